@@ -1,0 +1,57 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Not `nnan` and `ninf`: with them `isnan` compiles to false and divergence goes unseen.
+FAST_MATH = ("nsz", "arcp", "contract", "reassoc")
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": set(FAST_MATH),
+    "_nrt": False,  # no reference counting, so kernels cannot allocate: callers pass scratch
+    "no_cfunc_wrapper": True,
+}
+
+
+def _cache_folder() -> Path | None:
+    """Numba misses an edit to a callee in another file, so all sources name the folder."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("w2v") / "kernels"
+    folder = Path(root) / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None  # a read-only home still runs, and compiles each time
+    return folder
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
+    # Numba reads the folder as it decorates; other libraries' kernels keep their own.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
+    try:
+        return cast(Function, numba.njit(cache=bool(_CACHE_FOLDER), **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that only kernels call. LLVM inlines it, so the call is free."""
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,75 @@
+"""Fixtures for every test: a scratch working folder, and the command line."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from w2vcli.cli.console import show_notes_and_progress
+from w2vcli.cli.main import build_app
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.code == 0, self.err
+        return [line.split("\t") for line in self.out.split("\n")[:-1]]
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    def fails_with(self, *phrases, code=1):
+        return self.code == code and all(phrase in self.err for phrase in phrases)
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("W2V_VECTORS", raising=False)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # it hides a missing flush
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return Path(__file__).parent / "cases"
+
+
+@pytest.fixture(scope="session")
+def w2v():
+    """Run a command: in this process for speed, or in a real one if it has standard input."""
+
+    def run(*arguments, stdin=None):
+        words = [str(argument) for argument in arguments]
+        if stdin is not None:
+            data = stdin.encode() if isinstance(stdin, str) else stdin
+            done = subprocess.run(
+                [sys.executable, "-m", "w2vcli", *words], input=data, capture_output=True
+            )
+            return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+        show_notes_and_progress()
+        result = CliRunner().invoke(build_app(words[0]), words, catch_exceptions=False)
+        return Run(result.exit_code, result.stdout, result.stderr)
+
+    return run

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Installs what is missing, then runs the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source examples/setup.sh --all-extras
+pytest "$@"

@@ -1,0 +1,83 @@
+"""The entry point: gathers the commands, and turns each way of ending into its exit code."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+from w2vcli.cli.console import say, show_notes_and_progress
+from w2vcli.errors import UsageError, W2vError
+
+# Each module has a Typer `app`. Only the one that is called is imported, so queries start fast.
+COMMANDS = {
+    "train": ["train"],
+    "query": ["analogy", "similar", "similarity"],
+    "files": ["info", "export"],
+    "evaluate": ["evaluate-analogy", "evaluate-similarity"],
+}
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> None:
+        try:
+            try:
+                super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # a closed pipe must fail here, not as Python exits
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except UsageError as error:
+            _fail(str(error), 2)
+        except (W2vError, OSError) as error:
+            _fail(str(error), 1)
+        except MemoryError:
+            _fail("Out of memory. Use fewer words (--max-vocab, --limit) or a smaller --dim.", 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    say(f"error: {message}")
+    raise typer.Exit(code)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"w2v {version('w2v')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Turn raw text into word vectors, and see how good they are."""
+
+
+def build_app(command: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        cls=_Commands,
+        callback=_root,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        epilog="Example: w2v train corpus.txt && w2v analogy king man woman",
+    )
+    modules = [module for module, names in COMMANDS.items() if command in names] or COMMANDS
+    for module in modules:
+        app.add_typer(importlib.import_module(f"w2vcli.cli.{module}").app)
+    return app
+
+
+def main() -> None:
+    # SIGTERM unwinds like Ctrl-C, so that scratch files go and checkpoints are written.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    show_notes_and_progress()
+    build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")

@@ -1,0 +1,13 @@
+"""Failures that a user can mend. Each message names the cause and the mend."""
+
+
+class W2vError(Exception):
+    """Bad input or a failed run."""
+
+
+class UsageError(W2vError):
+    """Options that are out of range or make no sense together."""
+
+
+class UnknownWordError(W2vError):
+    """A word for which there is no vector."""

@@ -1,0 +1,72 @@
+"""The `.w2v` file: how vectors and the record of their training lie in the container."""
+
+from w2vcli.arrays import Floats
+from w2vcli.formats.container import Container, reading_container, write_container
+from w2vcli.formats.opening import Source
+from w2vcli.subwords import Subwords
+from w2vcli.tokenizer import Tokenizer
+from w2vcli.vectors import Model, Vectors
+from w2vcli.vocabulary import Vocabulary
+
+
+def save_model(model: Model, path: Source) -> None:
+    write_container(pack_model(model), path)
+
+
+def read_model(path: Source) -> Model:
+    with reading_container(path) as container:
+        return unpack_model(container)
+
+
+def pack_vectors(vectors: Vectors) -> Container:
+    tokenizer = vectors.tokenizer.to_json() if vectors.tokenizer else None
+    container = Container(
+        {"tokenizer": tokenizer},
+        {"words": vectors.vocabulary.to_bytes(), "vectors": vectors.matrix},
+    )
+    if vectors.vocabulary.counts is not None:
+        container.arrays["counts"] = vectors.vocabulary.counts
+    if subwords := vectors.subwords:
+        container.record["subwords"] = {"lengths": subwords.lengths}
+        container.arrays["subwords.ngrams"] = subwords.ngrams.to_bytes()
+        container.arrays["subwords.vectors"] = subwords.matrix
+    return container
+
+
+def unpack_vectors(container: Container) -> Vectors:
+    record, arrays = container.record, container.arrays
+    vocabulary = Vocabulary.from_bytes(arrays["words"], arrays.get("counts"))
+    tokenizer = Tokenizer.from_json(record["tokenizer"]) if record["tokenizer"] else None
+    subwords = None
+    if "subwords" in record:
+        ngrams = Vocabulary.from_bytes(arrays["subwords.ngrams"])
+        matrix = _rows_for(ngrams, arrays["subwords.vectors"])
+        subwords = Subwords(tuple(record["subwords"]["lengths"]), ngrams, matrix)
+    return Vectors(vocabulary, _rows_for(vocabulary, arrays["vectors"]), tokenizer, subwords)
+
+
+def pack_model(model: Model) -> Container:
+    container = pack_vectors(model.vectors)
+    container.record["training"] = {
+        "settings": model.settings,
+        "corpus": model.corpus,
+        "losses": model.losses,
+    }
+    if model.outputs is not None:
+        container.arrays["training.outputs"] = model.outputs
+    if model.inputs is not None and model.inputs is not model.vectors.matrix:
+        container.arrays["training.inputs"] = model.inputs
+    return container
+
+
+def unpack_model(container: Container) -> Model:
+    vectors = unpack_vectors(container)
+    outputs = container.arrays.get("training.outputs")
+    inputs = container.arrays.get("training.inputs", None if outputs is None else vectors.matrix)
+    return Model(vectors, inputs, outputs, **container.record.get("training", {}))
+
+
+def _rows_for(vocabulary: Vocabulary, matrix: Floats) -> Floats:
+    if matrix.ndim != 2 or len(matrix) != len(vocabulary):
+        raise ValueError(f"{len(vocabulary)} words but a matrix of shape {matrix.shape}")
+    return matrix

@@ -1,0 +1,83 @@
+"""Cutting text into words, the same way for a corpus and for every later query."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal, Self
+
+TokenizerKind = Literal["words", "whitespace"]
+PHRASE_JOINER = "_"
+
+# Not str.split: that also cuts at U+0085 and U+00A0, which prepared text has inside words.
+_CHUNK = re.compile(r"[^ \t\n\r\f\v]+")
+_ASCII_GAP = re.compile(r"[^A-Za-z0-9_\n]+")
+# Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
+_WORD_OR_LINE_END = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*|\n"
+_INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
+
+
+@cache
+def unicode_pattern(pattern: str) -> Any:
+    """Compile a pattern with Unicode properties; a query in ASCII never pays for the import."""
+    import regex
+
+    return regex.compile(pattern)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """`words` takes runs of letters and digits; `whitespace` takes prepared text as it is."""
+
+    kind: TokenizerKind = "words"
+    keep_case: bool = False
+    segment_chinese: bool = False
+    # For each round of phrase learning, the pairs that it joined, such as "new york".
+    phrases: tuple[frozenset[str], ...] = ()
+
+    def tokenize(self, text: str) -> list[str]:
+        words = _CHUNK.findall(self.separate(text))
+        for pairs in self.phrases:
+            words = _join_pairs(words, pairs)
+        return words
+
+    def separate(self, text: str) -> str:
+        """The text's words with ASCII white space between them. Every line end stays."""
+        if self.kind == "whitespace":
+            return text
+        text = _ASCII_GAP.sub(" ", text) if text.isascii() else self._separate_unicode(text)
+        return text if self.keep_case else text.lower()
+
+    def _separate_unicode(self, text: str) -> str:
+        find_words = unicode_pattern(_WORD_OR_LINE_END).findall
+        text = " ".join(find_words(_INVISIBLE.sub("", text)))
+        # Normalising only now keeps ™ from becoming letters; it can bring new gaps, as in 1⁄2.
+        if not unicodedata.is_normalized("NFKC", text):
+            text = " ".join(find_words(unicodedata.normalize("NFKC", text)))
+        return _segment_chinese(text) if self.segment_chinese else text
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"phrases": [sorted(pairs) for pairs in self.phrases]}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        return replace(cls(**fields), phrases=tuple(map(frozenset, fields["phrases"])))
+
+
+def _segment_chinese(text: str) -> str:
+    import rjieba
+
+    return unicode_pattern(r"\p{Han}+").sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text)
+
+
+def _join_pairs(words: list[str], pairs: frozenset[str]) -> list[str]:
+    joined: list[str] = []
+    free = False  # whether the last word can still start a pair
+    for word in words:
+        if free and f"{joined[-1]} {word}" in pairs:
+            joined[-1] += PHRASE_JOINER + word
+            free = False
+        else:
+            joined.append(word)
+            free = True
+    return joined

@@ -1,0 +1,1 @@
+"""Training: one loop, and a config and a trainer for each model."""

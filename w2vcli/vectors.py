@@ -1,0 +1,56 @@
+"""Word vectors, and the model that they came from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from w2vcli.arrays import Floats
+from w2vcli.subwords import Subwords
+from w2vcli.tokenizer import Tokenizer
+from w2vcli.vocabulary import Vocabulary
+
+_FOREIGN_TOKENIZER = Tokenizer(keep_case=True)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """A row of `matrix` for each word. A foreign file has no tokenizer."""
+
+    vocabulary: Vocabulary
+    matrix: Floats
+    tokenizer: Tokenizer | None = None
+    subwords: Subwords | None = None
+
+    @property
+    def dim(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def tokenize(self, text: str) -> list[str]:
+        """Cut running text as the corpus was cut. Look the tokens up with `find`."""
+        return (self.tokenizer or _FOREIGN_TOKENIZER).tokenize(text)
+
+    def find(self, word: str) -> int | None:
+        """The row of a word as a user types it: exact, else as the corpus would have had it."""
+        if (row := self.vocabulary.row(word)) is not None:
+            return row
+        tokens = self.tokenizer.tokenize(word) if self.tokenizer else [word]
+        if len(tokens) != 1:
+            return None
+        row = self.vocabulary.row(tokens[0])
+        return self.vocabulary.folded_row(tokens[0]) if row is None else row
+
+    def compose(self, word: str) -> Floats | None:
+        """A vector from character n-grams, for a word that `find` does not find."""
+        tokens = self.tokenize(word)
+        return self.subwords.compose(tokens[0]) if self.subwords and len(tokens) == 1 else None
+
+
+@dataclass(frozen=True)
+class Model:
+    """Vectors with the record of their training. A foreign file has the vectors alone."""
+
+    vectors: Vectors
+    inputs: Floats | None = None  # the two learned matrices, before they were combined
+    outputs: Floats | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    corpus: dict[str, int] = field(default_factory=dict)  # tokens, documents and the like
+    losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
