@@ -1,14 +1,17 @@
 """Word vectors, and the model that they came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from w2vcli.arrays import Floats
+from w2vcli.errors import W2vError
 from w2vcli.subwords import Subwords
 from w2vcli.tokenizer import Tokenizer
 from w2vcli.vocabulary import Vocabulary
 
 _FOREIGN_TOKENIZER = Tokenizer(keep_case=True)
+MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,17 @@ class Model:
     settings: dict[str, Any] = field(default_factory=dict)
     corpus: dict[str, int] = field(default_factory=dict)  # tokens, documents and the like
     losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
+
+
+def check_values(
+    matrix: Floats, words: Vocabulary | Sequence[str], name: str, first_row: int = 0
+) -> None:
+    """Refuse NaN, infinity and numbers that would become them. `name` is the file's."""
+    if not matrix.size or (matrix.min() >= -MAX_VALUE and matrix.max() <= MAX_VALUE):
+        return
+    sound = (matrix.min(axis=1) >= -MAX_VALUE) & (matrix.max(axis=1) <= MAX_VALUE)
+    row = int(sound.argmin())
+    raise W2vError(
+        f"{name}, row {first_row + row + 1:,}: the vector of {words[row][:40]!r} holds NaN, "
+        f"infinity or a number beyond {MAX_VALUE:g}. Fetch or train the vectors again."
+    )

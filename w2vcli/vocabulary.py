@@ -3,12 +3,14 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Longs
+
+# An index of all words costs about as much as this many searches through their bytes.
+SEARCHES_BEFORE_INDEX = 100
 
 
 def fold(word: str) -> str:
@@ -42,6 +44,10 @@ class Vocabulary:
         """The first row that is this word in any letter case."""
         return self._folded_rows.get(fold(word))
 
+    def first(self, size: int) -> "Vocabulary":
+        counts = None if self.counts is None else self.counts[:size]
+        return Vocabulary(map(self.__getitem__, range(min(size, len(self)))), counts)
+
     @cached_property
     def _rows(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self)), strict=True))
@@ -54,6 +60,47 @@ class Vocabulary:
         """UTF-8, with a line feed after each word."""
         return np.frombuffer("\n".join([*self.words, ""]).encode(), np.uint8)
 
-    @classmethod
-    def from_bytes(cls, data: NDArray[np.uint8], counts: Longs | None = None) -> Self:
-        return cls(data.tobytes().decode().split("\n")[:-1], counts)
+    @staticmethod
+    def from_bytes(data: NDArray[np.uint8], counts: Longs | None = None) -> "Vocabulary":
+        return _StoredVocabulary(data, counts)
+
+
+class _StoredVocabulary(Vocabulary):
+    """Words that stay bytes until many are asked for: a query needs three of millions."""
+
+    def __init__(self, data: NDArray[np.uint8], counts: Longs | None) -> None:
+        self.counts = counts
+        self._lines = b"\n" + data.tobytes()  # every word lies between two line feeds
+        self._lines.decode()  # damage must show as the file is opened
+        self._gaps = np.flatnonzero(np.frombuffer(self._lines, np.uint8) == ord("\n"))
+        self._searches = 0
+
+    @cached_property
+    def words(self) -> list[str]:  # type: ignore[override]
+        return self._lines.decode().split("\n")[1:-1]
+
+    def __len__(self) -> int:
+        return len(self._gaps) - 1
+
+    def __getitem__(self, row: int) -> str:
+        row = range(len(self))[row]
+        return self._lines[self._gaps[row] + 1 : self._gaps[row + 1]].decode()
+
+    def row(self, word: str) -> int | None:
+        if self._searches >= SEARCHES_BEFORE_INDEX:
+            return self._rows.get(word)
+        return self._search(self._lines, word)
+
+    def folded_row(self, word: str) -> int | None:
+        if self._searches >= SEARCHES_BEFORE_INDEX:
+            return self._folded_rows.get(fold(word))
+        return self._search(self._folded_lines, fold(word))
+
+    @cached_property
+    def _folded_lines(self) -> bytes:
+        return fold(self._lines.decode()).encode()
+
+    def _search(self, lines: bytes, word: str) -> int | None:
+        self._searches += 1
+        at = lines.find(f"\n{word}\n".encode(errors="surrogatepass"))
+        return None if at < 0 or "\n" in word else lines.count(b"\n", 0, at)

@@ -1,0 +1,127 @@
+"""Reading other tools' vector files: the header, and the checks that text and binary share."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2vcli.arrays import Floats
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.binary_rows import binary_rows
+from w2vcli.formats.text_rows import Batch, text_lines, text_rows
+from w2vcli.report import note, progress
+from w2vcli.vectors import Vectors, check_values
+from w2vcli.vocabulary import Vocabulary
+
+MAX_DIM = 100_000
+MAX_WORDS = 1_000_000_000
+
+_HEADER = re.compile(r"\s*([0-9]{1,30})[ \t]+([0-9]{1,30})[ \t]*(?:\r\n|\r|\n|\Z)", re.ASCII)
+_ENDS_IN_NUMBER = re.compile(rb"[ \t][-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?\Z")
+_NOT_PRINTABLE = re.compile(rb"[^\t\r\n -~]")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the error handler `surrogateescape` keeps it
+
+
+def read_foreign(
+    start: bytes, blocks: Iterator[bytes], name: str, limit: int | None, encoding: str | None
+) -> Vectors:
+    """Read word2vec text or binary, GloVe or .vec. `start` is the first of the `blocks`."""
+    codec = _codec(start, encoding)
+    header = _HEADER.match(start[:200].decode(codec, "replace"))
+    promised, dim = (int(header[1]), int(header[2])) if header else (None, None)
+    if header and (int(header[1]) > MAX_WORDS or not 0 < int(header[2]) <= MAX_DIM):
+        raise W2vError(
+            f"{name}, line 1: the header promises {promised:,} words of {dim:,} dimensions, and "
+            f"the limits are {MAX_WORDS:,} and 1 to {MAX_DIM:,}. Mend it, or fetch the file again."
+        )
+    if header and dim and _is_binary(start, header[0]):
+        batches = binary_rows(blocks, header.end(), dim, name, codec, limit)
+    else:
+        batches = text_rows(text_lines(blocks, codec, name), dim, name, limit)
+    words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
+    _check_count(len(words), promised, limit, name)
+    words = _mend_stray_bytes(words, name, encoding)
+    return _without_repeats(words, matrix, name)
+
+
+def _codec(start: bytes, encoding: str | None) -> str:
+    if encoding is None:
+        is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return "utf-16" if is_utf16 else "utf-8-sig"
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+def _is_binary(start: bytes, header: str) -> bool:
+    """Lines of text end in numbers. Asking most of them lets a faulty row be reported as text."""
+    if not start.startswith(header.encode()) or not _NOT_PRINTABLE.search(start):
+        return False
+    lines = start[len(header) :].splitlines()[:100]
+    ends = [end for line in lines if (end := line.rstrip()[-50:])]
+    return 2 * sum(bool(_ENDS_IN_NUMBER.search(end)) for end in ends) < len(ends)
+
+
+def _gather(batches: Iterator[Batch], name: str, expected: int | None) -> tuple[list[str], Floats]:
+    """The matrix grows in place as rows arrive, so a false header costs no memory."""
+    words: list[str] = []
+    values = bytearray()
+    with progress(f"Reading {name}", expected, "words") as advance:
+        for batch, rows in batches:
+            check_values(rows, batch, name, first_row=len(words))
+            words += batch
+            values += rows.data
+            advance(len(batch))
+    if not words:
+        raise W2vError(f"{name} holds no vectors. Fetch or make it again.")
+    return words, np.frombuffer(values, np.float32).reshape(len(words), -1)
+
+
+def _check_count(found: int, promised: int | None, limit: int | None, name: str) -> None:
+    if promised is None or found in (promised, limit):
+        return
+    if found < promised:
+        raise W2vError(
+            f"{name} is cut short: it ends after row {found:,} of the {promised:,} that its "
+            f"header promises. Fetch it again, or read what is there with --limit {found}."
+        )
+    note(f"The header of {name} promises {promised:,} words; all {found:,} were read.")
+
+
+def _mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list[str]:
+    """The word2vec tool cuts long words inside a character, and old files use code pages."""
+    text = "\n".join(words)
+    if text.isascii() or not (stray := len(_STRAY_BYTE.findall(text))):
+        return words
+    raw = text.encode(errors="surrogateescape")
+    if encoding is None and len(text) - len(text.encode("ascii", "ignore")) < 2 * stray:
+        import chardet
+
+        # The numbers are left out: they would drown the evidence.
+        guess = chardet.detect(b" ".join(w for w in raw.split() if not w.isascii()))["encoding"]
+        decoded = raw.decode(guess or "utf-8", "backslashreplace").split("\n")
+        if guess and len(decoded) == len(words):
+            note(f"Reading the words of {name} as {guess}; `w2v export --encoding` overrides.")
+            return decoded
+    note(f"{name} has {stray:,} bytes that are no whole character; they are spelt like \\xd0.")
+    return raw.decode(errors="backslashreplace").split("\n")
+
+
+def _without_repeats(words: list[str], matrix: Floats, name: str) -> Vectors:
+    if len(set(words)) == len(words):
+        return Vectors(Vocabulary(words), matrix)
+    first_rows: dict[str, int] = {}
+    repeats = []
+    for row, word in enumerate(words):
+        if first_rows.setdefault(word, row) != row:
+            repeats.append(row)
+        elif repeats:
+            matrix[row - len(repeats)] = matrix[row]  # in place: a copy would double the memory
+    note(
+        f"{name}, row {repeats[0] + 1:,}: '{words[repeats[0]]}' is a duplicate "
+        f"({len(repeats):,} in all). A word's first vector is kept."
+    )
+    return Vectors(Vocabulary(first_rows), matrix[: len(first_rows)])

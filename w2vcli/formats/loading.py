@@ -1,0 +1,77 @@
+"""Opening vectors of any format. The content tells which it is, never the name."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.container import is_container
+from w2vcli.formats.foreign import read_foreign
+from w2vcli.formats.native import read_model
+from w2vcli.formats.opening import SAMPLE_BYTES, Source, name_of, open_bytes
+from w2vcli.vectors import Model, Vectors, check_values
+
+# How the files start that people mistake for vectors.
+_NOT_VECTORS = {
+    (
+        b"<!DOCTYPE",
+        b"<!doctype",
+        b"<html",
+        b"<HTML",
+        b"<?xml",
+    ): "a web page, so its download failed. Fetch it again",
+    (b"version https://git-lfs",): "a Git LFS pointer. Fetch the file with `git lfs pull`",
+    (b"PK\x03\x04",): "a zip archive. Unpack it, and give one of its files",
+    (b"\xba\x16\x4f\x2f",): "a fastText model. Give the .vec file that was saved beside it",
+    (b"\x93NUMPY",): "a NumPy array, which has no words. Save it as word2vec text",
+    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
+        "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`"
+    ),
+}
+
+
+def load_vectors(path: Source, limit: int | None = None, encoding: str | None = None) -> Vectors:
+    """The vectors in a file: .w2v, word2vec text or binary, GloVe or fastText .vec."""
+    return load_model(path, limit, encoding).vectors
+
+
+def load_model(
+    path: Source, limit: int | None = None, encoding: str | None = None, *, scan: bool = True
+) -> Model:
+    """Vectors with their training record, if any. `limit` keeps the first words only.
+
+    `scan=False` leaves the matrix of a .w2v file unread, for callers that check what they use.
+    """
+    if limit is not None and limit < 1:
+        raise UsageError("--limit must be at least 1.")
+    with open_bytes(path) as stream:
+        start = stream.read(SAMPLE_BYTES)
+        if not is_container(start):
+            _refuse_other_files(start, path)
+            blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
+            return Model(read_foreign(start, blocks, name_of(path), limit, encoding))
+    model = _first_words(read_model(path), limit)
+    if scan:
+        check_values(model.vectors.matrix, model.vectors.vocabulary, name_of(path))
+    return model
+
+
+def _refuse_other_files(start: bytes, path: Source) -> None:
+    opening = start[:100].lstrip()
+    for signatures, description in _NOT_VECTORS.items():
+        if opening.startswith(signatures):
+            raise W2vError(f"{name_of(path)} holds no vectors: it is {description}.")
+
+
+def _first_words(model: Model, limit: int | None) -> Model:
+    vectors = model.vectors
+    if limit is None or limit >= len(vectors.vocabulary):
+        return model
+    return replace(
+        model,
+        vectors=replace(
+            vectors, vocabulary=vectors.vocabulary.first(limit), matrix=vectors.matrix[:limit]
+        ),
+        inputs=None if model.inputs is None else model.inputs[:limit],
+        outputs=None if model.outputs is None else model.outputs[:limit],
+    )
