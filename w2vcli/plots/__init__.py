@@ -1,0 +1,1 @@
+"""Pictures, drawn without a screen and saved as PNG or SVG."""
