@@ -7,7 +7,7 @@ from typing import Any
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.subwords import Subwords
-from w2vcli.tokenizer import Tokenizer
+from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer
 from w2vcli.vocabulary import Vocabulary
 
 _FOREIGN_TOKENIZER = Tokenizer(keep_case=True)
@@ -35,7 +35,9 @@ class Vectors:
         """The row of a word as a user types it: exact, else as the corpus would have had it."""
         if (row := self.vocabulary.row(word)) is not None:
             return row
-        tokens = self.tokenizer.tokenize(word) if self.tokenizer else [word]
+        tokens = (
+            self.tokenizer.tokenize(word) if self.tokenizer else [word.replace(" ", PHRASE_JOINER)]
+        )
         if len(tokens) != 1:
             return None
         row = self.vocabulary.row(tokens[0])

@@ -19,6 +19,10 @@ VectorsFile = Annotated[
         help="Vectors: .w2v, word2vec text or binary, GloVe or fastText .vec.",
     ),
 ]
+Limit = Annotated[
+    int | None,
+    Option("--limit", min=1, metavar="N", help="Read only the first N words of the vectors."),
+]
 Encoding = Annotated[
     str | None,
     Option("--encoding", metavar="NAME", help="The text's encoding.", show_default="detected"),

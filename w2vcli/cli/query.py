@@ -1,3 +1,81 @@
+"""`analogy`, `similar` and `similarity`."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from w2vcli import query
+from w2vcli.cli.asking import Answer, Asking
+from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Limit, Quiet, VectorsFile
+from w2vcli.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
+from w2vcli.vectors import Vectors
 
 app = typer.Typer()
+
+_FROM_INPUT = "Without words, each line of standard input is a query."
+Count = Annotated[
+    int,
+    Option("-n", "--top", min=1, metavar="N", help="Words to show.", rich_help_panel=OUTPUT_PANEL),
+]
+AnalogyMethod = Annotated[Method, Option("--method", help="3CosAdd or 3CosMul.")]
+InputEncoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The encoding of standard input.", show_default="detected"),
+]
+
+
+@app.command(epilog="Example: w2v analogy king man woman")
+def analogy(
+    words: Annotated[list[str] | None, Argument(metavar="[A B C]", help=_FROM_INPUT)] = None,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    limit: Limit = None,
+    method: AnalogyMethod = DEFAULT_METHOD,
+    encoding: InputEncoding = None,
+    n: Count = DEFAULT_COUNT,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Find the words nearest to A − B + C: king − man + woman is queen."""
+    prepare = partial(query.analogy_query, method=method)
+    asking = Asking("king man woman", 3, ("word", "score"), prepare, partial(_search, n=n))
+    asking.run(words, vectors, limit, encoding, json)
+
+
+@app.command(epilog="Example: w2v similar paris -n 5")
+def similar(
+    words: Annotated[list[str] | None, Argument(metavar="[WORD]...", help=_FROM_INPUT)] = None,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    limit: Limit = None,
+    encoding: InputEncoding = None,
+    n: Count = DEFAULT_COUNT,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Find the words nearest to a word, or to the mean of several."""
+    asking = Asking("paris", None, ("word", "cosine"), query.similar_query, partial(_search, n=n))
+    asking.run(words, vectors, limit, encoding, json)
+
+
+@app.command(epilog="Example: w2v similarity cat dog")
+def similarity(
+    words: Annotated[list[str] | None, Argument(metavar="[WORD WORD]", help=_FROM_INPUT)] = None,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    limit: Limit = None,
+    encoding: InputEncoding = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Show the cosine of two words, from −1 to 1."""
+    asking = Asking("cat dog", 2, ("cosine",), query.pair_query, _cosines)
+    asking.run(words, vectors, limit, encoding, json)
+
+
+def _search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[Answer]:
+    return query.search(vectors, queries, n)
+
+
+def _cosines(vectors: Vectors, queries: Sequence[Query]) -> Iterator[Answer]:
+    return ([(query.cosine(*pair.terms),)] for pair in queries)

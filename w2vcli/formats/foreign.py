@@ -9,7 +9,8 @@ import numpy as np
 from w2vcli.arrays import Floats
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.binary_rows import binary_rows
-from w2vcli.formats.text_rows import Batch, text_lines, text_rows
+from w2vcli.formats.lines import split_lines
+from w2vcli.formats.text_rows import Batch, text_rows
 from w2vcli.report import note, progress
 from w2vcli.vectors import Vectors, check_values
 from w2vcli.vocabulary import Vocabulary
@@ -36,10 +37,14 @@ def read_foreign(
             f"the limits are {MAX_WORDS:,} and 1 to {MAX_DIM:,}. Mend it, or fetch the file again."
         )
     if header and dim and _is_binary(start, header[0]):
-        batches = binary_rows(blocks, header.end(), dim, name, codec, limit)
+        batches = binary_rows(blocks, header.end(), dim, name, codec.removesuffix("-sig"), limit)
     else:
-        batches = text_rows(text_lines(blocks, codec, name), dim, name, limit)
-    words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
+        # Stray bytes stay for now, to be judged with all the words in hand.
+        batches = text_rows(split_lines(blocks, codec, name, "surrogateescape"), dim, name, limit)
+    try:
+        words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
+    except UnicodeError as error:
+        raise W2vError(f"{name} is cut short, or is not {codec}. Save it as UTF-8.") from error
     _check_count(len(words), promised, limit, name)
     words = _mend_stray_bytes(words, name, encoding)
     return _without_repeats(words, matrix, name)
@@ -106,7 +111,7 @@ def _mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list
         if guess and len(decoded) == len(words):
             note(f"Reading the words of {name} as {guess}; `w2v export --encoding` overrides.")
             return decoded
-    note(f"{name} has {stray:,} bytes that are no whole character; they are spelt like \\xd0.")
+    note(f"{name} has bytes that are no whole character ({stray:,} in all), now spelt like \\xd0.")
     return raw.decode(errors="backslashreplace").split("\n")
 
 

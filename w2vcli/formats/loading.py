@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import is_container
 from w2vcli.formats.foreign import read_foreign
 from w2vcli.formats.native import read_model
-from w2vcli.formats.opening import SAMPLE_BYTES, Source, name_of, open_bytes
+from w2vcli.formats.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
 from w2vcli.vectors import Model, Vectors, check_values
 
 # How the files start that people mistake for vectors.
@@ -44,6 +45,11 @@ def load_model(
     """
     if limit is not None and limit < 1:
         raise UsageError("--limit must be at least 1.")
+    if not is_standard_stream(path) and not Path(path).exists():
+        raise W2vError(
+            f"Cannot read {path}: no such file. Name your vectors with --vectors FILE, or make "
+            "some with `w2v train CORPUS`."
+        )
     with open_bytes(path) as stream:
         start = stream.read(SAMPLE_BYTES)
         if not is_container(start):

@@ -1,7 +1,5 @@
 """Rows of word2vec text, GloVe and fastText .vec: a word, then its numbers, on each line."""
 
-import codecs
-import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -12,29 +10,9 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 
 Batch = tuple[list[str], Floats]
-MAX_LINE_CHARACTERS = 4_000_000
 
 _FIELD = re.compile(r"[^ \t]+")  # not str.split: U+0085 and U+00A0 occur in words
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf)", re.ASCII | re.I)
-
-
-def text_lines(blocks: Iterator[bytes], codec: str, name: str) -> Iterator[list[str]]:
-    """The lines of each block. Stray bytes stay, for the caller to judge with all words in hand."""
-    decoder = io.IncrementalNewlineDecoder(None, translate=True)
-    rest, done = "", 0
-    try:
-        for text in codecs.iterdecode(blocks, codec, "surrogateescape"):
-            *lines, rest = (rest + decoder.decode(text)).split("\n")
-            yield lines
-            done += len(lines)
-            if len(rest) > MAX_LINE_CHARACTERS:
-                raise W2vError(
-                    f"{name}, line {done + 1:,}: over {MAX_LINE_CHARACTERS:,} characters, so "
-                    "this is no vector file. To make one from text, use `w2v train`."
-                )
-    except UnicodeError as error:
-        raise W2vError(f"{name} is not {codec} text. Save it as UTF-8.") from error
-    yield [rest]
 
 
 def text_rows(

@@ -1,0 +1,1 @@
+"""Scoring vectors on analogy questions and on word pairs that people rated."""

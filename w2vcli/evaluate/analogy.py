@@ -1,0 +1,166 @@
+"""Scoring analogy questions by gensim's rules, with a result for each question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.errors import UsageError
+from w2vcli.evaluate.questions import Question
+from w2vcli.lookup import Term, find_term
+from w2vcli.query import DEFAULT_METHOD, MUL_EPSILON, Method, shift
+from w2vcli.report import progress
+from w2vcli.vectors import Vectors
+from w2vcli.vocabulary import fold
+
+Flags = NDArray[np.bool_]
+DEFAULT_RESTRICT = 300_000
+NO_ROW = -1
+
+_QUESTIONS_AT_ONCE = 2048
+_CANDIDATES_AT_ONCE = 16_384
+
+
+class Tally(NamedTuple):
+    correct: int
+    answered: int
+    total: int
+
+    @property
+    def accuracy(self) -> float | None:
+        """With unknown questions skipped."""
+        return self.correct / self.answered if self.answered else None
+
+    @property
+    def accuracy_all(self) -> float | None:
+        """With unknown questions counted wrong."""
+        return self.correct / self.total if self.total else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"accuracy": self.accuracy, "accuracy_all": self.accuracy_all} | self._asdict()
+
+
+@dataclass(frozen=True)
+class AnalogyResult:
+    """Each array has an entry for each question, in order."""
+
+    questions: Sequence[Question]
+    answered: Flags  # all four words are among the candidates
+    composed: Flags  # not answered, but could be tried with vectors from subwords
+    correct: Flags  # of the answered and the composed
+    predicted: Longs  # the row of the best candidate, or NO_ROW
+
+    def tally(self, among: Sequence[bool] | Flags | None = None) -> Tally:
+        """The headline count: composed words have no part in it."""
+        chosen = np.ones_like(self.answered) if among is None else np.asarray(among, bool)
+        answered = self.answered & chosen
+        return Tally(int((self.correct & answered).sum()), int(answered.sum()), int(chosen.sum()))
+
+    def kinds(self) -> dict[str, Tally]:
+        syntactic = np.array([question.is_syntactic for question in self.questions], bool)
+        return {"semantic": self.tally(~syntactic), "syntactic": self.tally(syntactic)}
+
+    def sections(self) -> dict[str, Tally]:
+        numbers: dict[str, int] = {}
+        section = [numbers.setdefault(q.section, len(numbers)) for q in self.questions]
+        counts = [self.correct & self.answered, self.answered, None]
+        table = np.transpose([np.bincount(section, weights) for weights in counts]).astype(int)
+        return {name: Tally(*row) for name, row in zip(numbers, table.tolist(), strict=True)}
+
+    def composed_tally(self) -> Tally:
+        """Of the questions that the headline skips, those that subwords let us try."""
+        correct = self.correct & self.composed
+        return Tally(int(correct.sum()), int(self.composed.sum()), int((~self.answered).sum()))
+
+
+def evaluate_analogies(
+    vectors: Vectors,
+    questions: Sequence[Question],
+    method: Method = DEFAULT_METHOD,
+    restrict: int = DEFAULT_RESTRICT,
+) -> AnalogyResult:
+    """Candidates are the first `restrict` words. Case is folded, and the earliest form wins."""
+    if restrict < 1 or method not in ("add", "mul"):
+        raise UsageError("--restrict must be at least 1, and --method add or mul.")
+    earliest = _earliest_forms(vectors.vocabulary.words[:restrict])
+    terms = _terms(vectors, questions, earliest)
+    index = {word: at for at, word in enumerate(terms)}
+    # The last entry stands for every word without a term.
+    rows = np.array([*(NO_ROW if t.row is None else t.row for t in terms.values()), NO_ROW])
+    ids = np.array([[index.get(word, -1) for word in q[1:]] for q in questions], int).reshape(-1, 4)
+    answered = (rows[ids] != NO_ROW).all(axis=1)
+    tried = (ids >= 0).all(axis=1) & (rows[ids[:, 3]] != NO_ROW)
+    units = np.array([term.unit for term in terms.values()])
+    predicted = np.full(len(ids), NO_ROW)
+    predicted[tried] = _Solver(vectors, earliest, units, rows, method).solve(ids[tried, :3])
+    correct = (predicted != NO_ROW) & (earliest[predicted] == rows[ids[:, 3]])
+    return AnalogyResult(questions, answered, tried & ~answered, correct, predicted)
+
+
+def _earliest_forms(words: list[str]) -> Longs:
+    """For each row, the first row that is the same word in any letter case."""
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(fold(word), row) for row, word in enumerate(words)])
+
+
+def _terms(vectors: Vectors, questions: Sequence[Question], earliest: Longs) -> dict[str, Term]:
+    terms = {}
+    for word in dict.fromkeys(word for question in questions for word in question[1:]):
+        term = find_term(vectors, word)
+        if term and term.row is None:
+            terms[word] = term
+        elif term and (row := vectors.vocabulary.folded_row(term.word) or 0) < len(earliest):
+            terms[word] = Term(term.word, row, unit_rows(vectors.matrix[row]))
+    return terms
+
+
+@dataclass(frozen=True)
+class _Solver:
+    """Questions reuse a few words, so cosines are taken once a word and not once a question."""
+
+    vectors: Vectors
+    earliest: Longs
+    units: Floats  # of the questions' words
+    rows: Longs
+    method: Method
+
+    def solve(self, triples: Longs) -> list[int]:
+        predicted: list[int] = []
+        with progress("Answering", len(triples), "questions") as advance:
+            for start in range(0, len(triples), _QUESTIONS_AT_ONCE):
+                batch = triples[start : start + _QUESTIONS_AT_ONCE]
+                predicted += self._solve_batch(batch)
+                advance(len(batch))
+        return predicted
+
+    def _solve_batch(self, triples: Longs) -> list[int]:
+        words, inverse = np.unique(triples, return_inverse=True)
+        places = inverse.reshape(-1, 3).tolist()
+        best_scores, best_rows = [-np.inf] * len(triples), [NO_ROW] * len(triples)
+        for start in range(0, len(self.earliest), _CANDIDATES_AT_ONCE):
+            block = slice(start, min(start + _CANDIDATES_AT_ONCE, len(self.earliest)))
+            gains, losses = map(list, self._parts(words, block))
+            pair, offset = None, gains[0]
+            for question, (a, b, c) in enumerate(places):
+                if pair != (a, b):  # files list a pair's questions together
+                    pair, offset = (a, b), gains[b] - losses[a]
+                scores = offset + gains[c]
+                best = scores.argmax()
+                if scores[best] > best_scores[question]:
+                    best_scores[question], best_rows[question] = scores[best], start + best
+        return best_rows
+
+    def _parts(self, words: Longs, block: slice) -> tuple[Floats, Floats]:
+        """A candidate scores gain(b) − loss(a) + gain(c); logarithms give 3CosMul that form."""
+        cosines = self.units[words] @ unit_rows(self.vectors.matrix[block]).T
+        if self.method == "add":
+            gains, losses = cosines, cosines.copy()
+        else:
+            shifted = shift(cosines)
+            gains, losses = np.log(shifted + 1e-30), np.log(shifted + MUL_EPSILON)
+        own = self.rows[words, None] == self.earliest[block]  # a question's words cannot answer it
+        gains[own], losses[own] = -np.inf, np.inf
+        return gains, losses

@@ -1,0 +1,115 @@
+"""Reading rated word pairs in the layouts of WordSim-353, SimLex-999, MEN, SCWS and their like."""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from w2vcli.errors import W2vError
+from w2vcli.evaluate.table import MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
+from w2vcli.formats.opening import Source, name_of
+from w2vcli.report import note
+
+_EXPECTED = "two words and a rating, as in `tiger cat 7.35`"
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?", re.IGNORECASE | re.ASCII)
+_WORD_HEADER = re.compile(r"(word|term|w)[ _-]?[12ab]", re.IGNORECASE)
+_RATING_HEADER = re.compile(r"sim|score|mean|rating|human|gold|average|related", re.IGNORECASE)
+_TAG = re.compile("[A-Za-z]")  # a part of speech, or the kind of relation
+_TAG_SUFFIX = re.compile(r".+-[nvja]")  # MEN's lemma form: sun-n
+
+
+class Context(NamedTuple):
+    """Running text around one use of a word, which SCWS marks as `<b> word </b>`."""
+
+    before: str
+    word: str
+    after: str
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    rating: float
+    contexts: tuple[Context, Context] | None = None
+
+
+class _Layout(NamedTuple):
+    words: list[int]
+    rating: int
+    contexts: list[int]
+
+
+def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
+    rows = read_table(path, encoding, width=3)
+    if not rows:
+        raise W2vError(f"{name_of(path)} has no pairs. Each line should hold {_EXPECTED}.")
+    start = _first_pair(rows)
+    header = rows[start - 1].fields if start else []
+    layout = _find_layout(rows[start:], header, path)
+    pairs = [_read_pair(row, layout, path) for row in rows[start:]]
+    names_columns = any(_WORD_HEADER.match(name) or _RATING_HEADER.search(name) for name in header)
+    note_titles(path, rows[: start - names_columns])
+    if all(_TAG_SUFFIX.fullmatch(word) for pair in pairs for word in pair[:2]):
+        return [pair._replace(first=pair.first[:-2], second=pair.second[:-2]) for pair in pairs]
+    return pairs
+
+
+def _first_pair(rows: list[Row]) -> int:
+    """The first row with numbers just where most rows have them; a title may hold a year."""
+    shapes = [tuple(map(_is_number, row.fields)) for row in rows[:200]]
+    rated = Counter(shape for shape in reversed(shapes) if len(shape) >= 3 and any(shape))
+    for usual, _ in rated.most_common(1):
+        last_text = max((at for at, number in enumerate(usual) if not number), default=1)
+        columns = [at for at, number in enumerate(usual) if number and at > last_text][:1]
+        for at, shape in enumerate(shapes[: MAX_TITLE_ROWS + 1]):
+            is_header = any(map(_WORD_HEADER.fullmatch, rows[at].fields))
+            fits = columns and len(shape) == len(usual) and shape[columns[0]] and not is_header
+            if shape == usual or fits:
+                return at
+    return 0
+
+
+def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
+    sample = [row.fields for row in rows[:200]]
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    columns = list(zip(*(fields for fields in sample if len(fields) == width), strict=True))
+    header = header if len(header) == width else []
+    numbers = [
+        at for at in range(width) if 2 * sum(map(_is_number, columns[at])) >= len(columns[at])
+    ]
+    texts = [at for at in range(width) if at not in numbers and any(columns[at])]
+    contexts = [at for at in texts if any("<b>" in field.lower() for field in columns[at])]
+    untagged = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
+    named = [at for at, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
+    words = next(found for found in (named, untagged, texts, [0, 1]) if len(found) >= 2)[:2]
+    contexts = [at for at in contexts if at not in words]
+    ratings = [at for at in numbers if at > words[1]] or [at for at in numbers if at not in words]
+    if not ratings:
+        raise bad_row(path, rows[0], _EXPECTED)
+    titled = [at for at in ratings if header and _RATING_HEADER.search(header[at])]
+    if len(ratings) > 1 and not titled and not contexts:
+        note(f"{name_of(path)} has several columns of numbers; column {ratings[0] + 1} is used.")
+    return _Layout(words, (titled or ratings)[0], contexts if len(contexts) == 2 else [])
+
+
+def _read_pair(row: Row, layout: _Layout, path: Source) -> Pair:
+    fields = dict(enumerate(row.fields))
+    first, second, text = (fields.get(at, "") for at in (*layout.words, layout.rating))
+    rating = float(text.replace(",", ".")) if _is_number(text) else math.nan
+    if not (first and second and math.isfinite(rating)):
+        raise bad_row(path, row, _EXPECTED)
+    if not layout.contexts:
+        return Pair(first, second, rating)
+    one, other = (_read_context(fields.get(at, "")) for at in layout.contexts)
+    if not (one and other):
+        raise bad_row(path, row, "two contexts, each with its word marked as `<b> word </b>`")
+    return Pair(first, second, rating, (one, other))
+
+
+def _read_context(text: str) -> Context | None:
+    parts = re.split("</?[bB]>", text, maxsplit=2)
+    return Context(*(part.strip() for part in parts)) if len(parts) == 3 else None
+
+
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))

@@ -1,0 +1,69 @@
+"""From a word as a user typed it to its vector, or to what they may have meant."""
+
+from typing import NamedTuple
+
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.errors import UnknownWordError
+from w2vcli.report import note
+from w2vcli.vectors import Vectors, check_values
+from w2vcli.vocabulary import Vocabulary, fold
+
+SUGGESTIONS = 3
+_LONGEST_QUOTED = 60
+
+
+class Term(NamedTuple):
+    word: str  # as the vocabulary spells it
+    row: int | None  # None if it was composed from character n-grams
+    unit: Floats
+
+
+def find_term(vectors: Vectors, word: str) -> Term | None:
+    """A word's unit vector, stored or else composed, without a remark."""
+    row = vectors.find(word)
+    vector = vectors.compose(word) if row is None else vectors.matrix[row]
+    if vector is None:
+        return None
+    spelling = word if row is None else vectors.vocabulary[row]
+    check_values(vector[None], [spelling], "The vector file", first_row=row or 0)
+    return Term(spelling, row, unit_rows(vector))
+
+
+def look_up(vectors: Vectors, word: str) -> Term:
+    """As `find_term`, but it says when the vector is not simply the word's own, or is missing."""
+    term = find_term(vectors, word)
+    unknown = f"{word[:_LONGEST_QUOTED]!r} is not in the vocabulary"
+    if term is None:
+        raise UnknownWordError(f"{unknown}.{_advice(vectors, word)}")
+    if term.row is None:
+        note(f"{unknown}, so its vector was composed from subwords.{_advice(vectors, word)}")
+    elif fold(term.word) != fold(word):
+        note(f"Reading {word[:_LONGEST_QUOTED]!r} as {term.word!r}.")
+    if not term.unit.any():
+        note(f"The vector of {term.word!r} is zero, so its cosines count as 0.")
+    return term
+
+
+def suggest(vocabulary: Vocabulary, word: str) -> list[str]:
+    """Words a typing slip or two away: the nearest first, and among those the commonest."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    slips = min(2, (len(word) + 1) // 3)
+    found = {
+        (distance, row)
+        for spelling in {word, fold(word)}
+        for _, distance, row in process.extract(
+            spelling, vocabulary.words, scorer=OSA.distance, score_cutoff=slips, limit=SUGGESTIONS
+        )
+    }
+    return list(dict.fromkeys(vocabulary[row] for _, row in sorted(found)))[:SUGGESTIONS]
+
+
+def _advice(vectors: Vectors, word: str) -> str:
+    advice = ""
+    if vectors.tokenizer and 1 < len(tokens := vectors.tokenize(word)) < 10:
+        advice = f" The model reads it as {len(tokens)} words: {' '.join(tokens)}."
+    if close := suggest(vectors.vocabulary, word):
+        advice += f" Did you mean {', '.join(close)}?"
+    return advice
