@@ -1,0 +1,146 @@
+"""Teaches Numba the `Lanes` type and its arithmetic. Kernels use it through `simd`."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from w2v_kernels.jit import FAST_MATH
+
+
+def _lane_count() -> int:
+    # Numba's own setting wins, since it says what the code is compiled for.
+    features = config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return 16 if "+avx512f" in features else 8  # NEON has twice the registers, so it takes 8 too
+
+
+LANES = _lane_count()
+I32 = ir.IntType(32)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(I32, LANES)
+
+
+class Lanes(types.Type):
+    def __init__(self, vectors: int = 1) -> None:
+        self.vectors = vectors
+        super().__init__(name=f"Lanes({vectors}x{LANES})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.ArrayType(VECTOR, lanes.vectors))
+
+
+class Code:
+    """The instruction stream of one call, with its arguments as lists of LLVM vectors."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder = context, builder
+        self.types, self.values = signature.args, values
+        self.width = getattr(signature.return_type, "vectors", 1)
+
+    def vectors(self, argument: int) -> list[Any]:
+        kind, value = self.types[argument], self.values[argument]
+        if not isinstance(kind, Lanes):
+            return [self.splat(self.context.cast(self.builder, value, kind, types.float32))]
+        return [self.builder.extract_value(value, k) for k in range(kind.vectors)]
+
+    def stretched(self) -> list[tuple[Any, ...]]:
+        """The arguments' vectors side by side, single ones repeated to the width of the result."""
+        operands = [self.vectors(argument) for argument in range(len(self.values))]
+        return list(zip(*(each * (self.width // len(each)) for each in operands), strict=True))
+
+    def addresses(self, pointee: Any = VECTOR) -> list[Any]:
+        """Of `matrix[row, column]` for each row, from arguments (matrix, rows, column)."""
+        builder, (matrix, rows, column) = self.builder, self.types[:3]
+        array = self.context.make_array(matrix)(self.context, builder, self.values[0])
+        if isinstance(rows, types.UniTuple):
+            indices, rows = cgutils.unpack_tuple(builder, self.values[1]), rows.dtype
+        else:
+            indices = [self.values[1]]
+        stride = builder.extract_value(array.shape, 1)
+        offset = self.context.cast(builder, self.values[2], column, types.intp)
+        starts = [self.context.cast(builder, index, rows, types.intp) for index in indices]
+        starts = [builder.gep(array.data, [builder.mul(start, stride)]) for start in starts]
+        return [builder.bitcast(builder.gep(at, [offset]), pointee.as_pointer()) for at in starts]
+
+    def load(self, address: Any, kind: Any = VECTOR) -> Any:
+        return self.builder.load(address, align=4, typ=kind)
+
+    def add(self, left: Any, right: Any) -> Any:
+        return self.builder.fadd(left, right, flags=FAST_MATH)
+
+    def shuffle(self, left: Any, right: Any, lanes: list[int]) -> Any:
+        return self.builder.shuffle_vector(left, right, ir.Constant(_INTEGERS, lanes))
+
+    def splat(self, scalar: Any) -> Any:
+        first = self.builder.insert_element(ir.Constant(VECTOR, None), scalar, I32(0))
+        return self.shuffle(first, first, [0] * LANES)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, arguments)
+
+
+def _lowering(generate: Callable[[Code], Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = generate(Code(context, builder, signature, values))
+        return cgutils.pack_array(builder, result) if isinstance(result, list) else result
+
+    return lower
+
+
+def instruction(result: Callable[..., Any]) -> Callable[[Callable[[Code], Any]], Any]:
+    """Make a kernel function of a code generator. `result` maps argument types to its type."""
+
+    def define(generate: Callable[[Code], Any]) -> Any:
+        @functools.wraps(generate)
+        def typer(context: Any, *arguments: Any) -> Any:
+            return result(*arguments)(*arguments), _lowering(generate)
+
+        context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        parameters = [context, *inspect.signature(result).parameters.values()]
+        typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return intrinsic(typer)
+
+    return define
+
+
+def one_for_each(rows: Any) -> Lanes:
+    return Lanes(rows.count if isinstance(rows, types.UniTuple) else 1)
+
+
+def widest(*operands: Any) -> Lanes:
+    return Lanes(max(getattr(operand, "vectors", 1) for operand in operands))
+
+
+def _define_operator(name: str, *functions: Any) -> None:
+    class Typing(AbstractTemplate):
+        def generic(self, operands: Any, keywords: Any) -> Any:
+            involved = any(isinstance(operand, Lanes) for operand in operands)
+            return widest(*operands)(*operands) if involved else None
+
+    def generate(code: Code) -> list[Any]:
+        return [getattr(code.builder, name)(*pair, flags=FAST_MATH) for pair in code.stretched()]
+
+    for function in functions:
+        infer_global(function)(type(name, (Typing,), {}))
+        for operands in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+            lower_builtin(function, *operands)(_lowering(generate))
+
+
+_define_operator("fadd", operator.add, operator.iadd)
+_define_operator("fsub", operator.sub, operator.isub)
+_define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv, operator.itruediv)

@@ -1,0 +1,69 @@
+"""An encoded corpus, and the settings that make one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2v_kernels.intern import PARAGRAPH_END
+from w2vcli.arrays import Ids, Longs
+from w2vcli.errors import UsageError
+from w2vcli.tokenizer import Tokenizer, TokenizerKind
+from w2vcli.vocabulary import Vocabulary
+
+SPAN = 1 << 22  # ids handled at a time, so that a pass needs little memory and heeds Ctrl-C
+_SHORT_LINE = 50  # words; wrapped prose has about 12 a line, and sentences about 20
+
+
+@dataclass(frozen=True)
+class CorpusConfig:
+    tokenizer: TokenizerKind = "words"
+    keep_case: bool = False
+    encoding: str | None = None  # detected
+    phrases: bool = False
+    min_count: int | None = None  # follows the corpus's size
+    max_vocab: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.tokenizer not in ("words", "whitespace"):
+            raise UsageError("--tokenizer must be words or whitespace.")
+        if self.min_count is not None and self.min_count < 1:
+            raise UsageError("--min-count must be at least 1.")
+        if self.max_vocab is not None and self.max_vocab < 2:
+            raise UsageError("--max-vocab must be at least 2.")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`ids` holds vocabulary rows, and a negative mark after each line. It is mapped from disk."""
+
+    ids: Ids
+    vocabulary: Vocabulary
+    counts: Longs
+    tokenizer: Tokenizer
+    tokens: int  # as read, those outside the vocabulary too
+    min_count: int
+
+    @property
+    def kept_tokens(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def lines(self) -> int:
+        return len(self.ids) - self.kept_tokens
+
+    def figures(self) -> dict[str, int]:
+        return {"tokens": self.tokens, "kept_tokens": self.kept_tokens, "lines": self.lines}
+
+    def document_offsets(self) -> Longs:
+        """Document k is `ids[offsets[k] : offsets[k + 1]]`, marks included.
+
+        It is a line or, where lines are short, all up to a blank line or the end of a file.
+        """
+        weakest = PARAGRAPH_END if self.tokens < _SHORT_LINE * self.lines else -1
+        ends = [at + 1 + np.flatnonzero(ids <= weakest) for at, ids in spans(self.ids)]
+        return np.concatenate([[0], *ends])
+
+
+def spans(ids: Ids) -> Iterator[tuple[int, Ids]]:
+    return ((at, ids[at : at + SPAN]) for at in range(0, len(ids), SPAN))

@@ -1,0 +1,102 @@
+"""Reading a corpus: encode every token, join phrases, then keep the vocabulary's words."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from w2v_kernels.intern import DROPPED, renumber
+from w2vcli.arrays import Ids
+from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
+from w2vcli.corpus.encoder import Encoded, Encoder
+from w2vcli.corpus.phrases import ROUNDS, find_phrases, join_phrases
+from w2vcli.corpus.scripts import ScriptWatch
+from w2vcli.corpus.text import Texts, text_blocks
+from w2vcli.errors import W2vError
+from w2vcli.formats.opening import Source
+from w2vcli.report import note, progress
+from w2vcli.tokenizer import Tokenizer
+from w2vcli.vocabulary import Vocabulary
+
+# (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
+_MIN_COUNTS = ((0, 2), (100_000, 3), (500_000, 5), (200_000_000, 10), (1_000_000_000, 20))
+
+
+def read_corpus(
+    source: Sequence[Source] | Texts, config: CorpusConfig, tokenizer: Tokenizer | None = None
+) -> Corpus:
+    """Give a model's `tokenizer` to cut the text as its corpus was cut, phrases included."""
+    start = tokenizer or Tokenizer(config.tokenizer, config.keep_case)
+    encoded, used = _encode(text_blocks(source, config.encoding), start)
+    if encoded.tokens == 0:
+        raise W2vError("The corpus holds no text: not one word was found in it.")
+    rounds = []
+    for k in range(len(start.phrases) or ROUNDS * config.phrases):
+        rounds.append(start.phrases[k] if start.phrases else find_phrases(encoded))
+        join_phrases(encoded, rounds[k])
+        encoded.ids, _ = _renumber(encoded.ids, np.arange(len(encoded.counts), dtype=np.int32))
+    if config.phrases:
+        note(f"Found {sum(map(len, rounds)):,} phrases.")
+    return _keep_vocabulary(encoded, config, replace(used, phrases=tuple(rounds)))
+
+
+def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Tokenizer]:
+    scripts = ScriptWatch()
+    try:
+        with (
+            tempfile.TemporaryFile(prefix="w2v-") as spool,
+            progress("Reading", None, "characters") as advance,
+            ThreadPoolExecutor(1) as helper,  # encodes a block while the next is decompressed
+        ):
+            encoder = Encoder(spool)
+            encoding = helper.submit(lambda: None)
+            for text in blocks:
+                if tokenizer.kind == "words":
+                    scripts.see(text)
+                if scripts.has_chinese:
+                    tokenizer = replace(tokenizer, segment_chinese=True)
+                encoding.result()
+                encoding = helper.submit(encoder.add, text, tokenizer)
+                advance(len(text))
+            encoding.result()
+            encoded = encoder.finish()
+    except OSError as error:
+        raise W2vError(
+            f"Cannot keep the encoded corpus in {tempfile.gettempdir()}: {error.strerror}. "
+            "It takes 4 bytes a word; set TMPDIR to a folder with room."
+        ) from error
+    scripts.report()
+    return encoded, tokenizer
+
+
+def _keep_vocabulary(encoded: Encoded, config: CorpusConfig, tokenizer: Tokenizer) -> Corpus:
+    min_count = config.min_count or max(n for size, n in _MIN_COUNTS if encoded.tokens >= size)
+    frequent = encoded.counts >= min_count
+    old_ids = np.flatnonzero(frequent)
+    order = np.argsort(-encoded.counts[old_ids], kind="stable")[: config.max_vocab]
+    if len(order) < 2:
+        raise W2vError(
+            f"The vocabulary is empty: of the corpus's {encoded.tokens:,} words, fewer than two "
+            f"distinct ones occur {min_count} times or more. Lower --min-count, or add text."
+        )
+    new_ids = np.full(len(frequent), DROPPED, np.int32)
+    new_ids[old_ids[order]] = np.arange(len(order))
+    ids, neighbours = _renumber(encoded.ids, new_ids)
+    if neighbours == 0:
+        raise W2vError(
+            "No line holds two words of the vocabulary, and windows do not cross lines. "
+            "Put each sentence or document on one line, or lower --min-count."
+        )
+    words, counts = encoded.words.lines_where(frequent).split("\n"), encoded.counts[old_ids[order]]
+    vocabulary = Vocabulary((words[k] for k in order.tolist()), counts)
+    return Corpus(ids, vocabulary, counts, tokenizer, encoded.tokens, min_count)
+
+
+def _renumber(ids: Ids, new_ids: Ids) -> tuple[Ids, int]:
+    size = neighbours = 0
+    for at, span in spans(ids):
+        size, found = renumber(ids, at, at + len(span), new_ids, size)
+        neighbours += found
+    return ids[:size], neighbours

@@ -1,0 +1,61 @@
+"""A growing set of byte strings, numbered as they come, with no Python object for each."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v_kernels.intern import StringTable, intern, rehash
+from w2vcli.arrays import Ids
+
+Item = TypeVar("Item", bound=np.generic)
+
+
+def with_room(array: NDArray[Item], size: int) -> NDArray[Item]:
+    """The array itself if it is that long, or else a copy with zeros to spare."""
+    if size <= len(array):
+        return array
+    grown = np.zeros(size * 3 // 2, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+class Strings:
+    def __init__(self) -> None:
+        self._table = StringTable(
+            np.zeros((2, 2), np.int64), np.zeros(1, np.int64), np.zeros(0, np.uint8)
+        )
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def total_bytes(self) -> int:
+        return int(self._table.starts[self._size])
+
+    def add(self, text: str) -> Ids:
+        """The id of each run between ASCII white space, and LINE_END for each line feed."""
+        data = np.frombuffer(f"{text} ".encode(), np.uint8)
+        self._reserve(strings=int(np.count_nonzero(data <= ord(" "))), size=len(data))
+        ids = np.empty(len(data), np.int32)
+        count, self._size = intern(data, self._table, self._size, ids)
+        return ids[:count]
+
+    def lines_from(self, first: int) -> str:
+        """The strings from that id on, each followed by a line feed."""
+        return self._table.text[self._table.starts[first] : self.total_bytes].tobytes().decode()
+
+    def lines_where(self, chosen: NDArray[np.bool_]) -> str:
+        lengths = np.diff(self._table.starts[: self._size + 1])
+        return self._table.text[: self.total_bytes][np.repeat(chosen, lengths)].tobytes().decode()
+
+    def _reserve(self, strings: int, size: int) -> None:
+        slots, starts, text = self._table
+        most = self._size + strings
+        if 2 * most > len(slots):
+            slots = np.zeros((1 << (2 * most).bit_length(), 2), np.int64)
+            rehash(self._table.slots, slots)
+        self._table = StringTable(
+            slots, with_room(starts, most + 1), with_room(text, self.total_bytes + size)
+        )
