@@ -1,3 +1,121 @@
+"""`w2v train`."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
 import typer
+from typer import Argument, Option
+
+from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Quiet
+from w2vcli.cli.output import print_json, print_rows
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.report import note
 
 app = typer.Typer()
+_NOT_SETTINGS = {"corpus", "output", "force", "as_json", "quiet"}
+
+
+def _model(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Model")
+
+
+def _learning(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Learning")
+
+
+def _text(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Text")
+
+
+@app.command(epilog="Example: w2v train wiki.txt.xz --model skipgram --dim 300 -o wiki.w2v")
+def train(
+    context_: typer.Context,
+    corpus: Annotated[
+        list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
+    ],
+    model: Annotated[
+        Literal["default", "skipgram", "cbow"] | None,
+        _model(help="A published model with its usual defaults, instead of our best recipe."),
+    ] = None,
+    dim: Annotated[int | None, _model(help="Numbers in a vector.")] = None,
+    window: Annotated[int | None, _model(help="Farthest context word, on each side.")] = None,
+    context: Annotated[
+        Literal["symmetric", "left"] | None, _model(help="Both sides of a word, or its left.")
+    ] = None,
+    combine: Annotated[
+        Literal["input", "sum", "concat", "blend"] | None,
+        _model(help="How the two learned matrices become the vectors."),
+    ] = None,
+    subwords: Annotated[
+        bool | None, _model(help="Learn character n-grams, so that unseen words get vectors.")
+    ] = None,
+    epochs: Annotated[int | None, _learning(help="Passes over the corpus.")] = None,
+    lr: Annotated[float | None, _learning(help="The learning rate at the start.")] = None,
+    negative: Annotated[int | None, _learning(help="Noise words for each true word.")] = None,
+    sample: Annotated[
+        float | None, _learning(help="Thin out words more frequent than this; 0 keeps all.")
+    ] = None,
+    threads: Annotated[int | None, _learning(help="By default, every core.")] = None,
+    seed: Annotated[int | None, _learning(help="With one thread, it fixes the result.")] = None,
+    min_count: Annotated[int | None, _text(help="Leave out rarer words.")] = None,
+    max_vocab: Annotated[int | None, _text(help="Keep only the most frequent words.")] = None,
+    tokenizer: Annotated[
+        Literal["words", "whitespace"] | None,
+        _text(help="words cuts raw prose; whitespace takes prepared text as it is."),
+    ] = None,
+    keep_case: Annotated[bool | None, _text("--keep-case", help="Do not lower-case.")] = None,
+    phrases: Annotated[
+        bool | None, _text("--phrases", help="Join collocations such as new_york.")
+    ] = None,
+    encoding: Annotated[str | None, _text(help="The text's encoding; else detected.")] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="The model; a name ending in .txt, .vec or .bin gets word2vec's format.",
+            show_default=str(DEFAULT_VECTORS),
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help=f"Replace {DEFAULT_VECTORS}.", rich_help_panel=OUTPUT_PANEL)
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train word vectors on raw text.
+
+    Defaults follow the model and the size of the corpus; a note says which were chosen.
+    """
+    start = time.perf_counter()
+    from w2vcli.corpus import corpus_files
+    from w2vcli.formats.atomic import check_output
+    from w2vcli.formats.export import choose_format, export
+    from w2vcli.formats.opening import is_standard_stream
+    from w2vcli.train.models import train_model
+
+    files, path = corpus_files(corpus), output or DEFAULT_VECTORS
+    check_output(path, files)
+    if output is None and path.exists() and not force:
+        raise W2vError(f"{path} already exists. Replace it with --force, or name another with -o.")
+    if is_standard_stream(path) and as_json:
+        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    file_format = choose_format(path, otherwise="w2v")
+    given = {name: value for name, value in context_.params.items() if value is not None}
+    training = train_model(files, **{name: given[name] for name in given.keys() - _NOT_SETTINGS})
+    trained = training.model
+    export(trained, path, file_format)
+    note(f"Saved {path}.")
+    summary: dict[str, Any] = {
+        "tokens": trained.corpus["tokens"],
+        "vocabulary": len(trained.vectors.vocabulary),
+        "seconds": time.perf_counter() - start,
+        "train_seconds": training.train_seconds,
+    }
+    if as_json:
+        print_json(summary | {"loss": trained.losses, "settings": trained.settings})
+    elif not is_standard_stream(path):
+        last_loss = [("loss", loss) for loss in trained.losses[-1:]]
+        print_rows(["figure", "value"], [*summary.items(), *last_loss])

@@ -27,11 +27,15 @@ _BLOCK_VALUES = 1 << 18
 _ENDS_A_WORD = re.compile("[ \t\r\0]")
 
 
-def choose_format(path: Source, chosen: Format | None = None) -> Format:
+def choose_format(
+    path: Source, chosen: Format | None = None, otherwise: Format | None = None
+) -> Format:
     """The format that was asked for, or else the one that the name's suffix stands for."""
     compression = _compression(path)
     suffix = Path(str(path).lower().removesuffix(compression)).suffix
-    kind = chosen or _FORMAT_OF_SUFFIX.get(".txt" if is_standard_stream(path) else suffix)
+    kind = chosen or _FORMAT_OF_SUFFIX.get(
+        ".txt" if is_standard_stream(path) else suffix, otherwise
+    )
     if kind is None:
         raise UsageError(
             f"The name {path} tells no format. End it in {', '.join(_FORMAT_OF_SUFFIX)}, "

@@ -1,0 +1,48 @@
+"""What the configs of all models share, and the range of every option."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from w2vcli.errors import UsageError
+from w2vcli.machine import usable_cores
+
+# The upper limits are far above real use; past them a run would only seem to hang.
+_RANGES: dict[str, tuple[float, float]] = {
+    "dim": (1, 10_000),
+    "window": (1, 1_000),
+    "negative": (1, 1_000),
+    "sample": (0, 1),
+    "epochs": (1, 100_000),
+    "lr": (1e-12, 1e12),
+    "threads": (1, 1_024),
+    "seed": (0, 2**63 - 1),
+}
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "context": ("symmetric", "left"),
+    "combine": ("input", "sum", "concat", "blend"),
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
+    """A field is an option of `w2v train`, under the same name."""
+
+    dim: int = 100
+    threads: int = field(default_factory=usable_cores)
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            _check(option.name, getattr(self, option.name))
+
+
+def _check(name: str, value: Any) -> None:
+    if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
+        low, high = _RANGES[name]
+        raise UsageError(f"{flag(name)} must be from {low:g} to {high:g}, not {value}.")
+    if name in _CHOICES and value not in _CHOICES[name]:
+        raise UsageError(f"{flag(name)} must be one of {', '.join(_CHOICES[name])}, not {value}.")

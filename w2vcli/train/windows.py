@@ -1,0 +1,50 @@
+"""The windows that a job learns from: short blocks of the corpus, in a new order each epoch."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from w2v_kernels.sampling import Windows, draw_windows
+from w2vcli.arrays import Floats, Longs
+from w2vcli.corpus import Corpus
+from w2vcli.train.loop import Job
+
+BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
+_LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one thread
+
+
+def keep_probabilities(counts: Longs, sample: float) -> Floats:
+    """√(t/f) + t/f for a word of frequency f and the threshold t; all words stay when t is 0."""
+    ratio = sample * counts.sum() / counts if sample else np.ones(len(counts))
+    return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
+
+
+class WindowSource:
+    def __init__(
+        self, corpus: Corpus, sample: float, sides: tuple[int, int], chunk_size: int, seed: int
+    ) -> None:
+        """`sides` is how far a window reaches back and forth; `chunk_size` is in ids."""
+        self._ids, self._sides, self._seed = corpus.ids, sides, seed
+        self._keep = keep_probabilities(corpus.counts, sample)
+        self._block_count = len(corpus.ids) // BLOCK + 1
+        self._per_chunk = max(1, min(chunk_size // BLOCK, self._block_count // _LEAST_CHUNKS))
+        self.chunks = -(-self._block_count // self._per_chunk)
+        self.capacity = (self._per_chunk + 1) * BLOCK + 1
+        self._blocks = lru_cache(maxsize=2)(self._shuffled_blocks)
+
+    def new_buffer(self) -> Windows:
+        return Windows(*np.zeros((3, self.capacity), np.int32))
+
+    def draw(self, job: Job, buffer: Windows) -> Windows:
+        first = job.chunk * self._per_chunk
+        blocks = self._blocks(job.epoch)[first : first + self._per_chunk]
+        count = draw_windows(self._ids, blocks, self._keep, *self._sides, job.seed, buffer)
+        return Windows(*(column[:count] for column in buffer))
+
+    def _shuffled_blocks(self, epoch: int) -> Longs:
+        """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""
+        random = np.random.default_rng([self._seed, epoch, BLOCK])
+        edges = np.arange(self._block_count + 1) * BLOCK - random.integers(BLOCK)
+        edges[0], edges[-1] = 0, len(self._ids)
+        order = random.permutation(self._block_count)
+        return np.stack([edges[order], edges[order + 1]], axis=1)

@@ -1,0 +1,126 @@
+"""Skip-gram and CBOW with negative sampling."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from w2v_kernels import word2vec as kernels
+from w2v_kernels.inputs import Inputs
+from w2v_kernels.matrices import padded, zero_matrix
+from w2v_kernels.sampling import alias_table, draw_targets
+from w2vcli.corpus import Corpus
+from w2vcli.machine import require_memory
+from w2vcli.train.combine import Combine, combine
+from w2vcli.train.config import ModelConfig
+from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.ngrams import shared_ngrams
+from w2vcli.train.windows import WindowSource
+from w2vcli.vectors import Model, Vectors
+
+NOISE_POWER = 0.75
+NGRAM_LENGTHS: tuple[int, ...] = (4, 5)
+NGRAM_LEAST_WORDS = 3
+OWN_WEIGHT = 1.0
+NOISE_REUSE, NOISE_SPAN = 8, 256  # see draw_targets
+_LAST_RATE = 1e-4  # of the first
+_CHUNK_WORK = 10**8  # multiply-adds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word2VecConfig(ModelConfig):
+    architecture: Literal["skipgram", "cbow"]
+    lr: float
+    window: int = 5
+    negative: int = 5
+    sample: float = 1e-3
+    epochs: int = 5
+    context: Literal["symmetric", "left"] = "symmetric"
+    combine: Combine = "input"
+    subwords: bool = False
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """How far inputs lie before and after the word that they predict."""
+        if self.context == "symmetric":
+            return self.window, self.window
+        # In skip-gram a word predicts its context, so the inputs lie to the right of their target.
+        return (self.window, 0) if self.architecture == "cbow" else (0, self.window)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkipGramConfig(Word2VecConfig):
+    architecture: Literal["skipgram", "cbow"] = "skipgram"
+    lr: float = 0.025
+
+
+@dataclass(frozen=True, kw_only=True)
+class CbowConfig(Word2VecConfig):
+    architecture: Literal["skipgram", "cbow"] = "cbow"
+    lr: float = 0.05
+
+
+def fit(corpus: Corpus, config: Word2VecConfig) -> Model:
+    trainer = Word2VecTrainer(corpus, config)
+    losses = run_epochs(trainer, config.epochs, config.threads, config.seed)
+    return trainer.model(losses)
+
+
+class Word2VecTrainer:
+    unit = "words"
+
+    def __init__(self, corpus: Corpus, config: Word2VecConfig) -> None:
+        self._corpus, self._config = corpus, config
+        words, lengths = len(corpus.vocabulary), NGRAM_LENGTHS if config.subwords else ()
+        self._ngrams = shared_ngrams(corpus.vocabulary, lengths, NGRAM_LEAST_WORDS)
+        rows = words + len(self._ngrams.ngrams)
+        require_memory(
+            4 * padded(config.dim) * (2 * rows + 4 * words),
+            f"A model of {words:,} words and {config.dim:,} dimensions",
+            "Lower --dim or --max-vocab, or raise --min-count.",
+        )
+        inputs, outputs = zero_matrix(rows, config.dim), zero_matrix(words, config.dim)
+        random = np.random.default_rng(config.seed).random((rows, config.dim), np.float32)
+        inputs[:, : config.dim] = (2 * random - 1) / config.dim
+        self.parameters = {"inputs": inputs, "outputs": outputs}
+
+        inputs_each = config.window + 1 if config.architecture == "skipgram" else 2
+        work = 3 * padded(config.dim) * (config.negative + 1) * inputs_each
+        self._windows = WindowSource(
+            corpus, config.sample, config.sides, _CHUNK_WORK // work, config.seed
+        )
+        self._noise = alias_table(corpus.counts**NOISE_POWER)
+        self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
+        self.untrained_loss = (1 + config.negative) * math.log(2)
+
+    def new_learner(self) -> Learn:
+        config, ngrams, outputs = self._config, self._ngrams, self.parameters["outputs"]
+        kernel = kernels.skipgram if config.architecture == "skipgram" else kernels.cbow
+        members = ngrams.members + len(outputs)
+        inputs = Inputs(self.parameters["inputs"], ngrams.first, members, np.float32(OWN_WEIGHT))
+        buffer = self._windows.new_buffer()
+        targets = kernels.new_targets(self._windows.capacity, config.negative)
+        pool = np.zeros(targets.rows.size // NOISE_REUSE + NOISE_SPAN, np.int32)
+
+        def learn(job: Job) -> tuple[float, int]:
+            windows = self._windows.draw(job, buffer)
+            noise = self._noise, config.negative, NOISE_REUSE, NOISE_SPAN, job.seed // 2
+            draw_targets(windows.words, *noise, pool, targets.rows)
+            rate = config.lr * max(1 - job.done, _LAST_RATE)
+            scratch = kernels.new_scratch(config.dim, config.window)
+            return kernel(inputs, outputs, windows, targets, config.window, rate, scratch)
+
+        return learn
+
+    def model(self, losses: list[float]) -> Model:
+        corpus, config, ngrams = self._corpus, self._config, self._ngrams
+        rows, outputs = (matrix[:, : config.dim] for matrix in self.parameters.values())
+        inputs, ngram_rows = rows[: len(outputs)], rows[len(outputs) :]
+        if len(ngram_rows):
+            parts = np.diff(ngrams.first).astype(np.float32)[:, None] + OWN_WEIGHT
+            inputs = (OWN_WEIGHT * inputs + ngrams.sums(ngram_rows)) / parts
+        matrix = combine(inputs, outputs, config.combine)
+        subwords = ngrams.subwords(ngram_rows, matrix) if len(ngram_rows) else None
+        vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
+        return Model(vectors, inputs, outputs, losses=losses)
