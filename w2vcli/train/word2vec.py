@@ -1,7 +1,7 @@
 """Skip-gram and CBOW with negative sampling."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -19,10 +19,6 @@ from w2vcli.train.ngrams import shared_ngrams
 from w2vcli.train.windows import WindowSource
 from w2vcli.vectors import Model, Vectors
 
-NOISE_POWER = 0.75
-NGRAM_LENGTHS: tuple[int, ...] = (4, 5)
-NGRAM_LEAST_WORDS = 3
-OWN_WEIGHT = 1.0
 NOISE_REUSE, NOISE_SPAN = 8, 256  # see draw_targets
 _LAST_RATE = 1e-4  # of the first
 _CHUNK_WORK = 10**8  # multiply-adds
@@ -39,6 +35,11 @@ class Word2VecConfig(ModelConfig):
     context: Literal["symmetric", "left"] = "symmetric"
     combine: Combine = "input"
     subwords: bool = False
+    # The rest were fixed by the recipe search, and are not options of the command.
+    noise_power: float = field(default=0.75, repr=False)
+    ngram_lengths: tuple[int, ...] = field(default=(4, 5), repr=False)
+    ngram_least_words: int = field(default=3, repr=False)
+    own_weight: float = field(default=1.0, repr=False)  # of a word's row, against one n-gram's
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -72,8 +73,8 @@ class Word2VecTrainer:
 
     def __init__(self, corpus: Corpus, config: Word2VecConfig) -> None:
         self._corpus, self._config = corpus, config
-        words, lengths = len(corpus.vocabulary), NGRAM_LENGTHS if config.subwords else ()
-        self._ngrams = shared_ngrams(corpus.vocabulary, lengths, NGRAM_LEAST_WORDS)
+        words, lengths = len(corpus.vocabulary), config.ngram_lengths if config.subwords else ()
+        self._ngrams = shared_ngrams(corpus.vocabulary, lengths, config.ngram_least_words)
         rows = words + len(self._ngrams.ngrams)
         require_memory(
             4 * padded(config.dim) * (2 * rows + 4 * words),
@@ -90,7 +91,7 @@ class Word2VecTrainer:
         self._windows = WindowSource(
             corpus, config.sample, config.sides, _CHUNK_WORK // work, config.seed
         )
-        self._noise = alias_table(corpus.counts**NOISE_POWER)
+        self._noise = alias_table(corpus.counts**config.noise_power)
         self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
         self.untrained_loss = (1 + config.negative) * math.log(2)
 
@@ -98,7 +99,9 @@ class Word2VecTrainer:
         config, ngrams, outputs = self._config, self._ngrams, self.parameters["outputs"]
         kernel = kernels.skipgram if config.architecture == "skipgram" else kernels.cbow
         members = ngrams.members + len(outputs)
-        inputs = Inputs(self.parameters["inputs"], ngrams.first, members, np.float32(OWN_WEIGHT))
+        inputs = Inputs(
+            self.parameters["inputs"], ngrams.first, members, np.float32(config.own_weight)
+        )
         buffer = self._windows.new_buffer()
         targets = kernels.new_targets(self._windows.capacity, config.negative)
         pool = np.zeros(targets.rows.size // NOISE_REUSE + NOISE_SPAN, np.int32)
@@ -118,8 +121,8 @@ class Word2VecTrainer:
         rows, outputs = (matrix[:, : config.dim] for matrix in self.parameters.values())
         inputs, ngram_rows = rows[: len(outputs)], rows[len(outputs) :]
         if len(ngram_rows):
-            parts = np.diff(ngrams.first).astype(np.float32)[:, None] + OWN_WEIGHT
-            inputs = (OWN_WEIGHT * inputs + ngrams.sums(ngram_rows)) / parts
+            parts = np.diff(ngrams.first).astype(np.float32)[:, None] + config.own_weight
+            inputs = (config.own_weight * inputs + ngrams.sums(ngram_rows)) / parts
         matrix = combine(inputs, outputs, config.combine)
         subwords = ngrams.subwords(ngram_rows, matrix) if len(ngram_rows) else None
         vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
