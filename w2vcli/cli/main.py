@@ -18,6 +18,7 @@ COMMANDS = {
     "query": ["analogy", "similar", "similarity"],
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
+    "gradcheck": ["gradcheck"],
 }
 
 

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from w2v_kernels import word2vec as kernels
+from w2vcli.gradcheck.check import Problem, compare
+from w2vcli.gradcheck.losses import LOSSES
+
+
+def test_every_loss_passes(w2v):
+    report = w2v("gradcheck", "--json").json
+    assert report["passed"]
+    assert {check["loss"] for check in report["checks"]} == set(LOSSES)
+
+
+def test_names_choose_the_losses_and_the_seed_the_problem(w2v):
+    first, second = (w2v("gradcheck", "cbow", "--seed", seed).rows for seed in (1, 2))
+    assert [(row[0], row[1], row[4]) for row in first] == [
+        ("cbow", "inputs", "ok"),
+        ("cbow", "outputs", "ok"),
+    ]
+    assert first != second
+
+
+def test_an_unknown_loss_lists_the_known(w2v):
+    assert w2v("gradcheck", "hinge").fails_with("'hinge'", "skipgram", code=2)
+
+
+def test_a_kernel_that_forgets_one_rows_update_is_caught(w2v, monkeypatch):
+    real = kernels.skipgram
+
+    def forgetful(inputs, outputs, windows, *rest):
+        before = outputs[windows.words[0]].copy()
+        result = real(inputs, outputs, windows, *rest)
+        outputs[windows.words[0]] = before
+        return result
+
+    monkeypatch.setattr(kernels, "skipgram", forgetful)
+    run = w2v("gradcheck", "skipgram")
+    assert run.fails_with("wrong for skipgram (outputs):")
+    assert [line.split("\t")[-1] for line in run.out.splitlines()] == ["ok", "WRONG"]
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_gradient_one_percent_too_long_is_caught(name):
+    problem = LOSSES[name](np.random.default_rng(1))
+    wrong = {key: 1.01 * values for key, values in problem.gradient.items()}
+    assert not any(found.passed for found in compare(replace(problem, gradient=wrong)))
+
+
+@pytest.mark.parametrize("gradient", [0.0, np.nan])
+def test_a_problem_that_shows_nothing_fails(gradient):
+    problem = Problem({"x": np.ones(2, np.float32)}, lambda point: 1.0, {"x": np.full(2, gradient)})
+    assert not compare(problem)[0].passed

@@ -1,0 +1,24 @@
+"""Every loss in the product. A new one needs a function that builds its `Problem`, named here."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from w2vcli.errors import UsageError
+from w2vcli.gradcheck import word2vec
+from w2vcli.gradcheck.check import Comparison, Problem, compare
+
+LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
+    "skipgram": partial(word2vec.negative_sampling, "skipgram", False),
+    "skipgram-subwords": partial(word2vec.negative_sampling, "skipgram", True),
+    "cbow": partial(word2vec.negative_sampling, "cbow", False),
+    "cbow-subwords": partial(word2vec.negative_sampling, "cbow", True),
+}
+
+
+def check_losses(names: list[str], seed: int) -> dict[str, list[Comparison]]:
+    """With no names, all of them."""
+    if unknown := [name for name in names if name not in LOSSES]:
+        raise UsageError(f"There is no loss {unknown[0]!r}. Choose from {', '.join(LOSSES)}.")
+    return {name: compare(LOSSES[name](np.random.default_rng(seed))) for name in names or LOSSES}
