@@ -19,6 +19,8 @@ COMMANDS = {
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
     "gradcheck": ["gradcheck"],
+    "plot": ["plot"],
+    "download": ["download"],
 }
 
 

@@ -37,6 +37,7 @@ class _Layout(NamedTuple):
     words: list[int]
     rating: int
     contexts: list[int]
+    width: int
 
 
 def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
@@ -73,6 +74,7 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     sample = [row.fields for row in rows[:200]]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     columns = list(zip(*(fields for fields in sample if len(fields) == width), strict=True))
+    named_width = 3 if len(header) == 3 and _WORD_HEADER.fullmatch(header[0]) else width
     header = header if len(header) == width else []
     numbers = [
         at for at in range(width) if 2 * sum(map(_is_number, columns[at])) >= len(columns[at])
@@ -89,7 +91,8 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     titled = [at for at in ratings if header and _RATING_HEADER.search(header[at])]
     if len(ratings) > 1 and not titled and not contexts:
         note(f"{name_of(path)} has several columns of numbers; column {ratings[0] + 1} is used.")
-    return _Layout(words, (titled or ratings)[0], contexts if len(contexts) == 2 else [])
+    rating = (titled or ratings)[0]
+    return _Layout(words, rating, contexts if len(contexts) == 2 else [], named_width)
 
 
 def _read_pair(row: Row, layout: _Layout, path: Source) -> Pair:
@@ -98,6 +101,8 @@ def _read_pair(row: Row, layout: _Layout, path: Source) -> Pair:
     rating = float(text.replace(",", ".")) if _is_number(text) else math.nan
     if not (first and second and math.isfinite(rating)):
         raise bad_row(path, row, _EXPECTED)
+    if layout.rating + 1 == layout.width and fields.get(layout.width, "").isdigit():
+        raise bad_row(path, row, "one rating, in quotes if it has a decimal comma")
     if not layout.contexts:
         return Pair(first, second, rating)
     one, other = (_read_context(fields.get(at, "")) for at in layout.contexts)

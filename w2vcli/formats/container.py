@@ -59,7 +59,14 @@ def reading_container(path: Source) -> Iterator[Container]:
         yield _read(Path(path))
     except OSError as error:
         raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (
+        SafetensorError,
+        AttributeError,
+        KeyError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise W2vError(
             f"{path} is damaged or cut short ({error}). Copy or make it again."
         ) from error
@@ -68,7 +75,7 @@ def reading_container(path: Source) -> Iterator[Container]:
 def _read(path: Path) -> Container:
     with path.open("rb") as file:
         if not is_container(file.read(32)):
-            raise W2vError(f"{path} is not a file that w2v saved.")
+            raise W2vError(f"{path} is not a file that w2v saved, or must be decompressed first.")
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with safe_open(path, "numpy") as checked:  # the library checks the layout but would copy
         record = json.loads(checked.metadata()[_RECORD_KEY])
@@ -82,5 +89,6 @@ def _read(path: Path) -> Container:
             entry["shape"], _DTYPES[entry["dtype"]], mapped, data_start + entry["data_offsets"][0]
         )
         for name, entry in header.items()
+        if entry["dtype"] in _DTYPES  # others belong to parts that a later release added
     }
     return Container(record, arrays)

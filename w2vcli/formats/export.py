@@ -25,6 +25,8 @@ _FORMAT_OF_SUFFIX: dict[str, Format] = {
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _BLOCK_VALUES = 1 << 18
 _ENDS_A_WORD = re.compile("[ \t\r\0]")
+# Without a header the first word starts the file, where these would announce another format.
+_MISLEADS = re.compile(r"\ufeff|BZh|PK\x03|<(?i:!doctype|html|\?xml)")
 
 
 def choose_format(
@@ -82,7 +84,7 @@ def spell_numbers(rows: Floats, separator: str) -> list[str]:
 def _write_rows(vectors: Vectors, path: Source, kind: Format) -> None:
     from xopen import xopen
 
-    words = _writable_words(vectors.vocabulary.words)
+    words = _writable_words(vectors.vocabulary.words, has_header=kind != "glove")
     encode: Callable[[Sequence[str], Floats], bytes]
     encode = _binary_rows if kind == "word2vec-binary" else _text_rows
     compression = _compression(path)[1:] or None
@@ -103,20 +105,25 @@ def _binary_rows(words: Sequence[str], rows: Floats) -> bytes:
     return b"".join(b"%b %b\n" % (word.encode(), row.tobytes()) for word, row in pairs)
 
 
-def _writable_words(words: list[str]) -> list[str]:
+def _writable_words(words: list[str], has_header: bool) -> list[str]:
     """A space ends a word in these formats, so it becomes `_`, as in their phrases."""
     odd = [row for row, word in enumerate(words) if not word or _ENDS_A_WORD.search(word)]
+    misleads = not has_header and _MISLEADS.match(words[0])
+    if misleads and odd[:1] != [0]:
+        odd.insert(0, 0)
     if not odd:
         return words
     spellings, taken = list(words), set(words)
     for row in odd:
-        spelling = _ENDS_A_WORD.sub("_", words[row]) or "_"
+        spelling = _ENDS_A_WORD.sub("_", words[row])
+        if not spelling or (row == 0 and misleads):
+            spelling = "_" + spelling
         while spelling in taken:
             spelling += "_"
         taken.add(spelling)
         spellings[row] = spelling
     note(
-        f"This format has no room for spaces in words, so {words[odd[0]]!r} is written as "
+        f"This format cannot hold every word as it is, so {words[odd[0]]!r} is written as "
         f"{spellings[odd[0]]!r} ({len(odd):,} in all). A .w2v file keeps them."
     )
     return spellings

@@ -18,8 +18,9 @@ from w2vcli.vocabulary import Vocabulary
 MAX_DIM = 100_000
 MAX_WORDS = 1_000_000_000
 
-_HEADER = re.compile(r"\s*([0-9]{1,30})[ \t]+([0-9]{1,30})[ \t]*(?:\r\n|\r|\n|\Z)", re.ASCII)
+_HEADER = re.compile(r"[ \t\r\n]*([0-9]{1,30})[ \t]+([0-9]{1,30})[ \t]*(?:\r\n|\r|\n|\Z)")
 _ENDS_IN_NUMBER = re.compile(rb"[ \t][-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?\Z")
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+(e[-+]?[0-9]+)?", re.IGNORECASE)
 _NOT_PRINTABLE = re.compile(rb"[^\t\r\n -~]")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the error handler `surrogateescape` keeps it
 
@@ -30,12 +31,7 @@ def read_foreign(
     """Read word2vec text or binary, GloVe or .vec. `start` is the first of the `blocks`."""
     codec = _codec(start, encoding)
     header = _HEADER.match(start[:200].decode(codec, "replace"))
-    promised, dim = (int(header[1]), int(header[2])) if header else (None, None)
-    if header and (int(header[1]) > MAX_WORDS or not 0 < int(header[2]) <= MAX_DIM):
-        raise W2vError(
-            f"{name}, line 1: the header promises {promised:,} words of {dim:,} dimensions, and "
-            f"the limits are {MAX_WORDS:,} and 1 to {MAX_DIM:,}. Mend it, or fetch the file again."
-        )
+    promised, dim = _sizes(header, name) if header else (None, None)
     if header and dim and _is_binary(start, header[0]):
         batches = binary_rows(blocks, header.end(), dim, name, codec.removesuffix("-sig"), limit)
     else:
@@ -45,6 +41,11 @@ def read_foreign(
         words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
     except UnicodeError as error:
         raise W2vError(f"{name} is cut short, or is not {codec}. Save it as UTF-8.") from error
+    if (
+        not header
+        and 2 * sum(bool(_FRACTION.fullmatch(w)) for w in words[:100]) > len(words[:100]) + 1
+    ):
+        raise W2vError(f"{name} has numbers but no words. Start each line with its word.")
     _check_count(len(words), promised, limit, name)
     words = _mend_stray_bytes(words, name, encoding)
     return _without_repeats(words, matrix, name)
@@ -59,6 +60,16 @@ def _codec(start: bytes, encoding: str | None) -> str:
     except LookupError as error:
         raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+def _sizes(header: re.Match[str], name: str) -> tuple[int, int]:
+    words, dim = map(int, header.groups())
+    if words > MAX_WORDS or not 0 < dim <= MAX_DIM:
+        raise W2vError(
+            f"{name}, line 1: the header promises {words:,} words of {dim:,} dimensions, and "
+            f"the limits are {MAX_WORDS:,} and 1 to {MAX_DIM:,}. Mend it, or fetch the file again."
+        )
+    return words, dim
 
 
 def _is_binary(start: bytes, header: str) -> bool:

@@ -33,4 +33,5 @@ def split_lines(blocks: Iterator[bytes], codec: str, name: str, errors: str) -> 
                 f"{name}, line {done + 1:,} has over {MAX_LINE_CHARACTERS:,} characters. "
                 "Is it a corpus? Only `w2v train` reads those."
             )
-    yield [rest]
+    if rest := rest + newlines.decode("", final=True):
+        yield [rest.removesuffix("\n")]

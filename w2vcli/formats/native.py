@@ -5,11 +5,12 @@ from w2vcli.formats.container import Container, reading_container, write_contain
 from w2vcli.formats.opening import Source
 from w2vcli.subwords import Subwords
 from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Model, Vectors
+from w2vcli.vectors import Model, Vectors, check_values
 from w2vcli.vocabulary import Vocabulary
 
 
 def save_model(model: Model, path: Source) -> None:
+    check_values(model.vectors.matrix, model.vectors.vocabulary, f"Not saving {path}")
     write_container(pack_model(model), path)
 
 
@@ -22,20 +23,27 @@ def pack_vectors(vectors: Vectors) -> Container:
     tokenizer = vectors.tokenizer.to_json() if vectors.tokenizer else None
     container = Container(
         {"tokenizer": tokenizer},
-        {"words": vectors.vocabulary.to_bytes(), "vectors": vectors.matrix},
+        {
+            "words": vectors.vocabulary.to_bytes(),
+            "vectors": vectors.matrix.astype("<f4", copy=False),
+        },
     )
     if vectors.vocabulary.counts is not None:
         container.arrays["counts"] = vectors.vocabulary.counts
     if subwords := vectors.subwords:
         container.record["subwords"] = {"lengths": subwords.lengths}
         container.arrays["subwords.ngrams"] = subwords.ngrams.to_bytes()
-        container.arrays["subwords.vectors"] = subwords.matrix
+        container.arrays["subwords.vectors"] = subwords.matrix.astype("<f4", copy=False)
     return container
 
 
 def unpack_vectors(container: Container) -> Vectors:
     record, arrays = container.record, container.arrays
     vocabulary = Vocabulary.from_bytes(arrays["words"], arrays.get("counts"))
+    if not vocabulary or (
+        vocabulary.counts is not None and len(vocabulary.counts) != len(vocabulary)
+    ):
+        raise ValueError("no words, or not a count for each")
     tokenizer = Tokenizer.from_json(record["tokenizer"]) if record["tokenizer"] else None
     subwords = None
     if "subwords" in record:
@@ -63,10 +71,17 @@ def unpack_model(container: Container) -> Model:
     vectors = unpack_vectors(container)
     outputs = container.arrays.get("training.outputs")
     inputs = container.arrays.get("training.inputs", None if outputs is None else vectors.matrix)
-    return Model(vectors, inputs, outputs, **container.record.get("training", {}))
+    training = container.record.get("training", {})  # a later release may add keys
+    if any(m is not None and len(m) != len(vectors.matrix) for m in (inputs, outputs)):
+        raise ValueError("a training matrix has not a row for each word")
+    settings, corpus = (dict(training.get(key, {})) for key in ("settings", "corpus"))
+    losses = [float(loss) for loss in training.get("losses", [])]
+    return Model(vectors, inputs, outputs, settings, corpus, losses)
 
 
 def _rows_for(vocabulary: Vocabulary, matrix: Floats) -> Floats:
-    if matrix.ndim != 2 or len(matrix) != len(vocabulary):
+    if matrix.ndim != 2 or len(matrix) != len(vocabulary) or not matrix.shape[1]:
         raise ValueError(f"{len(vocabulary)} words but a matrix of shape {matrix.shape}")
+    if matrix.dtype != "float32":
+        raise ValueError(f"a matrix of {matrix.dtype}")
     return matrix

@@ -39,6 +39,8 @@ def _first_row_dim(number: int, line: str, name: str) -> int:
     fields = _FIELD.findall(line.partition("\t")[2] or line.partition(" ")[2])
     if dim := _trailing_numbers(fields):
         return dim
+    if "\0" in line:
+        raise W2vError(f"{name} is binary, but neither a .w2v file nor in word2vec's format.")
     raise W2vError(
         f"{name}, line {number:,}: {line[:40]!r} is not a word followed by numbers (with decimal "
         "points, between spaces or tabs), so this is no vector file that w2v reads. "

@@ -30,10 +30,10 @@ def check_picture(path: Source, inputs: Iterable[Source] = ()) -> None:
     check_output(path, inputs)
 
 
-def label(text: str) -> str:
+def label(text: str, longest: int = LONGEST_LABEL) -> str:
     """A user's text as one short line, with invisible characters spelt out."""
     shown = "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text)
-    return shown if len(shown) <= LONGEST_LABEL else shown[: LONGEST_LABEL - 1] + "…"
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
 
 
 @contextmanager

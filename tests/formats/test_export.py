@@ -1,0 +1,100 @@
+"""What we write, gensim and the projector can read; and the reverse."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
+
+from w2vcli.formats.loading import load_vectors
+
+WORDS = ["the", "Zürich", "国王", "at\xa0home", "\x85", "3.5", "#"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [
+        (["out.txt"], {}),
+        (["OUT.VEC"], {}),
+        (["out.bin"], {"binary": True}),
+        (["out.bin.gz"], {"binary": True}),
+        (["out.txt", "--format", "glove"], {"no_header": True}),
+        (["out.txt", "--format", "word2vec-binary"], {"binary": True}),
+    ],
+)
+def test_gensim_reads_what_we_write_exactly(w2v, arguments, options):
+    ours = random_vectors(WORDS)
+    save(ours)
+    assert w2v("export", "-o", *arguments).code == 0
+    theirs = KeyedVectors.load_word2vec_format(arguments[0], **options)
+    assert theirs.index_to_key == WORDS
+    np.testing.assert_array_equal(theirs.vectors, ours.matrix)
+
+
+@pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
+def test_we_read_what_gensim_writes_exactly(options):
+    theirs = KeyedVectors(8)
+    theirs.add_vectors(WORDS, random_vectors(WORDS).matrix)
+    theirs.save_word2vec_format("theirs", **options)
+    ours = load_vectors("theirs")
+    assert ours.vocabulary.words == WORDS
+    np.testing.assert_array_equal(ours.matrix, theirs.vectors)
+
+
+@pytest.mark.parametrize("name", ["out.txt", "out.bin"])
+def test_a_word_with_spaces_is_respelt_and_still_found(w2v, cases, name):
+    source = cases / "vectors" / "blank-words.txt"
+    assert "'. . .' is written as '._._.'" in w2v("export", source, "-o", name).err
+    written = load_vectors(name)
+    np.testing.assert_array_equal(written.matrix, load_vectors(source).matrix)
+    assert written.find(". . .") == 5
+
+
+def test_a_respelt_word_does_not_take_the_place_of_another(w2v):
+    save(vectors_of({"a b": [1, 1], "a_b": [2, 2]}))
+    assert w2v("export", "-o", "-").out == "2 2\na_b_ 1 1\na_b 2 2\n"
+
+
+def test_losing_subwords_is_remarked(w2v):
+    save(royals_with_subwords())
+    assert "subwords" in w2v("export", "-o", "out.txt").err
+    assert "subwords" not in w2v("export", "-o", "out.w2v").err
+    assert load_vectors("out.w2v").compose("kings") is not None
+
+
+def test_bad_outputs_are_refused_and_nothing_is_lost(w2v, cases):
+    before = Path(save(vectors_of(ROYALS))).read_bytes()
+    assert w2v("export", "-o", "vectors.w2v").fails_with("input")
+    assert w2v("export", "-o", "out.xyz").fails_with("--format", code=2)
+    assert w2v("export", "-o", "out.w2v.gz").fails_with("compressed", code=2)
+    assert w2v("export", "-o", "no/out.txt").fails_with("folder")
+    assert w2v("export", cases / "vectors" / "bad-nan.txt", "-o", "vectors.w2v").fails_with("NaN")
+    assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+def test_projector_files_stay_aligned(w2v):
+    vectors = random_vectors(["a", "\x85", "b\tc", " ", "国"])
+    save(vectors)
+    assert w2v("export", "-o", "out.tsv").code == 0
+    np.testing.assert_array_equal(np.loadtxt("out.tsv", "f4", delimiter="\t"), vectors.matrix)
+    assert Path("out.metadata.tsv").read_bytes().decode() == "a\n\\x85\nb\\tc\n' '\n国\n"
+
+
+def test_a_projector_folder_has_an_index_that_is_replaced_only_by_force(w2v):
+    save(vectors_of(ROYALS))
+    command = ("export", "--format", "projector", "-o", "logs")
+    assert w2v(*command).code == 0
+    index = Path("logs/projector_config.pbtxt").read_text()
+    assert [f'"{file.name}"' in index for file in Path("logs").glob("*.tsv")] == [True, True]
+    assert w2v(*command, "--limit", 2).fails_with("--force")
+    assert w2v(*command, "--limit", 2, "--force").code == 0
+    assert Path("logs/metadata.tsv").read_text() == "king\nman\n"
+
+
+def test_info_shows_sizes_settings_and_losses(w2v):
+    save(royals_with_subwords(), settings={"window": 7}, corpus={"tokens": 90}, losses=[2.5, 1.25])
+    shown = dict(w2v("info").rows)
+    keys = ["vocabulary", "dim", "settings.window", "corpus.tokens", "loss.2", "subwords.lengths"]
+    assert [shown[key] for key in keys] == ["5", "3", "7", "90", "1.2500", "4"]
+    assert w2v("info", "--json").json["loss"] == [2.5, 1.25]

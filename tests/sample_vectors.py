@@ -1,0 +1,41 @@
+"""Small vectors for tests of everything that reads, asks or draws them."""
+
+import numpy as np
+
+from w2vcli.formats.native import save_model
+from w2vcli.subwords import Subwords, ngrams_of
+from w2vcli.tokenizer import Tokenizer
+from w2vcli.vectors import Model, Vectors
+from w2vcli.vocabulary import Vocabulary
+
+ROYALS = {
+    "king": [1, 1, 0],
+    "man": [1, 0, 0],
+    "woman": [0, 0, 1],
+    "queen": [0, 1, 1],
+    "apple": [-1, 0.2, 0],
+}
+
+
+def vectors_of(rows, **fields):
+    return Vectors(Vocabulary(rows), np.array(list(rows.values()), np.float32), **fields)
+
+
+def random_vectors(words, dim=8, seed=0):
+    words = [f"w{row}" for row in range(words)] if isinstance(words, int) else words
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(len(words), dim)) * rng.uniform(0.1, 5, (len(words), 1))
+    return Vectors(Vocabulary(words), matrix.astype(np.float32))
+
+
+def royals_with_subwords():
+    """Each n-gram has the vector of a word that holds it, so `kings` is composed as `king`."""
+    ngrams = {ngram: row for word, row in ROYALS.items() for ngram in ngrams_of(word, (4,))}
+    table = vectors_of(ngrams)
+    subwords = Subwords((4,), table.vocabulary, table.matrix)
+    return vectors_of(ROYALS, tokenizer=Tokenizer(), subwords=subwords)
+
+
+def save(vectors, path="vectors.w2v", **fields):
+    save_model(Model(vectors, **fields), path)
+    return path

@@ -1,0 +1,37 @@
+"""From many dimensions to two."""
+
+from typing import Literal
+
+import numpy as np
+
+from w2vcli.arrays import Floats
+from w2vcli.errors import UsageError
+from w2vcli.plots.labels import Points
+
+Projection = Literal["pca", "tsne"]
+FEWEST_FOR_TSNE = 4
+
+
+def project(units: Floats, method: Projection, seed: int) -> tuple[Points, str]:
+    """A point for each vector, and a caption that says how far to trust the picture."""
+    points, kept = _principal_components(units)
+    if method == "pca" or not points.any():
+        return points, f"PCA of the unit vectors; it keeps {kept:.0%} of their variance"
+    if len(units) < FEWEST_FOR_TSNE:
+        raise UsageError(f"t-SNE needs {FEWEST_FOR_TSNE} words or more. Use --method pca.")
+    from sklearn.manifold import TSNE
+
+    # Starting from PCA keeps the large-scale layout; t-SNE wants that start small.
+    start = points / points.std() + np.random.default_rng(seed).normal(0, 0.3, points.shape)
+    tsne = TSNE(perplexity=min(30, len(units) / 4), init=1e-4 * start, random_state=seed)
+    caption = "t-SNE: near words are alike, but long distances mean little"
+    return tsne.fit_transform(units).astype(float), caption
+
+
+def _principal_components(units: Floats) -> tuple[Points, float]:
+    centred = units.astype(float) - units.mean(axis=0, dtype=float)
+    left, spread, _ = np.linalg.svd(centred, full_matrices=False)
+    points = np.zeros((len(units), 2))
+    points[:, : len(spread[:2])] = left[:, :2] * spread[:2]
+    total = float((spread**2).sum())
+    return points, float((points**2).sum()) / total if total else 1.0

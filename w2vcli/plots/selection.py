@@ -1,0 +1,92 @@
+"""Which words a map shows, and how they belong together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from w2vcli import query
+from w2vcli.arrays import unit_rows
+from w2vcli.errors import UsageError
+from w2vcli.lookup import Term, look_up
+from w2vcli.vectors import Vectors
+
+MAX_WORDS = 1000
+DEFAULT_COMMONEST = 150
+DEFAULT_NEIGHBOURS = 10
+FEW_WORDS = 5  # more than these make a map by themselves, and get no neighbours unless asked
+
+
+@dataclass(frozen=True)
+class Selection:
+    title: str
+    terms: Sequence[Term]
+    groups: Sequence[int] = ()  # a colour for each term; none: all alike
+    bold: int = 0  # how many of the first terms stand out
+    arrows: Sequence[tuple[int, int]] = ()  # from one term to another
+
+
+def commonest_words(vectors: Vectors, count: int | None = None) -> Selection:
+    count = min(DEFAULT_COMMONEST if count is None else count, len(vectors.vocabulary))
+    check_size(count)
+    terms = [_term(vectors, row) for row in range(count)]
+    return Selection(f"The {count:,} commonest words", terms)
+
+
+def words_and_neighbours(vectors: Vectors, words: Sequence[str], n: int | None = None) -> Selection:
+    """A neighbour of several words takes the colour of the one that it is nearest to."""
+    if n is None:
+        n = DEFAULT_NEIGHBOURS if len(words) <= FEW_WORDS else 0
+    check_size(len(words) * (1 + min(n, len(vectors.vocabulary))))
+    chosen = _distinct([look_up(vectors, word) for word in words])
+    if n == 0:
+        return Selection(f"{len(chosen):,} words", chosen)
+    found = query.search(vectors, [query.Query([term]) for term in chosen], n)
+    terms = _distinct([*chosen, *(look_up(vectors, m.word) for matches in found for m in matches)])
+    groups = [
+        max(range(len(chosen)), key=lambda group: query.cosine(term, chosen[group]))
+        for term in terms
+    ]
+    named = ", ".join(term.word for term in chosen) if len(chosen) <= FEW_WORDS else "each word"
+    return Selection(f"Neighbours of {named}", terms, groups, bold=len(chosen))
+
+
+def word_pairs(vectors: Vectors, words: Sequence[str]) -> Selection:
+    """An arrow from the first word to the second, from the third to the fourth, and so on."""
+    if not words or len(words) % 2:
+        raise UsageError("--arrows takes words in pairs, such as `man king woman queen`.")
+    check_size(len(words))
+    return _with_arrows("Word pairs", [look_up(vectors, word) for word in words])
+
+
+def analogy_words(vectors: Vectors, words: Sequence[str]) -> Selection:
+    if len(words) != 3:
+        raise UsageError("--analogy takes three words, such as `king man woman`.")
+    asked = query.analogy_query(vectors, words, query.DEFAULT_METHOD)
+    a, c, b = asked.terms
+    if not (matches := next(query.search(vectors, [asked], 1))):
+        raise UsageError("The vectors have no fourth word to answer with.")
+    answer = look_up(vectors, matches[0].word)
+    return _with_arrows(f"{a.word} − {b.word} + {c.word} ≈ {answer.word}", [b, a, c, answer])
+
+
+def check_size(count: int) -> None:
+    if not 0 < count <= MAX_WORDS:
+        raise UsageError(
+            f"A map holds 1 to {MAX_WORDS:,} words, not {count:,}. Change -n, or explore more with "
+            "`w2v export --format projector`."
+        )
+
+
+def _with_arrows(title: str, ends: Sequence[Term]) -> Selection:
+    terms = _distinct(ends)
+    places = {term.word: at for at, term in enumerate(terms)}
+    order = [places[term.word] for term in ends]
+    groups = [int(at not in order[::2]) for at in range(len(terms))]
+    return Selection(title, terms, groups, arrows=list(zip(order[::2], order[1::2], strict=True)))
+
+
+def _term(vectors: Vectors, row: int) -> Term:
+    return Term(vectors.vocabulary[row], row, unit_rows(vectors.matrix[row]))
+
+
+def _distinct(terms: Sequence[Term]) -> list[Term]:
+    return list({term.word: term for term in terms}.values())
