@@ -1,0 +1,1 @@
+"""What vectors are worth on real tasks: text classifiers and entity taggers."""

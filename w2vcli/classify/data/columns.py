@@ -1,0 +1,159 @@
+"""Which column of a table is the text, and which the label."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from w2vcli.classify.data.examples import (
+    Example,
+    NoLabelsError,
+    ReadOptions,
+    complete_examples,
+    listing,
+)
+from w2vcli.errors import W2vError
+from w2vcli.report import note
+
+# fmt: off
+TEXT_NAMES = {
+    "text", "texts", "review", "reviews", "reviewtext", "sentence", "sentences", "tweet", "comment",
+    "commenttext", "content", "body", "message", "document", "phrase",
+}
+LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target", "category"}
+# fmt: on
+_NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{0,30})?", re.ASCII)
+_PROSE = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
+_LIST = re.compile(r"\[[^,]+,[^\]]+\]")
+LONGEST_LABEL = 60
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """All rows have the same number of cells."""
+
+    name: str
+    header: list[str] | None
+    rows: list[Row]
+
+    @property
+    def columns(self) -> range:
+        return range(len(self.rows[0].cells))
+
+    def title(self, column: int) -> str:
+        return self.header[column] if self.header and self.header[column] else str(column + 1)
+
+    def values(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self.rows if row.cells[column]]
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
+
+
+def is_known_name(name: str) -> bool:
+    return name_key(name) in TEXT_NAMES or name_key(name) in LABEL_NAMES
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def examples_in(table: Table, options: ReadOptions) -> list[Example]:
+    if not table.rows:
+        raise W2vError(f"{table.name} has a header but no rows.")
+    text, label = _choose_columns(table, options)
+    if len(table.columns) > 2:
+        note(
+            f"{table.name}: the text is column {table.title(text)}, the label {table.title(label)}."
+        )
+    for line, cells in table.rows:
+        if _LIST.fullmatch(cells[label]):
+            raise W2vError(
+                f"{table.name}, line {line}: several labels ({listing([cells[label]])}), but a "
+                "classifier gives each text one. Keep one label a row."
+            )
+    rows = [(line, Example(cells[text], cells[label])) for line, cells in table.rows]
+    return complete_examples(rows, table.name)
+
+
+def _choose_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
+    texts = _asked(table, options.text_column, "--text-column")
+    labels = _asked(table, options.label_column, "--label-column")
+    texts = texts or _named(table, TEXT_NAMES, labels)
+    labels = labels or _named(table, LABEL_NAMES, texts) or _label_like(table, texts)
+    texts = texts or _text_like(table, labels)
+    if not labels and table.header is None:
+        raise NoLabelsError(f"{table.name} has no column that looks like labels")
+    if texts and texts == labels:
+        raise W2vError(f"{table.name}: the text and the label cannot be the same column.")
+    if len(texts) == 1 and _say_the_same(table, labels):
+        return texts[0], labels[0]
+    doubts = [
+        _doubt(table, role, found)
+        for role, found in (("text", texts), ("label", labels))
+        if len(found) != 1
+    ]
+    raise W2vError(f"{table.name}: {' '.join(doubts)}")
+
+
+def _doubt(table: Table, role: str, found: list[int]) -> str:
+    titles = listing([table.title(column) for column in found or table.columns], most=12)
+    cause = f"the {role} could be column {titles}" if found else f"no {role} column among {titles}"
+    return f"{cause}; choose with --{role}-column."
+
+
+def _asked(table: Table, wanted: str | None, option: str) -> list[int]:
+    if wanted is None:
+        return []
+    titles = [table.title(column) for column in table.columns]
+    found = [at for at, title in enumerate(titles) if title == wanted]
+    found = found or [at for at, title in enumerate(titles) if name_key(title) == name_key(wanted)]
+    found = found or [at for at in table.columns if str(at + 1) == wanted]
+    if not found:
+        raise W2vError(
+            f"{table.name} has no column {wanted}. {option} takes {listing(titles, 12)}."
+        )
+    return found
+
+
+def _named(table: Table, names: set[str], taken: list[int]) -> list[int]:
+    free = (column for column in table.columns if column not in taken)
+    return [at for at in free if name_key(table.title(at)) in names and table.values(at)]
+
+
+def _label_like(table: Table, taken: list[int]) -> list[int]:
+    """Columns of a few short values that come again and again. One that varies is preferred."""
+    varied, constant = list[int](), list[int]()
+    for column in table.columns:
+        values = table.values(column)
+        distinct = {value.lower() for value in values}
+        if column in taken or not values or max(map(len, distinct)) > LONGEST_LABEL:
+            continue
+        if len(distinct) <= max(2, len(values) / 2) and len(values) > len(table.rows) / 2:
+            (varied if len(distinct) > 1 else constant).append(column)
+    found = varied or constant
+    if not taken and len(table.columns) == 2 and len(found) == 2:  # short texts that repeat
+        return [min(found, key=lambda at: (len(set(table.values(at))), _prose_share(table, at)))]
+    return found
+
+
+def _text_like(table: Table, taken: list[int]) -> list[int]:
+    free = [column for column in table.columns if column not in taken and table.values(column)]
+    return [column for column in free if len(free) == 1 or _prose_share(table, column) > 0.5]
+
+
+def _prose_share(table: Table, column: int) -> float:
+    sample = table.values(column)[:1000]
+    return sum(bool(_PROSE.search(value[:200])) for value in sample) / len(sample)
+
+
+def _say_the_same(table: Table, columns: list[int]) -> bool:
+    """Whether there are columns, all of which divide the rows alike, as `1` and `positive` do."""
+    joint = {tuple(row.cells[at] for at in columns) for row in table.rows}
+    alike = all(len({cells[at] for cells in joint}) == len(joint) for at in range(len(columns)))
+    return bool(columns) and alike

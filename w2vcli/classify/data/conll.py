@@ -1,0 +1,111 @@
+"""CoNLL files: a word and its tag on each line, and an empty line after each sentence."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from w2vcli.classify.data.examples import listing
+from w2vcli.classify.data.reading import split_paths
+from w2vcli.classify.data.splitting import HELD_OUT_SHARE
+from w2vcli.classify.entities import Entity, entities_in
+from w2vcli.errors import W2vError
+from w2vcli.formats.opening import Source, name_of, open_text
+from w2vcli.report import note
+
+_FIELD = re.compile(r"[^ \t]+")
+_TAG = re.compile(r"O|[BIESLU][-_]\S+", re.IGNORECASE)
+_COMMENT = re.compile(r"#[^\t]*")
+_DOCUMENT_START = "-DOCSTART-"
+FEWEST_DOCUMENTS = 20  # with fewer, a tenth of them is no sample
+
+
+@dataclass(frozen=True)
+class Sentence:
+    words: list[str]
+    entities: list[Entity]
+    document: int = 0
+
+
+@dataclass(frozen=True)
+class TaggedSplit:
+    train: list[Sentence]
+    dev: list[Sentence]
+    test: list[Sentence]
+
+
+def read_conll(path: Source, encoding: str | None = None) -> list[Sentence]:
+    with open_text(path, encoding) as file:
+        return parse_conll(file.read(), name_of(path))
+
+
+def parse_conll(content: str, name: str) -> list[Sentence]:
+    """The word is the first field and the tag the last."""
+    sentences: list[Sentence] = []
+    words: list[str] = []
+    tags: list[str] = []
+    document = 0
+    for number, line in enumerate([*content.split("\n"), ""], 1):
+        fields = _FIELD.findall(line)
+        if not line.strip() or fields[0] == _DOCUMENT_START:
+            if words:
+                sentences.append(Sentence(words, entities_in(tags), document))
+            words, tags = [], []
+            document += _DOCUMENT_START in line
+        elif len(fields) > 1 and _TAG.fullmatch(fields[-1]):
+            words.append(fields[0])
+            tags.append(fields[-1].upper() if len(fields[-1]) == 1 else fields[-1])
+        elif words or not _COMMENT.fullmatch(line):
+            raise W2vError(
+                f"{name}, line {number}: expected a word and then a tag such as O, B-PER or "
+                f"I-PER, with a space or tab between, but found: {listing([line.strip()])}"
+            )
+    if not any(sentence.entities for sentence in sentences):
+        raise W2vError(f"{name} has no entities: no word has a tag other than O.")
+    return sentences
+
+
+def read_tagged(
+    train: Source, dev: Source | None, test: Source | None, seed: int, encoding: str | None = None
+) -> TaggedSplit:
+    """Read the given parts, and take the missing ones out of the training file."""
+    paths = split_paths([Path(train)])
+    paths |= {name: [Path(path)] for name, path in (("dev", dev), ("test", test)) if path}
+    parts = {
+        name: [sentence for path in found for sentence in read_conll(path, encoding)]
+        for name, found in paths.items()
+    }
+    how = ""
+    if missing := [name for name in ("test", "dev") if name not in parts]:
+        groups, unit = _groups(parts["train"])
+        parts |= _deal(groups, missing, seed)
+        if empty := [name for name, part in parts.items() if not any(s.entities for s in part)]:
+            raise W2vError(
+                f"{name_of(train)} is too small to split: no entity is left for {listing(empty)}. "
+                "Add sentences, or give the split with --dev and --test."
+            )
+        how = f" ({' and '.join(missing)} drawn as whole {unit}, seed {seed})"
+    split = TaggedSplit(**parts)
+    note(
+        f"{len(split.train)} train, {len(split.dev)} dev and {len(split.test)} test sentences{how}."
+    )
+    return split
+
+
+def _groups(sentences: list[Sentence]) -> tuple[list[list[Sentence]], str]:
+    """A document repeats its names, so it must not lie on both sides of the split."""
+    documents: dict[int, list[Sentence]] = {}
+    for sentence in sentences:
+        documents.setdefault(sentence.document, []).append(sentence)
+    if len(documents) >= FEWEST_DOCUMENTS:
+        return list(documents.values()), "documents"
+    return [[sentence] for sentence in sentences], "sentences"
+
+
+def _deal(groups: list[list[Sentence]], parts: list[str], seed: int) -> dict[str, list[Sentence]]:
+    size = max(1, round(HELD_OUT_SHARE * len(groups)))
+    dealt: dict[str, list[Sentence]] = {name: [] for name in ["train", *parts]}
+    for place, at in enumerate(np.random.default_rng(seed).permutation(len(groups))):
+        dealt[parts[place // size] if place < size * len(parts) else "train"] += groups[at]
+    return dealt

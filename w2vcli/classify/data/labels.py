@@ -1,0 +1,96 @@
+"""Labels: their spellings, their order, and the merging of a scale into two sides."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from w2vcli.classify.data.columns import is_number, name_key
+from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
+from w2vcli.errors import W2vError
+from w2vcli.report import note
+
+# fmt: off
+_POLARITY = {
+    "verynegative": -2, "extremelynegative": -2, "negative": -1, "neg": -1, "somewhatnegative": -.5,
+    "neutral": 0, "neu": 0,
+    "somewhatpositive": .5, "positive": 1, "pos": 1, "verypositive": 2, "extremelypositive": 2,
+}
+# fmt: on
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?")
+# What each label becomes; None leaves its rows out.
+Relabelling = Mapping[str, str | None]
+
+
+def label_key(label: str) -> str:
+    """What all spellings of a label share: `Positive ` and `positive`, or `1.0` and `1`."""
+    if whole := _WHOLE_NUMBER.fullmatch(label):
+        return whole[1]
+    return " ".join(unicodedata.normalize("NFC", label).lower().split())
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels: along their scale if they form one, else alphabetically."""
+    distinct = sorted(set(labels))
+    scale = _scale(distinct)
+    return sorted(distinct, key=scale.__getitem__) if scale else distinct
+
+
+def _scale(labels: list[str]) -> dict[str, float] | None:
+    """Each label's distance from neutral."""
+    if labels and all(map(is_number, labels)):
+        values = {label: float(label.replace(",", ".")) for label in labels}
+        middle = (min(values.values()) + max(values.values())) / 2
+        return {label: value - middle for label, value in values.items()}
+    if all(name_key(label) in _POLARITY for label in labels):
+        return {label: _POLARITY[name_key(label)] for label in labels}
+    return None
+
+
+def unify_spellings(data: Dataset) -> Dataset:
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(set(labels_of(data.examples))):
+        spellings.setdefault(label_key(label), []).append(label)
+    mixed = {key: found for key, found in spellings.items() if len(found) > 1}
+    if not mixed:
+        return data
+    note(f"Merged the spellings of a label: {listing([' = '.join(s) for s in mixed.values()])}.")
+    return relabel(data, {label: key for key, found in mixed.items() for label in found})
+
+
+def two_sides(data: Dataset) -> Relabelling:
+    """The middle of a scale is left out, and the labels on each side of it are merged."""
+    distinct = in_order(labels_of(data.examples))
+    if len(distinct) <= 2 and "neutral" not in map(label_key, distinct):
+        return {}
+    scale = _scale(distinct)
+    if scale is None:
+        raise W2vError(
+            "--binary needs labels on a scale, such as 1 to 5 or negative, neutral and positive, "
+            f"but these are {listing(distinct)}. Leave it out, or rename them."
+        )
+    return {
+        label: None if value == 0 else "positive" if value > 0 else "negative"
+        for label, value in scale.items()
+    }
+
+
+def relabel(data: Dataset, names: Relabelling) -> Dataset:
+    if not names:
+        return data
+    result = Dataset(*(_relabel(part, names) for part in (data.train, data.dev, data.test)))
+    if left_out := len(data.examples) - len(result.examples):
+        neutral = [label for label, name in names.items() if name is None]
+        note(f"Left out {left_out} neutral rows (label {listing(neutral)}).")
+    return result
+
+
+def _relabel(examples: list[Example], names: Relabelling) -> list[Example]:
+    return [
+        Example(
+            text,
+            name,
+            tuple(p._replace(label=new) for p in phrases if (new := names.get(p.label, p.label))),
+        )
+        for text, label, phrases in examples
+        if (name := names.get(label, label))
+    ]

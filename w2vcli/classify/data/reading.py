@@ -1,0 +1,181 @@
+"""From paths to a data set: one file of any known layout, several files, or a folder."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from w2vcli.classify.data import records
+from w2vcli.classify.data.columns import examples_in
+from w2vcli.classify.data.delimited import delimited_table
+from w2vcli.classify.data.examples import (
+    Dataset,
+    Example,
+    NoLabelsError,
+    ReadOptions,
+    SplitName,
+    listing,
+)
+from w2vcli.classify.data.labels import unify_spellings
+from w2vcli.classify.data.trees import TREE_START, read_trees
+from w2vcli.errors import W2vError
+from w2vcli.formats.opening import Source, name_of, open_text
+from w2vcli.report import note, progress
+
+# fmt: off
+_SPLIT_WORDS: dict[str, SplitName] = {
+    "train": "train", "training": "train", "test": "test", "testing": "test",
+    "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev",
+}
+# fmt: on
+_NOT_DATA = re.compile(r"(readme|licen[cs]e|unsup)(\..*)?|.*\.(md|w2v|png|svg)|__MACOSX", re.I)
+_TABLE_SUFFIXES = {".csv", ".tsv"}
+_SAMPLE_LINES = 10
+
+
+def read_dataset(
+    paths: Sequence[Source],
+    options: ReadOptions,
+    dev: Source | None = None,
+    test: Source | None = None,
+) -> Dataset:
+    """`dev` and `test` take the place of a folder's own files of those names."""
+    parts = split_paths([Path(path) for path in paths])
+    for split, path in (("dev", dev), ("test", test)):
+        if path is not None:
+            parts[split] = split_paths([Path(path)]).get(split, [Path(path)])
+    return unify_spellings(Dataset(**{k: _read_part(found, options) for k, found in parts.items()}))
+
+
+def files_in(paths: Sequence[Source | None]) -> list[Path]:
+    """Every file that reading these paths may open, which no output may replace."""
+    given = [Path(path) for path in paths if path is not None]
+    inside = [file for path in given if path.is_dir() for file in path.rglob("*")]
+    return given + [file for file in inside if not _NOT_DATA.fullmatch(file.name)]
+
+
+def split_paths(paths: list[Path]) -> dict[str, list[Path]]:
+    """Files or folders named train and dev or test are the data's own split."""
+    entries = _entries(paths[0]) if len(paths) == 1 and paths[0].is_dir() else paths
+    parts: dict[str | None, list[Path]] = {}
+    for entry in entries:
+        words = re.split(r"[\W_]+", entry.name.lower())
+        named = {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
+        parts.setdefault(named.pop() if len(named) == 1 else None, []).append(entry)
+    if "train" not in parts or not parts.keys() & {"dev", "test"}:
+        return {"train": paths}
+    if others := parts.get(None):
+        note(f"Left out {listing(others)}: not named train, dev or test.")
+    return {split: found for split, found in parts.items() if split}
+
+
+def _entries(folder: Path) -> list[Path]:
+    visible = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    return sorted(entry for entry in visible if not _NOT_DATA.fullmatch(entry.name))
+
+
+def _read_part(paths: list[Path], options: ReadOptions) -> list[Example]:
+    if len(paths) == 1 and paths[0].is_dir():
+        folder, paths = paths[0], _entries(paths[0])
+        if skipped := sorted(e.name for e in folder.iterdir() if _NOT_DATA.fullmatch(e.name)):
+            note(f"{folder}: left out {listing(skipped)}, as not being labelled data.")
+        if not paths:
+            raise W2vError(f"The folder {folder} holds no data.")
+    if folders := [path for path in paths if path.is_dir()]:
+        if files := [path.name for path in paths if path not in folders]:
+            note(f"Each folder is a class; left out the files beside them: {listing(files)}.")
+        return [example for folder in folders for example in _read_class_folder(folder, options)]
+    return _read_files(paths, options)
+
+
+def _read_class_folder(folder: Path, options: ReadOptions) -> list[Example]:
+    """Each file is one text."""
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+    ]
+    texts = []
+    with progress(f"Reading {folder}", len(files), "files") as advance:
+        for file in files:
+            texts.append(_content(file, options).strip())
+            advance(1)
+    if empty := [file.name for file, text in zip(files, texts, strict=True) if not text]:
+        note(f"{folder}: left out {len(empty)} empty files: {listing(empty)}.")
+    return [Example(text, folder.resolve().name) for text in texts if text]
+
+
+def _read_files(paths: list[Path], options: ReadOptions) -> list[Example]:
+    """Labelled files are joined. Of plain files, each is a class with a text on each line."""
+    examples: list[Example] = []
+    plain: dict[Path, str] = {}
+    for path in paths:
+        content = _content(path, options)
+        surely_table = len(paths) == 1 or not _TABLE_SUFFIXES.isdisjoint(path.suffixes)
+        try:
+            examples += parse_labelled(content, name_of(path), options, surely_table)
+        except NoLabelsError as error:
+            if len(paths) == 1:
+                raise W2vError(
+                    f"{error}, so it is one class only. Give a file for each class, or a table "
+                    "with a text and a label column (--text-column, --label-column)."
+                ) from error
+            plain[path] = content
+    if plain and len(plain) < len(paths):
+        labelled = [path.name for path in paths if path not in plain]
+        raise W2vError(
+            f"These are different data sets: {listing(labelled)} with labels, and "
+            f"{listing([path.name for path in plain])} without. Name the files of one."
+        )
+    for content, label in zip(plain.values(), _class_names(list(plain)), strict=True):
+        examples += [Example(line, label) for _, line in numbered_lines(content)]
+    if not examples:
+        raise W2vError(f"No row of {listing(paths)} has both a text and a label.")
+    return examples
+
+
+def _class_names(paths: list[Path]) -> list[str]:
+    """The part of each name that the others lack: `pos` of `rt-polarity.pos`."""
+    pieces = [re.split(r"([-_. /\\])", str(path)) for path in paths]
+    start = _shared_length(pieces)
+    end = _shared_length([name[start:][::-1] for name in pieces])
+    names = ("".join(name[start : len(name) - end]).strip("-_. ") for name in pieces)
+    return [name or path.stem for name, path in zip(names, paths, strict=True)]
+
+
+def _shared_length(names: list[list[str]]) -> int:
+    alike = (len(set(column)) == 1 for column in zip(*names, strict=False))
+    return sum(takewhile(bool, alike))
+
+
+def _content(path: Path, options: ReadOptions) -> str:
+    with open_text(path, options.encoding) as file:
+        return file.read()
+
+
+def numbered_lines(content: str) -> list[tuple[int, str]]:
+    stripped = (line.strip() for line in content.split("\n"))
+    return [(number, line) for number, line in enumerate(stripped, 1) if line]
+
+
+def parse_labelled(
+    content: str, name: str, options: ReadOptions, surely_table: bool = True
+) -> list[Example]:
+    """The examples of one file, whose layout is told by its content."""
+    lines = numbered_lines(content)
+    if not lines:
+        raise W2vError(f"{name} is empty.")
+    if records.JSON_ARRAY_START.match(content):
+        return examples_in(records.json_array_table(content, name), options)
+    sample = [line for _, line in lines[:_SAMPLE_LINES]]
+    if _half_of(sample, records.JSON_LINE_START.match):
+        return examples_in(records.json_lines_table(lines, name), options)
+    if _half_of(sample, records.FASTTEXT_LABEL.search):
+        return records.read_fasttext(lines, name)
+    if _half_of(sample, TREE_START.match):
+        return read_trees(lines, name)
+    return examples_in(delimited_table(content, name, options, surely_table), options)
+
+
+def _half_of(lines: list[str], matches: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(matches(line)) for line in lines) >= len(lines)

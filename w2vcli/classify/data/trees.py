@@ -1,0 +1,60 @@
+"""The Stanford treebank's trees, one a line: `(3 (2 It) (4 (2 's) (4 lovely)))`."""
+
+import re
+from collections.abc import Iterable
+
+from w2vcli.classify.data.examples import Example, Phrase, listing
+from w2vcli.errors import W2vError
+
+TREE_START = re.compile(r"\(\s*\w+\s+\(\s*\w+\s|\(\d+ [^()]+\)$")
+# An opening bracket with its label, a closing one, or a word, which may hold U+00A0.
+_PIECE = re.compile(r"\([ \t]*([^ \t()]*)|(\))|([^ \t()]+)")
+_ESCAPED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_ORDINARY = _ESCAPED | {"``": '"', "''": '"', "`": "'"}
+_JOINS_LAST_WORD = {"n't", "'s", "'re", "'ve", "'ll", "'d", "'m", "-rrb-", "''", "'", *".,;:!?%"}
+
+
+def read_trees(lines: Iterable[tuple[int, str]], name: str) -> list[Example]:
+    examples = []
+    for number, line in lines:
+        try:
+            examples.append(parse_tree(line))
+        except ValueError as error:
+            raise W2vError(
+                f"{name}, line {number}: malformed tree: {error}. "
+                "Write one tree a line, such as (3 (2 a) (4 gem))."
+            ) from error
+    return examples
+
+
+def parse_tree(line: str) -> Example:
+    """The sentence as ordinary text (`doesn't`, not `does n't`), with each inner node's label."""
+    text = ""
+    open_nodes: list[tuple[int, str]] = []
+    closed: list[Phrase] = []
+    last_was_label = False
+    for label, closing, word in _PIECE.findall(line):
+        if closed and not open_nodes:
+            raise ValueError("it goes on after its last bracket has closed")
+        if word:
+            if not last_was_label:
+                raise ValueError(f"the word {listing([word])} has no brackets of its own")
+            gap = " " if text and word.lower() not in _JOINS_LAST_WORD else ""
+            text += gap + _ordinary(word)
+        elif closing:
+            if last_was_label or not open_nodes:
+                raise ValueError("a bracket closes with nothing in it")
+            start, node_label = open_nodes.pop()
+            closed.append(Phrase(start, len(text), node_label))
+        elif label:
+            open_nodes.append((len(text), label))
+        else:
+            raise ValueError("a bracket opens without a label")
+        last_was_label = bool(label)
+    if open_nodes or not closed:
+        raise ValueError(f"{len(open_nodes)} of its brackets never close")
+    return Example(text, closed[-1].label, tuple(closed[:-1]))
+
+
+def _ordinary(word: str) -> str:
+    return _ORDINARY.get(word, word).replace("\\/", "/").replace("\\*", "*")

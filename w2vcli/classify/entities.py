@@ -1,0 +1,53 @@
+"""Named entities: from tags to spans and back, and the F1 of whole spans."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Longs
+
+OUTSIDE = "O"
+
+
+class Entity(NamedTuple):
+    start: int
+    end: int  # one past its last word
+    kind: str
+
+
+def entities_in(tags: Sequence[str]) -> list[Entity]:
+    """Read IO, IOB1, BIO, BIOES or BILOU tags: an `I-` that continues nothing starts an entity."""
+    entities: list[Entity] = []
+    open_kind = None
+    for at, tag in enumerate(tags):
+        place, kind = tag[0].upper(), tag[2:]
+        if place in "IEL" and kind == open_kind:
+            entities[-1] = entities[-1]._replace(end=at + 1)
+        elif place != OUTSIDE:
+            entities.append(Entity(at, at + 1, kind))
+        open_kind = kind if place in "BI" else None
+    return entities
+
+
+def bio_tags(entities: Sequence[Entity], length: int) -> list[str]:
+    tags = [OUTSIDE] * length
+    for start, end, kind in entities:
+        tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - start - 1)
+    return tags
+
+
+def count_matches(
+    truth: Sequence[Sequence[Entity]], found: Sequence[Sequence[Entity]], kind: str | None = None
+) -> Longs:
+    """For each sentence, its entities: right in both bounds and kind, found, and true."""
+    counts = []
+    for sentence in zip(truth, found, strict=True):
+        true, guessed = ({e for e in side if kind in (None, e.kind)} for side in sentence)
+        counts.append((len(true & guessed), len(guessed), len(true)))
+    return np.array(counts, np.int64).reshape(-1, 3)
+
+
+def precision_recall_f1(counts: Longs) -> tuple[float, float, float]:
+    right, found, true = counts.sum(axis=0).tolist()
+    return right / max(found, 1), right / max(true, 1), 2 * right / max(found + true, 1)
