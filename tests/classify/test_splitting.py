@@ -1,0 +1,65 @@
+from collections import Counter
+
+import pytest
+
+from w2vcli.classify.data.examples import Dataset, Example, labels_of, texts_of
+from w2vcli.classify.data.labels import in_order, two_sides
+from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.errors import W2vError
+
+
+def rows(**sizes):
+    return [Example(f"{label} {n}", label) for label, size in sizes.items() for n in range(size)]
+
+
+def test_the_split_is_stratified_seeded_and_whole():
+    data = Dataset(rows(a=200, b=30, c=3))
+    split = split_dataset(data, seed=1)
+    for part in (split.dev, split.test):
+        assert Counter(labels_of(part)) == {"a": 20, "b": 3, "c": 1}
+    assert sorted(split.train + split.dev + split.test) == sorted(data.train)
+    assert [data.train[row] for row in split.test_rows] == split.test
+    assert split == split_dataset(data, seed=1) != split_dataset(data, seed=2)
+
+
+def test_copies_of_a_text_stay_together():
+    split = split_dataset(Dataset(rows(a=30, b=30) * 3), seed=1)
+    assert set(texts_of(split.train)).isdisjoint(texts_of(split.dev + split.test))
+
+
+def test_given_parts_are_kept():
+    split = split_dataset(Dataset(rows(a=10, b=10), test=rows(a=1, z=1)), seed=1)
+    assert (split.test, len(split.dev), split.test_rows) == (rows(a=1, z=1), 2, [])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (Dataset(rows(a=9)), r"one class only \(a\)"),
+        (Dataset(rows(a=9, b=2)), r"Too few rows to split in class b \(2\)"),
+        (Dataset(rows(a=9, b=9), test=rows(x=1)), "none of the training labels"),
+        (Dataset(rows(**{f"c{n}": 1 for n in range(1001)})), "1001 different labels"),
+    ],
+)
+def test_data_that_cannot_be_learned(data, message):
+    with pytest.raises(W2vError, match=message):
+        split_dataset(data, seed=1)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        ["0", "1", "2", "3", "4"],
+        ["2", "4", "6", "8", "10"],
+        ["Very negative", "negative", "neutral", "positive", "very_positive"],
+    ],
+)
+def test_a_scale_has_an_order_and_two_sides(scale):
+    assert in_order(reversed(scale)) == scale
+    sides = two_sides(Dataset([Example("text", label) for label in scale]))
+    assert [sides[label] for label in scale] == ["negative"] * 2 + [None] + ["positive"] * 2
+
+
+def test_topics_have_no_sides():
+    with pytest.raises(W2vError, match="needs labels on a scale"):
+        two_sides(Dataset(rows(sport=1, art=1, law=1)))

@@ -1,0 +1,61 @@
+"""Texts as bags of row numbers, and the sums of the rows in them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from w2vcli.arrays import Floats, Ids, Longs
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Bag b holds rows[starts[b] : starts[b + 1]]."""
+
+    starts: Longs
+    rows: Ids
+
+    @classmethod
+    def of(cls, texts: Iterable[Iterable[str]], index: Mapping[str, int]) -> Self:
+        """Items that the index lacks are passed over."""
+        rows: list[int] = []
+        starts = [0]
+        for items in texts:
+            rows += [row for row in map(index.get, items) if row is not None]
+            starts.append(len(rows))
+        return cls(np.array(starts, np.int64), np.array(rows, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> Longs:
+        return np.diff(self.starts)
+
+    def take(self, chosen: Longs) -> "Bags":
+        sizes = self.starts[chosen + 1] - self.starts[chosen]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
+        return Bags(starts, self.rows[entries])
+
+    def weights(self, power: float) -> Floats:
+        """1 / size^power for each entry: 1 gives the mean, and 0 the sum."""
+        return np.repeat(np.maximum(self.sizes, 1).astype(np.float32) ** -power, self.sizes)
+
+    def weights_after_dropout(self, power: float, share: float, rng: np.random.Generator) -> Floats:
+        """As `weights`, among the entries that stay. A bag that would lose all keeps all."""
+        stays = rng.random(len(self.rows), np.float32) >= share
+        left = np.diff(np.concatenate([[0], np.cumsum(stays)])[self.starts])
+        stays |= np.repeat(left == 0, self.sizes)
+        left = np.where(left == 0, np.maximum(self.sizes, 1), left).astype(np.float32)
+        # The second factor gives a sum the size that it has without dropout.
+        weights = np.maximum(self.sizes, 1).astype(np.float32) ** (1 - power) / left
+        return np.asarray(stays * np.repeat(weights, self.sizes), np.float32)
+
+    def matrix(self, width: int, power: float) -> Any:
+        return csr_array((self.weights(power), self.rows, self.starts), (len(self), width))
+
+    def pooled(self, table: Floats, power: float) -> Floats:
+        return np.asarray(self.matrix(len(table), power) @ table, np.float32)

@@ -1,0 +1,65 @@
+"""The settings of classifiers and taggers, each default in one place."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from w2vcli.errors import UsageError
+
+ClassifierKind = Literal["linear", "deep"]
+FineTune = Literal["auto", "always", "never"]
+
+
+@dataclass(frozen=True)
+class DescentConfig:
+    """A network's shape, and how it is trained."""
+
+    hidden: int = 128
+    layers: int = 2
+    rate: float = 1e-3  # Adam's, for the dense layers
+    batch: int = 128
+    newest_share: float = 0.25  # of the running mean of the weights, at each round
+    most_rounds: int = 40
+    patience: int = 3  # rounds without a better dev score before training stops
+
+    def batch_for(self, examples: int) -> int:
+        """Smaller for little data, so that a round still takes enough steps."""
+        return max(4, min(self.batch, examples // 64))
+
+
+@dataclass(frozen=True)
+class DeepConfig:
+    descent: DescentConfig = DescentConfig(hidden=64)
+    word_dropout: float = 0.15
+    term_dim: int = 32
+    term_dropout: float = 0.45
+    term_rate: float = 0.05
+    least_term_count: int = 2
+    phrases_per_row: int = 6  # drawn at each round
+    length_power: float = 0.5
+
+
+@dataclass(frozen=True)
+class SentimentConfig:
+    classifier: ClassifierKind = "linear"
+    fine_tune: FineTune = "auto"
+    binary: bool = False
+    ngrams: int = 2
+    seed: int = 1
+    deep: DeepConfig = DeepConfig()
+
+    def __post_init__(self) -> None:
+        for value, kind in ((self.classifier, ClassifierKind), (self.fine_tune, FineTune)):
+            if value not in get_args(kind):
+                raise UsageError(f"{value} is not one of {', '.join(get_args(kind))}.")
+
+
+@dataclass(frozen=True)
+class NerConfig:
+    window: int = 2
+    seed: int = 1
+    descent: DescentConfig = DescentConfig(layers=1)
+    term_dim: int = 16
+    term_dropout: float = 0.3
+    term_rate: float = 0.1
+    vector_scale: float = 0.5
+    least: int = 2

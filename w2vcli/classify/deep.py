@@ -1,0 +1,98 @@
+"""A deep averaging network (Iyyer et al. 2015): dense layers over the mean word vector.
+
+    loss = Σ −log softmax(layers([mean of vectors; mean of term rows; is a phrase]))[label]
+
+Word dropout takes a random part of each text out of its means at every round. Fine-tuning learns
+the term rows, which extend each seen word's vector and give runs of words one of their own.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from w2vcli.arrays import Longs
+from w2vcli.classify.bags import Bags
+from w2vcli.classify.config import DeepConfig, SentimentConfig
+from w2vcli.classify.data.examples import Example
+from w2vcli.classify.descent import Channel, Descent, Weights
+from w2vcli.classify.model import Classifier, Tuning
+from w2vcli.classify.network import Layer, softmax
+from w2vcli.classify.task import Fit, TextTask, Trial
+from w2vcli.classify.terms import index_terms
+from w2vcli.report import note
+
+
+def with_phrases(task: TextTask) -> TextTask:
+    """Add the labelled phrases inside the training rows, each once. Never those of dev or test."""
+    labels = set(task.labels)
+    found = (
+        Example(example.text[start:end].strip(), label)
+        for example in task.split.train
+        for start, end, label in example.phrases
+        if label in labels
+    )
+    phrases = list(dict.fromkeys(found))
+    if not phrases:
+        return task
+    note(f"Training also on {len(phrases):,} labelled phrases inside the training rows.")
+    return TextTask(task.split, task.vectors, phrases)
+
+
+def fit_deep(task: TextTask, fine_tune: bool, config: SentimentConfig) -> Fit:
+    deep, rng = config.deep, np.random.default_rng(config.seed)
+    slots = np.arange(len(task.targets))[:, None]
+    table = task.lookup.centred(task.centre)
+    scale = np.float32(1 / (task.lookup.bags.take(task.train).pooled(table, power=1).std() or 1))
+    channels = [Channel(table * scale, task.lookup.bags, slots, dropout=deep.word_dropout)]
+    index: dict[str, int] = {}
+    if fine_tune:
+        terms = task.terms(config.ngrams)
+        index = index_terms((terms[row] for row in task.train), deep.least_term_count)
+        rows = np.zeros((len(index), deep.term_dim), np.float32)
+        bags = Bags.of(terms, index)
+        channels.append(Channel(rows, bags, slots, dropout=deep.term_dropout, rate=deep.term_rate))
+    channels.append(_phrase_flags(task))
+    descent = Descent(channels, task.targets, len(task.labels), deep.descent, rng)
+    sweep: list[Trial] = []
+
+    def dev_loss(weights: Weights) -> float:
+        found = softmax(descent.scores(weights, task.dev))
+        sweep.append(Trial(fine_tune, "round", len(sweep) + 1, *task.judge(found)))
+        return sweep[-1].dev_loss
+
+    title = "Fine-tuning" if fine_tune else "Training on frozen vectors"
+    weights = descent.train(_drawing(task, deep, rng), dev_loss, title)
+    tuning = Tuning(index, weights.tables[1], config.ngrams, power=1) if fine_tune else None
+    return Fit(sweep, lambda: _classifier(task, weights.layers, scale, tuning))
+
+
+def _phrase_flags(task: TextTask) -> Channel:
+    """Phrases are neutral far more often than whole texts. Told which is which, the network
+    learns their words without taking on their odds."""
+    is_phrase = np.zeros((len(task.targets), 1), np.int64)
+    is_phrase[task.phrases] = 1
+    one_row_each = Bags(np.arange(3), np.arange(2, dtype=np.int32))
+    return Channel(np.array([[0], [2]], np.float32), one_row_each, is_phrase)
+
+
+def _drawing(task: TextTask, deep: DeepConfig, rng: np.random.Generator) -> Callable[[], Longs]:
+    """Each round has all training rows and a sample of phrases, the longer ones more likely."""
+    first: dict[tuple[str, ...], int] = {}  # without punctuation many phrases are the same
+    for row in [*task.train.tolist(), *task.phrases.tolist()]:
+        first.setdefault(tuple(task.words[row]), row)
+    is_new = np.isin(task.phrases, list(first.values()))
+    odds = is_new * task.lookup.bags.sizes[task.phrases] ** deep.length_power
+    if not odds.any():
+        return lambda: task.train
+    size = min(deep.phrases_per_row * len(task.train), len(task.phrases))
+    return lambda: np.concatenate([task.train, rng.choice(task.phrases, size, p=odds / odds.sum())])
+
+
+def _classifier(
+    task: TextTask, layers: list[Layer], scale: np.float32, tuning: Tuning | None
+) -> Classifier:
+    """The first layer takes over the scaling, and loses its input for phrases."""
+    weights = layers[0].weights[:-1].copy()
+    weights[: task.vectors.dim] *= scale
+    layers = [Layer(weights, layers[0].bias), *layers[1:]]
+    return Classifier(task.vectors, task.labels, task.shares, task.centre, False, layers, tuning)

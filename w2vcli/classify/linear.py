@@ -1,0 +1,125 @@
+"""Softmax regression on the mean word vector, with its regularisation swept on the dev rows.
+
+    loss = Σ −log softmax(x W + t U + b)[label] + |W|² / 2C + |U|² / 2C'
+
+x is the text's mean vector. Retraining a word's vector could only change what the word adds to
+each class's score, so fine-tuning learns that change directly, as the word's row of U; t marks
+the text's terms. The loss stays convex, and the penalty holds each word near its vector.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.classify.bags import Bags
+from w2vcli.classify.model import Classifier, Tuning
+from w2vcli.classify.network import Layer, class_probabilities
+from w2vcli.classify.task import Fit, TextTask, Trial, best_of
+from w2vcli.classify.terms import index_terms
+from w2vcli.report import progress
+
+VECTOR_CS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
+TERM_CS = (0.1, 0.3, 1, 3, 10, 30, 100, 300)
+TERM_POWER = 0.5  # gives every text's term features about the same length
+
+
+def fit_frozen(task: TextTask) -> Fit:
+    means = _means(task)
+
+    def try_on_dev(c: float) -> Floats:
+        return class_probabilities([solve(means, task.targets, task.train, c)], means[task.dev])
+
+    def finish() -> Classifier:
+        layer = solve(means, task.targets, _final_rows(task), best_of(sweep).value)
+        return _classifier(task, layer)
+
+    sweep = _sweep(task, False, VECTOR_CS, try_on_dev)
+    return Fit(sweep, finish)
+
+
+def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
+    """The vectors keep the C that suited them alone, and that of the terms is swept."""
+    means, terms = _means(task), task.terms(ngrams)
+
+    def features_from(rows: Longs) -> tuple[dict[str, int], Any, Floats]:
+        index = index_terms(terms[row] for row in rows)
+        marks = Bags.of(terms, index).matrix(len(index), TERM_POWER)
+        both = sparse.hstack([sparse.csr_array(means), marks], format="csr")
+        return index, both, _term_freedom(marks[rows], task.targets[rows])
+
+    def solve_with(features: Any, freedom: Floats, rows: Longs, term_c: float) -> Layer:
+        cs = np.concatenate([np.full(means.shape[1], vector_c), term_c * freedom])
+        return solve(features, task.targets, rows, cs)
+
+    def try_on_dev(c: float) -> Floats:
+        layer = solve_with(features, freedom, task.train, c)
+        return class_probabilities([layer], features[task.dev])
+
+    def finish() -> Classifier:
+        index, features, freedom = features_from(rows := _final_rows(task))
+        layer = solve_with(features, freedom, rows, best_of(sweep).value)
+        of_means, of_terms = np.split(layer.weights, [means.shape[1]])
+        weights = np.vstack([of_means, np.eye(len(task.labels), dtype=np.float32)])
+        tuning = Tuning(index, of_terms, ngrams, TERM_POWER)
+        return _classifier(task, Layer(weights, layer.bias), tuning)
+
+    _, features, freedom = features_from(task.train)
+    sweep = _sweep(task, True, TERM_CS, try_on_dev)
+    return Fit(sweep, finish)
+
+
+def solve(features: Any, targets: Longs, rows: Longs, c: Any) -> Layer:
+    """Fit on some rows. `c` may differ by feature: scaling one by √c gives it that C."""
+    scales = np.broadcast_to(np.sqrt(c), features.shape[1]).astype(np.float32)
+    model = LogisticRegression(solver="newton-cg", tol=min(1e-4, 1 / len(rows)), max_iter=200)
+    with threadpool_limits(1):  # the products are too small to share, and results stay the same
+        model.fit(features[rows] @ sparse.diags_array(scales), targets[rows])
+    weights, bias = model.coef_.T * scales[:, None], model.intercept_
+    if len(bias) == 1:  # for two classes scikit-learn keeps the difference of their scores
+        weights, bias = weights * [-0.5, 0.5], bias * [-0.5, 0.5]
+    return Layer(weights.astype(np.float32), bias.astype(np.float32))
+
+
+def _means(task: TextTask) -> Floats:
+    return unit_rows(task.lookup.means(task.centre))
+
+
+def _term_freedom(marks: Any, targets: Longs) -> Floats:
+    """A factor on each term's C: larger if it is rare, and if its rate differs among the classes.
+
+    That is idf times the spread of naive Bayes's log rates (Wang and Manning 2012).
+    """
+    uses = (marks > 0).astype(np.float32)
+    by_class = np.array([uses[targets == label].sum(axis=0) for label in np.unique(targets)])
+    rates = np.log(by_class + 1) - np.log((by_class + 1).sum(axis=1, keepdims=True))
+    freedom = (np.log(len(targets) / by_class.sum(axis=0)) + 1) * rates.std(axis=0)
+    return np.asarray(
+        freedom / (np.average(freedom, weights=by_class.sum(axis=0)) or 1), np.float32
+    )
+
+
+def _sweep(
+    task: TextTask, fine_tuned: bool, cs: tuple[float, ...], try_on_dev: Callable[[float], Floats]
+) -> list[Trial]:
+    sweep: list[Trial] = []
+    with progress("Fine-tuning" if fine_tuned else "Sweeping C", len(cs), "fits") as advance:
+        for c in cs:
+            sweep.append(Trial(fine_tuned, "C", c, *task.judge(try_on_dev(c))))
+            advance(1)
+            if fine_tuned and sweep[-1] is not best_of(sweep):
+                break  # dev loss has turned, and the fits beyond are the slowest
+    return sweep
+
+
+def _final_rows(task: TextTask) -> Longs:
+    """Dev rows that were taken from the training data go back to it once C is chosen."""
+    return np.concatenate([task.train, task.dev]) if task.split.dev_is_ours else task.train
+
+
+def _classifier(task: TextTask, layer: Layer, tuning: Tuning | None = None) -> Classifier:
+    return Classifier(task.vectors, task.labels, task.shares, task.centre, True, [layer], tuning)

@@ -1,0 +1,96 @@
+"""The confusion matrix, and the figures that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Longs
+from w2vcli.classify.data.labels import in_order
+from w2vcli.classify.data.splitting import MOST_CLASSES
+from w2vcli.errors import W2vError
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Rows are the truth and columns the prediction. A share of nothing is 0, as in sklearn."""
+
+    labels: list[str]
+    counts: Longs
+
+    @classmethod
+    def of(cls, truth: Sequence[str], predicted: Sequence[str]) -> Self:
+        labels = in_order([*truth, *predicted])
+        if len(labels) > MOST_CLASSES:
+            raise W2vError(
+                f"There are {len(labels)} different labels, and the limit is {MOST_CLASSES}. "
+                "Check that the right columns are read as labels."
+            )
+        index = {label: at for at, label in enumerate(labels)}
+        counts = np.zeros((len(labels), len(labels)), np.int64)
+        np.add.at(counts, ([index[x] for x in truth], [index[x] for x in predicted]), 1)
+        return cls(labels, counts)
+
+    @property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return int(self.counts.trace()) / self.total
+
+    @property
+    def majority_baseline(self) -> float:
+        """The accuracy of the best constant answer."""
+        return int(self.counts.sum(axis=1).max()) / self.total
+
+    @property
+    def row_shares(self) -> NDArray[np.float64]:
+        return np.asarray(self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1))
+
+    @property
+    def classes(self) -> dict[str, ClassScores]:
+        sums = self.counts.diagonal(), self.counts.sum(axis=0), self.counts.sum(axis=1)
+        return {
+            label: ClassScores(
+                right / max(said, 1), right / max(true, 1), 2 * right / (said + true), true
+            )
+            for label, (right, said, true) in zip(
+                self.labels, np.transpose(sums).tolist(), strict=True
+            )
+        }
+
+    @property
+    def macro_f1(self) -> float:
+        return sum(scores.f1 for scores in self.classes.values()) / len(self.labels)
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Accuracy {self.accuracy:.1%} on {self.total} rows; "
+            f"macro F1 {self.macro_f1:.1%}; majority baseline {self.majority_baseline:.1%}"
+        )
+
+    def cells(self, normalize: bool) -> list[list[float]]:
+        return list((self.row_shares if normalize else self.counts).tolist())
+
+    def to_json(self, normalize: bool = False) -> dict[str, Any]:
+        return {
+            "labels": self.labels,
+            "matrix": self.cells(normalize),
+            "accuracy": self.accuracy,
+            "macro_f1": self.macro_f1,
+            "majority_baseline": self.majority_baseline,
+            "total": self.total,
+            "per_class": {label: asdict(scores) for label, scores in self.classes.items()},
+        }

@@ -1,0 +1,87 @@
+"""A trained text classifier. Linear or deep, frozen or fine-tuned, it has this one form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.classify.bags import Bags
+from w2vcli.classify.embedding import BATCH_TEXTS, Coverage, Lookup
+from w2vcli.classify.network import Layer, class_probabilities
+from w2vcli.classify.terms import terms_of
+from w2vcli.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What fine-tuning learned: a row for each term of the training texts."""
+
+    index: dict[str, int]
+    table: Floats
+    ngrams: int
+    power: float  # a text's rows are summed and divided by their number to this power
+
+
+@dataclass(frozen=True)
+class Predictions:
+    classes: list[str]
+    probabilities: Floats  # texts × classes
+    blank: NDArray[np.bool_]  # texts with nothing to go by, which get the training shares
+    coverage: Coverage
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [self.classes[at] for at in self.probabilities.argmax(axis=1).tolist()]
+
+    @cached_property
+    def confidences(self) -> list[float]:
+        return list(self.probabilities.max(axis=1).tolist())
+
+    def to_json(self) -> list[dict[str, Any]]:
+        shares = (dict(zip(self.classes, row, strict=True)) for row in self.probabilities.tolist())
+        return [
+            {"label": label, "probability": every[label], "probabilities": every}
+            for label, every in zip(self.labels, shares, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """softmax(layers([mean of the word vectors − centre; pooled rows of the terms]))"""
+
+    vectors: Vectors
+    labels: list[str]
+    shares: Floats  # of each label in the training rows
+    centre: Floats
+    unit_length: bool  # whether the mean is scaled to length 1
+    layers: list[Layer]
+    tuning: Tuning | None = None
+
+    def predict(self, texts: Sequence[str]) -> Predictions:
+        starts = range(0, max(len(texts), 1), BATCH_TEXTS)
+        parts = [self._predict(texts[at : at + BATCH_TEXTS]) for at in starts]
+        return Predictions(
+            self.labels,
+            np.concatenate([part.probabilities for part in parts]),
+            np.concatenate([part.blank for part in parts]),
+            sum((part.coverage for part in parts), Coverage()),
+        )
+
+    def _predict(self, texts: Sequence[str]) -> Predictions:
+        words = [self.vectors.tokenize(text) for text in texts]
+        lookup = Lookup.of(words, self.vectors)
+        means = lookup.means(self.centre)
+        inputs = unit_rows(means) if self.unit_length else means
+        blank = lookup.bags.sizes == 0
+        if tuning := self.tuning:
+            terms = (terms_of(*pair, tuning.ngrams) for pair in zip(texts, words, strict=True))
+            bags = Bags.of(terms, tuning.index)
+            inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
+            blank &= bags.sizes == 0
+        probabilities = class_probabilities(self.layers, inputs)
+        probabilities[blank] = self.shares
+        return Predictions(self.labels, probabilities, blank, lookup.coverage)

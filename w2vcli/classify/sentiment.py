@@ -1,0 +1,101 @@
+"""From labelled texts to a scored classifier: split, fit, decide on fine-tuning, test."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from w2vcli.classify.config import SentimentConfig
+from w2vcli.classify.data.examples import Dataset, labels_of, texts_of
+from w2vcli.classify.data.labels import relabel, two_sides
+from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.classify.metrics import Confusion
+from w2vcli.classify.model import Classifier
+from w2vcli.classify.storage import Origin, digest_of
+from w2vcli.classify.task import Fit, TextTask, Trial
+from w2vcli.report import note
+from w2vcli.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class SentimentResult:
+    classifier: Classifier
+    origin: Origin
+    sweep: list[Trial]
+    chosen: Trial
+    reason: str  # why the vectors were fine-tuned or left frozen
+    confusion: Confusion  # of the test rows
+    unknown_rate: float
+    rows: dict[str, int]
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        return {
+            "test_accuracy": self.confusion.accuracy,
+            "dev_accuracy": self.chosen.dev_accuracy,
+            "macro_f1": self.confusion.macro_f1,
+            "majority_baseline": self.confusion.majority_baseline,
+            "fine_tuned": self.chosen.fine_tuned,
+            "unknown_rate": self.unknown_rate,
+        } | self.rows
+
+    def to_json(self) -> dict[str, Any]:
+        return self.figures | {
+            "labels": self.classifier.labels,
+            "settings": self.origin.settings,
+            "fine_tune_reason": self.reason,
+            "sweep": [asdict(trial) | {"chosen": trial is self.chosen} for trial in self.sweep],
+        }
+
+
+def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) -> SentimentResult:
+    """Every choice is made on the dev rows. The test rows are scored once, at the end."""
+    relabelling = dict(two_sides(data)) if config.binary else {}
+    kept = relabel(data, relabelling)
+    split = split_dataset(kept, config.seed)
+    task = TextTask(split, vectors)
+    fits = _fit(task, config)
+    winner = min(fits, key=lambda fit: fit.best.dev_loss)
+    reason = _reason(fits, winner, config)
+    if config.fine_tune == "auto":
+        note(reason)
+    classifier = winner.finish()
+    found = classifier.predict(texts_of(split.test))
+    coverage = task.lookup.coverage + found.coverage
+    coverage.report()
+    sizes = {f"{part}_rows": len(getattr(split, part)) for part in ("train", "dev", "test")}
+    return SentimentResult(
+        classifier,
+        Origin(asdict(config), relabelling, digest_of(kept.train), split.test_rows),
+        [trial for fit in fits for trial in fit.sweep],
+        winner.best,
+        reason,
+        Confusion.of(labels_of(split.test), found.labels),
+        coverage.unknown_rate,
+        {"examples": len(data.examples)} | sizes,
+    )
+
+
+def _fit(task: TextTask, config: SentimentConfig) -> list[Fit]:
+    """The frozen fit, the fine-tuned one, or both. Each kind imports its own slow library."""
+    wanted = {"never": [False], "always": [True], "auto": [False, True]}[config.fine_tune]
+    if config.classifier == "deep":
+        from w2vcli.classify.deep import fit_deep, with_phrases
+
+        task = with_phrases(task)
+        return [fit_deep(task, fine_tune, config) for fine_tune in wanted]
+    from w2vcli.classify.linear import fit_frozen, fit_tuned
+
+    frozen = fit_frozen(task)
+    return [fit_tuned(task, frozen.best.value, config.ngrams) if w else frozen for w in wanted]
+
+
+def _reason(fits: list[Fit], winner: Fit, config: SentimentConfig) -> str:
+    if config.fine_tune != "auto":
+        return f"--fine-tune {config.fine_tune}"
+    frozen, tuned = (fit.best for fit in fits)
+    verdict = (
+        "Fine-tuned: it lowers" if winner.best is tuned else "Frozen: fine-tuning does not lower"
+    )
+    return (
+        f"{verdict} the loss on the dev rows ({frozen.dev_loss:.4f} frozen, {tuned.dev_loss:.4f} "
+        f"fine-tuned; accuracy {frozen.dev_accuracy:.1%} and {tuned.dev_accuracy:.1%})."
+    )

@@ -1,0 +1,204 @@
+"""`sentiment` and `ner`: train on labelled data, and score the result."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from w2vcli.classify.config import ClassifierKind, FineTune, NerConfig, SentimentConfig
+from w2vcli.cli.data_options import DATA_PANEL, Binary, LabelColumn, TextColumn
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    OUTPUT_PANEL,
+    Encoding,
+    Json,
+    Quiet,
+    Seed,
+    VectorsFile,
+)
+from w2vcli.cli.output import Cell, on_terminal, print_json, print_rows
+from w2vcli.errors import UsageError
+from w2vcli.report import note
+
+if TYPE_CHECKING:
+    from w2vcli.classify.task import Trial
+
+app = typer.Typer()
+MODEL_PANEL = "Model"
+
+Dev = Annotated[
+    Path | None,
+    Option(
+        "--dev",
+        metavar="FILE",
+        help="Data on which to choose settings.",
+        show_default="a tenth of the data",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+Test = Annotated[
+    Path | None,
+    Option(
+        "--test",
+        metavar="FILE",
+        help="Data on which to score the result.",
+        show_default="a tenth of the data",
+        rich_help_panel=DATA_PANEL,
+    ),
+]
+
+
+@app.command(epilog="Example: w2v sentiment reviews.csv --vectors vectors.w2v -o model.w2v")
+def sentiment(
+    data: Annotated[
+        list[Path],
+        Argument(
+            help="CSV, TSV, JSON Lines, __label__ lines or trees; a file or a folder for each "
+            "class; or a folder with train, dev and test.",
+        ),
+    ],
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    dev: Dev = None,
+    test: Test = None,
+    binary: Binary = SentimentConfig.binary,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = None,
+    classifier: Annotated[
+        ClassifierKind,
+        Option(
+            help="Softmax on the mean vector, or a deep averaging network.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = SentimentConfig.classifier,
+    fine_tune: Annotated[
+        FineTune,
+        Option(
+            help="Also learn from the labels what each word means; auto asks the dev rows.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = SentimentConfig.fine_tune,
+    ngrams: Annotated[
+        int,
+        Option(
+            min=1,
+            max=4,
+            help="Fine-tuning also learns runs of up to this many words.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = SentimentConfig.ngrams,
+    seed: Seed = SentimentConfig.seed,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="Save the classifier, with its vectors.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the sweep: .png or .svg.", rich_help_panel=OUTPUT_PANEL),
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train a classifier of texts, for sentiment or any other labels, and score it."""
+    from w2vcli.classify.data.examples import ReadOptions
+    from w2vcli.classify.data.reading import files_in, read_dataset
+    from w2vcli.classify.sentiment import train_sentiment
+    from w2vcli.classify.storage import save_classifier
+    from w2vcli.formats.loading import load_vectors
+    from w2vcli.plots.sweep import draw_sweep
+
+    _check_outputs(output, plot, files_in([*data, dev, test, vectors]))
+    config = SentimentConfig(classifier, fine_tune, binary, ngrams, seed)
+    options = ReadOptions(text_column, label_column, encoding)
+    dataset = read_dataset(data, options, dev, test)
+    result = train_sentiment(dataset, load_vectors(vectors), config)
+    if output:
+        save_classifier(result.classifier, result.origin.read_with(options), output)
+        note(f"Saved the classifier as {output}.")
+    if plot:
+        draw_sweep(result.sweep, result.chosen, plot)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _show_sweep(result.sweep, result.chosen)
+        _show_figures(result.figures)
+
+
+def _check_outputs(model: Path | None, plot: Path | None, inputs: list[Path]) -> None:
+    from w2vcli.formats.atomic import check_output
+    from w2vcli.plots.figure import check_picture
+
+    if "-" in (str(model), str(plot)):
+        raise UsageError("Standard output is for the scores. Give -o and --plot a file's name.")
+    if model and plot and model.resolve() == plot.resolve():
+        raise UsageError("-o and --plot name the same file. Change one.")
+    if model:
+        check_output(model, inputs)
+    if plot:
+        check_picture(plot, inputs)
+
+
+def _show_sweep(sweep: list["Trial"], chosen: "Trial") -> None:
+    """In a pipe the sweep goes with the notes, so that standard output is one table."""
+    headers = ["vectors", chosen.setting, "dev accuracy", "dev loss", ""]
+    rows = [
+        (t.variant, f"{t.value:g}", t.dev_accuracy, t.dev_loss, "chosen" * (t is chosen))
+        for t in sweep
+    ]
+    if on_terminal():
+        print_rows(headers, rows, "Sweep")
+        print()
+        return
+    note("{:<12}{:>10}{:>14}{:>10}".format(*headers))
+    for row in rows:
+        note("{:<12}{:>10}{:>14.4f}{:>10.4f}  {}".format(*row).rstrip())
+
+
+def _show_figures(figures: dict[str, Cell]) -> None:
+    def shown(value: Cell) -> Cell:
+        return str(value).lower() if isinstance(value, bool) else value
+
+    print_rows(["figure", "value"], [(name, shown(value)) for name, value in figures.items()])
+
+
+@app.command(epilog="Example: w2v ner train.conll --dev dev.conll --test test.conll")
+def ner(
+    train: Annotated[
+        Path, Argument(help="A CoNLL file: a word and its tag a line, a blank line a sentence.")
+    ],
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    dev: Dev = None,
+    test: Test = None,
+    encoding: Encoding = None,
+    window: Annotated[
+        int,
+        Option(
+            min=0, max=10, help="Words seen on each side of a word.", rich_help_panel=MODEL_PANEL
+        ),
+    ] = NerConfig.window,
+    seed: Seed = NerConfig.seed,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Train a tagger of named entities with the vectors and without, and score both."""
+    from w2vcli.classify.data.conll import read_tagged
+    from w2vcli.classify.ner import evaluate_ner
+    from w2vcli.formats.loading import load_vectors
+
+    split = read_tagged(train, dev, test, seed, encoding)
+    result = evaluate_ner(split, load_vectors(vectors), NerConfig(window, seed))
+    if as_json:
+        print_json(result.figures | {"per_type": result.per_type})
+        return
+    if on_terminal():
+        rows = [[kind, *scores.values()] for kind, scores in result.per_type.items()]
+        print_rows(["type", "precision", "recall", "F1", "F1 without vectors", "entities"], rows)
+        print()
+    _show_figures(result.figures)

@@ -1,0 +1,131 @@
+"""`compare`: several sets of vectors on the same tasks."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from w2vcli.classify.config import SentimentConfig
+from w2vcli.cli.data_options import Binary, LabelColumn, TextColumn
+from w2vcli.cli.options import Encoding, Json, Limit, Quiet, Seed
+from w2vcli.cli.output import on_terminal, print_json, print_rows
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.report import note
+
+if TYPE_CHECKING:
+    from w2vcli.classify.data.examples import ReadOptions
+    from w2vcli.compare import Column, Score, Task
+
+app = typer.Typer()
+_RULES = (
+    "Scores are on the items that all files cover, with 95% bootstrap intervals. Sentiment is the "
+    "linear classifier on frozen vectors."
+)
+
+
+def _task_option(description: str, metavar: str = "FILE") -> Any:
+    return Option(metavar=metavar, help=description, rich_help_panel="Tasks (each may be repeated)")
+
+
+@app.command(epilog="Example: w2v compare a.w2v b.txt --similarity men.txt --sentiment sst/")
+def compare(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="VECTORS...", help="Vector files; the rest are held against the first."),
+    ],
+    analogy: Annotated[list[Path] | None, _task_option("Analogy questions.")] = None,
+    similarity: Annotated[list[Path] | None, _task_option("Rated word pairs.")] = None,
+    sentiment: Annotated[list[Path] | None, _task_option("Labelled texts.", "DATA")] = None,
+    ner: Annotated[
+        list[Path] | None, _task_option("A CoNLL file, or a folder with train, dev and test.")
+    ] = None,
+    binary: Binary = SentimentConfig.binary,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = None,
+    limit: Limit = None,
+    seed: Seed = SentimentConfig.seed,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Score several sets of vectors on the same tasks, with all else held fixed."""
+    from w2vcli.classify.data.examples import ReadOptions
+    from w2vcli.compare import compare_vectors
+    from w2vcli.formats.loading import load_vectors
+
+    given = {"analogy": analogy, "similarity": similarity, "sentiment": sentiment, "ner": ner}
+    _check(files, given, binary or bool(text_column or label_column))
+    options = ReadOptions(text_column, label_column, encoding)
+    tasks = [
+        _read_task(kind, kind if len(paths) == 1 else f"{kind} {path}", path, options, binary, seed)
+        for kind, paths in given.items()
+        if paths
+        for path in dict.fromkeys(paths)
+    ]
+    loaders = [(str(file), partial(load_vectors, file, limit)) for file in files]
+    columns = compare_vectors(loaders, tasks, seed)
+    (_print_document if as_json else _print_table)([str(file) for file in files], columns)
+
+
+def _check(files: list[Path], given: dict[str, list[Path] | None], has_data_options: bool) -> None:
+    if not any(given.values()):
+        raise UsageError("Name a task: --analogy, --similarity, --sentiment or --ner.")
+    if has_data_options and not given["sentiment"]:
+        raise UsageError("--binary, --text-column and --label-column need --sentiment.")
+    for file in files:
+        if not file.exists():
+            raise W2vError(f"Cannot read {file}: No such file or directory.")
+
+
+def _read_task(
+    kind: str, name: str, path: Path, options: "ReadOptions", binary: bool, seed: int
+) -> "Task":
+    from w2vcli import compare
+    from w2vcli.classify.data import conll, labels, reading, splitting
+    from w2vcli.evaluate.pairs import read_pairs
+    from w2vcli.evaluate.questions import read_questions
+
+    if kind == "analogy":
+        return compare.analogy_task(name, read_questions(path, options.encoding))
+    if kind == "similarity":
+        return compare.similarity_task(name, read_pairs(path, options.encoding))
+    if kind == "ner":
+        tagged = conll.read_tagged(path, None, None, seed, options.encoding)
+        return compare.ner_task(name, tagged, seed)
+    data = reading.read_dataset([path], options)
+    data = labels.relabel(data, labels.two_sides(data) if binary else {})
+    return compare.sentiment_task(name, splitting.split_dataset(data, seed))
+
+
+def _print_document(files: list[str], columns: list["Column"]) -> None:
+    tasks = {
+        c.task.name: {"metric": c.task.metric, "shared": c.shared, "total": c.total}
+        for c in columns
+    }
+    rows = [
+        {"file": file} | {column.task.name: asdict(column.scores[at]) for column in columns}
+        for at, file in enumerate(files)
+    ]
+    print_json({"rows": rows, "tasks": tasks, "rules": _RULES})
+
+
+def _print_table(files: list[str], columns: list["Column"]) -> None:
+    rows = [(file, [column.scores[at] for column in columns]) for at, file in enumerate(files)]
+    if on_terminal():
+        headers = ["vectors", *(column.task.name for column in columns)]
+        print_rows(headers, ([file, *map(_cell, scores)] for file, scores in rows))
+        note(f"▲ ▼: better or worse than {files[0]} by more than the sample's luck.")
+    else:  # all the scores first, so that column n + 1 is task n; then the ends of each interval
+        ends = ([end for score in scores for end in score.interval] for _, scores in rows)
+        print_rows([], ([file, *(s.score for s in scores), *next(ends)] for file, scores in rows))
+    for c in columns:
+        note(f"{c.task.name}: {c.task.metric} on {c.shared:,} of {c.total:,} items.")
+    note(_RULES)
+
+
+def _cell(score: "Score") -> str:
+    mark = " " if not score.differs else "▲" if score.difference > 0 else "▼"
+    return f"{score.score:.3f}{mark} ({score.interval[0]:.3f}–{score.interval[1]:.3f})"

@@ -1,0 +1,152 @@
+"""`confusion-matrix`: which classes a classifier takes for which."""
+
+import sys
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from w2vcli.cli.console import printable
+from w2vcli.cli.data_options import DATA_PANEL, LabelColumn, TextColumn
+from w2vcli.cli.options import OUTPUT_PANEL, Encoding, Json, Quiet
+from w2vcli.cli.output import on_terminal, print_json, print_rows
+from w2vcli.errors import UsageError
+from w2vcli.report import note
+
+if TYPE_CHECKING:
+    from w2vcli.classify.data.examples import ReadOptions
+    from w2vcli.classify.metrics import Confusion
+    from w2vcli.classify.scoring import Mistake, Scored
+
+app = typer.Typer()
+LONGEST_TEXT = 200
+NARROWEST_CELL = 7
+
+
+@app.command("confusion-matrix", epilog="Example: w2v confusion-matrix model.w2v reviews.csv")
+def confusion_matrix(
+    model: Annotated[
+        Path | None,
+        Argument(
+            help="A classifier that `w2v sentiment -o` saved. Without one, "
+            "truth<TAB>prediction lines are read from standard input."
+        ),
+    ] = None,
+    data: Annotated[
+        list[Path] | None, Argument(help="Labelled data; its test rows are scored.")
+    ] = None,
+    all_rows: Annotated[
+        bool,
+        Option("--all-rows", help="Score training and dev rows too.", rich_help_panel=DATA_PANEL),
+    ] = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = None,
+    normalize: Annotated[
+        bool,
+        Option("--normalize", help="Shares of each row, not counts.", rich_help_panel=OUTPUT_PANEL),
+    ] = False,
+    mistakes: Annotated[
+        int,
+        Option(min=0, help="How many confident mistakes to list.", rich_help_panel=OUTPUT_PANEL),
+    ] = 5,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Also draw the matrix: .png or .svg.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Show which classes are taken for which. Rows are the truth, columns the prediction."""
+    from w2vcli.classify.data.examples import ReadOptions
+    from w2vcli.classify.data.reading import files_in
+    from w2vcli.plots.confusion import draw_confusion
+    from w2vcli.plots.figure import check_picture
+
+    if output:
+        check_picture(output, files_in([model or "-", *(data or [])]))
+    scored = _score(model, data, ReadOptions(text_column, label_column, encoding), all_rows)
+    confusion, worst = scored.confusion, scored.mistakes[:mistakes]
+    if output:
+        draw_confusion(confusion, normalize, output)
+    if str(output) == "-":
+        return
+    if as_json:
+        print_json(confusion.to_json(normalize) | {"mistakes": [asdict(m) for m in worst]})
+    elif on_terminal():
+        _print_shaded(confusion, normalize)
+        _print_details(confusion, worst)
+    else:
+        rows = zip(confusion.labels, confusion.cells(normalize), strict=True)
+        print_rows([], ([label, *cells] for label, cells in rows))
+        note(confusion.summary)
+
+
+def _score(
+    model: Path | None, data: list[Path] | None, options: "ReadOptions", all_rows: bool
+) -> "Scored":
+    from w2vcli.classify import scoring
+    from w2vcli.classify.data.reading import read_dataset
+    from w2vcli.classify.storage import load_classifier
+
+    if model and data:
+        classifier, origin = load_classifier(model)
+        dataset = read_dataset(data, scoring.read_as_trained(options, origin))
+        examples = scoring.rows_to_score(dataset, classifier, origin, all_rows)
+        return scoring.score_examples(classifier, examples)
+    if str(model or "-") != "-" or sys.stdin.isatty():
+        raise UsageError(
+            "Give both MODEL and DATA, or neither and pipe truth<TAB>prediction lines."
+        )
+    return scoring.read_pairs("-", options.encoding)
+
+
+def _print_shaded(confusion: "Confusion", normalize: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console()
+    names = [Text(printable(label)) for label in confusion.labels]
+    if NARROWEST_CELL * (len(names) + 2) > console.width:
+        note(f"{len(names)} classes do not fit this terminal: draw them with -o FILE.png, or pipe.")
+        return
+    table = Table(box=None)
+    table.add_column("truth \\ predicted", style="bold", overflow="fold")
+    for name in names:
+        table.add_column(name, justify="right", overflow="fold", min_width=NARROWEST_CELL - 2)
+    rows = zip(names, confusion.cells(normalize), confusion.row_shares, strict=True)
+    for name, cells, shares in rows:
+        texts = (f"{cell:.1%}" if normalize else str(cell) for cell in cells)
+        table.add_row(name, *map(Text, texts, map(_shade, shares)))
+    console.print(table)
+
+
+def _shade(share: float) -> str:
+    """From near white to dark blue as the share of the row grows."""
+    red, green, blue = (round(a + share * (b - a)) for a, b in ((247, 8), (251, 48), (255, 107)))
+    return f"{'white' if share > 0.5 else 'black'} on rgb({red},{green},{blue})"
+
+
+def _print_details(confusion: "Confusion", mistakes: list["Mistake"]) -> None:
+    print()
+    classes = ([label, *astuple(scores)] for label, scores in confusion.classes.items())
+    print_rows(["class", "precision", "recall", "F1", "rows"], classes)
+    print(f"\n{confusion.summary}")
+    if mistakes:
+        print()
+        rows = ((m.truth, m.prediction, m.probability, _excerpt(m.text)) for m in mistakes)
+        print_rows(["truth", "predicted", "probability", "text"], rows, "Most confident mistakes")
+
+
+def _excerpt(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= LONGEST_TEXT else line[:LONGEST_TEXT] + "…"

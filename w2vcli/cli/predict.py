@@ -1,0 +1,103 @@
+"""`predict` and `embed`: a row of output for each line of input."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Encoding, Json, Quiet, VectorsFile
+from w2vcli.cli.output import on_terminal, print_lines
+from w2vcli.errors import UsageError
+from w2vcli.report import note
+
+app = typer.Typer()
+
+STANDARD_INPUT = Path("-")
+Lines = Annotated[
+    Path, Argument(metavar="[FILE]", help="A text on each line.", show_default="standard input")
+]
+
+
+@app.command(epilog="Example: echo 'a warm, lovely film' | w2v predict model.w2v")
+def predict(
+    model: Annotated[Path, Argument(help="A classifier that `w2v sentiment -o` saved.")],
+    file: Lines = STANDARD_INPUT,
+    encoding: Encoding = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Give each line of text its likeliest label, and that label's probability."""
+    from w2vcli.classify.storage import load_classifier
+    from w2vcli.classify.streaming import predict_lines
+
+    classifier, _ = load_classifier(model)
+    typed = _is_typed(file)
+    batches = predict_lines(classifier, file, encoding or (sys.stdin.encoding if typed else None))
+    if as_json:
+        _print_json_array(item for _, found in batches for item in found.to_json())
+        return
+    for lines, found in batches:
+        texts = [lines] if on_terminal() and not typed else []
+        print_lines(zip(found.labels, found.confidences, *texts, strict=True))
+
+
+@app.command(epilog="Example: w2v embed sentences.txt -o sentences.npy")
+def embed(
+    file: Lines = STANDARD_INPUT,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    normalize: Annotated[
+        bool, Option("--normalize", help="Scale each vector to length 1.")
+    ] = False,
+    encoding: Encoding = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Save as .npy or .tsv instead of printing.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Give each line of text a vector: the mean of its words' vectors."""
+    from w2vcli.classify.streaming import as_tsv, embed_lines, save_rows
+    from w2vcli.formats.atomic import check_output
+    from w2vcli.formats.loading import load_vectors
+
+    if output and as_json:
+        raise UsageError("--json prints the vectors and -o saves them. Give one of the two.")
+    if output:
+        check_output(output, [file, vectors])
+    loaded = load_vectors(vectors)
+    codec = encoding or (sys.stdin.encoding if _is_typed(file) else None)
+    batches = embed_lines(loaded, file, normalize, codec)
+    if output:
+        save_rows(batches, loaded.dim, output)
+    elif as_json:
+        _print_json_array(row for rows in batches for row in rows.tolist())
+    else:
+        for rows in batches:
+            print(as_tsv(rows), end="", flush=True)
+
+
+def _is_typed(file: Path) -> bool:
+    if typed := file == STANDARD_INPUT and sys.stdin.isatty():
+        note("Type one text a line. Ctrl-D ends.")
+    return typed
+
+
+def _print_json_array(items: Iterable[Any]) -> None:
+    """One document, written item by item so that it is never held whole."""
+    encode = json.JSONEncoder(ensure_ascii=on_terminal(), allow_nan=False).encode
+    lead = "[\n"
+    for item in items:
+        sys.stdout.write(lead + encode(item))
+        lead = ",\n"
+    print("[]" if lead == "[\n" else "\n]")

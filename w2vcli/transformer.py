@@ -1,0 +1,58 @@
+"""Texts to vectors as a scikit-learn step: `make_pipeline(TextEmbedder(path), SVC())`."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from w2vcli.arrays import Floats
+from w2vcli.classify.embedding import embed_texts
+from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.opening import Source
+from w2vcli.vectors import Vectors
+
+
+class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """The mean of each text's word vectors, as `w2v embed` gives it.
+
+    `vectors` is a path in any format, or a `Vectors`. A path is the cheaper to clone. Once
+    fitted the step holds the vectors themselves, so its pickle needs no file beside it.
+    `normalize` scales each row to length 1.
+    """
+
+    def __init__(self, vectors: Source | Vectors = "vectors.w2v", normalize: bool = False) -> None:
+        self.vectors = vectors
+        self.normalize = normalize
+
+    def fit(self, X: Iterable[str], y: Any = None) -> Self:
+        """Load the vectors. Nothing is learned from the texts."""
+        given = self.vectors
+        self.vectors_ = given if isinstance(given, Vectors) else load_vectors(given)
+        self._n_features_out = self.vectors_.dim
+        return self
+
+    def transform(self, X: Iterable[str]) -> Floats:
+        """A float32 row for each text; zeros if none of its words has a vector."""
+        check_is_fitted(self)
+        return embed_texts(_texts_in(X), self.vectors_, self.normalize)[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _texts_in(data: Any) -> list[str]:
+    if isinstance(data, str):
+        raise ValueError("Expected an iterable of texts, but got one string. Put it in a list.")
+    if getattr(data, "ndim", 1) == 2:  # iterating a data frame would give its column names
+        if data.shape[1] != 1:
+            raise ValueError(f"Expected one column of texts, but got {data.shape[1]}.")
+        data = np.asarray(data)[:, 0]
+    texts = list(data)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ValueError(f"Row {row} is not a text but {text!r}. Drop it, or fill it with ''.")
+    return texts
