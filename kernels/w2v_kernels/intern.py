@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Bytes, Ids, Longs
+from w2v_kernels.simd import prefetch
 
 # Negative ids are marks. Of two ends in a row, the lower one stands for both.
 LINE_END = -1
@@ -11,6 +14,7 @@ PARAGRAPH_END = -2  # a blank line, or the end of a file
 DROPPED = -3  # a word outside the vocabulary; `renumber` removes it
 
 _LINE_FEED = 10
+_AHEAD = 16  # how many strings early a slot is prefetched
 _EXACT_BYTES = 7  # up to this length a key is the string itself, in base 257
 
 
@@ -26,25 +30,41 @@ class StringTable(NamedTuple):
 
 
 @kernel
-def intern(data: Bytes, table: StringTable, size: int, ids: Ids) -> tuple[int, int]:
-    """Write the id of each run between ASCII white space, and LINE_END for each line feed.
+def split(data: Bytes, keys: Longs, ends: Ids) -> int:
+    """Count the bytes of ASCII white space, with each one's place and the key of the run before it.
 
-    `data` must end in white space. Returns the number of ids, and the table's new size.
+    An empty run has key 0. There is no branch here, as word lengths would defeat its prediction.
     """
-    count, start, key = 0, 0, 0
+    count, key, length = np.uint64(0), 0, 0
     for at in range(len(data)):
         byte = data[at]
-        if byte > 32 or not (byte == 32 or 9 <= byte <= 13):
-            key = key * 257 + byte + 1
-            continue
-        if at > start:
-            ids[count] = _find_or_add(table, size, key, data, start, at - start)
-            size += ids[count] == size
+        keys[count], ends[count] = key | (length > _EXACT_BYTES) << 62, at
+        space = (byte == 32) | ((byte >= 9) & (byte <= 13))
+        count += np.uint64(space)
+        key, length = (key * 257 + byte + 1) & (space - 1), (length + 1) & (space - 1)
+    return int(count)
+
+
+@kernel
+def intern(
+    data: Bytes, keys: Longs, ends: Ids, table: StringTable, size: int, ids: Ids
+) -> tuple[int, int]:
+    """Write the id of each run that `split` found, and LINE_END for each line feed.
+
+    Returns the number of ids, and the table's new size.
+    """
+    count, start = 0, 0
+    for k in range(len(keys)):
+        prefetch(table.slots, _first_slot(keys[min(k + _AHEAD, len(keys) - 1)], table.slots), 0)
+        if keys[k] != 0:
+            found = _find_or_add(table, size, keys[k], data, start, ends[k] - start)
+            ids[count] = found
+            size += found == size
             count += 1
-        if byte == _LINE_FEED:
+        if data[ends[k]] == _LINE_FEED:
             ids[count] = LINE_END
             count += 1
-        start, key = at + 1, 0
+        start = ends[k] + 1
     return count, size
 
 
@@ -53,8 +73,6 @@ def _find_or_add(
     table: StringTable, size: int, key: int, data: Bytes, start: int, length: int
 ) -> int:
     slots, starts, text = table
-    if length > _EXACT_BYTES:
-        key |= 1 << 62
     slot = _first_slot(key, slots)
     while slots[slot, 0] != 0:
         if slots[slot, 0] == key and (

@@ -67,7 +67,7 @@ class Encoder:
         return Encoded(ids, self._words, self._counts[: len(self._words)], self._tokens)
 
     def _tokenize_chunks_from(self, first: int, tokenizer: Tokenizer) -> None:
-        words = self._words.add(tokenizer.separate(self._chunks.lines_from(first)))
+        words = self._words.add(_separate(self._chunks.lines_from(first), tokenizer))
         used = self._starts[first]
         self._chunk_words = with_room(self._chunk_words, used + len(words))
         self._chunk_words[used : used + len(words)] = words
@@ -99,6 +99,16 @@ class Encoder:
             final[kept] = later[: len(kept)]
             for _, span in spans(ids[self._prunings[k - 1][0] if k else 0 : stop]):
                 span[span >= 0] = final[span[span >= 0]]
+
+
+def _separate(chunks: str, tokenizer: Tokenizer) -> str:
+    """ASCII is cut much faster, and most chunks are ASCII even where a block is not."""
+    lines = chunks.split("\n")
+    plain, other = (
+        iter(tokenizer.separate("\n".join(filter(test, lines))).split("\n"))
+        for test in (str.isascii, lambda line: not line.isascii())
+    )
+    return "\n".join([next(plain if line.isascii() else other) for line in lines])
 
 
 def _is_full(strings: Strings, most: int) -> bool:

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.intern import StringTable, intern, rehash
+from w2v_kernels.intern import StringTable, intern, rehash, split
 from w2vcli.arrays import Ids
 
 Item = TypeVar("Item", bound=np.generic)
@@ -37,9 +37,11 @@ class Strings:
     def add(self, text: str) -> Ids:
         """The id of each run between ASCII white space, and LINE_END for each line feed."""
         data = np.frombuffer(f"{text} ".encode(), np.uint8)
-        self._reserve(strings=int(np.count_nonzero(data <= ord(" "))), size=len(data))
-        ids = np.empty(len(data), np.int32)
-        count, self._size = intern(data, self._table, self._size, ids)
+        keys, ends = np.empty(len(data), np.int64), np.empty(len(data), np.int32)
+        runs = split(data, keys, ends)
+        self._reserve(strings=runs, size=len(data))
+        ids = np.empty(2 * runs, np.int32)
+        count, self._size = intern(data, keys[:runs], ends, self._table, self._size, ids)
         return ids[:count]
 
     def lines_from(self, first: int) -> str:
