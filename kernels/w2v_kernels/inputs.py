@@ -12,23 +12,23 @@ from w2v_kernels.simd import LANES, add_to, load, store
 class Inputs(NamedTuple):
     """Word w owns row w and shares rows `ngrams[first_ngram[w] : first_ngram[w + 1]]`.
 
-    Its vector is the mean of those rows, with its own counted `own_weight` times. Each row takes
-    the whole of the word's change, as in fastText, so the word moves by just that change.
+    Its vector is the mean of those rows. Each takes the word's change undivided, as in fastText,
+    times its entry in `rates`.
     """
 
     matrix: Floats
     first_ngram: Ids
     ngrams: Ids
-    own_weight: np.float32
+    rates: Floats
 
 
 @inlined
 def gather(inputs: Inputs, word: int, base: Floats, base_row: int, out: Floats, row: int) -> None:
     """out[row] = base[base_row] + the word's vector."""
     first, stop = _ngram_range(inputs, word)
-    weight = np.float32(1) / (inputs.own_weight + np.float32(stop - first))
+    weight = np.float32(1) / np.float32(1 + stop - first)
     for d in range(0, out.shape[1], LANES):
-        parts = load(inputs.matrix, word, d) * inputs.own_weight
+        parts = load(inputs.matrix, word, d)
         for n in range(first, stop):
             parts += load(inputs.matrix, inputs.ngrams[n], d)
         store(out, row, d, load(base, base_row, d) + parts * weight)
@@ -36,14 +36,18 @@ def gather(inputs: Inputs, word: int, base: Floats, base_row: int, out: Floats, 
 
 @inlined
 def scatter(inputs: Inputs, word: int, changes: Floats, row: int) -> None:
-    """The word's vector += changes[row]."""
+    """Move the word's rows by changes[row]."""
     first, stop = _ngram_range(inputs, word)
-    for d in range(0, changes.shape[1], LANES):
-        add_to(inputs.matrix, word, d, load(changes, row, d))
+    _move(inputs, word, changes, row)
     for n in range(first, stop):
-        ngram = inputs.ngrams[n]
-        for d in range(0, changes.shape[1], LANES):
-            add_to(inputs.matrix, ngram, d, load(changes, row, d))
+        _move(inputs, inputs.ngrams[n], changes, row)
+
+
+@inlined
+def _move(inputs: Inputs, part: int, changes: Floats, row: int) -> None:
+    rate = inputs.rates[part]
+    for d in range(0, changes.shape[1], LANES):
+        add_to(inputs.matrix, part, d, load(changes, row, d) * rate)
 
 
 @inlined

@@ -111,7 +111,8 @@ def time_beside_gensim(twin, jobs, arguments, folder):
     sizes = arguments.dim, arguments.negative, arguments.epochs, arguments.threads
     seconds = {name: [] for name in [*jobs, "gensim"]}
     model, small = folder / "model.w2v", folder / "small.txt"
-    small.write_bytes(Path(arguments.corpus).open("rb").read(300_000).rpartition(b" ")[0])
+    with Path(arguments.corpus).open("rb") as corpus:
+        small.write_bytes(corpus.read(300_000).rpartition(b" ")[0])
     for _ in range(arguments.rounds):
         for name, options in jobs.items():
             train = [*W2V, "train", *options.split(), "--threads", arguments.threads, "-qo", model]

@@ -9,7 +9,8 @@ from w2v_kernels.matrices import zero_matrix
 from w2v_kernels.sampling import Windows
 
 WORDS, NGRAMS, POSITIONS = 7, 5, 60  # so few that words repeat in windows and among negatives
-RATE, OWN_WEIGHT = 0.05, 2.0
+RATE = 0.05
+ROW_RATES = np.linspace(0.5, 1.5, WORDS + NGRAMS, dtype=np.float32)
 
 
 def oracle(model, inputs, outputs, ngrams, windows, targets, tile, reach):
@@ -20,8 +21,7 @@ def oracle(model, inputs, outputs, ngrams, windows, targets, tile, reach):
     for i in range(-reach, len(words) + reach):
         if i + reach < len(words):
             word = words[i + reach]
-            parts = OWN_WEIGHT * inputs[word] + inputs[ngrams[word]].sum(axis=0)
-            vectors[i + reach] = parts / (OWN_WEIGHT + len(ngrams[word]))
+            vectors[i + reach] = inputs[[word, *ngrams[word]]].mean(axis=0)
         context = [j for j in range(starts[i], stops[i]) if j != i] if 0 <= i < len(words) else []
         if context:
             groups = [[j] for j in context] if model == "skipgram" else [context]
@@ -38,7 +38,8 @@ def oracle(model, inputs, outputs, ngrams, windows, targets, tile, reach):
                         outputs[target] += RATE * g * x
         if i >= reach:
             word = words[i - reach]
-            inputs[[word, *ngrams[word]]] += changes[i - reach]
+            for row in word, *ngrams[word]:
+                inputs[row] += ROW_RATES[row] * changes[i - reach]
     return loss, examples
 
 
@@ -76,7 +77,7 @@ def test_kernel_agrees_with_the_oracle(model, dim, before, after, negatives, mos
     expected = inputs.astype(float), outputs.astype(float)
     want = oracle(model, *expected, ngrams, windows, drawn, len(targets.tile), reach)
     first, members = np.cumsum([0, *sizes]), np.concatenate(ngrams)
-    table = Inputs(inputs, first.astype(np.int32), members.astype(np.int32), np.float32(OWN_WEIGHT))
+    table = Inputs(inputs, first.astype(np.int32), members.astype(np.int32), ROW_RATES)
     scratch = word2vec.new_scratch(dim, reach)
     got = getattr(word2vec, model)(table, outputs, windows, targets, reach, RATE, scratch)
 

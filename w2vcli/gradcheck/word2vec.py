@@ -59,7 +59,7 @@ def negative_sampling(architecture: str, subwords: bool, random: np.random.Gener
 
     def step(moved: Parameters, rate: float) -> None:
         kernel = kernels.skipgram if architecture == "skipgram" else kernels.cbow
-        inputs = Inputs(moved["inputs"], first, ngrams, np.float32(1))
+        inputs = Inputs(moved["inputs"], first, ngrams, np.ones(len(moved["inputs"]), np.float32))
         scratch = kernels.new_scratch(DIM, REACH)
         kernel(inputs, moved["outputs"], windows, targets, REACH, rate, scratch)
 

@@ -4,12 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from w2vcli.arrays import Floats, unit_rows
+from w2vcli.arrays import Floats, Longs, unit_rows
 
 Combine = Literal["input", "sum", "concat", "blend"]
+_OUTPUT_SHARE = 0.6  # outputs know more of topic, inputs more of grammar
 
 
-def combine(inputs: Floats, outputs: Floats, how: Combine) -> Floats:
+def combine(inputs: Floats, outputs: Floats, how: Combine, counts: Longs) -> Floats:
     match how:
         case "input":
             return inputs
@@ -18,8 +19,11 @@ def combine(inputs: Floats, outputs: Floats, how: Combine) -> Floats:
         case "concat":
             return np.hstack([inputs, outputs])
         case "blend":
-            return _centred_unit(inputs) + _centred_unit(outputs)
+            inputs, outputs = (unit_rows(centred(matrix, counts)) for matrix in (inputs, outputs))
+            return inputs + np.float32(_OUTPUT_SHARE) * outputs
 
 
-def _centred_unit(matrix: Floats) -> Floats:
-    return unit_rows(matrix - matrix.mean(axis=0))
+def centred(matrix: Floats, counts: Longs) -> Floats:
+    """Less the direction that all words share. The many rare words must not decide what that is."""
+    weights = (counts**0.75).astype(np.float32)
+    return matrix - np.einsum("w,wd->d", weights / weights.sum(), matrix)

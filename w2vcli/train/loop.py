@@ -44,7 +44,7 @@ class Trainer(Protocol):
 def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[float]:
     """Train, and return each epoch's mean loss per example."""
     learners = [trainer.new_learner() for _ in range(min(threads, trainer.chunks))]
-    losses = []
+    losses, examples = [], 0
     with (
         progress("Training", epochs * trainer.size, trainer.unit) as advance,
         ThreadPoolExecutor(len(learners)) as pool,
@@ -55,8 +55,11 @@ def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[f
                 list(pool.map(epoch.work, learners))
             finally:
                 epoch.stopped = True
+            examples += epoch.examples
             _check_loss(epoch.mean_loss, _DIVERGED_EPOCH * trainer.untrained_loss, number)
             losses.append(epoch.mean_loss)
+    if examples == 0:
+        raise W2vError("Subsampling left nothing to learn from. Raise --sample, or make it 0.")
     for matrix in trainer.parameters.values():
         _check_loss(max(float(matrix.max()), -float(matrix.min())), 1e18, epochs - 1)
     return losses
@@ -74,12 +77,12 @@ class _Epoch:
     def __init__(self, trainer: Trainer, jobs: Iterator[Job], advance: Advance, epochs: int):
         self._trainer, self._jobs, self._advance, self._epochs = trainer, jobs, advance, epochs
         self._lock = threading.Lock()
-        self._loss, self._examples = 0.0, 0
+        self._loss, self.examples = 0.0, 0
         self.stopped = False
 
     @property
     def mean_loss(self) -> float:
-        return self._loss / self._examples if self._examples else self._trainer.untrained_loss
+        return self._loss / self.examples if self.examples else self._trainer.untrained_loss
 
     def work(self, learn: Learn) -> None:
         try:
@@ -96,7 +99,7 @@ class _Epoch:
     def _record(self, job: Job, loss: float, examples: int) -> None:
         with self._lock:
             self._loss += loss
-            self._examples += examples
+            self.examples += examples
             _check_loss(self.mean_loss, _DIVERGED_CHUNK * self._trainer.untrained_loss, job.epoch)
             status = f"epoch {job.epoch + 1}/{self._epochs}  loss {self.mean_loss:.3f}"
             self._advance(self._trainer.size / self._trainer.chunks, status)

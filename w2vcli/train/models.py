@@ -24,8 +24,8 @@ class ModelKind:
 
 MODELS = {
     "default": ModelKind(recipe.RecipeConfig, word2vec.fit, recipe.recipe_defaults),
-    "skipgram": ModelKind(word2vec.SkipGramConfig, word2vec.fit, recipe.enough_epochs),
-    "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.enough_epochs),
+    "skipgram": ModelKind(word2vec.SkipGramConfig, word2vec.fit, recipe.published_defaults),
+    "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.published_defaults),
 }
 
 
@@ -51,7 +51,8 @@ def train_model(
     config = replace(config, **kind.defaults_for(corpus) | learning)
     settings = {"model": model, "min_count": corpus.min_count} | asdict(config)
     note(f"Read {corpus.tokens:,} words; the vocabulary has {len(corpus.vocabulary):,}.")
-    note("Settings: " + ", ".join(f"{name} {value}" for name, value in settings.items()) + ".")
+    shown = ["model", "min_count", *(field.name for field in fields(config) if field.repr)]
+    note("Settings: " + ", ".join(f"{flag(name)[2:]} {settings[name]}" for name in shown) + ".")
 
     start = time.perf_counter()
     trained = kind.fit(corpus, config)

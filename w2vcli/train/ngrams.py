@@ -21,7 +21,16 @@ class NgramTable:
     first: Ids
     members: Ids
 
-    def sums(self, rows: Floats) -> Floats:
+    def uses(self, word_counts: np.ndarray) -> np.ndarray:
+        """For each n-gram, the sum of its words' counts."""
+        return np.bincount(self.members, np.repeat(word_counts, np.diff(self.first)))
+
+    def parts(self, word_rows: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """What its own row and its n-grams' rows each add to a word's input vector."""
+        sizes = 1 + np.diff(self.first).astype(np.float32)[:, None]
+        return word_rows / sizes, self._sums(rows) / sizes
+
+    def _sums(self, rows: Floats) -> Floats:
         """For each word, the sum of its n-grams' rows."""
         from scipy.sparse import csr_array
 
@@ -30,7 +39,7 @@ class NgramTable:
 
     def subwords(self, rows: Floats, vectors: Floats) -> Subwords:
         """Map the n-grams' rows so that their mean comes closest to each word's finished vector."""
-        means = self.sums(rows) / np.maximum(np.diff(self.first), 1).astype(np.float32)[:, None]
+        means = self._sums(rows) / np.maximum(np.diff(self.first), 1).astype(np.float32)[:, None]
         mapping = np.linalg.lstsq(means.T @ means, means.T @ vectors, rcond=1e-5)[0]
         return Subwords(self.lengths, self.ngrams, rows @ mapping.astype(np.float32))
 

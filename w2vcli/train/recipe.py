@@ -1,30 +1,55 @@
-"""The default recipe: what a bare `w2v train` does, by the size of the corpus."""
+"""The default recipe, and the defaults that follow the corpus. docs/recipe.md has the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from w2vcli.corpus import Corpus
 from w2vcli.train.combine import Combine
-from w2vcli.train.word2vec import CbowConfig
+from w2vcli.train.windows import keep_probabilities
+from w2vcli.train.word2vec import CbowConfig, Word2VecConfig
 
-_LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors still point the same way
-_MOST_EPOCHS = 200
+_TUNED_ON = 20_000_000  # tokens
+_EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs
+_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 200
+_LEAST_TRAINING = 5_000_000  # tokens; with less, the published models' vectors all point one way
+_LEAST_KEPT_SHARE, _LEAST_KEPT_TOKENS = 0.3, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeConfig(CbowConfig):
     window: int = 10
-    sample: float = 1e-4
+    negative: int = 11  # with the true word, two full tiles
+    sample: float = 5e-5
     lr: float = 0.1
-    epochs: int = 8
+    epochs: int = 7
     combine: Combine = "blend"
     subwords: bool = True
-
-
-def enough_epochs(corpus: Corpus, usual: int = 5) -> dict[str, Any]:
-    """The published models keep their usual epochs, unless the corpus is too small for them."""
-    return {"epochs": min(max(usual, _LEAST_TRAINING // corpus.kept_tokens), _MOST_EPOCHS)}
+    damping: float = field(default=0.3, repr=False)
+    noise_reuse: int = field(default=3, repr=False)
 
 
 def recipe_defaults(corpus: Corpus) -> dict[str, Any]:
-    return enough_epochs(corpus, RecipeConfig.epochs)
+    epochs = round(RecipeConfig.epochs * (_TUNED_ON / corpus.kept_tokens) ** _EPOCH_POWER)
+    return {
+        "epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS),
+        "sample": _gentle_sample(corpus, RecipeConfig.sample),
+    }
+
+
+def published_defaults(corpus: Corpus) -> dict[str, Any]:
+    """Skip-gram and CBOW keep their usual settings, unless the corpus is too small for them."""
+    epochs = max(Word2VecConfig.epochs, _LEAST_TRAINING // corpus.kept_tokens)
+    return {
+        "epochs": min(epochs, _MOST_EPOCHS),
+        "sample": _gentle_sample(corpus, Word2VecConfig.sample),
+    }
+
+
+def _gentle_sample(corpus: Corpus, sample: float) -> float:
+    """In a small vocabulary every word is frequent, and the usual threshold would keep nothing."""
+    least = max(_LEAST_KEPT_SHARE * corpus.kept_tokens, _LEAST_KEPT_TOKENS)
+    while (
+        sample < 0.5 and (keep_probabilities(corpus.counts, sample) * corpus.counts).sum() < least
+    ):
+        sample *= 2
+    return sample

@@ -10,23 +10,27 @@ from w2v_kernels import word2vec as kernels
 from w2v_kernels.inputs import Inputs
 from w2v_kernels.matrices import padded, zero_matrix
 from w2v_kernels.sampling import alias_table, draw_targets
+from w2vcli.arrays import Floats
 from w2vcli.corpus import Corpus
 from w2vcli.machine import require_memory
-from w2vcli.train.combine import Combine, combine
+from w2vcli.train.combine import Combine, centred, combine
 from w2vcli.train.config import ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
 from w2vcli.train.ngrams import shared_ngrams
-from w2vcli.train.windows import WindowSource
+from w2vcli.train.windows import WindowSource, keep_probabilities
 from w2vcli.vectors import Model, Vectors
 
-NOISE_REUSE, NOISE_SPAN = 8, 256  # see draw_targets
+_NOISE_POWER = 0.75
+_NOISE_SPAN = 256  # rows of noise in use at a time; they fit the second-level cache
+_RARE_COUNT = 20
+_FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _LAST_RATE = 1e-4  # of the first
 _CHUNK_WORK = 10**8  # multiply-adds
 
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecConfig(ModelConfig):
-    architecture: Literal["skipgram", "cbow"]
+    architecture: Literal["skipgram", "cbow"] = field(repr=False)
     lr: float
     window: int = 5
     negative: int = 5
@@ -36,10 +40,10 @@ class Word2VecConfig(ModelConfig):
     combine: Combine = "input"
     subwords: bool = False
     # The rest were fixed by the recipe search, and are not options of the command.
-    noise_power: float = field(default=0.75, repr=False)
+    noise_reuse: int = field(default=8, repr=False)  # see draw_targets
+    damping: float = field(default=0.0, repr=False)  # see _row_rates
     ngram_lengths: tuple[int, ...] = field(default=(4, 5), repr=False)
     ngram_least_words: int = field(default=3, repr=False)
-    own_weight: float = field(default=1.0, repr=False)  # of a word's row, against one n-gram's
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -52,13 +56,13 @@ class Word2VecConfig(ModelConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class SkipGramConfig(Word2VecConfig):
-    architecture: Literal["skipgram", "cbow"] = "skipgram"
+    architecture: Literal["skipgram", "cbow"] = field(default="skipgram", repr=False)
     lr: float = 0.025
 
 
 @dataclass(frozen=True, kw_only=True)
 class CbowConfig(Word2VecConfig):
-    architecture: Literal["skipgram", "cbow"] = "cbow"
+    architecture: Literal["skipgram", "cbow"] = field(default="cbow", repr=False)
     lr: float = 0.05
 
 
@@ -91,7 +95,8 @@ class Word2VecTrainer:
         self._windows = WindowSource(
             corpus, config.sample, config.sides, _CHUNK_WORK // work, config.seed
         )
-        self._noise = alias_table(corpus.counts**config.noise_power)
+        self._rates = self._row_rates()
+        self._noise = alias_table(corpus.counts**_NOISE_POWER)
         self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
         self.untrained_loss = (1 + config.negative) * math.log(2)
 
@@ -99,16 +104,14 @@ class Word2VecTrainer:
         config, ngrams, outputs = self._config, self._ngrams, self.parameters["outputs"]
         kernel = kernels.skipgram if config.architecture == "skipgram" else kernels.cbow
         members = ngrams.members + len(outputs)
-        inputs = Inputs(
-            self.parameters["inputs"], ngrams.first, members, np.float32(config.own_weight)
-        )
+        inputs = Inputs(self.parameters["inputs"], ngrams.first, members, self._rates)
         buffer = self._windows.new_buffer()
         targets = kernels.new_targets(self._windows.capacity, config.negative)
-        pool = np.zeros(targets.rows.size // NOISE_REUSE + NOISE_SPAN, np.int32)
+        pool = np.zeros(targets.rows.size // config.noise_reuse + _NOISE_SPAN, np.int32)
 
         def learn(job: Job) -> tuple[float, int]:
             windows = self._windows.draw(job, buffer)
-            noise = self._noise, config.negative, NOISE_REUSE, NOISE_SPAN, job.seed // 2
+            noise = self._noise, config.negative, config.noise_reuse, _NOISE_SPAN, job.seed // 2
             draw_targets(windows.words, *noise, pool, targets.rows)
             rate = config.lr * max(1 - job.done, _LAST_RATE)
             scratch = kernels.new_scratch(config.dim, config.window)
@@ -120,10 +123,24 @@ class Word2VecTrainer:
         corpus, config, ngrams = self._corpus, self._config, self._ngrams
         rows, outputs = (matrix[:, : config.dim] for matrix in self.parameters.values())
         inputs, ngram_rows = rows[: len(outputs)], rows[len(outputs) :]
-        if len(ngram_rows):
-            parts = np.diff(ngrams.first).astype(np.float32)[:, None] + config.own_weight
-            inputs = (config.own_weight * inputs + ngrams.sums(ngram_rows)) / parts
-        matrix = combine(inputs, outputs, config.combine)
-        subwords = ngrams.subwords(ngram_rows, matrix) if len(ngram_rows) else None
+        if not len(ngram_rows):
+            matrix = combine(inputs, outputs, config.combine, corpus.counts)
+            vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)
+            return Model(vectors, inputs, outputs, losses=losses)
+        own, spelling = ngrams.parts(inputs, ngram_rows)
+        inputs = wary = own + spelling
+        if config.combine == "blend":
+            # A rare word is nearly all n-grams, which puts `banksy` beside `bank`. Trust them less.
+            trust = (corpus.counts / (corpus.counts + _RARE_COUNT)).astype(np.float32)[:, None]
+            wary = own + trust * centred(spelling, corpus.counts)
+        matrix = combine(wary, outputs, config.combine, corpus.counts)
+        subwords = ngrams.subwords(ngram_rows, matrix)
         vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
         return Model(vectors, inputs, outputs, losses=losses)
+
+    def _row_rates(self) -> Floats:
+        """Like AdaGrad, but known in advance: the more often a row is used, the less it moves."""
+        counts = self._corpus.counts
+        kept = counts * keep_probabilities(counts, self._config.sample)
+        uses = np.concatenate([kept, self._ngrams.uses(kept)]) / kept.sum()
+        return np.minimum((_FULL_RATE_SHARE / uses) ** self._config.damping, 2).astype(np.float32)
