@@ -13,7 +13,7 @@ from sample_vectors import ROYALS, random_vectors, save, vectors_of
 
 from w2vcli.arrays import unit_rows
 from w2vcli.plots.fonts import families_for
-from w2vcli.plots.projection import project
+from w2vcli.plots.projection import project, project_along
 
 ARROW_COLOUR = "fill: #888888"
 
@@ -79,6 +79,13 @@ def test_planted_groups_stay_together(method):
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     same = groups[:, None] == groups
     assert distances[same].max() < distances[~same].min()
+
+
+def test_a_small_shared_offset_shows_among_large_differences():
+    tails = np.random.default_rng(0).normal(size=(6, 10))
+    vectors = np.concatenate([tails, tails + 0.1 * np.eye(10)[0]]).astype(np.float32)
+    points, _ = project_along(vectors, [(at, at + 6) for at in range(6)])
+    np.testing.assert_allclose(points[6:] - points[:6], [[0.1, 0]] * 6, atol=1e-5)
 
 
 def test_labels_neither_overlap_nor_leave_the_page_when_points_coincide(w2v, monkeypatch):

@@ -1,10 +1,11 @@
 """From many dimensions to two."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.plots.labels import Points
 
@@ -23,9 +24,17 @@ def project(units: Floats, method: Projection, seed: int) -> tuple[Points, str]:
 
     # Starting from PCA keeps the large-scale layout; t-SNE wants that start small.
     start = points / points.std() + np.random.default_rng(seed).normal(0, 0.3, points.shape)
-    tsne = TSNE(perplexity=min(30, len(units) / 4), init=1e-4 * start, random_state=seed)
+    tsne = TSNE(perplexity=min(30, len(units) / 2), init=1e-4 * start, random_state=seed)
     caption = "t-SNE: near words are alike, but long distances mean little"
-    return tsne.fit_transform(units).astype(float), caption
+    return _principal_components(tsne.fit_transform(units))[0], caption  # turned to lie wide
+
+
+def project_along(units: Floats, arrows: Sequence[tuple[int, int]]) -> tuple[Points, str]:
+    """Plain PCA shows how pairs differ from each other, and hides the relation that they share."""
+    along = unit_rows(np.mean([units[head] - units[tail] for tail, head in arrows], axis=0))
+    across, _ = _principal_components(units - np.outer(units @ along, along))
+    caption = "Across: the arrows' mean direction, which favours them. Up: PCA of what remains"
+    return np.stack([units @ along, across[:, 0]], axis=1), caption
 
 
 def _principal_components(units: Floats) -> tuple[Points, float]:

@@ -8,7 +8,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.opening import Source
 from w2vcli.plots.figure import drawing, label
 from w2vcli.plots.labels import GAP, Points, place_labels
-from w2vcli.plots.projection import Projection, project
+from w2vcli.plots.projection import Projection, project, project_along
 from w2vcli.plots.selection import Selection
 
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ _COLOURS = ["#1f5fa8", "#c2491d", "#22793a", "#7d44a5", "#a3265f", "#0f7c85", "#
 def draw_word_map(
     selection: Selection, path: Source, method: Projection | None = None, seed: int = DEFAULT_SEED
 ) -> None:
-    if selection.arrows and method == "tsne":
-        raise UsageError("t-SNE does not keep directions, so arrows need --method pca.")
-    method = method or ("pca" if selection.arrows or len(selection.terms) < TSNE_FROM else "tsne")
-    points, caption = project(np.array([term.unit for term in selection.terms]), method, seed)
+    points, caption = _project(selection, method, seed)
     words = [label(term.word) for term in selection.terms]
     title = label(selection.title, longest=70)
     canvas = _canvas_for(words)
@@ -45,6 +42,15 @@ def draw_word_map(
         shafts = _draw_arrows(axes, points, selection)
         texts = _write_words(axes, words, colours, selection.bold)
         _move_beside(texts, points, axes, canvas, shafts)
+
+
+def _project(selection: Selection, method: Projection | None, seed: int) -> tuple[Points, str]:
+    units = np.array([term.unit for term in selection.terms])
+    if selection.arrows and method == "tsne":
+        raise UsageError("t-SNE does not keep directions, so it cannot show arrows. Drop --method.")
+    if len(selection.arrows) > 2 and method is None:
+        return project_along(units, selection.arrows)
+    return project(units, method or ("pca" if len(units) < TSNE_FROM else "tsne"), seed)
 
 
 def _canvas_for(words: list[str]) -> Points:
