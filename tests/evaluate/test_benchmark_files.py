@@ -58,7 +58,7 @@ def test_pairs_in_context_keep_both_contexts_despite_stray_quotes():
     [
         SECTIONS,
         SECTIONS.replace(" ", "\t").replace("\n", "\r\n\r\n"),
-        SECTIONS.replace(": ", ":"),
+        SECTIONS.replace(": ", ":").replace("boy ", "boy\xa0"),
         "My very own questions\n" + SECTIONS,
         "word1,word2,word3,word4\n: family,,,\nboy,girl,son,daughter\n: gram1,,,\nw,x,y,z\n",
     ],
@@ -79,6 +79,7 @@ def test_questions_without_a_section_take_the_files_name():
         (read_pairs, TABS + "sun\tmoon\tnan\n", "line 4"),
         (read_pairs, TABS + "sun\tmoon\t1e999\n", "line 4"),
         (read_pairs, TABS.replace("\t", ",") + "sun,moon,3,5\n", "line 4"),
+        (read_pairs, "Word 1\tWord 2\tMean\nsun\tmoon\tn/a\n" + TABS, "line 2"),
         (read_pairs, SECTIONS, "line 1"),
         (read_pairs, "word " * 50_000, "100,000 characters"),
         (read_questions, ": empty\n", "no questions"),

@@ -34,7 +34,12 @@ class Asking:
     failures: int = 0
 
     def run(
-        self, words: list[str] | None, path: Path, limit: int | None, codec: str | None, json: bool
+        self,
+        words: list[str] | None,
+        path: Path,
+        limit: int | None,
+        encoding: str | None,
+        json: bool,
     ) -> None:
         words = [] if words == ["-"] else words
         if words:
@@ -45,7 +50,7 @@ class Asking:
         if words:
             self._answer_one(vectors, words, json)
         else:
-            self._answer_input(vectors, codec, json)
+            self._answer_input(vectors, encoding, json)
 
     def _answer_one(self, vectors: Vectors, words: list[str], json: bool) -> None:
         query = self.prepare(vectors, words)
@@ -57,9 +62,9 @@ class Asking:
         else:
             print_rows([column.title() for column in self.columns], rows)
 
-    def _answer_input(self, vectors: Vectors, codec: str | None, json: bool) -> None:
+    def _answer_input(self, vectors: Vectors, encoding: str | None, json: bool) -> None:
         documents = []
-        for batch in self._batches(vectors, codec):
+        for batch in self._batches(vectors, encoding):
             answers = self.answer(vectors, [query for _, query in batch])
             for (words, query), rows in zip(batch, answers, strict=True):
                 if json:
@@ -71,12 +76,9 @@ class Asking:
         if self.failures:
             raise typer.Exit(1)
 
-    def _batches(self, vectors: Vectors, codec: str | None) -> Iterator[list[_Asked]]:
-        if sys.stdin.isatty():
-            note(f"Type one query a line, such as `{self.example}`. Ctrl-D ends.")
-        lines = ([line.rstrip("\n")] for line in sys.stdin) if sys.stdin.isatty() else None
+    def _batches(self, vectors: Vectors, encoding: str | None) -> Iterator[list[_Asked]]:
         number = 0
-        for arrived in lines or arriving_lines("-", codec):
+        for arrived in self._typed_lines() if sys.stdin.isatty() else arriving_lines("-", encoding):
             batch = []
             for line in arrived:
                 number += 1
@@ -88,6 +90,12 @@ class Asking:
                     self.failures += 1
                     say(f"error: standard input, line {number}: {error}")
             yield batch
+
+    def _typed_lines(self) -> Iterator[list[str]]:
+        note(f"Type one query a line, such as `{self.example}`. Ctrl-D ends.")
+        # Backspace can leave half a character behind.
+        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+        return ([line.rstrip("\n")] for line in sys.stdin)
 
     def _words_of(self, line: str, vectors: Vectors) -> list[str]:
         """Tabs, if there are any, part words that may have spaces; `new york` may be one word."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
@@ -48,7 +49,7 @@ def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
     header = rows[start - 1].fields if start else []
     layout = _find_layout(rows[start:], header, path)
     pairs = [_read_pair(row, layout, path) for row in rows[start:]]
-    names_columns = any(_WORD_HEADER.match(name) or _RATING_HEADER.search(name) for name in header)
+    names_columns = any(map(_WORD_HEADER.fullmatch, header))
     note_titles(path, rows[: start - names_columns])
     if all(_TAG_SUFFIX.fullmatch(word) for pair in pairs for word in pair[:2]):
         return [pair._replace(first=pair.first[:-2], second=pair.second[:-2]) for pair in pairs]
@@ -56,17 +57,16 @@ def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
 
 
 def _first_pair(rows: list[Row]) -> int:
-    """The first row with numbers just where most rows have them; a title may hold a year."""
-    shapes = [tuple(map(_is_number, row.fields)) for row in rows[:200]]
-    rated = Counter(shape for shape in reversed(shapes) if len(shape) >= 3 and any(shape))
-    for usual, _ in rated.most_common(1):
-        last_text = max((at for at, number in enumerate(usual) if not number), default=1)
-        columns = [at for at, number in enumerate(usual) if number and at > last_text][:1]
-        for at, shape in enumerate(shapes[: MAX_TITLE_ROWS + 1]):
-            is_header = any(map(_WORD_HEADER.fullmatch, rows[at].fields))
-            fits = columns and len(shape) == len(usual) and shape[columns[0]] and not is_header
-            if shape == usual or fits:
-                return at
+    """The row after a header, or else the first with its rating where most rows have theirs."""
+    for at, row in enumerate(rows[: min(MAX_TITLE_ROWS, len(rows) - 1)]):
+        if sum(bool(_WORD_HEADER.fullmatch(name)) for name in row.fields) == 2:
+            return at + 1
+    # From the end, so that of two shapes that are as common, a title's never wins.
+    shapes = Counter(tuple(map(_is_number, row.fields)) for row in reversed(rows[:200]))
+    usual = next((shape for shape, _ in shapes.most_common() if len(shape) > 2 and any(shape)), ())
+    for at, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
+        if len(row.fields) == len(usual) and all(map(_is_number, compress(row.fields, usual))):
+            return at
     return 0
 
 

@@ -63,9 +63,9 @@ def _read_lines(path: Source, encoding: str | None) -> list[tuple[int, str]]:
 
 
 def _split_loosely(text: str, separator: str, width: int) -> list[str]:
-    """A file typed by hand mixes tabs and spaces."""
+    """A file typed by hand mixes tabs and spaces, and pasting brings no-break spaces."""
     fields = _split(text, separator)
-    if separator == "\t" and len(fields) < width and len(spaced := _split(text, " ")) == width:
+    if separator in "\t " and len(fields) < width and len(spaced := text.split()) == width:
         return spaced
     return fields
 

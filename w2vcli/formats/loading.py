@@ -1,5 +1,6 @@
 """Opening vectors of any format. The content tells which it is, never the name."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -50,19 +51,36 @@ def load_model(
             f"Cannot read {path}: no such file. Name your vectors with --vectors FILE, or make "
             "some with `w2v train CORPUS`."
         )
-    with open_bytes(path) as stream:
-        start = stream.read(SAMPLE_BYTES)
-        if not is_container(start):
-            _refuse_other_files(start, path)
-            blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
-            return Model(read_foreign(start, blocks, name_of(path), limit, encoding))
+    if not _is_native(path):
+        return Model(_load_foreign(path, limit, encoding))
     model = _first_words(read_model(path), limit)
     if scan:
         check_values(model.vectors.matrix, model.vectors.vocabulary, name_of(path))
     return model
 
 
+def _is_native(path: Source) -> bool:
+    """Not through `open_bytes`, whose decompressors would add a tenth to a query's time."""
+    if is_standard_stream(path) or not Path(path).is_file() or not os.access(path, os.R_OK):
+        return False
+    with Path(path).open("rb") as file:
+        return is_container(file.read(32))
+
+
+def _load_foreign(path: Source, limit: int | None, encoding: str | None) -> Vectors:
+    with open_bytes(path) as stream:
+        start = stream.read(SAMPLE_BYTES)
+        _refuse_other_files(start, path)
+        blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
+        return read_foreign(start, blocks, name_of(path), limit, encoding)
+
+
 def _refuse_other_files(start: bytes, path: Source) -> None:
+    if is_container(start):
+        raise W2vError(
+            f"{name_of(path)} is a .w2v file, which is mapped into memory and cannot be piped or "
+            "compressed. Give the path of the decompressed file."
+        )
     opening = start[:100].lstrip()
     for signatures, description in _NOT_VECTORS.items():
         if opening.startswith(signatures):
