@@ -7,8 +7,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 CORE = {
-    "arrays", "corpus", "errors", "formats", "machine", "report", "subwords", "tokenizer",
-    "vectors", "vocabulary",
+    "arrays", "corpus", "errors", "formats", "inventory", "machine", "report", "subwords",
+    "tokenizer", "vectors", "vocabulary",
 }  # fmt: skip
 SOURCES = sorted([*ROOT.glob("w2vcli/**/*.py"), *ROOT.glob("kernels/**/*.py")])
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UnknownWordError
+from w2vcli.inventory import sense_label, split_label
 from w2vcli.report import note
 from w2vcli.vectors import Vectors, check_values
 from w2vcli.vocabulary import Vocabulary, fold
@@ -21,12 +22,32 @@ class Term(NamedTuple):
 def find_term(vectors: Vectors, word: str) -> Term | None:
     """A word's unit vector, stored or else composed, without a remark."""
     row = vectors.find(word)
+    if row is None and vectors.senses and (label := _labelled_row(vectors, word)):
+        owner, index = label
+        if senses := senses_of(vectors, owner):
+            return senses[index] if 0 <= index < len(senses) else None
+        row = owner if index == 0 else None
     vector = vectors.compose(word) if row is None else vectors.matrix[row]
     if vector is None:
         return None
     spelling = word if row is None else vectors.vocabulary[row]
     check_values(vector[None], [spelling], "The vector file", first_row=row or 0)
     return Term(spelling, row, unit_rows(vector))
+
+
+def senses_of(vectors: Vectors, row: int) -> list[Term]:
+    """`bank#1`, `bank#2` and so on, each with the row of `bank`. A word with one sense has none."""
+    if vectors.senses is None:
+        return []
+    word, units = vectors.vocabulary[row], unit_rows(vectors.senses.vectors[vectors.senses.of(row)])
+    return [Term(sense_label(word, index), row, unit) for index, unit in enumerate(units)]
+
+
+def _labelled_row(vectors: Vectors, text: str) -> tuple[int, int] | None:
+    """For `bank#2`, the row of `bank` and the index 1."""
+    label = split_label(text)
+    row = vectors.find(label[0]) if label else None
+    return (row, label[1]) if label and row is not None else None
 
 
 def look_up(vectors: Vectors, word: str) -> Term:
@@ -60,7 +81,20 @@ def suggest(vocabulary: Vocabulary, word: str) -> list[str]:
     return list(dict.fromkeys(vocabulary[row] for _, row in sorted(found)))[:SUGGESTIONS]
 
 
+def _sense_advice(vectors: Vectors, row: int) -> str:
+    word, senses = vectors.vocabulary[row], senses_of(vectors, row)
+    if senses:
+        return f" {word!r} has {len(senses)} senses, {senses[0].word} to {senses[-1].word}."
+    if vectors.senses:
+        return f" {word!r} has only one sense."
+    if (first := sense_label(word, 0)) in vectors.vocabulary:
+        return f" The senses of {word!r} start at {first}, and end before this one."
+    return " These vectors have no senses; `w2v train-senses` adds them."
+
+
 def _advice(vectors: Vectors, word: str) -> str:
+    if label := _labelled_row(vectors, word):
+        return _sense_advice(vectors, label[0])
     advice = ""
     if vectors.tokenizer and 1 < len(tokens := vectors.tokenize(word)) < 10:
         advice = f" The model reads it as {len(tokens)} words: {' '.join(tokens)}."

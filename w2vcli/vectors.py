@@ -6,6 +6,7 @@ from typing import Any
 
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
+from w2vcli.inventory import Inventory
 from w2vcli.subwords import Subwords
 from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer
 from w2vcli.vocabulary import Vocabulary
@@ -22,6 +23,7 @@ class Vectors:
     matrix: Floats
     tokenizer: Tokenizer | None = None
     subwords: Subwords | None = None
+    senses: Inventory | None = None
 
     @property
     def dim(self) -> int:

@@ -12,13 +12,15 @@ from w2vcli.cli.output import print_json, print_rows
 from w2vcli.cli.query import AnalogyMethod
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.analogy import DEFAULT_RESTRICT, AnalogyResult, evaluate_analogies
-from w2vcli.evaluate.pairs import read_pairs
+from w2vcli.evaluate.pairs import Pair, read_pairs
 from w2vcli.evaluate.questions import read_questions
-from w2vcli.evaluate.similarity import SimilarityResult, evaluate_pairs
+from w2vcli.evaluate.similarity import evaluate_pairs
 from w2vcli.formats.loading import load_vectors
 from w2vcli.formats.opening import name_of
 from w2vcli.query import DEFAULT_METHOD
 from w2vcli.report import note
+from w2vcli.senses.scoring import MEASURES, contextual_scores
+from w2vcli.vectors import Vectors
 
 app = typer.Typer()
 
@@ -101,7 +103,7 @@ def evaluate_similarity(
     """Score vectors on word pairs that people rated."""
     benchmarks = [(name_of(file), read_pairs(file, encoding)) for file in files]
     loaded = load_vectors(vectors, limit)
-    scores = [_pair_scores(name, evaluate_pairs(loaded, pairs)) for name, pairs in benchmarks]
+    scores = [_pair_scores(name, loaded, pairs) for name, pairs in benchmarks]
     _report_unscored(scores)
     overall = scores[0] if len(scores) == 1 else _mean_of_files(scores)
     if json:
@@ -111,7 +113,8 @@ def evaluate_similarity(
         note(_PAIR_RULES)
 
 
-def _pair_scores(name: str, result: SimilarityResult) -> dict[str, Any]:
+def _pair_scores(name: str, vectors: Vectors, pairs: list[Pair]) -> dict[str, Any]:
+    result = evaluate_pairs(vectors, pairs)
     composed = {"pairs": int(result.composed.sum()), "spearman": result.spearman_with_composed}
     return {
         "file": name,
@@ -119,7 +122,7 @@ def _pair_scores(name: str, result: SimilarityResult) -> dict[str, Any]:
         "answered": int(result.answered.sum()),
         "total": len(result.pairs),
         "composed": composed if result.composed.any() else None,
-    }
+    } | contextual_scores(vectors, result)
 
 
 def _report_unscored(scores: list[dict[str, Any]]) -> None:
@@ -146,10 +149,9 @@ def _mean_of_files(scores: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _print_pairs(scores: list[dict[str, Any]]) -> None:
-    print_rows(
-        ["File", "Spearman", "Answered", "Pairs"],
-        [[score[key] for key in ("file", "spearman", "answered", "total")] for score in scores],
-    )
+    columns = {"file": "File", "spearman": "Spearman", "answered": "Answered", "total": "Pairs"}
+    columns |= MEASURES if any(MEASURES.keys() <= score.keys() for score in scores) else {}
+    print_rows(list(columns.values()), [[score.get(key) for key in columns] for score in scores])
     for score in scores:
         if (composed := score.get("composed")) and composed["spearman"] is not None:
             note(

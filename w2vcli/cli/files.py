@@ -105,6 +105,7 @@ def _facts(model: Model) -> dict[str, Any]:
         "dim": vectors.dim,
         "tokenizer": tokenizer and vars(tokenizer) | {"phrases": sum(map(len, tokenizer.phrases))},
         "subwords": subwords and {"ngrams": len(subwords.ngrams), "lengths": subwords.lengths},
+        "senses": vectors.senses and vectors.senses.figures(),
         "settings": model.settings,
         "corpus": model.corpus,
         "loss": model.losses,

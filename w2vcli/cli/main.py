@@ -16,6 +16,7 @@ from w2vcli.errors import UsageError, W2vError
 COMMANDS = {
     "train": ["train"],
     "query": ["analogy", "similar", "similarity"],
+    "senses": ["train-senses", "senses", "disambiguate"],
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
     "classify": ["sentiment", "ner"],

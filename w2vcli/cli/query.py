@@ -11,6 +11,7 @@ from w2vcli import query
 from w2vcli.cli.asking import Answer, Asking
 from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Limit, Quiet, VectorsFile
 from w2vcli.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
+from w2vcli.senses.choosing import query_in_context
 from w2vcli.vectors import Vectors
 
 app = typer.Typer()
@@ -49,13 +50,18 @@ def similar(
     words: Annotated[list[str] | None, Argument(metavar="[WORD]...", help=_FROM_INPUT)] = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
+    context: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Take the sense that the word has in this text."),
+    ] = None,
     encoding: InputEncoding = None,
     n: Count = DEFAULT_COUNT,
     json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Find the words nearest to a word, or to the mean of several."""
-    asking = Asking("paris", None, ("word", "cosine"), query.similar_query, partial(_search, n=n))
+    """Find the words nearest to a word, a sense such as bank#2, or the mean of several."""
+    prepare = query.similar_query if context is None else partial(query_in_context, text=context)
+    asking = Asking("paris", None, ("word", "cosine"), prepare, partial(_search, n=n))
     asking.run(words, vectors, limit, encoding, json)
 
 

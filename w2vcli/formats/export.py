@@ -10,6 +10,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.atomic import replacing
 from w2vcli.formats.native import save_model
 from w2vcli.formats.opening import Source, is_standard_stream, name_of
+from w2vcli.formats.senses import with_sense_rows
 from w2vcli.report import note, progress
 from w2vcli.vectors import Model, Vectors
 
@@ -56,6 +57,7 @@ def export(model: Model, path: Source, chosen: Format | None = None) -> None:
         return
     if vectors.subwords:
         note("Only .w2v files hold subwords, so in this one unseen words will have no vector.")
+    vectors = with_sense_rows(vectors)
     if kind == "projector":
         from w2vcli.formats.projector import write_projector
 

@@ -94,7 +94,10 @@ def _first_words(model: Model, limit: int | None) -> Model:
     return replace(
         model,
         vectors=replace(
-            vectors, vocabulary=vectors.vocabulary.first(limit), matrix=vectors.matrix[:limit]
+            vectors,
+            vocabulary=vectors.vocabulary.first(limit),
+            matrix=vectors.matrix[:limit],
+            senses=vectors.senses and vectors.senses.first(limit),
         ),
         inputs=None if model.inputs is None else model.inputs[:limit],
         outputs=None if model.outputs is None else model.outputs[:limit],

@@ -1,8 +1,11 @@
 """The `.w2v` file: how vectors and the record of their training lie in the container."""
 
+from dataclasses import replace
+
 from w2vcli.arrays import Floats
 from w2vcli.formats.container import Container, reading_container, write_container
 from w2vcli.formats.opening import Source
+from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.subwords import Subwords
 from w2vcli.tokenizer import Tokenizer
 from w2vcli.vectors import Model, Vectors, check_values
@@ -60,6 +63,8 @@ def pack_model(model: Model) -> Container:
         "corpus": model.corpus,
         "losses": model.losses,
     }
+    if model.vectors.senses:
+        pack_senses(model.vectors.senses, container)
     if model.outputs is not None:
         container.arrays["training.outputs"] = model.outputs
     if model.inputs is not None and model.inputs is not model.vectors.matrix:
@@ -69,6 +74,7 @@ def pack_model(model: Model) -> Container:
 
 def unpack_model(container: Container) -> Model:
     vectors = unpack_vectors(container)
+    vectors = replace(vectors, senses=unpack_senses(container, vectors))
     outputs = container.arrays.get("training.outputs")
     inputs = container.arrays.get("training.inputs", None if outputs is None else vectors.matrix)
     training = container.record.get("training", {})  # a later release may add keys

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from w2vcli import query
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
-from w2vcli.lookup import Term, look_up
+from w2vcli.lookup import Term, look_up, senses_of
 from w2vcli.vectors import Vectors
 
 MAX_WORDS = 1000
@@ -36,7 +36,8 @@ def words_and_neighbours(vectors: Vectors, words: Sequence[str], n: int | None =
     if n is None:
         n = DEFAULT_NEIGHBOURS if len(words) <= FEW_WORDS else 0
     check_size(len(words) * (1 + min(n, len(vectors.vocabulary))))
-    chosen = _distinct([look_up(vectors, word) for word in words])
+    chosen = _distinct([term for word in words for term in _word_or_senses(vectors, word)])
+    check_size(len(chosen) * (1 + min(n, len(vectors.vocabulary))))
     if n == 0:
         return Selection(f"{len(chosen):,} words", chosen)
     found = query.search(vectors, [query.Query([term]) for term in chosen], n)
@@ -74,6 +75,11 @@ def check_size(count: int) -> None:
             f"A map holds 1 to {MAX_WORDS:,} words, not {count:,}. Change -n, or explore more with "
             "`w2v export --format projector`."
         )
+
+
+def _word_or_senses(vectors: Vectors, word: str) -> list[Term]:
+    row = vectors.find(word)
+    return ([] if row is None else senses_of(vectors, row)) or [look_up(vectors, word)]
 
 
 def _with_arrows(title: str, ends: Sequence[Term]) -> Selection:

@@ -1,0 +1,189 @@
+"""`train-senses`, `senses` and `disambiguate`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from w2vcli.cli.console import printable, say
+from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Encoding, Json, Quiet, VectorsFile
+from w2vcli.cli.output import on_terminal, print_json, print_lines, print_rows
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.lines import arriving_lines
+from w2vcli.formats.loading import load_model
+from w2vcli.formats.opening import is_standard_stream
+from w2vcli.report import note
+from w2vcli.senses.choosing import inventory_of
+from w2vcli.senses.labelling import Labeller, Use, labelled
+from w2vcli.senses.listing import DEFAULT_NEIGHBOURS, Sense, describe
+from w2vcli.vectors import Vectors
+
+app = typer.Typer()
+
+
+def _setting(help: str, default: str) -> Any:
+    return Option(metavar="N", help=help, show_default=default or False, rich_help_panel="Learning")
+
+
+@app.command(epilog="Example: w2v train-senses wiki.txt --vectors wiki.w2v -o senses.w2v")
+def train_senses(
+    corpus: Annotated[list[Path], Argument(help="Files, folders or -, as for `w2v train`.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The vectors with their senses.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ],
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    senses: Annotated[
+        int | None, _setting("A fixed number for every frequent word.", "as contexts support")
+    ] = None,
+    window: Annotated[int | None, _setting("Context words on each side.", "")] = None,
+    threads: Annotated[int | None, _setting("Threads to use.", "every core")] = None,
+    seed: Annotated[int | None, _setting("With one thread, it fixes the result.", "")] = None,
+    encoding: Encoding = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Give each ambiguous word a vector for each of its meanings."""
+    start = time.perf_counter()
+    from w2vcli.corpus import corpus_files
+    from w2vcli.formats.atomic import check_output
+    from w2vcli.formats.export import choose_format, export
+    from w2vcli.senses import training
+
+    given = {"senses": senses, "window": window, "threads": threads, "seed": seed}
+    config = training.SenseConfig(**{name: v for name, v in given.items() if v is not None})
+    files, file_format = corpus_files(corpus), choose_format(output, otherwise="w2v")
+    check_output(output, [*files, vectors])
+    _check_one_input([*files, vectors])
+    if is_standard_stream(output) and json:
+        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    model = training.train_senses(files, load_model(vectors), config, encoding)
+    export(model, output, file_format)
+    summary = inventory_of(model.vectors).figures() | {"seconds": time.perf_counter() - start}
+    if json:
+        print_json(summary)
+    elif not is_standard_stream(output):
+        note(f"Saved {output}.")
+        print_rows(["figure", "value"], summary.items())
+
+
+@app.command(epilog="Example: w2v senses bank --vectors senses.w2v")
+def senses(
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar="[WORD]...", help="Without words, each line of standard input is one."),
+    ] = None,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    n: Annotated[
+        int,
+        Option("-n", "--top", min=1, metavar="N", help="Neighbours.", rich_help_panel=OUTPUT_PANEL),
+    ] = DEFAULT_NEIGHBOURS,
+    encoding: Encoding = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Show each sense of a word, with its share of the uses, its neighbours and an example."""
+    typed = [] if words in (None, ["-"]) else words
+    _check_one_input([vectors] if typed else [vectors, Path("-")])
+    loaded = load_model(vectors, scan=False).vectors
+    inventory_of(loaded)
+    if not typed:
+        _answer_input(loaded, n, encoding, json)
+        return
+    found = [describe(loaded, word, n) for word in typed]
+    if json:
+        documents = list(map(_document, typed, found))
+        print_json(documents[0] if len(typed) == 1 else documents)
+    else:
+        rows = [_row(sense) for each in found for sense in each]
+        print_rows(["Sense", "Share", "Neighbours", "Example"], rows)
+
+
+def _answer_input(vectors: Vectors, n: int, encoding: str | None, json: bool) -> None:
+    documents, failed = [], False
+    lines = (line.strip(" \t") for batch in arriving_lines("-", encoding) for line in batch)
+    for number, word in enumerate(lines, 1):
+        try:
+            if word and json:
+                documents.append(_document(word, describe(vectors, word, n)))
+            elif word:
+                print_lines((word, *_row(sense)) for sense in describe(vectors, word, n))
+        except W2vError as error:
+            failed = True
+            say(f"error: standard input, line {number}: {error}")
+    if json:
+        print_json(documents)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _row(sense: Sense) -> tuple[str, float, str, str]:
+    neighbours = ", ".join(match.word for match in sense.neighbours)
+    return sense.label, sense.share, neighbours, sense.example or ""
+
+
+def _document(word: str, found: list[Sense]) -> dict[str, Any]:
+    return {
+        "word": word,
+        "senses": [
+            {
+                "sense": sense.label,
+                "share": sense.share,
+                "neighbours": [{"word": near, "cosine": score} for near, score in sense.neighbours],
+                "example": sense.example,
+            }
+            for sense in found
+        ],
+    }
+
+
+@app.command(epilog="Example: echo 'We sat on the bank of the river.' | w2v disambiguate")
+def disambiguate(
+    file: Annotated[Path, Argument(help="Text; contexts do not cross its lines.")] = Path("-"),
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    encoding: Encoding = None,
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Copy a text with a label such as bank#2 on each ambiguous word."""
+    _check_one_input([file, vectors])
+    batches = _batches(Labeller(load_model(vectors, scan=False).vectors), file, encoding)
+    if json:
+        print_json([_line_document(line, uses) for batch in batches for line, uses in batch])
+        return
+    for batch in batches:
+        lines = (labelled(line, uses) for line, uses in batch)
+        sys.stdout.writelines(f"{printable(line) if on_terminal() else line}\n" for line in lines)
+        sys.stdout.flush()
+
+
+def _batches(
+    labeller: Labeller, file: Path, encoding: str | None
+) -> Iterator[list[tuple[str, list[Use]]]]:
+    undecided = 0
+    for lines in arriving_lines(file, encoding):
+        uses = labeller.uses(lines)
+        undecided += sum(use.sense is None for found in uses for use in found)
+        yield list(zip(lines, uses, strict=True))
+    if undecided:
+        note(f"Ambiguous words left bare, as their lines have no known context: {undecided:,}.")
+
+
+def _line_document(line: str, uses: list[Use]) -> dict[str, Any]:
+    words = [token._asdict() | {"sense": None if k is None else k + 1} for token, k in uses]
+    return {"text": labelled(line, uses), "words": words}
+
+
+def _check_one_input(paths: list[Any]) -> None:
+    if sum(map(is_standard_stream, paths)) > 1:
+        raise UsageError("Standard input cannot hold both the vectors and the text.")

@@ -1,0 +1,63 @@
+"""Senses in files: a part of their own in a `.w2v`, and rows such as `bank#2` for other tools."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from w2vcli.formats.container import Container
+from w2vcli.inventory import ContextSpace, Inventory, sense_label
+from w2vcli.report import note
+from w2vcli.vectors import Vectors
+from w2vcli.vocabulary import Vocabulary
+
+
+def pack_senses(senses: Inventory, container: Container) -> None:
+    container.record["senses"] = {"window": senses.space.window}
+    container.arrays |= {
+        "senses.owners": senses.owners,
+        "senses.vectors": senses.vectors,
+        "senses.centres": senses.centres,
+        "senses.shares": senses.shares,
+        "senses.examples": senses.examples.to_bytes(),
+        "senses.idf": senses.space.idf,
+        "senses.mean": senses.space.mean,
+        "senses.whitening": senses.space.whitening,
+    }
+
+
+def unpack_senses(container: Container, vectors: Vectors) -> Inventory | None:
+    if "senses" not in container.record:
+        return None
+    examples = Vocabulary.from_bytes(container.arrays["senses.examples"])
+    size, dim = len(examples), vectors.dim
+
+    def array(name: str, *shape: int) -> np.ndarray:
+        if (found := container.arrays[f"senses.{name}"]).shape != shape:
+            raise ValueError(f"senses.{name} has the shape {found.shape}, not {shape}")
+        return found
+
+    space = ContextSpace(
+        container.record["senses"]["window"],
+        array("idf", len(vectors.vocabulary)),
+        array("mean", dim),
+        array("whitening", dim, dim),
+    )
+    rows = array("vectors", size, dim), array("centres", size, dim)
+    return Inventory(array("owners", size), *rows, array("shares", size), examples, space)
+
+
+def with_sense_rows(vectors: Vectors) -> Vectors:
+    """The words, and then their senses. A real word that is spelt like a sense keeps its row."""
+    senses, words = vectors.senses, vectors.vocabulary
+    if senses is None or not len(senses.owners):
+        return vectors
+    indices = np.arange(len(senses.owners)) - np.searchsorted(senses.owners, senses.owners)
+    labels = [sense_label(words[row], k) for row, k in zip(senses.owners, indices, strict=True)]
+    free = [at for at, label in enumerate(labels) if label not in words]
+    note(f"After the words come {len(free):,} senses, as rows such as {labels[0]}.")
+    return replace(
+        vectors,
+        vocabulary=Vocabulary([*words, *(labels[at] for at in free)]),
+        matrix=np.concatenate([vectors.matrix, senses.vectors[free]]),
+        senses=None,
+    )

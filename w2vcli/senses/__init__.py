@@ -1,0 +1,1 @@
+"""Word senses: finding them in a corpus, and telling them apart in new text."""

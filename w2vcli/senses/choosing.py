@@ -1,0 +1,101 @@
+"""Which sense a word has in a context. Plain NumPy, so that a query starts fast."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.errors import W2vError
+from w2vcli.inventory import Inventory, sense_label, split_label
+from w2vcli.lookup import look_up
+from w2vcli.query import Query, similar_query
+from w2vcli.report import note
+from w2vcli.vectors import Vectors
+
+LINE_END = -1
+TEMPERATURE = 0.2
+_BLOCK = 2048  # positions
+
+
+def inventory_of(vectors: Vectors) -> Inventory:
+    if vectors.senses is None:
+        raise W2vError(
+            "These vectors have no senses. Add them with `w2v train-senses CORPUS -o FILE`, and "
+            "give that file as --vectors."
+        )
+    return vectors.senses
+
+
+def known_rows(vectors: Vectors, text: str) -> list[int]:
+    return [row for row in map(vectors.find, vectors.tokenize(text)) if row is not None]
+
+
+def contexts_at(vectors: Vectors, rows: Longs, positions: Longs) -> Floats:
+    """unit(Σ neighbour / distance) for each of the ascending positions, or zero for no context.
+
+    `rows` is a text's known words, with LINE_END between its lines. Other uses of the word itself
+    are skipped, as in training.
+    """
+    space, lines = inventory_of(vectors).space, np.cumsum(rows == LINE_END)
+    contexts = np.zeros((len(positions), vectors.dim), np.float32)
+    offsets = np.delete(np.arange(-space.window, space.window + 1), space.window)
+    for start in range(0, len(positions), _BLOCK):
+        own = positions[start : start + _BLOCK, None]
+        places = own + offsets
+        places = np.where((places >= 0) & (places < len(rows)), places, own)
+        near = rows[places]
+        counts = (lines[places] == lines[own]) & (near != rows[own]) & (near != LINE_END)
+        words, numbers = np.unique(np.where(counts, near, rows[own]), return_inverse=True)
+        table = space.project(vectors.matrix, words)
+        weights = (counts / np.abs(offsets)).astype(np.float32)
+        for column, weight in zip(numbers.reshape(near.shape).T, weights.T, strict=True):
+            contexts[start : start + _BLOCK] += table[column] * weight[:, None]
+    return unit_rows(contexts)
+
+
+def context_between(vectors: Vectors, before: list[int], row: int, after: list[int]) -> Floats:
+    return contexts_at(vectors, np.array([*before, row, *after]), np.array([len(before)]))[0]
+
+
+def context_in(vectors: Vectors, row: int, text: str) -> Floats:
+    """The context of the word's first use in a text. If it has none, all words count as near."""
+    rows = known_rows(vectors, text)
+    if row in rows:
+        at = rows.index(row)
+        return context_between(vectors, rows[:at], row, rows[at + 1 :])
+    near = inventory_of(vectors).space.project(vectors.matrix, np.array(rows, np.int64))
+    return unit_rows(near.sum(axis=0))
+
+
+def probabilities(inventory: Inventory, row: int, context: Floats) -> Floats:
+    """softmax(cos(context, centre) / T) over a word's senses; with no context, their shares."""
+    own = inventory.of(row)
+    if not context.any():
+        return inventory.shares[own]
+    weights = np.exp((inventory.centres[own] @ context - 1) / TEMPERATURE)
+    return weights / weights.sum()
+
+
+def query_in_context(vectors: Vectors, words: Sequence[str], text: str) -> Query:
+    return similar_query(vectors, [sense_in(vectors, word, text) for word in words])
+
+
+def sense_in(vectors: Vectors, word: str, text: str) -> str:
+    """An ambiguous word as the sense that it has in the text, such as `bank#2`."""
+    inventory, row = inventory_of(vectors), vectors.find(word)
+    if row is None:
+        if split_label(word) and look_up(vectors, word):
+            note(f"{word!r} already names a sense, so the context is not used for it.")
+        return word
+    spelling, own = vectors.vocabulary[row], inventory.of(row)
+    if own.start == own.stop:
+        note(f"{spelling!r} has one sense, so the context changes nothing.")
+        return word
+    if not (context := context_in(vectors, row, text)).any():
+        raise W2vError(
+            f"The context has no known word besides {spelling!r}, so it cannot choose a sense. "
+            f"Add words to it, or name a sense: `w2v senses {spelling}` lists them."
+        )
+    label = sense_label(spelling, int(probabilities(inventory, row, context).argmax()))
+    note(f"In this context {spelling!r} is {label}.")
+    return label

@@ -1,0 +1,94 @@
+"""Running text with a label after each ambiguous word: `She sat on the bank#2.`"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.inventory import sense_label
+from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
+from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
+from w2vcli.vectors import Vectors
+
+_REMEMBERED = 200_000  # spellings
+# Stretches of a line that no word reaches out of. The tokenizer says what words they hold.
+_RUNS = {
+    "words": r"[\p{L}\p{M}\p{N}_\u200c\u200d\u00ad\u2060]+",
+    "whitespace": r"[^ \t\n\r\f\v]+",
+}
+
+
+class Token(NamedTuple):
+    word: str
+    start: int  # in the line as it was written
+    stop: int
+
+
+class Use(NamedTuple):
+    token: Token
+    sense: int | None  # from 0; None if no other word of its line is known
+
+
+class Labeller:
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors, self._inventory = vectors, inventory_of(vectors)
+        self._tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
+        self._find = lru_cache(_REMEMBERED)(vectors.find)
+        self._cut = lru_cache(_REMEMBERED)(replace(self._tokenizer, phrases=()).tokenize)
+        self._join = replace(self._tokenizer, kind="whitespace").tokenize
+        self._runs = unicode_pattern(_RUNS[self._tokenizer.kind]).finditer
+        self._first = np.searchsorted(self._inventory.owners, np.arange(len(vectors.matrix) + 1))
+
+    def uses(self, lines: Sequence[str]) -> list[list[Use]]:
+        """For each line, its ambiguous words with their senses."""
+        rows: list[int] = []
+        ambiguous = []
+        for number, line in enumerate(lines):
+            for token in self._tokens(line):
+                if (row := self._find(token.word)) is not None:
+                    if self._first[row] < self._first[row + 1]:
+                        ambiguous.append((number, token, len(rows)))
+                    rows.append(row)
+            rows.append(LINE_END)
+        positions = np.array([position for *_, position in ambiguous], np.int64)
+        contexts = contexts_at(self._vectors, np.array(rows), positions)
+        uses: list[list[Use]] = [[] for _ in lines]
+        for (number, token, position), context in zip(ambiguous, contexts, strict=True):
+            row = rows[position]
+            cosines = self._inventory.centres[self._first[row] : self._first[row + 1]] @ context
+            word = self._vectors.vocabulary[row]
+            sense = int(cosines.argmax()) if context.any() else None
+            uses[number].append(Use(token._replace(word=word), sense))
+        return uses
+
+    def _tokens(self, line: str) -> Iterator[Token]:
+        """The tokenizer's words with their places. A phrase covers all its parts."""
+        parts, at = list(self._parts(line)), 0
+        for word in self._join(" ".join(part.word for part in parts)):
+            start, length = parts[at].start, -len(PHRASE_JOINER)
+            while length < len(word):
+                length += len(PHRASE_JOINER) + len(parts[at].word)
+                at += 1
+            yield Token(word, start, parts[at - 1].stop)
+
+    def _parts(self, line: str) -> Iterator[Token]:
+        """A run of letters is one word, or in Chinese several."""
+        for run in self._runs(line):
+            (start, end), words = run.span(), self._cut(run[0])
+            for number, word in enumerate(words, 1):
+                stop = end if number == len(words) else min(end, start + len(word))
+                yield Token(word, start, stop)
+                start = stop
+
+
+def labelled(line: str, uses: Sequence[Use]) -> str:
+    """The line as it was, but for the labels, and `_` for the spaces in a labelled phrase."""
+    pieces, done = [], 0
+    for token, sense in uses:
+        if sense is not None:
+            written = line[token.start : token.stop].replace(" ", PHRASE_JOINER)
+            pieces += [line[done : token.start], sense_label(written, sense)]
+            done = token.stop
+    return "".join(pieces) + line[done:]

@@ -1,0 +1,36 @@
+"""A word's senses for a reader."""
+
+from typing import NamedTuple
+
+from w2vcli import query
+from w2vcli.errors import W2vError
+from w2vcli.lookup import look_up, senses_of
+from w2vcli.senses.choosing import inventory_of
+from w2vcli.vectors import Vectors
+
+DEFAULT_NEIGHBOURS = 6
+
+
+class Sense(NamedTuple):
+    label: str
+    share: float
+    neighbours: list[query.Match]
+    example: str | None  # a word with one sense has none
+
+
+def describe(vectors: Vectors, word: str, n: int = DEFAULT_NEIGHBOURS) -> list[Sense]:
+    """All senses of a word, or the one that a label such as `bank#2` names."""
+    inventory, asked = inventory_of(vectors), look_up(vectors, word)
+    if asked.row is None:
+        raise W2vError(f"{word[:60]!r} has no senses: only words of the vocabulary have.")
+    terms, first = senses_of(vectors, asked.row), inventory.of(asked.row).start
+    if not terms:
+        return [
+            Sense(asked.word, 1.0, next(query.search(vectors, [query.Query([asked])], n)), None)
+        ]
+    neighbours = query.search(vectors, [query.Query([term]) for term in terms], n)
+    senses = [
+        Sense(term.word, float(inventory.shares[at]), near, inventory.examples[at])
+        for at, (term, near) in enumerate(zip(terms, neighbours, strict=True), first)
+    ]
+    return [sense for sense in senses if sense.label == asked.word] or senses

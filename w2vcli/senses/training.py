@@ -1,0 +1,117 @@
+"""`train-senses`: cluster each word's contexts, relabel the corpus, and train again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from w2v_kernels.contexts import relabel
+from w2vcli.arrays import Floats, Ids, Longs, unit_rows
+from w2vcli.corpus import Corpus, Texts
+from w2vcli.corpus.corpus import spans
+from w2vcli.formats.opening import Source
+from w2vcli.inventory import Inventory
+from w2vcli.report import note, progress
+from w2vcli.senses.induction import SenseConfig, WordSenses, in_threads, induce
+from w2vcli.senses.text import SharedText, read_shared_text
+from w2vcli.train import recipe, word2vec
+from w2vcli.vectors import Model
+from w2vcli.vocabulary import Vocabulary
+
+LEARNED_WEIGHT = CONTEXT_WEIGHT = 0.5
+_RELABEL_STEP = 100_000  # ids
+_RIDGE = 1e-3
+
+
+def train_senses(
+    source: Sequence[Source] | Texts,
+    base: Model,
+    config: SenseConfig | None = None,
+    encoding: str | None = None,
+) -> Model:
+    """The base model with senses. Its word vectors stay exactly as they are."""
+    config, vectors = config or SenseConfig(), base.vectors
+    text = read_shared_text(source, vectors, config.window, encoding)
+    found = induce(text, config)
+    if found:
+        senses = sum(len(word.shares) for word in found)
+        note(f"Found {senses:,} senses of {len(found):,} words; the others keep one.")
+    else:
+        note("No word's contexts support several senses. Add text, or ask for some with --senses.")
+    inventory = _inventory(text, found, vectors.matrix, config)
+    # Foreign vectors have no tokenizer, and need one if their Chinese is to be cut as here.
+    tokenizer = (
+        text.corpus.tokenizer if text.corpus.tokenizer.segment_chinese else vectors.tokenizer
+    )
+    return replace(base, vectors=replace(vectors, tokenizer=tokenizer, senses=inventory))
+
+
+def _inventory(
+    text: SharedText, found: list[WordSenses], matrix: Floats, config: SenseConfig
+) -> Inventory:
+    """A sense is its word, moved by what was learned of it and towards its contexts."""
+    owners = np.array([word.word for word in found for _ in word.shares], np.int32)
+    centres = np.concatenate([text.table[:0], *(word.centres for word in found)])
+    shares = np.array([share for word in found for share in word.shares], np.float32)
+    examples = Vocabulary(example for word in found for example in word.examples)
+    base = matrix[text.rows]
+    senses, offsets = base[owners], np.zeros(1, np.float32)
+    if found:
+        learned = _train_again(relabelled(text, owners, centres, config.threads), config)
+        offsets = learned_offsets(base, text.corpus.counts, learned, owners, shares)
+    centres = centres[:, : matrix.shape[1]]
+    topics = unit_rows(centres @ np.linalg.inv(text.space.whitening))
+    moved = unit_rows(unit_rows(senses) + LEARNED_WEIGHT * offsets + CONTEXT_WEIGHT * topics)
+    senses = moved * np.linalg.norm(senses, axis=1, keepdims=True)
+    return Inventory(text.rows[owners], senses, centres, shares, examples, text.space)
+
+
+def relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) -> Corpus:
+    """The corpus with an id for each sense after those of the words. Its ids change in place."""
+    corpus, words, for_kernels = text.corpus, len(text.rows), text.for_kernels(owners)
+    first, size = np.searchsorted(owners, np.arange(words + 1)), len(corpus.ids)
+
+    def work(start: int) -> None:
+        scratch = np.zeros_like(centres[:1])
+        relabel(
+            for_kernels, start, min(start + _RELABEL_STEP, size), first, centres, words, scratch
+        )
+
+    with progress("Relabelling", size, "words") as advance:
+        for _ in in_threads(work, range(0, size, _RELABEL_STEP), threads):
+            advance(_RELABEL_STEP)
+    counts = np.zeros(words + len(owners), np.int64)
+    for _, span in spans(corpus.ids):
+        counts += np.bincount(span[span >= 0], minlength=len(counts))
+    counts = np.maximum(counts, 1)  # a split word's own id is gone, and samplers divide by counts
+    return replace(corpus, vocabulary=Vocabulary(map(str, range(len(counts)))), counts=counts)
+
+
+def _train_again(corpus: Corpus, config: SenseConfig) -> Floats:
+    """The default recipe, less its subwords: a word's senses would share them all."""
+    ours: dict[str, Any] = {
+        "dim": config.dim,
+        "threads": config.threads,
+        "seed": config.seed,
+        "subwords": False,
+    }
+    again = replace(recipe.RecipeConfig(), **recipe.recipe_defaults(corpus) | ours)
+    return word2vec.fit(corpus, again).vectors.matrix
+
+
+def learned_offsets(
+    base: Floats, counts: Longs, learned: Floats, owners: Ids, shares: Floats
+) -> Floats:
+    """How each learned sense differs from the mean of its word's senses, in the base's unit space.
+
+    `learned` has the words' rows and then the senses', in a space of its own. A ridge regression
+    over all words maps that space to the base's.
+    """
+    words, senses = np.split(unit_rows(learned), [len(base)])
+    words[owners] = 0
+    np.add.at(words, owners, shares[:, None] * senses)
+    weighted = words.T * np.log(counts + 1, dtype=np.float32) ** 2  # rare words' rows are noisy
+    gram = weighted @ words
+    gram += _RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram), dtype=np.float32)
+    return (senses - words[owners]) @ np.linalg.solve(gram, weighted @ unit_rows(base))
