@@ -35,7 +35,7 @@ def train(
         list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
     ],
     model: Annotated[
-        Literal["default", "skipgram", "cbow"] | None,
+        Literal["default", "skipgram", "cbow", "huang"] | None,
         _model(help="A published model with its usual defaults, instead of our best recipe."),
     ] = None,
     dim: Annotated[int | None, _model(help="Numbers in a vector.")] = None,
@@ -49,6 +49,9 @@ def train(
     ] = None,
     subwords: Annotated[
         bool | None, _model(help="Learn character n-grams, so that unseen words get vectors.")
+    ] = None,
+    no_global: Annotated[
+        bool | None, _model("--no-global", help="Huang's model without its document network.")
     ] = None,
     epochs: Annotated[int | None, _learning(help="Passes over the corpus.")] = None,
     lr: Annotated[float | None, _learning(help="The learning rate at the start.")] = None,

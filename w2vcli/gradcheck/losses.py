@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from w2vcli.errors import UsageError
-from w2vcli.gradcheck import classifiers, word2vec
+from w2vcli.gradcheck import classifiers, huang, word2vec
 from w2vcli.gradcheck.check import Comparison, Problem, compare
 
 LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
@@ -14,6 +14,8 @@ LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
     "skipgram-subwords": partial(word2vec.negative_sampling, "skipgram", True),
     "cbow": partial(word2vec.negative_sampling, "cbow", False),
     "cbow-subwords": partial(word2vec.negative_sampling, "cbow", True),
+    "huang": partial(huang.ranking, True),
+    "huang-local": partial(huang.ranking, False),
     "sentiment-deep": partial(classifiers.cross_entropy, 1, 1, 2),
     "ner": partial(classifiers.cross_entropy, 3, 0, 1),
 }

@@ -9,7 +9,7 @@ from w2vcli.corpus import Corpus, CorpusConfig, Texts, read_corpus
 from w2vcli.errors import UsageError
 from w2vcli.formats.opening import Source
 from w2vcli.report import note
-from w2vcli.train import recipe, word2vec
+from w2vcli.train import huang, recipe, word2vec
 from w2vcli.train.config import ModelConfig, flag
 from w2vcli.vectors import Model
 
@@ -26,6 +26,7 @@ MODELS = {
     "default": ModelKind(recipe.RecipeConfig, word2vec.fit, recipe.recipe_defaults),
     "skipgram": ModelKind(word2vec.SkipGramConfig, word2vec.fit, recipe.published_defaults),
     "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.published_defaults),
+    "huang": ModelKind(huang.HuangConfig, huang.fit, huang.huang_defaults),
 }
 
 

@@ -32,7 +32,7 @@ def recipe_defaults(corpus: Corpus) -> dict[str, Any]:
     epochs = round(RecipeConfig.epochs * (_TUNED_ON / corpus.kept_tokens) ** _EPOCH_POWER)
     return {
         "epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS),
-        "sample": _gentle_sample(corpus, RecipeConfig.sample),
+        "sample": gentle_sample(corpus, RecipeConfig.sample),
     }
 
 
@@ -41,11 +41,11 @@ def published_defaults(corpus: Corpus) -> dict[str, Any]:
     epochs = max(Word2VecConfig.epochs, _LEAST_TRAINING // corpus.kept_tokens)
     return {
         "epochs": min(epochs, _MOST_EPOCHS),
-        "sample": _gentle_sample(corpus, Word2VecConfig.sample),
+        "sample": gentle_sample(corpus, Word2VecConfig.sample),
     }
 
 
-def _gentle_sample(corpus: Corpus, sample: float) -> float:
+def gentle_sample(corpus: Corpus, sample: float) -> float:
     """In a small vocabulary every word is frequent, and the usual threshold would keep nothing."""
     least = max(_LEAST_KEPT_SHARE * corpus.kept_tokens, _LEAST_KEPT_TOKENS)
     while (

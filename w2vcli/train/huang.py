@@ -1,0 +1,161 @@
+"""Huang's model: a local and a global network, trained together on a ranking loss."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from w2v_kernels import huang as kernels
+from w2v_kernels.matrices import padded, zero_matrix
+from w2v_kernels.scorer import BIAS, OUTPUT, Scorer, new_scorer
+from w2vcli.arrays import Floats, Longs
+from w2vcli.corpus import Corpus
+from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
+from w2vcli.machine import require_memory
+from w2vcli.train.config import ModelConfig
+from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.recipe import gentle_sample
+from w2vcli.train.windows import keep_probabilities
+from w2vcli.vectors import Model, Vectors
+
+UNITS = 100
+BATCH = 64
+NETWORK_RATE = 0.005  # as a share of the words' rate: the weights learn from a whole batch at once
+_MEAN_GAIN = 4  # a document's mean is much shorter than a word's vector, so its weights start large
+_LEAST_TRAINING, _MOST_EPOCHS = 2_000_000, 200  # tokens, for a small corpus
+_PIECE = 400  # ids. A job mixes pieces of many documents, as its words are each other's noise.
+_PIECES_PER_JOB = 24
+_LEAST_CHUNKS = 16
+_LAST_RATE = 1e-4  # of the first
+
+
+@dataclass(frozen=True, kw_only=True)
+class HuangConfig(ModelConfig):
+    dim: int = 50
+    window: int = 9  # the words before the one that is scored
+    negative: int = 8
+    sample: float = 1e-4
+    epochs: int = 2
+    lr: float = 1.5
+    no_global: bool = False
+
+
+def huang_defaults(corpus: Corpus) -> dict[str, Any]:
+    epochs = max(HuangConfig.epochs, _LEAST_TRAINING // corpus.kept_tokens)
+    return {
+        "epochs": min(epochs, _MOST_EPOCHS),
+        "sample": gentle_sample(corpus, HuangConfig.sample),
+    }
+
+
+def fit(corpus: Corpus, config: HuangConfig) -> Model:
+    trainer = HuangTrainer(corpus, config)
+    return trainer.model(run_epochs(trainer, config.epochs, config.threads, config.seed))
+
+
+def new_parameters(
+    words: int, dim: int, window: int, units: int, random: np.random.Generator
+) -> dict[str, Floats]:
+    parameters = {"vectors": zero_matrix(words, dim)}
+    parameters["vectors"][:, :dim] = 0.1 * random.standard_normal((words, dim), np.float32)
+    for network, slots in ("local", window), ("global", 1):
+        for layer, count in ("context", slots), ("word", 1):
+            weights = zero_matrix(count * padded(dim), units)
+            used = weights.reshape(count, padded(dim), -1)[:, :dim, :units]
+            used[:] = random.normal(0, (count * dim) ** -0.5, used.shape)
+            parameters[f"{network}.{layer}"] = weights
+        top = parameters[f"{network}.top"] = zero_matrix(2, units)
+        # tanh is straight around 0, where a context and a word could only add up, never interact.
+        top[BIAS, :units] = random.choice([-0.7, 0.7], units)
+        top[OUTPUT, :units] = random.choice([-0.1, 0.1], units)
+    parameters["global.context"] *= _MEAN_GAIN
+    return parameters
+
+
+def new_scorers(parameters: dict[str, Floats], batch: int, negatives: int) -> list[Scorer]:
+    return [
+        new_scorer(
+            parameters[f"{network}.context"],
+            parameters[f"{network}.word"],
+            parameters[f"{network}.top"],
+            batch,
+            1 + negatives,
+        )
+        for network in ("local", "global")
+    ]
+
+
+def new_scratch(config: HuangConfig, documents: int, batch: int) -> kernels.Scratch:
+    return kernels.Scratch(
+        zero_matrix(documents, config.dim),
+        zero_matrix(documents, config.dim),
+        np.zeros((batch, 1 + config.window), np.int32),
+        np.zeros((batch, 1 + config.negative), np.float32),
+    )
+
+
+class HuangTrainer:
+    unit = "words"
+    untrained_loss = 1.0
+
+    def __init__(self, corpus: Corpus, config: HuangConfig) -> None:
+        self._corpus, self._config = corpus, config
+        words = len(corpus.vocabulary)
+        require_memory(
+            4 * padded(config.dim) * (3 * words + 4 * UNITS * config.window * config.threads),
+            f"A model of {words:,} words and {config.dim:,} dimensions",
+            "Lower --dim, --window or --max-vocab, or raise --min-count.",
+        )
+        random = np.random.default_rng(config.seed)
+        self.parameters = new_parameters(words, config.dim, config.window, UNITS, random)
+        self._keep = keep_probabilities(corpus.counts, config.sample)
+        self._bounds, self._idf = np.zeros(0, np.int64), np.ones(words, np.float32)
+        if not config.no_global:
+            self._bounds = document_bounds(corpus)
+            self._idf = inverse_document_frequencies(corpus, self._bounds)
+        self._piece = min(_PIECE, -(-len(corpus.ids) // (_PIECES_PER_JOB * _LEAST_CHUNKS)))
+        pieces = -(-len(corpus.ids) // self._piece)
+        self.chunks, self.size = -(-pieces // _PIECES_PER_JOB), corpus.kept_tokens
+        self._order = lru_cache(maxsize=2)(
+            lambda epoch: np.random.default_rng([config.seed, epoch, _PIECE]).permutation(pieces)
+        )
+
+    def new_learner(self) -> Learn:
+        config = self._config
+        batch = BATCH * -(-(1 + config.negative) // BATCH)  # the noise comes from the batch
+        words = kernels.Words(self.parameters["vectors"], self._idf, self._keep)
+        local, whole = new_scorers(self.parameters, batch, config.negative)
+
+        def learn(job: Job) -> tuple[float, int]:
+            examples = self._examples(job)
+            rate = config.lr * max(1 - job.done, _LAST_RATE)
+            scratch = new_scratch(config, len(examples.bounds), batch)
+            return kernels.learn(words, local, whole, examples, rate, rate * NETWORK_RATE, scratch)
+
+        return learn
+
+    def _examples(self, job: Job) -> kernels.Examples:
+        positions, ids = self._positions(job), self._corpus.ids
+        if self._config.no_global:
+            return kernels.Examples(ids, positions, positions, np.zeros((0, 2), np.int64))
+        numbers = np.searchsorted(self._bounds, positions, side="right") - 1
+        used, documents = np.unique(numbers, return_inverse=True)
+        bounds = np.stack([self._bounds[used], self._bounds[used + 1]], axis=1)
+        return kernels.Examples(ids, positions, documents, bounds)
+
+    def _positions(self, job: Job) -> Longs:
+        """Where the job's windows end, shuffled. Only the word that is scored is subsampled."""
+        ids, random = self._corpus.ids, np.random.default_rng(job.seed)
+        starts = self._order(job.epoch)[job.chunk :: self.chunks] * self._piece
+        positions = (starts[:, None] + np.arange(self._piece)).ravel()
+        positions = positions[(positions > 0) & (positions < len(ids))]
+        positions = positions[(ids[positions] >= 0) & (ids[positions - 1] >= 0)]
+        kept = random.random(len(positions)) < self._keep[ids[positions]]
+        return random.permutation(positions[kept])
+
+    def model(self, losses: list[float]) -> Model:
+        matrix = np.ascontiguousarray(self.parameters["vectors"][:, : self._config.dim])
+        return Model(
+            Vectors(self._corpus.vocabulary, matrix, self._corpus.tokenizer), losses=losses
+        )
