@@ -73,6 +73,7 @@ def test_a_sense_that_does_not_exist_is_explained(ask, w2v, planted):
 def test_a_context_chooses_the_sense(ask):
     run = ask("similar", "bank", "--context", "By the Riverc!")
     assert topics(run) == {"river"} and "bank#2" in run.err
+    assert ask("similar", "bank", "--context", "riverc", "--json").json["senses"] == ["bank#2"]
     # Where the text holds the word, its near neighbours count most.
     text = "rivera riverb riverc zzz the the the the the the moneya bank"
     assert topics(ask("similar", "bank", "--context", text)) == {"money"}

@@ -15,6 +15,7 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.lines import arriving_lines
 from w2vcli.formats.loading import load_model
 from w2vcli.formats.opening import is_standard_stream
+from w2vcli.inventory import split_label
 from w2vcli.query import Query
 from w2vcli.report import note
 from w2vcli.vectors import Vectors
@@ -115,7 +116,9 @@ class Asking:
 
     def _document(self, words: list[str], query: Query, rows: Answer) -> dict[str, Any]:
         results = [dict(zip(self.columns, row, strict=True)) for row in rows]
+        senses = [term.word for term in query.terms if split_label(term.word)]
         return {
             "query": words,
+            **({"senses": senses} if senses else {}),
             "composed": [term.word for term in query.terms if term.row is None],
         } | (results[0] if len(self.columns) == 1 else {"results": results})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from w2v_kernels.contexts import gather_contexts, sample_positions
 from w2vcli.arrays import Floats, Longs
@@ -81,7 +82,8 @@ def in_threads(
     """Results in order. Ctrl-C waits only for the items that have begun."""
     pool = ThreadPoolExecutor(min(threads, usable_cores()))
     try:
-        yield from pool.map(work, items)
+        with threadpool_limits(1):  # BLAS's own threads would only fight ours
+            yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
 
