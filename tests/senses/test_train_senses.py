@@ -103,3 +103,13 @@ def test_senses_are_carried_from_a_turned_space_into_the_base():
     found = learned_offsets(base, np.full(300, 9), learned, owners, shares)
     np.testing.assert_allclose(shares @ found, 0, atol=1e-5)
     np.testing.assert_allclose(found[0] - found[1], true[300] - true[301], atol=0.02)
+
+
+def test_the_commonest_words_of_a_large_vocabulary_keep_one_sense(train, w2v, monkeypatch):
+    texts = [line.replace("the", "bank" if "bank" in line else "") for line in lines()]
+    Path("large.txt").write_text("\n".join([*texts, *(f"rare{k} rare{k}" for k in range(99))]))
+    assert w2v("train", "large.txt", "--min-count", 1, "--dim", 20, "--epochs", 9).code == 0
+    for commonest, senses in (150, 1), (0, 2):
+        monkeypatch.setattr("w2vcli.senses.induction._COMMONEST", commonest)
+        assert train(corpus="large.txt", base="vectors.w2v").code == 0
+        assert len(describe(load_vectors("out.w2v"), "bank")) == senses

@@ -13,11 +13,11 @@ LEAST_SUPPORT = 20  # sampled contexts behind a sense
 LEAST_USES = 80  # a rarer word has too few contexts to tell its senses from chance
 MOST_SENSES = 12
 ROUNDS = 10
-SAME_SENSE = 0.45  # centres with a higher cosine are merged
-LEAST_LIFT = 5.0
+SAME_SENSE = 0.3  # centres with a higher cosine are merged
+LEAST_LIFT = 4.0
 GENERAL_SHARE = 0.2  # with so many of the contexts, the clusters without lift make one sense
 TIGHT = 0.65  # a cluster whose members' median cosine is so high needs less lift
-_SOME_LIFT, _MAIN_TOPIC_SHARE = 1.4, 0.4
+_SOME_LIFT, _SAME_TOPIC, _MAIN_TOPIC_SHARE = 1.4, 0.45, 0.4
 
 
 class Clusters(NamedTuple):
@@ -110,6 +110,6 @@ def _are_specific(
     shares, usual = sizes / len(contexts), background @ found.centres.T
     lifts = shares / 2 * len(usual) / (1 + np.count_nonzero(usual >= medians, axis=0))
     # A corpus of a few sharp topics allows little lift, and one of two allows none.
-    topic_shares = np.count_nonzero(usual >= SAME_SENSE, axis=0) / len(usual)
+    topic_shares = np.count_nonzero(usual >= _SAME_TOPIC, axis=0) / len(usual)
     favoured = (shares >= _SOME_LIFT * topic_shares) | (topic_shares >= _MAIN_TOPIC_SHARE)
     return (lifts >= LEAST_LIFT) | ((medians >= TIGHT) & favoured)

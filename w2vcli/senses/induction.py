@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 
 SAMPLE = 2_000  # contexts of a word
 BACKGROUND = 4_000  # contexts of any words
+_COMMONEST = 150
 _POSITIONS_AT_ONCE = 20_000_000
 _EXAMPLE_REACH = 7
 
@@ -66,10 +67,14 @@ def induce(text: SharedText, config: SenseConfig) -> list[WordSenses]:
             f"No word occurs the {least} times that it takes to tell its senses apart. Add text"
             + ("." if config.senses == 2 else ", or ask for a small fixed number: --senses 2.")
         )
+    sizes = np.minimum(counts, SAMPLE) * (counts >= least)
+    if config.senses is None:
+        # These are function words, whose clusters are set phrases: `on 4 July`, `based on`.
+        sizes[np.argsort(-counts, kind="stable")[: min(_COMMONEST, len(counts) // 200)]] = 0
     finder = _Finder(text, config)
     found = []
-    with progress("Clustering", int(np.count_nonzero(counts >= least)), "words") as advance:
-        for samples in _samples(text.corpus, np.minimum(counts, SAMPLE) * (counts >= least)):
+    with progress("Clustering", int(np.count_nonzero(sizes)), "words") as advance:
+        for samples in _samples(text.corpus, sizes):
             for senses in in_threads(finder.senses_of, samples, config.threads):
                 found += [senses] if senses else []
                 advance(1)

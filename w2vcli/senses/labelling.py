@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli.arrays import Floats
 from w2vcli.inventory import sense_label
 from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
 from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
@@ -31,39 +32,47 @@ class Use(NamedTuple):
     sense: int | None  # from 0; None if no other word of its line is known
 
 
+class _Entry(NamedTuple):
+    word: str  # as the vocabulary spells it
+    row: int
+    centres: Floats
+
+
 class Labeller:
     def __init__(self, vectors: Vectors) -> None:
         self._vectors, self._inventory = vectors, inventory_of(vectors)
         self._tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
-        self._find = lru_cache(_REMEMBERED)(vectors.find)
+        self._find = lru_cache(_REMEMBERED)(self._entry)
         self._cut = lru_cache(_REMEMBERED)(replace(self._tokenizer, phrases=()).tokenize)
         self._join = replace(self._tokenizer, kind="whitespace").tokenize
         self._runs = unicode_pattern(_RUNS[self._tokenizer.kind]).finditer
-        self._first = np.searchsorted(self._inventory.owners, np.arange(len(vectors.matrix) + 1))
 
     def uses(self, lines: Sequence[str]) -> list[list[Use]]:
         """For each line, its ambiguous words with their senses."""
         rows: list[int] = []
         ambiguous = []
         for number, line in enumerate(lines):
-            for token in self._tokens(line):
-                if (row := self._find(token.word)) is not None:
-                    if self._first[row] < self._first[row + 1]:
-                        ambiguous.append((number, token, len(rows)))
-                    rows.append(row)
+            for token in self._phrases(line) if self._tokenizer.phrases else self._parts(line):
+                if entry := self._find(token.word):
+                    if len(entry.centres):
+                        ambiguous.append((number, token, entry, len(rows)))
+                    rows.append(entry.row)
             rows.append(LINE_END)
         positions = np.array([position for *_, position in ambiguous], np.int64)
         contexts = contexts_at(self._vectors, np.array(rows), positions)
         uses: list[list[Use]] = [[] for _ in lines]
-        for (number, token, position), context in zip(ambiguous, contexts, strict=True):
-            row = rows[position]
-            cosines = self._inventory.centres[self._first[row] : self._first[row + 1]] @ context
-            word = self._vectors.vocabulary[row]
-            sense = int(cosines.argmax()) if context.any() else None
-            uses[number].append(Use(token._replace(word=word), sense))
+        for (number, token, entry, _), context in zip(ambiguous, contexts, strict=True):
+            sense = int((entry.centres @ context).argmax()) if np.count_nonzero(context) else None
+            uses[number].append(Use(Token(entry.word, token.start, token.stop), sense))
         return uses
 
-    def _tokens(self, line: str) -> Iterator[Token]:
+    def _entry(self, word: str) -> _Entry | None:
+        if (row := self._vectors.find(word)) is None:
+            return None
+        centres = self._inventory.centres[self._inventory.of(row)]
+        return _Entry(self._vectors.vocabulary[row], row, centres)
+
+    def _phrases(self, line: str) -> Iterator[Token]:
         """The tokenizer's words with their places. A phrase covers all its parts."""
         parts, at = list(self._parts(line)), 0
         for word in self._join(" ".join(part.word for part in parts)):

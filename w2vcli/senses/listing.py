@@ -1,5 +1,6 @@
 """A word's senses for a reader."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from w2vcli import query
@@ -9,6 +10,7 @@ from w2vcli.senses.choosing import inventory_of
 from w2vcli.vectors import Vectors
 
 DEFAULT_NEIGHBOURS = 6
+FAMILIAR = 20_000  # neighbours come from the commonest words, by which a reader can name a sense
 
 
 class Sense(NamedTuple):
@@ -24,11 +26,10 @@ def describe(vectors: Vectors, word: str, n: int = DEFAULT_NEIGHBOURS) -> list[S
     if asked.row is None:
         raise W2vError(f"{word[:60]!r} has no senses: only words of the vocabulary have.")
     terms, first = senses_of(vectors, asked.row), inventory.of(asked.row).start
+    familiar = replace(vectors, matrix=vectors.matrix[: max(FAMILIAR, asked.row + 1)])
+    neighbours = query.search(familiar, [query.Query([term]) for term in terms or [asked]], n)
     if not terms:
-        return [
-            Sense(asked.word, 1.0, next(query.search(vectors, [query.Query([asked])], n)), None)
-        ]
-    neighbours = query.search(vectors, [query.Query([term]) for term in terms], n)
+        return [Sense(asked.word, 1.0, next(neighbours), None)]
     senses = [
         Sense(term.word, float(inventory.shares[at]), near, inventory.examples[at])
         for at, (term, near) in enumerate(zip(terms, neighbours, strict=True), first)
