@@ -33,7 +33,7 @@ def generate(path, kind, words, header):
 def measure(folder, kind, words, rounds):
     foreign, native = folder / "vectors", folder / "vectors.w2v"
     generate(foreign, kind, words, header=kind == "binary")
-    # Without a header gensim parses a file twice, so it gets a copy that has one.
+    # Without a header gensim first counts the lines, so it gets a copy that has one.
     with_header = foreign if kind == "binary" else folder / "with-header"
     if kind == "text":
         generate(with_header, kind, words, header=True)
