@@ -61,6 +61,7 @@ class Model:
     settings: dict[str, Any] = field(default_factory=dict)
     corpus: dict[str, int] = field(default_factory=dict)  # tokens, documents and the like
     losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
+    ngram_inputs: Floats | None = None  # the learned rows of `vectors.subwords.ngrams`
 
 
 def check_values(

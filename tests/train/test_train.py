@@ -69,7 +69,7 @@ def test_one_thread_and_a_seed_give_the_same_bytes(train):
 def test_the_file_holds_both_matrices_and_the_record(train):
     model = train("--combine", "concat", "--threads", 3)
     np.testing.assert_array_equal(model.vectors.matrix, np.hstack([model.inputs, model.outputs]))
-    assert (model.settings["threads"], len(model.losses)) == (3, 2)
+    assert (model.settings["combine"], len(model.losses)) == ("concat", 2)
     model = train("--combine", "sum")
     np.testing.assert_array_equal(model.vectors.matrix, model.inputs + model.outputs)
 

@@ -28,6 +28,10 @@ def _text(*flags: str, help: str) -> Any:
     return Option(*flags, help=help, rich_help_panel="Text")
 
 
+def _running(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="Long and repeatable runs")
+
+
 @app.command(epilog="Example: w2v train wiki.txt.xz --model skipgram --dim 300 -o wiki.w2v")
 def train(
     context_: typer.Context,
@@ -72,6 +76,23 @@ def train(
         bool | None, _text("--phrases", help="Join collocations such as new_york.")
     ] = None,
     encoding: Annotated[str | None, _text(help="The text's encoding; else detected.")] = None,
+    init: Annotated[
+        Path | None, _running(help="Go on from this model or these vectors, on new text.")
+    ] = None,
+    resume: Annotated[
+        Path | None, _running(help="Finish the stopped run that left this checkpoint.")
+    ] = None,
+    checkpoint_every: Annotated[
+        float | None,
+        _running(help="Seconds between checkpoints; by default 60, more for a huge model."),
+    ] = None,
+    deterministic: Annotated[
+        bool | None,
+        _running("--deterministic", help="The same bytes for a seed, on any number of threads."),
+    ] = None,
+    cluster: Annotated[
+        str | None, _running(help="Train on Dask: a scheduler's address, or local:N.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option(
@@ -94,22 +115,26 @@ def train(
     """
     start = time.perf_counter()
     from w2vcli.corpus import corpus_files
-    from w2vcli.formats.atomic import check_output
+    from w2vcli.formats.atomic import check_output, is_stream
     from w2vcli.formats.export import choose_format, export
     from w2vcli.formats.opening import is_standard_stream
+    from w2vcli.train.checkpoint import checkpoint_at, output_of
     from w2vcli.train.models import train_model
 
-    files, path = corpus_files(corpus), output or DEFAULT_VECTORS
-    check_output(path, files)
+    files, path = corpus_files(corpus), output or (output_of(resume) if resume else DEFAULT_VECTORS)
+    check_output(path, [*files, *filter(None, [init, resume and checkpoint_at(resume)])])
     if output is None and path.exists() and not force:
         raise W2vError(f"{path} already exists. Replace it with --force, or name another with -o.")
     if is_standard_stream(path) and as_json:
         raise UsageError("-o - needs standard output to itself. Leave out --json.")
     file_format = choose_format(path, otherwise="w2v")
     given = {name: value for name, value in context_.params.items() if value is not None}
-    training = train_model(files, **{name: given[name] for name in given.keys() - _NOT_SETTINGS})
+    options = {name: given[name] for name in given.keys() - _NOT_SETTINGS}
+    training = train_model(files, output=None if is_stream(path) else path, **options)
     trained = training.model
     export(trained, path, file_format)
+    if training.checkpoint:
+        training.checkpoint.unlink(missing_ok=True)
     note(f"Saved {path}.")
     summary: dict[str, Any] = {
         "tokens": trained.corpus["tokens"],

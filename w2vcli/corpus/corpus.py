@@ -39,7 +39,7 @@ class Corpus:
 
     ids: Ids
     vocabulary: Vocabulary
-    counts: Longs
+    counts: Longs  # in this text: 0 for a word that only an earlier model knew
     tokenizer: Tokenizer
     tokens: int  # as read, those outside the vocabulary too
     min_count: int
@@ -47,6 +47,12 @@ class Corpus:
     @property
     def kept_tokens(self) -> int:
         return int(self.counts.sum())
+
+    @property
+    def lifetime_counts(self) -> Longs:
+        """With those of the model that this text continues, where they are known. At least 1."""
+        counts = self.vocabulary.counts
+        return np.maximum(self.counts if counts is None else counts, 1)
 
     @property
     def lines(self) -> int:

@@ -13,6 +13,7 @@ from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
 from w2vcli.corpus.phrases import ROUNDS, find_phrases, join_phrases
 from w2vcli.corpus.scripts import ScriptWatch
+from w2vcli.corpus.strings import with_room
 from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source
@@ -22,12 +23,20 @@ from w2vcli.vocabulary import Vocabulary
 
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
 _MIN_COUNTS = ((0, 2), (100_000, 3), (500_000, 5), (200_000_000, 10), (1_000_000_000, 20))
+_NO_WORDS = Vocabulary([], np.zeros(0, np.int64))
+_NO_GAPS = str.maketrans(" \t\r\f\v", "\0" * 5)
 
 
 def read_corpus(
-    source: Sequence[Source] | Texts, config: CorpusConfig, tokenizer: Tokenizer | None = None
+    source: Sequence[Source] | Texts,
+    config: CorpusConfig,
+    tokenizer: Tokenizer | None = None,
+    known: Vocabulary | None = None,
 ) -> Corpus:
-    """Give a model's `tokenizer` to cut the text as its corpus was cut, phrases included."""
+    """Give a model's `tokenizer` to cut the text as its corpus was cut, phrases included.
+
+    The words in `known` keep their rows, however rare they are here; new words follow them.
+    """
     start = tokenizer or Tokenizer(config.tokenizer, config.keep_case)
     encoded, used = _encode(text_blocks(source, config.encoding), start)
     if encoded.tokens == 0:
@@ -39,7 +48,9 @@ def read_corpus(
         encoded.ids, _ = _renumber(encoded.ids, np.arange(len(encoded.counts), dtype=np.int32))
     if config.phrases:
         note(f"Found {sum(map(len, rounds)):,} phrases.")
-    return _keep_vocabulary(encoded, config, replace(used, phrases=tuple(rounds)))
+    return _keep_vocabulary(
+        encoded, config, replace(used, phrases=tuple(rounds)), known or _NO_WORDS
+    )
 
 
 def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Tokenizer]:
@@ -71,27 +82,41 @@ def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Token
     return encoded, tokenizer
 
 
-def _keep_vocabulary(encoded: Encoded, config: CorpusConfig, tokenizer: Tokenizer) -> Corpus:
+def _keep_vocabulary(
+    encoded: Encoded, config: CorpusConfig, tokenizer: Tokenizer, known: Vocabulary
+) -> Corpus:
     min_count = config.min_count or max(n for size, n in _MIN_COUNTS if encoded.tokens >= size)
-    frequent = encoded.counts >= min_count
-    old_ids = np.flatnonzero(frequent)
-    order = np.argsort(-encoded.counts[old_ids], kind="stable")[: config.max_vocab]
-    if len(order) < 2:
+    known_ids = _ids_of(known, encoded)
+    is_new = encoded.counts >= min_count
+    is_new[known_ids] = False
+    candidates, spellings = np.flatnonzero(is_new), encoded.words.lines_where(is_new).split("\n")
+    room = max(config.max_vocab - len(known), 0) if config.max_vocab else None
+    order = np.argsort(-encoded.counts[candidates], kind="stable")[:room]
+    old_ids = np.concatenate([known_ids, candidates[order]])
+    if len(old_ids) < 2:
         raise W2vError(
             f"The vocabulary is empty: of the corpus's {encoded.tokens:,} words, fewer than two "
             f"distinct ones occur {min_count} times or more. Lower --min-count, or add text."
         )
-    new_ids = np.full(len(frequent), DROPPED, np.int32)
-    new_ids[old_ids[order]] = np.arange(len(order))
+    new_ids = np.full(len(is_new), DROPPED, np.int32)
+    new_ids[old_ids] = np.arange(len(old_ids))
     ids, neighbours = _renumber(encoded.ids, new_ids)
     if neighbours == 0:
         raise W2vError(
             "No line holds two words of the vocabulary, and windows do not cross lines. "
             "Put each sentence or document on one line, or lower --min-count."
         )
-    words, counts = encoded.words.lines_where(frequent).split("\n"), encoded.counts[old_ids[order]]
-    vocabulary = Vocabulary((words[k] for k in order.tolist()), counts)
+    counts = encoded.counts[old_ids]
+    lifetime = None if known.counts is None else counts + np.pad(known.counts, (0, len(order)))
+    vocabulary = Vocabulary([*known, *(spellings[k] for k in order.tolist())], lifetime)
     return Corpus(ids, vocabulary, counts, tokenizer, encoded.tokens, min_count)
+
+
+def _ids_of(known: Vocabulary, encoded: Encoded) -> Ids:
+    """A foreign word may hold white space. No token does, so any unlikely stand-in serves."""
+    ids = encoded.words.add(" ".join(word.translate(_NO_GAPS) or "\0" for word in known))
+    encoded.counts = with_room(encoded.counts, len(encoded.words))[: len(encoded.words)]
+    return ids
 
 
 def _renumber(ids: Ids, new_ids: Ids) -> tuple[Ids, int]:

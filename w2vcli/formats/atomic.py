@@ -14,7 +14,7 @@ from w2vcli.formats.opening import Source, is_standard_stream
 
 def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
     """Refuse an output that cannot be written, or that is one of the command's own inputs."""
-    if _is_stream(path):
+    if is_stream(path):
         return
     target = Path(path).resolve()
     if target.is_dir():
@@ -33,7 +33,7 @@ def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
 def replacing(path: Source) -> Iterator[Path]:
     """Yield a scratch path to write. On success it becomes `path`, or is sent to `-` or a pipe."""
     try:
-        with (_streaming if _is_stream(path) else _renaming)(path) as scratch:
+        with (_streaming if is_stream(path) else _renaming)(path) as scratch:
             yield scratch
     except BrokenPipeError:
         raise
@@ -75,7 +75,7 @@ def _streaming(path: Source) -> Iterator[Path]:
                     shutil.copyfileobj(file, pipe)
 
 
-def _is_stream(path: Source) -> bool:
+def is_stream(path: Source) -> bool:
     return is_standard_stream(path) or Path(path).is_fifo() or Path(path).is_char_device()
 
 

@@ -6,6 +6,7 @@ from w2vcli.arrays import Floats
 from w2vcli.formats.container import Container, reading_container, write_container
 from w2vcli.formats.opening import Source
 from w2vcli.formats.senses import pack_senses, unpack_senses
+from w2vcli.report import note
 from w2vcli.subwords import Subwords
 from w2vcli.tokenizer import Tokenizer
 from w2vcli.vectors import Model, Vectors, check_values
@@ -19,6 +20,8 @@ def save_model(model: Model, path: Source) -> None:
 
 def read_model(path: Source) -> Model:
     with reading_container(path) as container:
+        if "checkpoint" in container.record:
+            note(f"{path} is an unfinished run. `w2v train CORPUS --resume {path}` finishes it.")
         return unpack_model(container)
 
 
@@ -67,6 +70,8 @@ def pack_model(model: Model) -> Container:
         pack_senses(model.vectors.senses, container)
     if model.outputs is not None:
         container.arrays["training.outputs"] = model.outputs
+    if model.ngram_inputs is not None:
+        container.arrays["training.ngrams"] = model.ngram_inputs
     if model.inputs is not None and model.inputs is not model.vectors.matrix:
         container.arrays["training.inputs"] = model.inputs
     return container
@@ -82,7 +87,9 @@ def unpack_model(container: Container) -> Model:
         raise ValueError("a training matrix has not a row for each word")
     settings, corpus = (dict(training.get(key, {})) for key in ("settings", "corpus"))
     losses = [float(loss) for loss in training.get("losses", [])]
-    return Model(vectors, inputs, outputs, settings, corpus, losses)
+    return Model(
+        vectors, inputs, outputs, settings, corpus, losses, container.arrays.get("training.ngrams")
+    )
 
 
 def _rows_for(vocabulary: Vocabulary, matrix: Floats) -> Floats:

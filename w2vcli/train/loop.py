@@ -1,19 +1,24 @@
-"""The one training loop: threads, the schedule, progress, stopping and the divergence check."""
+"""The one training loop: the schedule, progress, checkpoints, stopping and the divergence check."""
 
-import math
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import takewhile
+from queue import SimpleQueue
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
-from w2vcli.report import Advance, progress
+from w2vcli.report import progress
+from w2vcli.train.checkpoint import Tally, checkpoints
 
-_DIVERGED_CHUNK = 4.0  # times the loss of an untrained model
+_DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
+_JOBS_PER_THREAD = 200  # in a batch; checkpoints fall between batches
 
 
 class Job(NamedTuple):
@@ -23,15 +28,17 @@ class Job(NamedTuple):
     chunk: int
     done: float  # the share of the whole run that comes before it
     seed: int
+    text: tuple[Ids, Longs] | None = None  # ids and their blocks, for a learner with no corpus
 
 
-Learn = Callable[[Job], tuple[float, int]]  # returns the summed loss and the number of examples
+Outcome = tuple[float, int]  # the summed loss, and the number of examples
+Learn = Callable[[Job], Outcome]
 
 
 class Trainer(Protocol):
-    """What a model must offer to be trained. Threads update its parameters without locks."""
+    """What a model must offer to be trained."""
 
-    parameters: dict[str, Floats]  # all that learning changes
+    parameters: dict[str, Floats]  # all that learning changes; the words' own rows come first
     chunks: int  # in an epoch
     size: int  # of an epoch, in `unit`
     unit: str
@@ -41,73 +48,101 @@ class Trainer(Protocol):
         """A function for one thread's use, with its own scratch memory."""
 
 
-def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[float]:
-    """Train, and return each epoch's mean loss per example."""
-    learners = [trainer.new_learner() for _ in range(min(threads, trainer.chunks))]
-    losses, examples = [], 0
-    with (
-        progress("Training", epochs * trainer.size, trainer.unit) as advance,
-        ThreadPoolExecutor(len(learners)) as pool,
-    ):
-        for number in range(epochs):
-            epoch = _Epoch(trainer, _jobs(number, epochs, trainer.chunks, seed), advance, epochs)
+class Engine(Protocol):
+    """What carries jobs out: threads on one model, or rounds on copies of it."""
+
+    def batch_size(self, jobs_done: int) -> int: ...
+
+    def run(self, jobs: list[Job], stop: threading.Event) -> Iterator[Outcome]:
+        """The outcomes in order, of all jobs or of those that were learned before `stop`."""
+
+
+class Threads:
+    """Threads that update the one model without locks (Hogwild)."""
+
+    def __init__(self, trainer: Trainer, threads: int) -> None:
+        self._threads = min(threads, trainer.chunks)
+        self._learners: SimpleQueue[Learn] = SimpleQueue()
+        for _ in range(self._threads):
+            self._learners.put(trainer.new_learner())
+
+    def batch_size(self, jobs_done: int) -> int:
+        return _JOBS_PER_THREAD * self._threads
+
+    def run(self, jobs: list[Job], stop: threading.Event) -> Iterator[Outcome]:
+        def work(job: Job) -> Outcome | None:
+            learn = self._learners.get()
             try:
-                list(pool.map(epoch.work, learners))
+                return None if stop.is_set() else learn(job)
             finally:
-                epoch.stopped = True
-            examples += epoch.examples
-            _check_loss(epoch.mean_loss, _DIVERGED_EPOCH * trainer.untrained_loss, number)
-            losses.append(epoch.mean_loss)
-    if examples == 0:
+                self._learners.put(learn)
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            yield from filter(None, takewhile(bool, pool.map(work, jobs)))
+
+
+def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[float]:
+    """Train on threads, and return each epoch's mean loss per example."""
+    return run_on(Threads(trainer, threads), trainer, epochs, seed)
+
+
+def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[float]:
+    saver, total = checkpoints.get(), epochs * trainer.chunks
+    tally = saver.restore(trainer.parameters, total) if saver else Tally(total)
+    job_size = trainer.size / trainer.chunks
+    with (
+        progress("Training", (total - tally.jobs) * job_size, trainer.unit) as advance,
+        _interrupt_as_flag() as stop,
+    ):
+        while tally.jobs < total and not stop.is_set():
+            epoch, first = divmod(tally.jobs, trainer.chunks)
+            last = min(first + engine.batch_size(tally.jobs), trainer.chunks)
+            jobs = _jobs(epoch, epochs, trainer.chunks, seed, range(first, last))
+            for loss, examples in engine.run(jobs, stop):
+                tally.add(epoch, loss, examples)
+                mean = tally.mean_loss(epoch, trainer.untrained_loss)
+                limit = _DIVERGED_SO_FAR if tally.jobs % trainer.chunks else _DIVERGED_EPOCH
+                if not mean <= limit * trainer.untrained_loss:
+                    stop.set()
+                    raise _diverged(epoch)
+                advance(job_size, f"epoch {epoch + 1}/{epochs}  loss {mean:.3f}")
+            if saver and tally.jobs and (stop.is_set() or (saver.due() and tally.jobs < total)):
+                saver.save(trainer.parameters, tally, announce=stop.is_set())
+    if stop.is_set():
+        raise KeyboardInterrupt
+    if not any(tally.examples):
         raise W2vError("Subsampling left nothing to learn from. Raise --sample, or make it 0.")
-    for matrix in trainer.parameters.values():
-        _check_loss(max(float(matrix.max()), -float(matrix.min())), 1e18, epochs - 1)
-    return losses
+    if not all(-1e15 < m.min() <= m.max() < 1e15 for m in trainer.parameters.values()):
+        raise _diverged(epochs - 1)
+    return [tally.mean_loss(epoch, trainer.untrained_loss) for epoch in range(epochs)]
 
 
-def _jobs(epoch: int, epochs: int, chunks: int, seed: int) -> Iterator[Job]:
-    seeds = np.random.default_rng([seed, epoch]).integers(2**63, size=chunks)
-    for chunk in range(chunks):
-        yield Job(epoch, chunk, (epoch + chunk / chunks) / epochs, int(seeds[chunk]))
+def _jobs(epoch: int, epochs: int, chunks: int, seed: int, wanted: range) -> list[Job]:
+    seeds = np.random.default_rng([seed, epoch]).integers(2**63, size=wanted.stop)
+    return [Job(epoch, k, (epoch + k / chunks) / epochs, int(seeds[k])) for k in wanted]
 
 
-class _Epoch:
-    """Hands an epoch's jobs to the threads, and adds up what they report."""
-
-    def __init__(self, trainer: Trainer, jobs: Iterator[Job], advance: Advance, epochs: int):
-        self._trainer, self._jobs, self._advance, self._epochs = trainer, jobs, advance, epochs
-        self._lock = threading.Lock()
-        self._loss, self.examples = 0.0, 0
-        self.stopped = False
-
-    @property
-    def mean_loss(self) -> float:
-        return self._loss / self.examples if self.examples else self._trainer.untrained_loss
-
-    def work(self, learn: Learn) -> None:
-        try:
-            while job := self._next_job():
-                self._record(job, *learn(job))
-        except BaseException:
-            self.stopped = True
-            raise
-
-    def _next_job(self) -> Job | None:
-        with self._lock:
-            return None if self.stopped else next(self._jobs, None)
-
-    def _record(self, job: Job, loss: float, examples: int) -> None:
-        with self._lock:
-            self._loss += loss
-            self.examples += examples
-            _check_loss(self.mean_loss, _DIVERGED_CHUNK * self._trainer.untrained_loss, job.epoch)
-            status = f"epoch {job.epoch + 1}/{self._epochs}  loss {self.mean_loss:.3f}"
-            self._advance(self._trainer.size / self._trainer.chunks, status)
+def _diverged(epoch: int) -> W2vError:
+    return W2vError(
+        f"Training diverged in epoch {epoch + 1}: the model got worse than an untrained one. "
+        "Lower --lr."
+    )
 
 
-def _check_loss(loss: float, limit: float, epoch: int) -> None:
-    if not math.isfinite(loss) or loss > limit:
-        raise W2vError(
-            f"Training diverged in epoch {epoch + 1}: the model got worse than an untrained one. "
-            "Lower --lr."
-        )
+@contextmanager
+def _interrupt_as_flag() -> Iterator[threading.Event]:
+    """Ctrl-C and SIGTERM set a flag, so that they cannot cut a merge or a checkpoint in half."""
+    stop = threading.Event()
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    caught = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if on_main_thread and signal.getsignal(number) is signal.default_int_handler
+    ]
+    for number in caught:
+        signal.signal(number, lambda *_: stop.set())
+    try:
+        yield stop
+    finally:
+        for number in caught:
+            signal.signal(number, signal.default_int_handler)

@@ -27,8 +27,11 @@ class NgramTable:
 
     def parts(self, word_rows: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """What its own row and its n-grams' rows each add to a word's input vector."""
-        sizes = 1 + np.diff(self.first).astype(np.float32)[:, None]
-        return word_rows / sizes, self._sums(rows) / sizes
+        return word_rows / self.sizes(), self._sums(rows) / self.sizes()
+
+    def sizes(self) -> Floats:
+        """A column: how many rows each word is the mean of."""
+        return 1 + np.diff(self.first).astype(np.float32)[:, None]
 
     def _sums(self, rows: Floats) -> Floats:
         """For each word, the sum of its n-grams' rows."""

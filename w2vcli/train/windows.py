@@ -1,6 +1,8 @@
 """The windows that a job learns from: short blocks of the corpus, in a new order each epoch."""
 
+import copy
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +17,7 @@ _LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one 
 
 def keep_probabilities(counts: Longs, sample: float) -> Floats:
     """√(t/f) + t/f for a word of frequency f and the threshold t; all words stay when t is 0."""
-    ratio = sample * counts.sum() / counts if sample else np.ones(len(counts))
+    ratio = sample * counts.sum() / np.maximum(counts, 1) if sample else np.ones(len(counts))
     return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
 
 
@@ -36,10 +38,25 @@ class WindowSource:
         return Windows(*np.zeros((3, self.capacity), np.int32))
 
     def draw(self, job: Job, buffer: Windows) -> Windows:
-        first = job.chunk * self._per_chunk
-        blocks = self._blocks(job.epoch)[first : first + self._per_chunk]
-        count = draw_windows(self._ids, blocks, self._keep, *self._sides, job.seed, buffer)
+        ids, blocks = job.text or (self._ids, self._blocks_of(job))
+        count = draw_windows(ids, blocks, self._keep, *self._sides, job.seed, buffer)
         return Windows(*(column[:count] for column in buffer))
+
+    def packed(self, job: Job) -> Job:
+        """The job with a copy of its blocks, for a source `without_corpus`."""
+        blocks = self._blocks_of(job)
+        ids = np.concatenate([self._ids[start:stop] for start, stop in blocks.tolist()])
+        sizes = blocks[:, 1] - blocks[:, 0]
+        return job._replace(text=(ids, np.stack([sizes.cumsum() - sizes, sizes.cumsum()], axis=1)))
+
+    def without_corpus(self) -> Self:
+        twin = copy.copy(self)
+        vars(twin).update(_ids=None, _blocks=None)
+        return twin
+
+    def _blocks_of(self, job: Job) -> Longs:
+        first = job.chunk * self._per_chunk
+        return self._blocks(job.epoch)[first : first + self._per_chunk]
 
     def _shuffled_blocks(self, epoch: int) -> Longs:
         """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""

@@ -1,8 +1,11 @@
 """Skip-gram and CBOW with negative sampling."""
 
+import copy
 import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -13,10 +16,13 @@ from w2v_kernels.sampling import alias_table, draw_targets
 from w2vcli.arrays import Floats
 from w2vcli.corpus import Corpus
 from w2vcli.machine import require_memory
+from w2vcli.train.cluster import ClusterCrew, connected
 from w2vcli.train.combine import Combine, centred, combine
 from w2vcli.train.config import ModelConfig
-from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.continuing import start_from
+from w2vcli.train.loop import Engine, Job, Learn, Threads, run_on
 from w2vcli.train.ngrams import shared_ngrams
+from w2vcli.train.rounds import SHARDS, Rounds, ThreadCrew
 from w2vcli.train.windows import WindowSource, keep_probabilities
 from w2vcli.vectors import Model, Vectors
 
@@ -39,6 +45,8 @@ class Word2VecConfig(ModelConfig):
     context: Literal["symmetric", "left"] = "symmetric"
     combine: Combine = "input"
     subwords: bool = False
+    deterministic: bool = field(default=False, repr=False)
+    cluster: str | None = field(default=None, repr=False)
     # The rest were fixed by the recipe search, and are not options of the command.
     noise_reuse: int = field(default=8, repr=False)  # see draw_targets
     damping: float = field(default=0.0, repr=False)  # see _row_rates
@@ -66,22 +74,41 @@ class CbowConfig(Word2VecConfig):
     lr: float = 0.05
 
 
-def fit(corpus: Corpus, config: Word2VecConfig) -> Model:
-    trainer = Word2VecTrainer(corpus, config)
-    losses = run_epochs(trainer, config.epochs, config.threads, config.seed)
+def fit(corpus: Corpus, config: Word2VecConfig, base: Model | None = None) -> Model:
+    trainer = Word2VecTrainer(corpus, config, base)
+    with _engine(trainer, config) as engine:
+        losses = run_on(engine, trainer, config.epochs, config.seed)
     return trainer.model(losses)
+
+
+@contextmanager
+def _engine(trainer: "Word2VecTrainer", config: Word2VecConfig) -> Iterator[Engine]:
+    if config.cluster:
+        with (
+            connected(config.cluster) as client,
+            closing(ClusterCrew(client, trainer, config.dim, config.deterministic)) as crew,
+        ):
+            workers = len(crew.workers())
+            yield Rounds(trainer, SHARDS if config.deterministic else workers, crew)
+    elif config.deterministic:
+        yield Rounds(trainer, SHARDS, ThreadCrew(trainer, min(config.threads, SHARDS)))
+    else:
+        yield Threads(trainer, config.threads)
 
 
 class Word2VecTrainer:
     unit = "words"
 
-    def __init__(self, corpus: Corpus, config: Word2VecConfig) -> None:
+    def __init__(self, corpus: Corpus, config: Word2VecConfig, base: Model | None = None) -> None:
         self._corpus, self._config = corpus, config
         words, lengths = len(corpus.vocabulary), config.ngram_lengths if config.subwords else ()
         self._ngrams = shared_ngrams(corpus.vocabulary, lengths, config.ngram_least_words)
         rows = words + len(self._ngrams.ngrams)
+        copies = (
+            2 + 2 * min(config.threads, SHARDS) * config.deterministic + 2 * bool(config.cluster)
+        )
         require_memory(
-            4 * padded(config.dim) * (2 * rows + 4 * words),
+            4 * padded(config.dim) * (copies * (rows + words) + 2 * words),
             f"A model of {words:,} words and {config.dim:,} dimensions",
             "Lower --dim or --max-vocab, or raise --min-count.",
         )
@@ -89,9 +116,11 @@ class Word2VecTrainer:
         random = np.random.default_rng(config.seed).random((rows, config.dim), np.float32)
         inputs[:, : config.dim] = (2 * random - 1) / config.dim
         self.parameters = {"inputs": inputs, "outputs": outputs}
+        if base:
+            start_from(base, inputs[:, : config.dim], outputs[:, : config.dim], self._ngrams)
 
         inputs_each = config.window + 1 if config.architecture == "skipgram" else 2
-        work = 3 * padded(config.dim) * (config.negative + 1) * inputs_each
+        work = 3 * max(config.dim, 32) * (config.negative + 1) * inputs_each
         self._windows = WindowSource(
             corpus, config.sample, config.sides, _CHUNK_WORK // work, config.seed
         )
@@ -119,28 +148,38 @@ class Word2VecTrainer:
 
         return learn
 
+    def packed(self, job: Job) -> Job:
+        return self._windows.packed(job)
+
+    def replica(self, parameters: dict[str, Floats]) -> Self:
+        twin = copy.copy(self)
+        twin.parameters, twin._windows = parameters, self._windows.without_corpus()
+        vars(twin).pop("_corpus", None)
+        return twin
+
     def model(self, losses: list[float]) -> Model:
         corpus, config, ngrams = self._corpus, self._config, self._ngrams
         rows, outputs = (matrix[:, : config.dim] for matrix in self.parameters.values())
         inputs, ngram_rows = rows[: len(outputs)], rows[len(outputs) :]
+        counts = corpus.lifetime_counts
         if not len(ngram_rows):
-            matrix = combine(inputs, outputs, config.combine, corpus.counts)
+            matrix = combine(inputs, outputs, config.combine, counts)
             vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)
             return Model(vectors, inputs, outputs, losses=losses)
         own, spelling = ngrams.parts(inputs, ngram_rows)
         inputs = wary = own + spelling
         if config.combine == "blend":
             # A rare word is nearly all n-grams, which puts `banksy` beside `bank`. Trust them less.
-            trust = (corpus.counts / (corpus.counts + _RARE_COUNT)).astype(np.float32)[:, None]
-            wary = own + trust * centred(spelling, corpus.counts)
-        matrix = combine(wary, outputs, config.combine, corpus.counts)
+            trust = (counts / (counts + _RARE_COUNT)).astype(np.float32)[:, None]
+            wary = own + trust * centred(spelling, counts)
+        matrix = combine(wary, outputs, config.combine, counts)
         subwords = ngrams.subwords(ngram_rows, matrix)
         vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
-        return Model(vectors, inputs, outputs, losses=losses)
+        return Model(vectors, inputs, outputs, losses=losses, ngram_inputs=ngram_rows)
 
     def _row_rates(self) -> Floats:
         """Like AdaGrad, but known in advance: the more often a row is used, the less it moves."""
-        counts = self._corpus.counts
+        counts = self._corpus.lifetime_counts
         kept = counts * keep_probabilities(counts, self._config.sample)
         uses = np.concatenate([kept, self._ngrams.uses(kept)]) / kept.sum()
         return np.minimum((_FULL_RATE_SHARE / uses) ** self._config.damping, 2).astype(np.float32)

@@ -1,0 +1,149 @@
+"""Checkpoints, going on with new text, and rounds."""
+
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from w2v_kernels.matrices import zero_matrix
+from w2v_kernels.merging import add_changes, apply_sums, take_changes
+from w2vcli.arrays import unit_rows
+from w2vcli.formats.loading import load_model
+from w2vcli.train.checkpoint import Tally, read_checkpoint
+
+
+@pytest.fixture
+def corpus(planted):
+    return planted / "synthetic-corpus.txt"
+
+
+@pytest.fixture
+def interrupted(w2v, corpus, monkeypatch):
+    """Train to out.w2v, with a Ctrl-C after some jobs."""
+
+    def run(*options):
+        add = Tally.add
+
+        def add_then_interrupt(tally, *outcome):
+            add(tally, *outcome)
+            if tally.jobs == tally.total_jobs // 3:
+                signal.raise_signal(signal.SIGINT)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Tally, "add", add_then_interrupt)
+            return w2v("train", corpus, "-o", "out.w2v", *options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "options", ["--threads 1", "--deterministic", "--model huang --threads 1 --dim 8"]
+)
+def test_a_resumed_run_equals_an_unbroken_one(w2v, corpus, interrupted, options):
+    options = ["--epochs", 4, *options.split()]
+    assert interrupted(*options).fails_with("--resume out.w2v.checkpoint", code=130)
+    assert not Path("out.w2v").exists()
+    assert "unfinished" in w2v("similar", "king", "--vectors", "out.w2v.checkpoint").err
+    assert "Resuming" in w2v("train", corpus, "--resume", "out.w2v.checkpoint", "--threads", 1).err
+    w2v("train", corpus, "-o", "whole.w2v", *options)
+    np.testing.assert_array_equal(*(load_model(n).vectors.matrix for n in ("out.w2v", "whole.w2v")))
+    assert not Path("out.w2v.checkpoint").exists()
+
+
+def test_resume_refuses_another_corpus_other_settings_and_a_finished_model(
+    w2v, corpus, planted, interrupted
+):
+    interrupted("--epochs", 3)
+    resume = ["--resume", "out.w2v"]
+    assert w2v("train", planted / "small.txt", *resume).fails_with("different corpus")
+    assert w2v("train", corpus, *resume, "--epochs", 4).fails_with("--epochs", code=2)
+    assert w2v("train", corpus, *resume, "--epochs", 3).code == 0
+    assert w2v("train", corpus, *resume, "-o", "new.w2v").fails_with("finished model", "--init")
+
+
+def test_a_new_run_leaves_an_earlier_checkpoint_alone(w2v, corpus, interrupted):
+    interrupted("--epochs", 3)
+    earlier = Path("out.w2v.checkpoint").read_bytes()
+    assert interrupted("--epochs", 4).fails_with("out.w2v.2.checkpoint", code=130)
+    assert w2v("train", corpus, "--epochs", 1, "-o", "out.w2v").code == 0
+    assert Path("out.w2v.checkpoint").read_bytes() == earlier
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_run_leaves_a_checkpoint_that_opens(corpus, ending):
+    options = ["--epochs", "10000", "--checkpoint-every", "0", "-q"]
+    with subprocess.Popen([sys.executable, "-m", "w2vcli", "train", corpus, *options]) as process:
+        while process.poll() is None and not Path("vectors.w2v.checkpoint").exists():
+            time.sleep(0.05)
+        process.send_signal(ending)
+    assert process.returncode == (130 if ending == signal.SIGTERM else -ending)
+    assert read_checkpoint("vectors.w2v").tally.jobs > 0
+
+
+def test_deterministic_files_are_equal_on_any_threads_and_good(w2v, corpus, planted):
+    for threads in 1, 2, 4:
+        w2v("train", corpus, "--deterministic", "--epochs", 30, "--threads", threads, "-o", threads)
+    assert Path("1").read_bytes() == Path("2").read_bytes() == Path("4").read_bytes()
+    score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 1, "--json")
+    assert score.json["accuracy"] > 0.9
+
+
+@pytest.fixture
+def new_text(corpus):
+    lines = [line for line in corpus.read_text().split("\n") if " queen " in line or " he " in line]
+    Path("new.txt").write_text("\n".join(lines + [x.replace("queen", "empress") for x in lines]))
+    return "new.txt"
+
+
+@pytest.mark.parametrize("base", ["base.w2v", "base.txt"])
+def test_init_keeps_old_words_and_learns_new_ones(w2v, corpus, new_text, base):
+    w2v("train", corpus, "--epochs", 20, "-o", base)
+    assert w2v("train", new_text, "--init", base).code == 0
+    old, new = load_model(base).vectors, load_model("vectors.w2v").vectors
+    assert list(new.vocabulary) == [*old.vocabulary, "empress"]
+    assert w2v("similar", "empress").rows[0][0] == "queen"
+    kept = (unit_rows(old.matrix) * unit_rows(new.matrix[:-1])).sum(axis=1)
+    assert kept[old.find("paris")] > 0.95
+    assert w2v("train", new_text, "--init", base, "-o", base).fails_with("is an input")
+    assert w2v("train", new_text, "--init", base, "--dim", 7, "--force").fails_with("--dim", code=2)
+
+
+def test_init_starts_from_exactly_the_models_matrices(w2v, corpus, new_text):
+    w2v("train", corpus, "--epochs", 3, "-o", "base.w2v")
+    w2v("train", new_text, "--init", "base.w2v", "--lr", 1e-12)
+    old, new = load_model("base.w2v"), load_model("vectors.w2v")
+    np.testing.assert_allclose(new.inputs[:-1], old.inputs, atol=1e-5)
+    np.testing.assert_allclose(new.outputs[:-1], old.outputs, atol=1e-5)
+
+
+def test_init_keeps_foreign_words_that_hold_spaces(w2v, cases, new_text):
+    base = cases / "vectors/blank-words.txt"
+    assert w2v("train", new_text, "--init", base).code == 0
+    assert load_model("vectors.w2v").vectors.vocabulary.words[:8] == list(
+        load_model(base).vectors.vocabulary
+    )
+
+
+def test_the_merge_agrees_with_its_formula():
+    random, base = np.random.default_rng(0), zero_matrix(30, 19)
+    base[:] = random.normal(size=base.shape)
+    shared = random.normal(size=base.shape) * random.uniform(0, 3, (30, 1))
+    deltas = (shared + random.normal(size=(4, *base.shape))) * (random.random((4, 30, 1)) < 0.5)
+    summed, squared = deltas.sum(axis=0), (deltas**2).sum(axis=(0, 2))
+    scale = np.minimum(1, 1.5 * squared / np.maximum((summed**2).sum(axis=1), 1e-30))
+    expected = base + scale[:, None] * summed
+
+    sums, squares, rows = np.zeros_like(base), np.zeros(30, np.float32), np.zeros(30, np.int32)
+    for delta in deltas:
+        copy, changes = (base + delta).astype(np.float32), np.empty_like(base)
+        count = take_changes(copy, base, rows, changes)
+        assert rows[:count].tolist() == np.flatnonzero(delta.any(axis=1)).tolist()
+        assert (copy == base).all()
+        add_changes(rows[:count], changes, sums, squares)
+    assert apply_sums(sums, squares, 1.5, base, rows) == np.count_nonzero(squared)
+    np.testing.assert_allclose(base, expected, atol=1e-4)
+    assert not sums.any()

@@ -1,0 +1,174 @@
+"""Checkpoints: all that a run has learned and how far it is, so that it can be finished later."""
+
+import re
+import time
+import zlib
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from w2vcli.arrays import Floats
+from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import spans
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.container import reading_container, write_container
+from w2vcli.formats.native import pack_model
+from w2vcli.formats.opening import Source
+from w2vcli.report import note
+from w2vcli.train.config import flag
+from w2vcli.vectors import Model, Vectors
+
+SUFFIX = ".checkpoint"
+_USUAL_INTERVAL = 60.0  # seconds
+PLACEMENT = ("threads", "cluster")  # options that say where to train, not what
+_PART = "checkpoint"
+_WORK_PER_SAVE = 20  # a huge model is saved less often, to keep saving to 5% of the time
+
+
+@dataclass
+class Tally:
+    """How far a run is, with the summed loss and the examples of each epoch begun."""
+
+    total_jobs: int
+    jobs: int = 0
+    losses: list[float] = field(default_factory=list)
+    examples: list[int] = field(default_factory=list)
+
+    def add(self, epoch: int, loss: float, examples: int) -> None:
+        if epoch == len(self.losses):
+            self.losses.append(0.0)
+            self.examples.append(0)
+        self.losses[epoch] += float(loss)
+        self.examples[epoch] += int(examples)
+        self.jobs += 1
+
+    def mean_loss(self, epoch: int, without_examples: float = 0.0) -> float:
+        examples = self.examples[epoch]
+        return self.losses[epoch] / examples if examples else without_examples
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    options: dict[str, Any]  # those that, with the same corpus, make the same run
+    fingerprint: int
+    tally: Tally
+    parameters: dict[str, Floats]
+
+    def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The stopped run's options. Any that are given again must agree with them."""
+        free = {*PLACEMENT, "encoding", "init"}  # the fingerprint guards the last two
+        for name in sorted(given.keys() - free):
+            if given[name] != self.options.get(name):
+                raise UsageError(
+                    f"--resume finishes the run as it began, with another {flag(name)}. "
+                    "Leave that option out."
+                )
+        return self.options | given
+
+
+def checkpoint_at(path: Source) -> Path:
+    """`path` is the checkpoint, or the output of the run that left it."""
+    beside = Path(f"{path}{SUFFIX}")
+    return beside if beside.exists() else Path(path)
+
+
+def output_of(checkpoint: Source) -> Path:
+    return Path(re.sub(rf"(\.\d+)?\{SUFFIX}$", "", str(checkpoint)))
+
+
+def read_checkpoint(path: Source) -> Checkpoint:
+    found = checkpoint_at(path)
+    with reading_container(found) as container:
+        if _PART not in container.record:
+            raise W2vError(f"{found} is a finished model. To train it on more text, use --init.")
+        record = container.record[_PART]
+        parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
+        tally = Tally(**record["tally"])
+        return Checkpoint(found, dict(record["options"]), record["fingerprint"], tally, parameters)
+
+
+def free_checkpoint_path(output: Source) -> Path:
+    """OUTPUT.checkpoint, unless that holds the work of another run."""
+    names = (Path(f"{output}{f'.{n}' * (n > 1)}{SUFFIX}") for n in count(1))
+    if (first := next(names)).exists():
+        note(f"{first} holds an unfinished run, which --resume would finish. Starting anew.")
+        return next(name for name in names if not name.exists())
+    return first
+
+
+def fingerprint(corpus: Corpus) -> int:
+    checksum = zlib.crc32(corpus.vocabulary.to_bytes().data)
+    for _, ids in spans(corpus.ids):
+        checksum = zlib.crc32(ids.data, checksum)
+    return checksum
+
+
+@dataclass
+class Checkpointer:
+    """Saves one run at intervals, and starts it from where `resumed` stopped."""
+
+    path: Path
+    interval: float | None  # seconds
+    corpus: Corpus
+    settings: dict[str, Any]
+    options: dict[str, Any]
+    resumed: Checkpoint | None = None
+
+    def __post_init__(self) -> None:
+        self._fingerprint = fingerprint(self.corpus)
+        if self.resumed and self.resumed.fingerprint != self._fingerprint:
+            raise W2vError(
+                f"{self.resumed.path} was made from a different corpus. Give the same files in "
+                "the same order or, to go on with new text, use --init."
+            )
+
+    def restore(self, parameters: dict[str, Floats], total_jobs: int) -> Tally:
+        self._next = time.monotonic() + self._pause(0)
+        if not (saved := self.resumed):
+            return Tally(total_jobs)
+        shapes = [
+            {name: m.shape for name, m in each.items()} for each in (parameters, saved.parameters)
+        ]
+        if shapes[0] != shapes[1] or saved.tally.total_jobs != total_jobs:
+            raise W2vError(
+                f"{saved.path} was laid out for another kind of processor. Resume it there, or "
+                "train on from its vectors with --init."
+            )
+        for name, matrix in parameters.items():
+            matrix[:] = saved.parameters[name]
+        note(f"Resuming at {saved.tally.jobs / total_jobs:.0%}.")
+        return saved.tally
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def save(self, parameters: dict[str, Floats], tally: Tally, announce: bool) -> None:
+        """A checkpoint also opens as vectors: the words' own rows, as they stand."""
+        start, corpus = time.monotonic(), self.corpus
+        rows = next(iter(parameters.values()))[: len(corpus.vocabulary), : self.settings["dim"]]
+        losses = [tally.mean_loss(epoch) for epoch in range(len(tally.losses))]
+        vectors = Vectors(corpus.vocabulary, rows, corpus.tokenizer)
+        container = pack_model(Model(vectors, None, None, self.settings, corpus.figures(), losses))
+        container.record[_PART] = {
+            "options": self.options,
+            "fingerprint": self._fingerprint,
+            "tally": asdict(tally),
+            "parameters": list(parameters),
+        }
+        container.arrays |= {f"{_PART}.{name}": matrix for name, matrix in parameters.items()}
+        write_container(container, self.path)
+        took = time.monotonic() - start
+        self._next = start + took + self._pause(took)
+        if announce:
+            note(f"Stopped at {tally.jobs / tally.total_jobs:.0%}. To finish: --resume {self.path}")
+
+    def _pause(self, saving_took: float) -> float:
+        usual = max(_USUAL_INTERVAL, _WORK_PER_SAVE * saving_took)
+        return usual if self.interval is None else self.interval
+
+
+# Like progress, checkpoints are no business of a model's: the loop finds them here.
+checkpoints: ContextVar[Checkpointer | None] = ContextVar("checkpoints", default=None)
