@@ -109,6 +109,7 @@ def test_incomplete_rows_are_reported(w2v, vectors):
     [
         ("\n\n", "is empty"),
         ("text,label\n", "no rows"),
+        ("id,label\n1,x\n2,x\n3,y\n", "no text column"),
         ('id,text,label\n1,"a, b",x\n2,c, d,y\n3,e,x\n', "line 3: 4 cells"),
         ('text,label\n"a, b",x\n"c, d, y\n"e, f",x\n', "line 3: a quote"),
         ('{"text": "a", "label": 1}\n{"text": oops}\n', "line 2: not JSON"),

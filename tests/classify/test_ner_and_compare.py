@@ -12,7 +12,7 @@ def test_the_vectors_tell_unseen_people_from_places(w2v, conll, vectors):
     text = conll.read_text(encoding="utf-8")
     found = w2v("ner", conll, "--vectors", vectors, "--json").json
     assert found["test_f1"] > 0.95 and found["entities"] == text.count("B-") // 10
-    assert found["baseline_f1"] < 0.8
+    assert 0.3 < found["baseline_f1"] < 0.8  # it finds the names, and guesses their type
     assert list(found["per_type"]) == ["LOC", "PER"]
 
 

@@ -7,6 +7,7 @@ from w2vcli.errors import UsageError
 
 ClassifierKind = Literal["linear", "deep"]
 FineTune = Literal["auto", "always", "never"]
+NGRAMS = {"linear": 2, "deep": 3}
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,14 @@ class DescentConfig:
 
 @dataclass(frozen=True)
 class DeepConfig:
-    descent: DescentConfig = DescentConfig(hidden=64)
-    word_dropout: float = 0.15
+    descent: DescentConfig = DescentConfig(hidden=64, rate=2e-3)
+    word_dropout: float = 0.2
     term_dim: int = 32
-    term_dropout: float = 0.45
+    term_dropout: float = 0.4
     term_rate: float = 0.05
     least_term_count: int = 2
     phrases_per_row: int = 6  # drawn at each round
-    length_power: float = 0.5
+    length_power: float = 0.5  # a phrase's odds of being drawn are its length to this power
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,13 @@ class SentimentConfig:
     classifier: ClassifierKind = "linear"
     fine_tune: FineTune = "auto"
     binary: bool = False
-    ngrams: int = 2
+    ngrams: int | None = None  # None takes the classifier's own
     seed: int = 1
     deep: DeepConfig = DeepConfig()
+
+    @property
+    def run_length(self) -> int:
+        return self.ngrams or NGRAMS[self.classifier]
 
     def __post_init__(self) -> None:
         for value, kind in ((self.classifier, ClassifierKind), (self.fine_tune, FineTune)):
@@ -55,11 +60,11 @@ class SentimentConfig:
 
 @dataclass(frozen=True)
 class NerConfig:
-    window: int = 2
+    window: int = 2  # words on each side
     seed: int = 1
     descent: DescentConfig = DescentConfig(layers=1)
-    term_dim: int = 16
+    term_dim: int = 16  # of the vector that is learned for a word's spelling
     term_dropout: float = 0.3
     term_rate: float = 0.1
-    vector_scale: float = 0.5
-    least: int = 2
+    vector_scale: float = 0.25  # the spread of a pretrained vector's numbers
+    least_term_count: int = 2  # rarer words stay unknown, so that training meets some

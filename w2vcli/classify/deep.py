@@ -18,7 +18,6 @@ from w2vcli.classify.descent import Channel, Descent, Weights
 from w2vcli.classify.model import Classifier, Tuning
 from w2vcli.classify.network import Layer, softmax
 from w2vcli.classify.task import Fit, TextTask, Trial
-from w2vcli.classify.terms import index_terms
 from w2vcli.report import note
 
 
@@ -46,10 +45,10 @@ def fit_deep(task: TextTask, fine_tune: bool, config: SentimentConfig) -> Fit:
     channels = [Channel(table * scale, task.lookup.bags, slots, dropout=deep.word_dropout)]
     index: dict[str, int] = {}
     if fine_tune:
-        terms = task.terms(config.ngrams)
-        index = index_terms((terms[row] for row in task.train), deep.least_term_count)
+        index, bags = task.term_bags(
+            task.train, config.run_length, deep.least_term_count, deep.term_dim
+        )
         rows = np.zeros((len(index), deep.term_dim), np.float32)
-        bags = Bags.of(terms, index)
         channels.append(Channel(rows, bags, slots, dropout=deep.term_dropout, rate=deep.term_rate))
     channels.append(_phrase_flags(task))
     descent = Descent(channels, task.targets, len(task.labels), deep.descent, rng)
@@ -62,7 +61,7 @@ def fit_deep(task: TextTask, fine_tune: bool, config: SentimentConfig) -> Fit:
 
     title = "Fine-tuning" if fine_tune else "Training on frozen vectors"
     weights = descent.train(_drawing(task, deep, rng), dev_loss, title)
-    tuning = Tuning(index, weights.tables[1], config.ngrams, power=1) if fine_tune else None
+    tuning = Tuning(index, weights.tables[1], config.run_length, power=1) if fine_tune else None
     return Fit(sweep, lambda: _classifier(task, weights.layers, scale, tuning))
 
 

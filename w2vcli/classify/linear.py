@@ -16,11 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.bags import Bags
 from w2vcli.classify.model import Classifier, Tuning
 from w2vcli.classify.network import Layer, class_probabilities
 from w2vcli.classify.task import Fit, TextTask, Trial, best_of
-from w2vcli.classify.terms import index_terms
 from w2vcli.report import progress
 
 VECTOR_CS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
@@ -44,11 +42,11 @@ def fit_frozen(task: TextTask) -> Fit:
 
 def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
     """The vectors keep the C that suited them alone, and that of the terms is swept."""
-    means, terms = _means(task), task.terms(ngrams)
+    means = _means(task)
 
     def features_from(rows: Longs) -> tuple[dict[str, int], Any, Floats]:
-        index = index_terms(terms[row] for row in rows)
-        marks = Bags.of(terms, index).matrix(len(index), TERM_POWER)
+        index, bags = task.term_bags(rows, ngrams, least_count=1, width=len(task.labels))
+        marks = bags.matrix(len(index), TERM_POWER)
         both = sparse.hstack([sparse.csr_array(means), marks], format="csr")
         return index, both, _term_freedom(marks[rows], task.targets[rows])
 

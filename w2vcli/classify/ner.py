@@ -78,8 +78,8 @@ def tag_test_sentences(split: TaggedSplit, vectors: Vectors | None, config: NerC
     words = [word for sentence in sentences for word in sentence.words]
     ends = np.cumsum([sum(len(s.words) for s in part) for part in (split.train, split.dev)])
     train, dev, test = np.split(np.arange(len(words)), ends)
-    windows = _windows(sentences, config.window)
-    channels, coverage = [_spellings(words, len(train), windows, config)], Coverage()
+    windows, rng = _windows(sentences, config.window), np.random.default_rng(config.seed)
+    channels, coverage = [_spellings(words, len(train), windows, config, rng)], Coverage()
     if vectors is not None:
         lookup = _look_up(words, vectors)
         table = unit_rows(lookup.table - lookup.table.mean(axis=0))
@@ -87,7 +87,6 @@ def tag_test_sentences(split: TaggedSplit, vectors: Vectors | None, config: NerC
         channels.append(Channel(table, lookup.bags, windows))
         coverage = lookup.coverage
     tags = _Tags(split.train)
-    rng = np.random.default_rng(config.seed)
     descent = Descent(channels, tags.targets, len(tags.names), config.descent, rng)
 
     def judge(weights: Weights) -> tuple[float, int]:
@@ -139,11 +138,14 @@ def _windows(sentences: Sequence[Sentence], radius: int) -> Longs:
     return np.where((first <= places) & (places < end), places, starts[-1])
 
 
-def _spellings(words: list[str], train_words: int, windows: Longs, config: NerConfig) -> Channel:
+def _spellings(
+    words: list[str], train_words: int, windows: Longs, config: NerConfig, rng: np.random.Generator
+) -> Channel:
     features = {word: _features_of(word) for word in dict.fromkeys(words)}
     terms, edge = [features[word] for word in words], ["edge"]
-    index = index_terms([*terms[:train_words], *[edge] * config.least], config.least)
-    table = np.zeros((len(index), config.term_dim), np.float32)
+    least = config.least_term_count
+    index = index_terms([*terms[:train_words], *[edge] * least], least)
+    table = rng.normal(0, 0.1, (len(index), config.term_dim)).astype(np.float32)
     bags = Bags.of([*terms, edge], index)
     return Channel(table, bags, windows, 0, config.term_dropout, config.term_rate)
 

@@ -61,6 +61,9 @@ def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) ->
     found = classifier.predict(texts_of(split.test))
     coverage = task.lookup.coverage + found.coverage
     coverage.report()
+    confusion = Confusion.of(labels_of(split.test), found.labels)
+    if confusion.accuracy <= confusion.majority_baseline < 1:
+        note("This is no better than always giving the commonest label. More rows may help.")
     sizes = {f"{part}_rows": len(getattr(split, part)) for part in ("train", "dev", "test")}
     return SentimentResult(
         classifier,
@@ -68,7 +71,7 @@ def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) ->
         [trial for fit in fits for trial in fit.sweep],
         winner.best,
         reason,
-        Confusion.of(labels_of(split.test), found.labels),
+        confusion,
         coverage.unknown_rate,
         {"examples": len(data.examples)} | sizes,
     )
@@ -85,7 +88,7 @@ def _fit(task: TextTask, config: SentimentConfig) -> list[Fit]:
     from w2vcli.classify.linear import fit_frozen, fit_tuned
 
     frozen = fit_frozen(task)
-    return [fit_tuned(task, frozen.best.value, config.ngrams) if w else frozen for w in wanted]
+    return [fit_tuned(task, frozen.best.value, config.run_length) if w else frozen for w in wanted]
 
 
 def _reason(fits: list[Fit], winner: Fit, config: SentimentConfig) -> str:

@@ -1,21 +1,24 @@
 """What the linear and the deep classifier share: their input, and the record of their trials."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from sys import intern
 
 import numpy as np
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Longs
+from w2vcli.classify.bags import Bags
 from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
 from w2vcli.classify.embedding import Lookup
 from w2vcli.classify.model import Classifier
-from w2vcli.classify.terms import terms_of
+from w2vcli.classify.terms import index_terms, terms_of
 from w2vcli.vectors import Vectors
 
 UNKNOWN_LABEL = -1
 LEAST_PROBABILITY = 1e-7
+MOST_TERMS, MOST_TERM_WEIGHTS = 500_000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class TextTask:
         index = {label: at for at, label in enumerate(self.labels)}
         self.targets = np.array([index.get(e.label, UNKNOWN_LABEL) for e in examples], np.int64)
         self.texts = texts_of(examples)
-        self.words = [vectors.tokenize(text) for text in self.texts]
+        self.words = [list(map(intern, vectors.tokenize(text))) for text in self.texts]
         self.lookup = Lookup.of(self.words, vectors)
         self.lookup.coverage.require_enough()
 
@@ -75,8 +78,16 @@ class TextTask:
         weights = uses * lookup.weights
         return np.asarray(weights @ lookup.table / (weights.sum() or 1), np.float32)
 
-    def terms(self, ngrams: int) -> list[list[str]]:
-        return [terms_of(*pair, ngrams) for pair in zip(self.texts, self.words, strict=True)]
+    def term_bags(
+        self, rows: Longs, ngrams: int, least_count: int, width: int
+    ) -> tuple[dict[str, int], Bags]:
+        """The terms of some rows, and every row as a bag of those. A term gets `width` weights."""
+
+        def terms(chosen: Iterable[int]) -> Iterator[list[str]]:  # too many to keep as strings
+            return (terms_of(self.texts[row], self.words[row], ngrams) for row in chosen)
+
+        index = index_terms(terms(rows), least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width))
+        return index, Bags.of(terms(range(len(self.texts))), index)
 
     def judge(self, probabilities: Floats) -> tuple[float, float]:
         """The dev rows' accuracy, and their loss: the mean of −log p(true label)."""

@@ -7,7 +7,6 @@ from itertools import chain
 
 # What tokenizers drop although it carries feeling: ! and ?, smileys and emoji.
 _MARK = re.compile(r"[!?！？\u2600-\u27bf\U0001f300-\U0001faff]|[:;]-?[()]")
-MOST_TERMS = 500_000
 
 
 def terms_of(text: str, words: Sequence[str], ngrams: int) -> list[str]:
@@ -20,8 +19,10 @@ def terms_of(text: str, words: Sequence[str], ngrams: int) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
-def index_terms(texts: Iterable[Sequence[str]], least_count: int = 1) -> dict[str, int]:
+def index_terms(
+    texts: Iterable[Sequence[str]], least_count: int, most: int | None = None
+) -> dict[str, int]:
     """A row number for each term that is worth one, the most common first."""
-    counts = Counter(chain.from_iterable(texts)).most_common(MOST_TERMS)
+    counts = Counter(chain.from_iterable(texts)).most_common(most)
     kept = (term for term, count in counts if count >= least_count)
     return {term: row for row, term in enumerate(kept)}

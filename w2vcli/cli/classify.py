@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli.classify.config import ClassifierKind, FineTune, NerConfig, SentimentConfig
+from w2vcli.classify.config import NGRAMS, ClassifierKind, FineTune, NerConfig, SentimentConfig
 from w2vcli.cli.data_options import DATA_PANEL, Binary, LabelColumn, TextColumn
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
@@ -80,10 +80,11 @@ def sentiment(
         ),
     ] = SentimentConfig.fine_tune,
     ngrams: Annotated[
-        int,
+        int | None,
         Option(
             min=1,
             max=4,
+            show_default=", ".join(f"{length} if {kind}" for kind, length in NGRAMS.items()),
             help="Fine-tuning also learns runs of up to this many words.",
             rich_help_panel=MODEL_PANEL,
         ),

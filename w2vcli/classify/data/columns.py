@@ -143,7 +143,8 @@ def _label_like(table: Table, taken: list[int]) -> list[int]:
 
 
 def _text_like(table: Table, taken: list[int]) -> list[int]:
-    free = [column for column in table.columns if column not in taken and table.values(column)]
+    free = [at for at in table.columns if at not in taken]
+    free = [at for at in free if not all(map(is_number, table.values(at)))]
     return [column for column in free if len(free) == 1 or _prose_share(table, column) > 0.5]
 
 

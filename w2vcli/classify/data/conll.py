@@ -18,6 +18,7 @@ _FIELD = re.compile(r"[^ \t]+")
 _TAG = re.compile(r"O|[BIESLU][-_]\S+", re.IGNORECASE)
 _COMMENT = re.compile(r"#[^\t]*")
 _DOCUMENT_START = "-DOCSTART-"
+MOST_KINDS = 200
 FEWEST_DOCUMENTS = 20  # with fewer, a tenth of them is no sample
 
 
@@ -61,8 +62,14 @@ def parse_conll(content: str, name: str) -> list[Sentence]:
                 f"{name}, line {number}: expected a word and then a tag such as O, B-PER or "
                 f"I-PER, with a space or tab between, but found: {listing([line.strip()])}"
             )
-    if not any(sentence.entities for sentence in sentences):
+    kinds = {entity.kind for sentence in sentences for entity in sentence.entities}
+    if not kinds:
         raise W2vError(f"{name} has no entities: no word has a tag other than O.")
+    if len(kinds) > MOST_KINDS:
+        raise W2vError(
+            f"{name} has {len(kinds)} types of entity, and the limit is {MOST_KINDS}. Check that "
+            "the tag is the last field, or group the types."
+        )
     return sentences
 
 

@@ -16,16 +16,16 @@ _POLARITY = {
     "somewhatpositive": .5, "positive": 1, "pos": 1, "verypositive": 2, "extremelypositive": 2,
 }
 # fmt: on
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 # What each label becomes; None leaves its rows out.
 Relabelling = Mapping[str, str | None]
 
 
 def label_key(label: str) -> str:
     """What all spellings of a label share: `Positive ` and `positive`, or `1.0` and `1`."""
-    if whole := _WHOLE_NUMBER.fullmatch(label):
-        return whole[1]
-    return " ".join(unicodedata.normalize("NFC", label).lower().split())
+    key = " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key.rstrip(".") or key
 
 
 def in_order(labels: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from w2vcli.errors import W2vError
 
 JSON_LINE_START = re.compile(r'\{\s*"')
 JSON_ARRAY_START = re.compile(r"\s*\[\s*\{")
-FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__(\S+)", re.ASCII)
+FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__(\S+)")
 MOST_KEYS = 1000
 
 
