@@ -8,31 +8,20 @@ python tests/benchmarks/downstream.py predict MODEL DATA
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
+
+from processes import W2V, run
 
 SEEDS = (1, 2, 3)
 SIZES = (30, 100, 300, 1000, 3000)
 
 
-def run(*arguments, keep_output=True):
-    """A whole command's output, seconds and peak megabytes."""
-    command = [sys.executable, "-m", "w2vcli", *map(str, arguments), "--quiet"]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL
-    )
-    output = process.stdout.read() if keep_output else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(command)}")
-    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+def w2v(*arguments):
+    return run([*W2V, *arguments, "--quiet"])
 
 
 def row(*cells):
@@ -40,14 +29,16 @@ def row(*cells):
 
 
 def over_seeds(command, figures, vectors, rest):
-    runs = [run(command, *rest, "--vectors", vectors, "--seed", seed, "--json") for seed in SEEDS]
-    documents = [json.loads(output) for output, _, _ in runs]
+    runs = [w2v(command, *rest, "--vectors", vectors, "--seed", seed, "--json") for seed in SEEDS]
+    documents = [json.loads(done.output) for done in runs]
     cells = []
     for figure in figures:
         values = [100 * document[figure] for document in documents]
         cells.append(f"{figure} {fmean(values):.1f} ({', '.join(f'{v:.1f}' for v in values)})")
-    seconds = fmean(seconds for _, seconds, _ in runs)
-    row(" ".join(rest), *cells, f"{seconds:.0f} s", f"{max(peak for *_, peak in runs):.0f} MB")
+    seconds = fmean(done.seconds for done in runs)
+    row(
+        " ".join(rest), *cells, f"{seconds:.0f} s", f"{max(done.megabytes for done in runs):.0f} MB"
+    )
 
 
 def accuracy(vectors, rest):
@@ -104,7 +95,7 @@ def predict(model, rest):
         for count in (100_000, 400_000):
             with (path := Path(folder) / "lines.txt").open("w", encoding="utf-8") as file:
                 file.writelines(islice(cycle(lines), count))
-            _, seconds, peak = run("predict", model, path, keep_output=False)
+            seconds, peak, _ = w2v("predict", model, path)
             row(f"{count:,} lines", f"{count / seconds:,.0f} a second", f"{peak:.0f} MB")
 
 
