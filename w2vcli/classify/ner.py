@@ -55,9 +55,11 @@ def evaluate_ner(split: TaggedSplit, vectors: Vectors, config: NerConfig) -> Ner
 
     def scores(kind: str | None) -> dict[str, Any]:
         counts = count_matches(truth, tagged.entities, kind)
-        return dict(
-            zip(("precision", "recall", "f1"), precision_recall_f1(counts), strict=True)
-        ) | {
+        precision, recall, f1 = precision_recall_f1(counts)
+        return {
+            "precision": precision,
+            "recall": recall,
+            "f1": f1,
             "baseline_f1": precision_recall_f1(count_matches(truth, baseline.entities, kind))[2],
             "entities": int(counts[:, 2].sum()),
         }
@@ -98,9 +100,8 @@ def tag_test_sentences(split: TaggedSplit, vectors: Vectors | None, config: NerC
     title = "Tagger with vectors" if vectors else "Tagger without vectors"
     weights = descent.train(lambda: train, lambda weights: -judge(weights)[0], title)
     dev_f1, penalty = judge(weights)
-    return Tagging(
-        tags.decode(descent.scores(weights, test), split.test, penalty), dev_f1, coverage
-    )
+    entities = tags.decode(descent.scores(weights, test), split.test, penalty)
+    return Tagging(entities, dev_f1, coverage)
 
 
 class _Tags:

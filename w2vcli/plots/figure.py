@@ -59,5 +59,5 @@ def drawing(path: Source, texts: Iterable[str], inches: tuple[float, float]) -> 
 def _format_of(path: Source) -> str:
     kind = "png" if is_standard_stream(path) else Path(path).suffix.lower()[1:]
     if kind not in ("png", "svg"):
-        raise UsageError(f"Cannot draw {path}: give -o a name that ends in .png or .svg.")
+        raise UsageError(f"Cannot draw {path}: its name must end in .png or .svg.")
     return kind
