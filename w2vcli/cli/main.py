@@ -23,6 +23,7 @@ COMMANDS = {
     "predict": ["predict", "embed"],
     "confusion": ["confusion-matrix"],
     "compare": ["compare"],
+    "cooccur": ["cooccur"],
     "gradcheck": ["gradcheck"],
     "plot": ["plot"],
     "download": ["download"],

@@ -24,6 +24,10 @@ def _learning(*flags: str, help: str) -> Any:
     return Option(*flags, help=help, rich_help_panel="Learning")
 
 
+def _counts(*flags: str, help: str) -> Any:
+    return Option(*flags, help=help, rich_help_panel="GloVe and LSA")
+
+
 def _text(*flags: str, help: str) -> Any:
     return Option(*flags, help=help, rich_help_panel="Text")
 
@@ -39,7 +43,7 @@ def train(
         list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
     ],
     model: Annotated[
-        Literal["default", "skipgram", "cbow", "huang"] | None,
+        Literal["default", "skipgram", "cbow", "glove", "lsa", "huang"] | None,
         _model(help="A published model with its usual defaults, instead of our best recipe."),
     ] = None,
     dim: Annotated[int | None, _model(help="Numbers in a vector.")] = None,
@@ -63,8 +67,32 @@ def train(
     sample: Annotated[
         float | None, _learning(help="Thin out words more frequent than this; 0 keeps all.")
     ] = None,
+    loss: Annotated[
+        Literal["negative", "softmax"] | None,
+        _learning(help="Negative sampling, or the exact softmax for a small vocabulary."),
+    ] = None,
+    optimizer: Annotated[
+        Literal["sgd", "batch"] | None,
+        _learning(help="A step for each window, or one for each pass over a small corpus."),
+    ] = None,
     threads: Annotated[int | None, _learning(help="By default, every core.")] = None,
     seed: Annotated[int | None, _learning(help="With one thread, it fixes the result.")] = None,
+    x_max: Annotated[
+        float | None, _counts(help="GloVe: the count at which a pair has its full weight.")
+    ] = None,
+    smoothing: Annotated[
+        int | None, _counts(help="GloVe: random words added to each window; the paper has 0.")
+    ] = None,
+    memory: Annotated[
+        str | None, _counts(help="GloVe: memory for counts, such as 4G; the rest goes to disk.")
+    ] = None,
+    matrix: Annotated[
+        Literal["word-context", "term-document"] | None, _counts(help="LSA: what is counted.")
+    ] = None,
+    weighting: Annotated[
+        Literal["ppmi", "raw", "sqrt", "log", "tfidf"] | None,
+        _counts(help="LSA: by default ppmi for contexts, and tfidf for documents."),
+    ] = None,
     min_count: Annotated[int | None, _text(help="Leave out rarer words.")] = None,
     max_vocab: Annotated[int | None, _text(help="Keep only the most frequent words.")] = None,
     tokenizer: Annotated[

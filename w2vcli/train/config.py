@@ -1,5 +1,6 @@
 """What the configs of all models share, and the range of every option."""
 
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -14,12 +15,18 @@ _RANGES: dict[str, tuple[float, float]] = {
     "sample": (0, 1),
     "epochs": (1, 100_000),
     "lr": (1e-12, 1e12),
+    "smoothing": (0, 1_000),
+    "x_max": (1e-3, 1e9),
     "threads": (1, 1_024),
     "seed": (0, 2**63 - 1),
 }
 _CHOICES: dict[str, tuple[str, ...]] = {
     "context": ("symmetric", "left"),
     "combine": ("input", "sum", "concat", "blend"),
+    "loss": ("negative", "softmax"),
+    "optimizer": ("sgd", "batch"),
+    "matrix": ("word-context", "term-document"),
+    "weighting": ("ppmi", "raw", "sqrt", "log", "tfidf"),
 }
 
 
@@ -41,8 +48,18 @@ class ModelConfig:
 
 
 def _check(name: str, value: Any) -> None:
+    if name == "memory":
+        bytes_of(value)
     if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
         low, high = _RANGES[name]
         raise UsageError(f"{flag(name)} must be from {low:g} to {high:g}, not {value}.")
     if name in _CHOICES and value not in _CHOICES[name]:
         raise UsageError(f"{flag(name)} must be one of {', '.join(_CHOICES[name])}, not {value}.")
+
+
+def bytes_of(memory: str) -> int:
+    """`256M`, `1.5 GB` or `4GiB`. A bare number is refused: tools disagree on its unit."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:I?B)?", str(memory).strip().upper())
+    if not found or not float(found[1]):
+        raise UsageError(f"--memory must be a size with its unit, like 256M or 4G, not {memory}.")
+    return int(float(found[1]) * 1024 ** (1 + "KMGT".index(found[2])))

@@ -12,7 +12,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
 from w2vcli.formats.opening import Source
 from w2vcli.report import note
-from w2vcli.train import continuing, huang, recipe, word2vec
+from w2vcli.train import continuing, glove, huang, lsa, recipe, textbook, word2vec
 from w2vcli.train.checkpoint import (
     PLACEMENT,
     Checkpointer,
@@ -37,8 +37,11 @@ MODELS = {
     "default": ModelKind(recipe.RecipeConfig, word2vec.fit, recipe.recipe_defaults),
     "skipgram": ModelKind(word2vec.SkipGramConfig, word2vec.fit, recipe.published_defaults),
     "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.published_defaults),
+    "glove": ModelKind(glove.GloveConfig, glove.fit, glove.defaults_for),
+    "lsa": ModelKind(lsa.WordContextConfig, lsa.fit_contexts),
     "huang": ModelKind(huang.HuangConfig, huang.fit, huang.huang_defaults),
 }
+_USUAL_FORM = {"loss": "negative", "optimizer": "sgd"}  # of word2vec
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def train_model(
     base = load_model(init) if init else None
     if base:
         options = continuing.inherited_options(base, options)
-    model = options.pop("model", "default")
+    # The recipe has no softmax or batch form; asked for alone, they mean skip-gram's.
+    model = options.pop("model", "skipgram" if _is_textbook(options) else "default")
     kind, corpus_config, learning = _sort_options(model, options, base)
     config = kind.config(**learning)
     if cluster := learning.get("cluster"):
@@ -100,13 +104,38 @@ def _sort_options(
     """The model's kind, the corpus's config, and the options that are left for the model."""
     if model not in MODELS:
         raise UsageError(f"--model must be one of {', '.join(MODELS)}, not {model}.")
-    kind = MODELS[model]
-    if base and kind.fit is not word2vec.fit:
-        raise UsageError("--init goes on with skip-gram, CBOW or the default recipe only.")
+    kind, form = _form_of(model, options)
+    if kind.fit is word2vec.fit:
+        options = {name: options[name] for name in options.keys() - _USUAL_FORM.keys()}
+    elif base:
+        raise UsageError(
+            "--init goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
+            "and SGD."
+        )
     reading, learning = _options_of(CorpusConfig, options), _options_of(kind.config, options)
     if unused := sorted(options.keys() - reading.keys() - learning.keys()):
-        raise UsageError(f"The {model} model does not use {flag(unused[0])}. Leave it out.")
+        raise UsageError(f"The {model} model{form} does not use {flag(unused[0])}. Leave it out.")
     return kind, CorpusConfig(**reading), learning
+
+
+def _is_textbook(options: dict[str, Any]) -> bool:
+    return any(options.get(name, usual) != usual for name, usual in _USUAL_FORM.items())
+
+
+def _form_of(model: str, options: dict[str, Any]) -> tuple[ModelKind, str]:
+    """The kind that the options make of a model, and how to name it if that is another."""
+    if model == "lsa" and options.get("matrix") == "term-document":
+        return ModelKind(lsa.TermDocumentConfig, lsa.fit_documents), " with --matrix term-document"
+    if MODELS[model].fit is not word2vec.fit or not _is_textbook(options):
+        return MODELS[model], ""
+    if model == "default":
+        raise UsageError("--loss softmax and --optimizer batch need --model skipgram or cbow.")
+    defaults_for = partial(textbook.defaults_for, model, options.get("optimizer"))
+    if options.get("loss") == "softmax":
+        return ModelKind(
+            textbook.TextbookConfig, textbook.fit, defaults_for
+        ), " with --loss softmax"
+    return ModelKind(textbook.SampledConfig, textbook.fit, defaults_for), " with --optimizer batch"
 
 
 def _options_of(config: type, options: dict[str, Any]) -> dict[str, Any]:

@@ -26,11 +26,11 @@ from w2vcli.train.rounds import SHARDS, Rounds, ThreadCrew
 from w2vcli.train.windows import WindowSource, keep_probabilities
 from w2vcli.vectors import Model, Vectors
 
-_NOISE_POWER = 0.75
-_NOISE_SPAN = 256  # rows of noise in use at a time; they fit the second-level cache
+NOISE_POWER = 0.75
+NOISE_SPAN = 256  # rows of noise in use at a time; they fit the second-level cache
 _RARE_COUNT = 20
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
-_LAST_RATE = 1e-4  # of the first
+LAST_RATE = 1e-4  # of the first
 _CHUNK_WORK = 10**8  # multiply-adds
 
 
@@ -125,7 +125,7 @@ class Word2VecTrainer:
             corpus, config.sample, config.sides, _CHUNK_WORK // work, config.seed
         )
         self._rates = self._row_rates()
-        self._noise = alias_table(corpus.counts**_NOISE_POWER)
+        self._noise = alias_table(corpus.counts**NOISE_POWER)
         self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
         self.untrained_loss = (1 + config.negative) * math.log(2)
 
@@ -136,13 +136,13 @@ class Word2VecTrainer:
         inputs = Inputs(self.parameters["inputs"], ngrams.first, members, self._rates)
         buffer = self._windows.new_buffer()
         targets = kernels.new_targets(self._windows.capacity, config.negative)
-        pool = np.zeros(targets.rows.size // config.noise_reuse + _NOISE_SPAN, np.int32)
+        pool = np.zeros(targets.rows.size // config.noise_reuse + NOISE_SPAN, np.int32)
 
         def learn(job: Job) -> tuple[float, int]:
             windows = self._windows.draw(job, buffer)
-            noise = self._noise, config.negative, config.noise_reuse, _NOISE_SPAN, job.seed // 2
+            noise = self._noise, config.negative, config.noise_reuse, NOISE_SPAN, job.seed // 2
             draw_targets(windows.words, *noise, pool, targets.rows)
-            rate = config.lr * max(1 - job.done, _LAST_RATE)
+            rate = config.lr * max(1 - job.done, LAST_RATE)
             scratch = kernels.new_scratch(config.dim, config.window)
             return kernel(inputs, outputs, windows, targets, config.window, rate, scratch)
 

@@ -1,0 +1,80 @@
+"""GloVe's learning step. For word i and context j, which occur together X times:
+
+    error = w_i·c_j + b_i + b_j - log X      loss = f(X) error² / 2      g = f(X) error
+    w_i -= rate g c_j / √S_i                 S_i += mean((rate g c_j)²)
+    b_i -= g / √T_i                          T_i += g²
+
+and the same for the context. S and T are AdaGrad's sums, and start at 1. As in the authors' C tool,
+the rate is inside S and the biases have none. Unlike it, a vector has one S and not one for each
+number, which spares a square root and a division for each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v_kernels.cooccurrence import Cells
+from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.matrices import Floats, prefetch_rows
+from w2v_kernels.simd import LANES, load, prefetch, store, total, zeros
+
+BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
+_AHEAD = 4  # how many cells early their rows are prefetched
+
+
+class Side(NamedTuple):
+    """All that is learned about words, or about contexts."""
+
+    vectors: Floats
+    scalars: Floats
+
+
+@kernel
+def learn_cells(
+    words: Side,
+    contexts: Side,
+    cells: Cells,
+    logs: Floats,
+    weights: Floats,
+    rate: np.float32,
+    dim: int,
+) -> float:
+    """One step for each cell, whose log X and f(X) are given. Returns the summed loss."""
+    loss, per_number = 0.0, np.float32(1 / dim)
+    for k in range(len(cells)):
+        if k + _AHEAD < len(cells):
+            _prefetch(words, cells[k + _AHEAD]["word"])
+            _prefetch(contexts, cells[k + _AHEAD]["context"])
+        i, j = np.uint32(cells[k]["word"]), np.uint32(cells[k]["context"])
+        dot = w_squared = c_squared = zeros(1)
+        for d in range(0, words.vectors.shape[1], LANES):
+            w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
+            dot, w_squared, c_squared = dot + w * c, w_squared + w * w, c_squared + c * c
+        error = total(dot) + words.scalars[i, BIAS] + contexts.scalars[j, BIAS] - logs[k]
+        g = weights[k] * error
+        loss += g * error
+        w_step = _adagrad(words.scalars, i, g, rate, total(c_squared) * per_number)
+        c_step = _adagrad(contexts.scalars, j, g, rate, total(w_squared) * per_number)
+        for d in range(0, words.vectors.shape[1], LANES):
+            w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
+            store(words.vectors, i, d, w - c * w_step)
+            store(contexts.vectors, j, d, c - w * c_step)
+    return loss / 2
+
+
+@inlined
+def _adagrad(
+    scalars: Floats, row: np.uint32, g: np.float32, rate: np.float32, mean_square: np.float32
+) -> np.float32:
+    """Move the bias, grow both sums, and return the vector's step along the other vector."""
+    step = rate * g / np.sqrt(scalars[row, VECTOR_SQUARES])
+    scalars[row, VECTOR_SQUARES] += rate * g * rate * g * mean_square
+    scalars[row, BIAS] -= g / np.sqrt(scalars[row, BIAS_SQUARES])
+    scalars[row, BIAS_SQUARES] += g * g
+    return step
+
+
+@inlined
+def _prefetch(side: Side, row: int) -> None:
+    prefetch_rows(side.vectors, row)
+    prefetch(side.scalars, row, 0)

@@ -1,0 +1,199 @@
+"""Skip-gram and CBOW the slow ways: by the exact softmax, by whole-corpus descent, or by both."""
+
+import math
+import threading
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from w2v_kernels.matrices import padded, zero_matrix
+from w2v_kernels.sampling import alias_table, draw_targets
+from w2v_kernels.textbook import Matrices, learn_windows, new_scratch
+from w2vcli.arrays import Floats, Ids
+from w2vcli.corpus import Corpus
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.machine import require_memory
+from w2vcli.report import note
+from w2vcli.train.combine import Combine, combine
+from w2vcli.train.config import ModelConfig
+from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.recipe import published_defaults
+from w2vcli.train.windows import WindowSource, keep_probabilities
+from w2vcli.train.word2vec import (
+    LAST_RATE,
+    NOISE_POWER,
+    NOISE_SPAN,
+    CbowConfig,
+    SkipGramConfig,
+    Word2VecConfig,
+)
+from w2vcli.vectors import Model, Vectors
+
+LONGEST_RUN = 2 * 3600  # seconds
+_BATCH_EPOCHS, _BATCH_RATE = 40, 0.5
+_MOST_SGD_EPOCHS = 20  # on a small corpus; the softmax learns more from a window than sampling does
+# What an output row costs, measured on one AVX2 core: seconds for the row, and for each number.
+_ROW_SECONDS = {"softmax": (10e-9, 0.35e-9), "negative": (50e-9, 0.5e-9)}
+_JOB_SECONDS = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextbookConfig(ModelConfig):
+    architecture: Literal["skipgram", "cbow"] = field(default="skipgram", repr=False)
+    loss: Literal["negative", "softmax"] = "negative"
+    optimizer: Literal["sgd", "batch"] = "sgd"
+    lr: float = SkipGramConfig.lr
+    window: int = Word2VecConfig.window
+    sample: float = Word2VecConfig.sample
+    epochs: int = Word2VecConfig.epochs
+    context: Literal["symmetric", "left"] = "symmetric"
+    combine: Combine = "input"
+    subwords: bool = field(default=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subwords:
+            raise UsageError("--loss softmax and --optimizer batch cannot learn --subwords.")
+
+    @property
+    def negatives(self) -> int:
+        return getattr(self, "negative", 0)
+
+    @property
+    def useful_threads(self) -> int:
+        """Each softmax writes every output row, so a second thread only fights the first."""
+        return 1 if self.loss == "softmax" else self.threads
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampledConfig(TextbookConfig):
+    negative: int = Word2VecConfig.negative
+
+
+def defaults_for(architecture: str, optimizer: str | None, corpus: Corpus) -> dict[str, Any]:
+    usual = published_defaults(corpus) | {"architecture": architecture}
+    if optimizer == "batch":
+        return usual | {"epochs": _BATCH_EPOCHS, "lr": _BATCH_RATE}
+    rate = CbowConfig.lr if architecture == "cbow" else SkipGramConfig.lr
+    return usual | {"epochs": min(usual["epochs"], _MOST_SGD_EPOCHS), "lr": rate}
+
+
+def fit(corpus: Corpus, config: TextbookConfig) -> Model:
+    _check_size(corpus, config)
+    trainer = (BatchTrainer if config.optimizer == "batch" else TextbookTrainer)(corpus, config)
+    losses = run_epochs(trainer, config.epochs, config.useful_threads, config.seed)
+    trainer.begin_epoch(config.epochs)
+    inputs, outputs = (matrix[:, : config.dim] for matrix in trainer.model)
+    matrix = combine(inputs, outputs, config.combine, corpus.counts)
+    vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)
+    return Model(vectors, inputs, outputs, losses=losses)
+
+
+def _window_seconds(words: int, config: TextbookConfig) -> float:
+    answers = 1 if config.architecture == "cbow" else config.window + 1
+    rows = words if config.loss == "softmax" else answers * (1 + config.negatives)
+    fixed, each = _ROW_SECONDS[config.loss]
+    return rows * (fixed + each * padded(config.dim))
+
+
+def _check_size(corpus: Corpus, config: TextbookConfig) -> None:
+    words = len(corpus.vocabulary)
+    windows = config.epochs * float(
+        keep_probabilities(corpus.counts, config.sample) @ corpus.counts
+    )
+    seconds = windows * _window_seconds(words, config) / config.useful_threads
+    if seconds > LONGEST_RUN:
+        cause, mend = f"Batch descent for {config.epochs:,} epochs", "--optimizer sgd"
+        if config.loss == "softmax":
+            cause, mend = f"The exact softmax over {words:,} words", "--loss negative"
+            if (fitting := int(words * LONGEST_RUN / seconds)) >= 100:
+                mend += f", or --max-vocab {fitting // 100 * 100}"
+        raise W2vError(
+            f"{cause} would take about {seconds / 3600:,.1f} hours; the limit is "
+            f"{LONGEST_RUN // 3600}. Use {mend}, or lower --epochs."
+        )
+    if seconds > 120:
+        note(f"This will take about {seconds / 60:.0f} minutes.")
+    require_memory(
+        4 * padded(config.dim) * 8 * words,
+        f"A model of {words:,} words and {config.dim:,} dimensions",
+        "Lower --dim or --max-vocab, or raise --min-count.",
+    )
+
+
+class TextbookTrainer:
+    """SGD: each window moves the model."""
+
+    unit = "words"
+
+    def __init__(self, corpus: Corpus, config: TextbookConfig) -> None:
+        self._config, words = config, len(corpus.vocabulary)
+        self.model = self._moves = Matrices(*(zero_matrix(words, config.dim) for _ in range(2)))
+        random = np.random.default_rng(config.seed).random((words, config.dim), np.float32)
+        self.model.inputs[:, : config.dim] = (2 * random - 1) / config.dim
+        self.parameters: dict[str, Floats] = self.model._asdict()
+        sides = config.window, config.window if config.context == "symmetric" else 0
+        chunk_size = int(_JOB_SECONDS / _window_seconds(words, config))
+        self._windows = WindowSource(corpus, config.sample, sides, chunk_size, config.seed)
+        self._noise = alias_table(corpus.counts**NOISE_POWER)
+        self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
+        sampled = (1 + config.negatives) * math.log(2)
+        self.untrained_loss = sampled if config.negatives else math.log(words)
+
+    def new_learner(self) -> Learn:
+        config, buffer = self._config, self._windows.new_buffer()
+        scratch = new_scratch(len(self.model.outputs), config.dim)
+        cbow = config.architecture == "cbow"
+
+        def learn(job: Job) -> tuple[float, int]:
+            self.begin_epoch(job.epoch)
+            windows = self._windows.draw(job, buffer)
+            noise, rate = self._draw_noise(windows.words, job), np.float32(self._rate(job))
+            return learn_windows(self.model, self._moves, windows, noise, cbow, rate, scratch)
+
+        return learn
+
+    def begin_epoch(self, epoch: int) -> None:
+        """Called before each job, and after the last."""
+
+    def _draw_noise(self, words: Ids, job: Job) -> Ids:
+        negatives = self._config.negatives
+        targets = np.empty((len(words), 1 + negatives), np.int32)
+        pool = np.empty(targets.size + NOISE_SPAN, np.int32)
+        draw_targets(words, self._noise, negatives, 1, NOISE_SPAN, job.seed // 2, pool, targets)
+        return targets[:, 1:].copy()
+
+    def _rate(self, job: Job) -> float:
+        return self._config.lr * max(1 - job.done, LAST_RATE)
+
+
+class BatchTrainer(TextbookTrainer):
+    """An epoch only sums the gradient G. Then each row moves by -lr G / √Σ|G|² (AdaGrad).
+
+    Gradients grow with a word's count, so one plain rate would either blow up the frequent words
+    or leave the rare ones where they began.
+    """
+
+    def __init__(self, corpus: Corpus, config: TextbookConfig) -> None:
+        super().__init__(corpus, config)
+        self._moves = Matrices(*(zero_matrix(*matrix.shape) for matrix in self.model))
+        self._roots = np.zeros((2, len(corpus.vocabulary)), np.float32)
+        self._steps, self._lock = np.zeros(1, np.float32), threading.Lock()
+        self.parameters |= {f"{name}_moves": sums for name, sums in self._moves._asdict().items()}
+        self.parameters |= {"roots": self._roots, "steps": self._steps}
+
+    def begin_epoch(self, epoch: int) -> None:
+        with self._lock:
+            if self._steps[0] < epoch:
+                self._steps[0] = epoch
+                self._step()
+
+    def _step(self) -> None:
+        for matrix, moves, roots in zip(self.model, self._moves, self._roots, strict=True):
+            np.hypot(roots, np.linalg.norm(moves, axis=1), out=roots)
+            matrix += moves / np.maximum(roots, 1e-20)[:, None] * np.float32(self._config.lr)
+            moves[:] = 0
+
+    def _rate(self, job: Job) -> float:
+        return 1.0
