@@ -48,10 +48,6 @@ class SentimentConfig:
     seed: int = 1
     deep: DeepConfig = DeepConfig()
 
-    @property
-    def run_length(self) -> int:
-        return self.ngrams or NGRAMS[self.classifier]
-
     def __post_init__(self) -> None:
         for value, kind in ((self.classifier, ClassifierKind), (self.fine_tune, FineTune)):
             if value not in get_args(kind):

@@ -4,19 +4,23 @@
 
 Word dropout takes a random part of each text out of its means at every round. Fine-tuning learns
 the term rows, which extend each seen word's vector and give runs of words one of their own.
+
+The network is trained alone, and then its scores are averaged with the linear classifier's. The
+two err differently, and with few rows the linear one is the better.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from w2vcli.arrays import Longs
+from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.bags import Bags
-from w2vcli.classify.config import DeepConfig, SentimentConfig
+from w2vcli.classify.config import NGRAMS, DeepConfig, SentimentConfig
 from w2vcli.classify.data.examples import Example
 from w2vcli.classify.descent import Channel, Descent, Weights
-from w2vcli.classify.model import Classifier, Tuning
-from w2vcli.classify.network import Layer, softmax
+from w2vcli.classify.model import Classifier, Head, Tuning
+from w2vcli.classify.network import Layer
 from w2vcli.classify.task import Fit, TextTask, Trial
 from w2vcli.report import note
 
@@ -37,7 +41,9 @@ def with_phrases(task: TextTask) -> TextTask:
     return TextTask(task.split, task.vectors, phrases)
 
 
-def fit_deep(task: TextTask, fine_tune: bool, config: SentimentConfig) -> Fit:
+def fit_deep(task: TextTask, linear: Fit, config: SentimentConfig) -> Fit:
+    """Add a network to a linear fit. It is fine-tuned if that is."""
+    fine_tune, ngrams = linear.best.fine_tuned, config.ngrams or NGRAMS["deep"]
     deep, rng = config.deep, np.random.default_rng(config.seed)
     slots = np.arange(len(task.targets))[:, None]
     table = task.lookup.centred(task.centre)
@@ -45,24 +51,25 @@ def fit_deep(task: TextTask, fine_tune: bool, config: SentimentConfig) -> Fit:
     channels = [Channel(table * scale, task.lookup.bags, slots, dropout=deep.word_dropout)]
     index: dict[str, int] = {}
     if fine_tune:
-        index, bags = task.term_bags(
-            task.train, config.run_length, deep.least_term_count, deep.term_dim
-        )
+        index, bags = task.term_bags(task.train, ngrams, deep.least_term_count, deep.term_dim)
         rows = np.zeros((len(index), deep.term_dim), np.float32)
         channels.append(Channel(rows, bags, slots, dropout=deep.term_dropout, rate=deep.term_rate))
     channels.append(_phrase_flags(task))
     descent = Descent(channels, task.targets, len(task.labels), deep.descent, rng)
     sweep: list[Trial] = []
 
+    def dev_scores(weights: Weights) -> Floats:
+        return (descent.scores(weights, task.dev) + linear.dev_scores) / 2
+
     def dev_loss(weights: Weights) -> float:
-        found = softmax(descent.scores(weights, task.dev))
-        sweep.append(Trial(fine_tune, "round", len(sweep) + 1, *task.judge(found)))
+        sweep.append(Trial(fine_tune, "round", len(sweep) + 1, *task.judge(dev_scores(weights))))
         return sweep[-1].dev_loss
 
-    title = "Fine-tuning" if fine_tune else "Training on frozen vectors"
+    title = "Fine-tuning the network" if fine_tune else "Training the network"
     weights = descent.train(_drawing(task, deep, rng), dev_loss, title)
-    tuning = Tuning(index, weights.tables[1], config.run_length, power=1) if fine_tune else None
-    return Fit(sweep, lambda: _classifier(task, weights.layers, scale, tuning))
+    tuning = Tuning(index, weights.tables[1], ngrams, power=1) if fine_tune else None
+    head = Head(False, _for_whole_texts(weights.layers, task.vectors.dim, scale), tuning)
+    return Fit(sweep, dev_scores(weights), lambda: _joined(linear.finish(), head))
 
 
 def _phrase_flags(task: TextTask) -> Channel:
@@ -87,11 +94,12 @@ def _drawing(task: TextTask, deep: DeepConfig, rng: np.random.Generator) -> Call
     return lambda: np.concatenate([task.train, rng.choice(task.phrases, size, p=odds / odds.sum())])
 
 
-def _classifier(
-    task: TextTask, layers: list[Layer], scale: np.float32, tuning: Tuning | None
-) -> Classifier:
-    """The first layer takes over the scaling, and loses its input for phrases."""
+def _for_whole_texts(layers: list[Layer], dim: int, scale: np.float32) -> list[Layer]:
+    """The first layer takes over the scaling of the vectors, and loses its input for phrases."""
     weights = layers[0].weights[:-1].copy()
-    weights[: task.vectors.dim] *= scale
-    layers = [Layer(weights, layers[0].bias), *layers[1:]]
-    return Classifier(task.vectors, task.labels, task.shares, task.centre, False, layers, tuning)
+    weights[:dim] *= scale
+    return [Layer(weights, layers[0].bias), *layers[1:]]
+
+
+def _joined(linear: Classifier, head: Head) -> Classifier:
+    return replace(linear, heads=[*linear.heads, head])

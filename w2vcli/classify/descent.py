@@ -11,7 +11,7 @@ from w2v_kernels.bags import adam_step, sum_bags, update_bags
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.bags import Bags
 from w2vcli.classify.config import DescentConfig
-from w2vcli.classify.network import Layer, activations, backpropagate
+from w2vcli.classify.network import Layer, backpropagate, class_scores
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
 
@@ -101,7 +101,7 @@ class Descent:
         entries = [channel.bags.weights(channel.power) for channel in self._channels]
         batches = np.array_split(examples, len(examples) // _SCORED_AT_ONCE + 1)
         inputs = (self._inputs(weights.tables, entries, batch) for batch in batches)
-        return np.concatenate([activations(weights.layers, batch)[-1] for batch in inputs])
+        return np.concatenate([class_scores(weights.layers, batch) for batch in inputs])
 
     def _run_round(self, examples: Longs, advance: Callable[[float], None]) -> None:
         rng, tables = self._rng, [channel.table for channel in self._channels]

@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.model import Classifier, Tuning
-from w2vcli.classify.network import Layer, class_probabilities
+from w2vcli.classify.model import Classifier, Head, Tuning
+from w2vcli.classify.network import Layer, class_scores
 from w2vcli.classify.task import Fit, TextTask, Trial, best_of
 from w2vcli.report import progress
 
@@ -30,14 +30,14 @@ def fit_frozen(task: TextTask) -> Fit:
     means = _means(task)
 
     def try_on_dev(c: float) -> Floats:
-        return class_probabilities([solve(means, task.targets, task.train, c)], means[task.dev])
+        return class_scores([solve(means, task.targets, task.train, c)], means[task.dev])
 
     def finish() -> Classifier:
         layer = solve(means, task.targets, _final_rows(task), best_of(sweep).value)
         return _classifier(task, layer)
 
-    sweep = _sweep(task, False, VECTOR_CS, try_on_dev)
-    return Fit(sweep, finish)
+    sweep, dev_scores = _sweep(task, False, VECTOR_CS, try_on_dev)
+    return Fit(sweep, dev_scores, finish)
 
 
 def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
@@ -56,7 +56,7 @@ def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
 
     def try_on_dev(c: float) -> Floats:
         layer = solve_with(features, freedom, task.train, c)
-        return class_probabilities([layer], features[task.dev])
+        return class_scores([layer], features[task.dev])
 
     def finish() -> Classifier:
         index, features, freedom = features_from(rows := _final_rows(task))
@@ -67,8 +67,8 @@ def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
         return _classifier(task, Layer(weights, layer.bias), tuning)
 
     _, features, freedom = features_from(task.train)
-    sweep = _sweep(task, True, TERM_CS, try_on_dev)
-    return Fit(sweep, finish)
+    sweep, dev_scores = _sweep(task, True, TERM_CS, try_on_dev)
+    return Fit(sweep, dev_scores, finish)
 
 
 def solve(features: Any, targets: Longs, rows: Longs, c: Any) -> Layer:
@@ -103,15 +103,19 @@ def _term_freedom(marks: Any, targets: Longs) -> Floats:
 
 def _sweep(
     task: TextTask, fine_tuned: bool, cs: tuple[float, ...], try_on_dev: Callable[[float], Floats]
-) -> list[Trial]:
+) -> tuple[list[Trial], Floats]:
+    """The trials, and the dev scores of the best."""
     sweep: list[Trial] = []
     with progress("Fine-tuning" if fine_tuned else "Sweeping C", len(cs), "fits") as advance:
         for c in cs:
-            sweep.append(Trial(fine_tuned, "C", c, *task.judge(try_on_dev(c))))
+            scores = try_on_dev(c)
+            sweep.append(Trial(fine_tuned, "C", c, *task.judge(scores)))
             advance(1)
-            if fine_tuned and sweep[-1] is not best_of(sweep):
+            if sweep[-1] is best_of(sweep):
+                best_scores = scores
+            elif fine_tuned:
                 break  # dev loss has turned, and the fits beyond are the slowest
-    return sweep
+    return sweep, best_scores
 
 
 def _final_rows(task: TextTask) -> Longs:
@@ -120,4 +124,5 @@ def _final_rows(task: TextTask) -> Longs:
 
 
 def _classifier(task: TextTask, layer: Layer, tuning: Tuning | None = None) -> Classifier:
-    return Classifier(task.vectors, task.labels, task.shares, task.centre, True, [layer], tuning)
+    head = Head(unit_length=True, layers=[layer], tuning=tuning)
+    return Classifier(task.vectors, task.labels, task.shares, task.centre, [head])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.classify.bags import Bags
 from w2vcli.classify.embedding import BATCH_TEXTS, Coverage, Lookup
-from w2vcli.classify.network import Layer, class_probabilities
+from w2vcli.classify.network import Layer, class_scores, softmax
 from w2vcli.classify.terms import terms_of
 from w2vcli.vectors import Vectors
 
@@ -24,6 +24,15 @@ class Tuning:
     table: Floats
     ngrams: int
     power: float  # a text's rows are summed and divided by their number to this power
+
+
+@dataclass(frozen=True)
+class Head:
+    """Scores a text's classes as layers([mean of the word vectors; pooled rows of the terms])."""
+
+    unit_length: bool  # whether the mean is scaled to length 1
+    layers: list[Layer]
+    tuning: Tuning | None = None
 
 
 @dataclass(frozen=True)
@@ -51,15 +60,13 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Classifier:
-    """softmax(layers([mean of the word vectors − centre; pooled rows of the terms]))"""
+    """The softmax of the mean of its heads' scores."""
 
     vectors: Vectors
     labels: list[str]
     shares: Floats  # of each label in the training rows
-    centre: Floats
-    unit_length: bool  # whether the mean is scaled to length 1
-    layers: list[Layer]
-    tuning: Tuning | None = None
+    centre: Floats  # is taken from each word's vector
+    heads: list[Head]
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         starts = range(0, max(len(texts), 1), BATCH_TEXTS)
@@ -74,14 +81,17 @@ class Classifier:
     def _predict(self, texts: Sequence[str]) -> Predictions:
         words = [self.vectors.tokenize(text) for text in texts]
         lookup = Lookup.of(words, self.vectors)
-        means = lookup.means(self.centre)
-        inputs = unit_rows(means) if self.unit_length else means
-        blank = lookup.bags.sizes == 0
-        if tuning := self.tuning:
-            terms = (terms_of(*pair, tuning.ngrams) for pair in zip(texts, words, strict=True))
-            bags = Bags.of(terms, tuning.index)
-            inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
-            blank &= bags.sizes == 0
-        probabilities = class_probabilities(self.layers, inputs)
+        means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
+        ngrams = max(head.tuning.ngrams if head.tuning else 0 for head in self.heads)
+        terms = [terms_of(*pair, ngrams) for pair in zip(texts, words, strict=True) if ngrams]
+        scores = []
+        for head in self.heads:
+            inputs = unit_rows(means) if head.unit_length else means
+            if tuning := head.tuning:
+                bags = Bags.of(terms, tuning.index)
+                inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
+                blank &= bags.sizes == 0
+            scores.append(class_scores(head.layers, inputs))
+        probabilities = softmax(np.mean(scores, axis=0))
         probabilities[blank] = self.shares
         return Predictions(self.labels, probabilities, blank, lookup.coverage)

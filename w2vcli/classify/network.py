@@ -29,8 +29,8 @@ def softmax(scores: Floats) -> Floats:
     return powers
 
 
-def class_probabilities(layers: Sequence[Layer], inputs: Floats) -> Floats:
-    return softmax(activations(layers, inputs)[-1])
+def class_scores(layers: Sequence[Layer], inputs: Floats) -> Floats:
+    return activations(layers, inputs)[-1]
 
 
 def backpropagate(

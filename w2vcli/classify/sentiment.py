@@ -3,10 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from w2vcli.classify.config import SentimentConfig
+from w2vcli.classify.config import NGRAMS, SentimentConfig
 from w2vcli.classify.data.examples import Dataset, labels_of, texts_of
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.classify.linear import fit_frozen, fit_tuned
 from w2vcli.classify.metrics import Confusion
 from w2vcli.classify.model import Classifier
 from w2vcli.classify.storage import Origin, digest_of
@@ -78,17 +79,17 @@ def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) ->
 
 
 def _fit(task: TextTask, config: SentimentConfig) -> list[Fit]:
-    """The frozen fit, the fine-tuned one, or both. Each kind imports its own slow library."""
-    wanted = {"never": [False], "always": [True], "auto": [False, True]}[config.fine_tune]
-    if config.classifier == "deep":
-        from w2vcli.classify.deep import fit_deep, with_phrases
-
-        task = with_phrases(task)
-        return [fit_deep(task, fine_tune, config) for fine_tune in wanted]
-    from w2vcli.classify.linear import fit_frozen, fit_tuned
-
+    """The frozen fit, the fine-tuned one, or both."""
     frozen = fit_frozen(task)
-    return [fit_tuned(task, frozen.best.value, config.run_length) if w else frozen for w in wanted]
+    fits = [] if config.fine_tune == "always" else [frozen]
+    if config.fine_tune != "never":
+        fits.append(fit_tuned(task, frozen.best.value, config.ngrams or NGRAMS["linear"]))
+    if config.classifier == "linear":
+        return fits
+    from w2vcli.classify.deep import fit_deep, with_phrases  # only this needs Numba
+
+    task = with_phrases(task)
+    return [fit_deep(task, linear, config) for linear in fits]
 
 
 def _reason(fits: list[Fit], winner: Fit, config: SentimentConfig) -> str:

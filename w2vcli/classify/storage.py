@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.classify.data.examples import Example, ReadOptions
-from w2vcli.classify.model import Classifier, Tuning
+from w2vcli.classify.model import Classifier, Head, Tuning
 from w2vcli.classify.network import Layer
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import Container, reading_container, write_container
@@ -42,20 +42,27 @@ def digest_of(examples: Sequence[Example]) -> str:
 
 def save_classifier(classifier: Classifier, origin: Origin, path: Source) -> None:
     container = pack_vectors(classifier.vectors)
-    record: dict[str, Any] = {
+    container.arrays["classifier.shares"] = classifier.shares
+    container.arrays["classifier.centre"] = classifier.centre
+    container.record["classifier"] = {
         "labels": classifier.labels,
-        "unit_length": classifier.unit_length,
-        "layers": len(classifier.layers),
+        "heads": [_pack_head(head, at, container) for at, head in enumerate(classifier.heads)],
+        "origin": asdict(origin),
     }
-    arrays: dict[str, Any] = {"shares": classifier.shares, "centre": classifier.centre}
-    for depth, layer in enumerate(classifier.layers):
+    write_container(container, path)
+
+
+def _pack_head(head: Head, number: int, container: Container) -> dict[str, Any]:
+    """Add the head's arrays to the container, and return its record."""
+    record: dict[str, Any] = {"unit_length": head.unit_length, "layers": len(head.layers)}
+    arrays: dict[str, Any] = {}
+    for depth, layer in enumerate(head.layers):
         arrays |= {f"weights.{depth}": layer.weights, f"bias.{depth}": layer.bias}
-    if tuning := classifier.tuning:
+    if tuning := head.tuning:
         record["tuning"] = {"ngrams": tuning.ngrams, "power": tuning.power}
         arrays |= {"terms": Vocabulary(tuning.index).to_bytes(), "term_rows": tuning.table}
-    container.record["classifier"] = record | {"origin": asdict(origin)}
-    container.arrays |= {f"classifier.{name}": array for name, array in arrays.items()}
-    write_container(container, path)
+    container.arrays |= {f"classifier.{number}.{name}": array for name, array in arrays.items()}
+    return record
 
 
 def load_classifier(path: Source) -> tuple[Classifier, Origin]:
@@ -66,28 +73,27 @@ def load_classifier(path: Source) -> tuple[Classifier, Origin]:
                 f"`w2v sentiment DATA --vectors {path} -o MODEL`."
             )
         classifier = _unpack(container)
-        _check(classifier)
+        classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
         return classifier, Origin(**container.record["classifier"]["origin"])
 
 
 def _unpack(container: Container) -> Classifier:
     record = container.record["classifier"]
-    arrays = {name.removeprefix("classifier."): array for name, array in container.arrays.items()}
-    layers = [Layer(arrays[f"weights.{d}"], arrays[f"bias.{d}"]) for d in range(record["layers"])]
-    tuning = None
-    if "tuning" in record:
-        index = {term: row for row, term in enumerate(Vocabulary.from_bytes(arrays["terms"]))}
-        tuning = Tuning(index, arrays["term_rows"], **record["tuning"])
-    parts = record["labels"], arrays["shares"], arrays["centre"], record["unit_length"]
-    return Classifier(unpack_vectors(container), *parts, layers, tuning)
+    shares, centre = (container.arrays[f"classifier.{name}"] for name in ("shares", "centre"))
+    heads = [_unpack_head(head, at, container) for at, head in enumerate(record["heads"])]
+    return Classifier(unpack_vectors(container), record["labels"], shares, centre, heads)
 
 
-def _check(classifier: Classifier) -> None:
-    """Arrays that do not fit together raise ValueError here, not in the middle of a stream."""
-    tuning = classifier.tuning
-    if tuning and len(tuning.index) != len(tuning.table):
-        raise ValueError(f"{len(tuning.index)} terms but {len(tuning.table)} rows")
-    learned = [array for layer in classifier.layers for array in layer]
-    if not all(np.isfinite(array).all() for array in learned + ([tuning.table] if tuning else [])):
-        raise ValueError("a weight is not a number")
-    classifier.predict([""])
+def _unpack_head(record: dict[str, Any], number: int, container: Container) -> Head:
+    def array(name: str) -> Any:
+        values = container.arrays[f"classifier.{number}.{name}"]
+        if not np.isfinite(values).all():
+            raise ValueError("a weight is not a number")
+        return values
+
+    layers = [Layer(array(f"weights.{d}"), array(f"bias.{d}")) for d in range(record["layers"])]
+    if "tuning" not in record:
+        return Head(record["unit_length"], layers)
+    terms, table = Vocabulary.from_bytes(array("terms")), array("term_rows")
+    index = dict(zip(terms, range(len(table)), strict=True))
+    return Head(record["unit_length"], layers, Tuning(index, table, **record["tuning"]))

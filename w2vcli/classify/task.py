@@ -13,6 +13,7 @@ from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
 from w2vcli.classify.embedding import Lookup
 from w2vcli.classify.model import Classifier
+from w2vcli.classify.network import softmax
 from w2vcli.classify.terms import index_terms, terms_of
 from w2vcli.vectors import Vectors
 
@@ -39,6 +40,7 @@ class Trial:
 @dataclass(frozen=True)
 class Fit:
     sweep: list[Trial]
+    dev_scores: Floats  # of the best trial, before the softmax
     finish: Callable[[], Classifier]  # the classifier of the best trial
 
     @property
@@ -89,9 +91,9 @@ class TextTask:
         index = index_terms(terms(rows), least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width))
         return index, Bags.of(terms(range(len(self.texts))), index)
 
-    def judge(self, probabilities: Floats) -> tuple[float, float]:
+    def judge(self, scores: Floats) -> tuple[float, float]:
         """The dev rows' accuracy, and their loss: the mean of −log p(true label)."""
-        targets = self.targets[self.dev]
+        probabilities, targets = softmax(scores), self.targets[self.dev]
         known = np.flatnonzero(targets != UNKNOWN_LABEL)
         of_truth = np.maximum(probabilities[known, targets[known]], LEAST_PROBABILITY)
         return float((probabilities.argmax(axis=1) == targets).mean()), float(
