@@ -1,0 +1,82 @@
+"""The Python interface, made of the functions that the commands call. See docs/python.md.
+
+Failures that a caller can mend raise `W2vError`. Notes go to the logger `w2vcli`, at level INFO.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypedDict, Unpack
+
+from w2vcli.errors import UnknownWordError, UsageError, W2vError
+from w2vcli.evaluate.analogy import evaluate_analogies
+from w2vcli.evaluate.pairs import read_pairs
+from w2vcli.evaluate.questions import read_questions
+from w2vcli.evaluate.similarity import evaluate_pairs
+from w2vcli.formats.export import export as save
+from w2vcli.formats.loading import load_model as load
+from w2vcli.formats.opening import Source
+from w2vcli.query import analogy, similar, similarity
+from w2vcli.vectors import Model, Vectors
+
+__all__ = [
+    "Model",
+    "UnknownWordError",
+    "UsageError",
+    "Vectors",
+    "W2vError",
+    "analogy",
+    "evaluate_analogies",
+    "evaluate_pairs",
+    "load",
+    "read_pairs",
+    "read_questions",
+    "save",
+    "similar",
+    "similarity",
+    "train",
+]
+
+
+class TrainOptions(TypedDict, total=False):
+    """The options of `w2v train`."""
+
+    model: Literal["default", "skipgram", "cbow", "glove", "lsa", "huang"]
+    dim: int
+    window: int
+    context: Literal["symmetric", "left"]
+    combine: Literal["input", "sum", "concat", "blend"]
+    subwords: bool
+    no_global: bool
+    epochs: int
+    lr: float
+    negative: int
+    sample: float
+    threads: int
+    seed: int
+    min_count: int
+    max_vocab: int
+    tokenizer: Literal["words", "whitespace"]
+    keep_case: bool
+    phrases: bool
+    encoding: str
+    init: Source
+    resume: Source
+    deterministic: bool
+    cluster: str
+
+
+def train(
+    *paths: Source,
+    texts: Iterable[str | Sequence[str]] | None = None,
+    **options: Unpack[TrainOptions],
+) -> Model:
+    """Train on files and folders, or on `texts`: strings or lists of words, read only once."""
+    from w2vcli.corpus import Texts  # these bring Numba, which a query must not wait for
+    from w2vcli.train.models import train_model
+
+    if bool(paths) == (texts is not None) or isinstance(texts, str):
+        raise UsageError("Give either paths, or `texts`: an iterable with an item for each text.")
+    lines = (
+        text if isinstance(text, str) else " ".join(text)
+        for text in (() if texts is None else texts)
+    )
+    return train_model(paths or Texts(lines), **options).model
