@@ -8,16 +8,13 @@ CORPUS is plain, prepared text. `--scorer SCRIPT` is run on each result as a wor
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
-W2V = [sys.executable, "-m", "w2vcli"]
+from processes import W2V, run
+
 GENSIM = """
 import sys, gensim
 corpus, out, model, dim, negative, epochs, threads = sys.argv[1:]
@@ -50,51 +47,44 @@ OTHER_JOBS = {
 }
 
 
-class Run(NamedTuple):
-    seconds: float
-    peak_mb: float
-    output: str
-
-
-def run(*command, **environment):
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        map(str, command), stdout=subprocess.PIPE, env=os.environ | environment
-    )
-    output = process.stdout.read().decode()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
-
-
 def ratios(theirs, ours):
     each = [a / b for a, b in zip(theirs, ours, strict=True)]
     return f"{statistics.median(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
 
 
 def report(name, result, model, arguments):
-    line = f"{name}: {result.seconds:.1f} s, {result.peak_mb:.0f} MB"
+    line = f"{name}: {result.seconds:.1f} s, {result.megabytes:.0f} MB"
     if result.output:
         line += f", training {json.loads(result.output)['train_seconds']:.1f} s"
-        run(*W2V, "export", "--vectors", model, "-o", model.with_suffix(".bin"), "-q")
+        run([*W2V, "export", "--vectors", model, "-o", model.with_suffix(".bin"), "-q"])
     if arguments.scorer:
-        line += "; " + run(sys.executable, arguments.scorer, model.with_suffix(".bin")).output
+        line += "; " + run([sys.executable, arguments.scorer, model.with_suffix(".bin")]).output
     print(line.strip(), flush=True)
 
 
 def time_compilation(folder):
     tiny = folder / "tiny.txt"
     tiny.write_text("a few words to compile the kernels on\n" * 100)
-    command = [*W2V, "train", tiny, "-q", "--epochs", 1, "-o", folder / "tiny.w2v"]
-    cold, warm = (run(*command, NUMBA_CACHE_DIR=str(folder / "cache")).seconds for _ in range(2))
+    command = [
+        "env",
+        f"NUMBA_CACHE_DIR={folder}/cache",
+        *W2V,
+        "train",
+        tiny,
+        "-q",
+        "--epochs",
+        1,
+        "-o",
+        folder / "tiny.w2v",
+    ]
+    cold, warm = (run(command).seconds for _ in range(2))
     print(f"first-run compilation: {cold - warm:.1f} s", flush=True)
 
 
 def time_reading(corpus, rounds):
     seconds = [
         [
-            float(run(sys.executable, "-c", script, corpus).output)
+            float(run([sys.executable, "-c", script, corpus]).output)
             for script in (GENSIM_SCAN, OUR_READ)
         ]
         for _ in range(rounds)
@@ -116,18 +106,18 @@ def time_beside_gensim(twin, jobs, arguments, folder):
     for _ in range(arguments.rounds):
         for name, options in jobs.items():
             train = [*W2V, "train", *options.split(), "--threads", arguments.threads, "-qo", model]
-            run(*train, small)  # compiles the kernels
-            result = run(*train, arguments.corpus, "--json")
+            run([*train, small, *["--epochs", 1] * (name != "lsa")])  # compiles the kernels
+            result = run([*train, arguments.corpus, "--json"])
             seconds[name].append(result.seconds)
             report(f"w2v {name}", result, model, arguments)
             if arguments.probe and name == twin:
                 kind = "sg" if twin == "skipgram" else "cbow"
                 probe = run(
-                    sys.executable, arguments.probe, arguments.corpus, kind, arguments.epochs
+                    [sys.executable, arguments.probe, arguments.corpus, kind, arguments.epochs]
                 )
                 print(f"probe {twin}: training {float(probe.output):.1f} s", flush=True)
         binary = model.with_suffix(".bin")
-        result = run(sys.executable, "-c", GENSIM, arguments.corpus, binary, twin, *sizes)
+        result = run([sys.executable, "-c", GENSIM, arguments.corpus, binary, twin, *sizes])
         seconds["gensim"].append(result.seconds)
         report(f"gensim {twin}", result, model, arguments)
     for name in jobs:

@@ -7,7 +7,7 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs, unit_rows
 
 Combine = Literal["input", "sum", "concat", "blend"]
-_OUTPUT_SHARE = 0.6  # outputs know more of topic, inputs more of grammar
+_OUTPUT_SHARE = 0.45  # outputs know more of topic, inputs more of grammar
 
 
 def combine(inputs: Floats, outputs: Floats, how: Combine, counts: Longs) -> Floats:

@@ -22,7 +22,7 @@ from w2vcli.train.loop import Job, Outcome, Threads, Trainer
 SHARDS = 4  # of a deterministic run, which therefore uses at most as many cores
 SHARD_TOKENS = 400_000  # in a round; with fewer, merging would take as long as learning
 _LEAST_ROUNDS = 4  # in an epoch
-_BOLDNESS = 1.5
+_BOLDNESS = 1.4  # equal changes overshoot their mean by this much; past 2 that diverges
 _WARM_UP = 4  # a round is at most a quarter of all before it: early on, the model changes fast
 
 
