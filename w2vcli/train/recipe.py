@@ -21,11 +21,11 @@ class RecipeConfig(CbowConfig):
     negative: int = 11  # with the true word, two full tiles
     sample: float = 5e-5
     lr: float = 0.1
-    epochs: int = 7
+    epochs: int = 6
     combine: Combine = "blend"
     subwords: bool = True
     damping: float = field(default=0.3, repr=False)
-    noise_reuse: int = field(default=3, repr=False)
+    noise_reuse: int = field(default=4, repr=False)
 
 
 def recipe_defaults(corpus: Corpus) -> dict[str, Any]:
