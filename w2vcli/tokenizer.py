@@ -11,7 +11,7 @@ PHRASE_JOINER = "_"
 
 # Not str.split: that also cuts at U+0085 and U+00A0, which prepared text has inside words.
 _CHUNK = re.compile(r"[^ \t\n\r\f\v]+")
-_ASCII_GAP = re.compile(r"[^A-Za-z0-9_\n]+")
+_ASCII_GAPS = re.sub(rb"[^A-Za-z0-9_\n]", b" ", bytes(range(256)))  # a table for `translate`
 # Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
 _WORD_OR_LINE_END = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*|\n"
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
@@ -36,7 +36,7 @@ class Tokenizer:
     phrases: tuple[frozenset[str], ...] = ()
 
     def tokenize(self, text: str) -> list[str]:
-        words = _CHUNK.findall(self.separate(text))
+        words = _CHUNK.findall(text) if self.kind == "whitespace" else self.separate(text).split()
         for pairs in self.phrases:
             words = _join_pairs(words, pairs)
         return words
@@ -45,7 +45,10 @@ class Tokenizer:
         """The text's words with ASCII white space between them. Every line end stays."""
         if self.kind == "whitespace":
             return text
-        text = _ASCII_GAP.sub(" ", text) if text.isascii() else self._separate_unicode(text)
+        if text.isascii():
+            text = text.encode().translate(_ASCII_GAPS).decode()
+        else:
+            text = self._separate_unicode(text)
         return text if self.keep_case else text.lower()
 
     def _separate_unicode(self, text: str) -> str:

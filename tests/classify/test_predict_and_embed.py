@@ -20,6 +20,7 @@ from w2vcli.formats.container import reading_container, write_container
 from w2vcli.transformer import TextEmbedder
 
 TEXTS = ["Good, good film!", "", "zzz", "New York gooood"]
+COPIES = BATCH_TEXTS // 2  # of a few lines, to fill more than a batch
 
 
 @pytest.fixture
@@ -51,9 +52,9 @@ def test_answers_come_before_the_input_ends(model):
 
 
 def test_a_line_does_not_depend_on_its_batch(w2v, model):
-    Path("many.txt").write_text("good1 film\nbaddish\nzzz\n" * BATCH_TEXTS)
+    Path("many.txt").write_text("good1 film\nbaddish\nzzz\n" * COPIES)
     rows = w2v("predict", model, "many.txt").rows
-    assert rows == rows[:3] * BATCH_TEXTS
+    assert rows == rows[:3] * COPIES
 
 
 def test_json_and_empty_input(w2v, model, texts):
@@ -100,9 +101,9 @@ def test_embed_prints_and_saves_the_means(w2v, vectors, texts, means):
 
 
 def test_the_array_file_spans_batches(w2v, vectors, means):
-    Path("many.txt").write_text("\n".join(TEXTS * BATCH_TEXTS))
+    Path("many.txt").write_text("\n".join(TEXTS * COPIES))
     w2v("embed", "many.txt", "--vectors", vectors, "-o", "e.npy")
-    assert_allclose(np.load("e.npy"), np.tile(means, (BATCH_TEXTS, 1)), atol=1e-5)
+    assert_allclose(np.load("e.npy"), np.tile(means, (COPIES, 1)), atol=1e-5)
 
 
 def test_the_transformer_gives_the_same_means(planted, means):

@@ -1,13 +1,17 @@
 """Texts as bags of row numbers, and the sums of the rows in them."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from w2vcli.arrays import Floats, Ids, Longs
+
+ABSENT = -1
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,23 @@ class Bags:
             starts.append(len(rows))
         return cls(np.array(starts, np.int64), np.array(rows, np.int32))
 
+    @classmethod
+    def owned_by(cls, owners: Longs, rows: Ids | Longs, bags: int) -> Self:
+        """From the bag of each row, in rising order, and the number of bags."""
+        sizes = np.bincount(owners, minlength=bags)
+        return cls(np.concatenate([[0], np.cumsum(sizes)]), rows.astype(np.int32))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     @property
     def sizes(self) -> Longs:
         return np.diff(self.starts)
+
+    @property
+    def owners(self) -> Longs:
+        """The bag of each entry."""
+        return np.repeat(np.arange(len(self)), self.sizes)
 
     def take(self, chosen: Longs) -> "Bags":
         sizes = self.starts[chosen + 1] - self.starts[chosen]
@@ -59,3 +74,17 @@ class Bags:
 
     def pooled(self, table: Floats, power: float) -> Floats:
         return np.asarray(self.matrix(len(table), power) @ table, np.float32)
+
+
+@dataclass(frozen=True)
+class Words:
+    """Texts as the numbers of their words, so that each distinct word is looked up once."""
+
+    distinct: list[str]
+    bags: Bags
+
+    @classmethod
+    def of(cls, texts: Sequence[Sequence[str]]) -> Self:
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        rows = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int32)
+        return cls(list(numbers), Bags(np.cumsum([0, *map(len, texts)], dtype=np.int64), rows))

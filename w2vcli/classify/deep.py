@@ -49,10 +49,10 @@ def fit_deep(task: TextTask, linear: Fit, config: SentimentConfig) -> Fit:
     table = task.lookup.centred(task.centre)
     scale = np.float32(1 / (task.lookup.bags.take(task.train).pooled(table, power=1).std() or 1))
     channels = [Channel(table * scale, task.lookup.bags, slots, dropout=deep.word_dropout)]
-    index: dict[str, int] = {}
+    terms = None
     if fine_tune:
-        index, bags = task.term_bags(task.train, ngrams, deep.least_term_count, deep.term_dim)
-        rows = np.zeros((len(index), deep.term_dim), np.float32)
+        terms, bags = task.term_bags(task.train, ngrams, deep.least_term_count, deep.term_dim)
+        rows = np.zeros((len(terms.rows), deep.term_dim), np.float32)
         channels.append(Channel(rows, bags, slots, dropout=deep.term_dropout, rate=deep.term_rate))
     channels.append(_phrase_flags(task))
     descent = Descent(channels, task.targets, len(task.labels), deep.descent, rng)
@@ -67,7 +67,7 @@ def fit_deep(task: TextTask, linear: Fit, config: SentimentConfig) -> Fit:
 
     title = "Fine-tuning the network" if fine_tune else "Training the network"
     weights = descent.train(_drawing(task, deep, rng), dev_loss, title)
-    tuning = Tuning(index, weights.tables[1], ngrams, power=1) if fine_tune else None
+    tuning = Tuning(terms, weights.tables[1], power=1) if terms else None
     head = Head(False, _for_whole_texts(weights.layers, task.vectors.dim, scale), tuning)
     return Fit(sweep, dev_scores(weights), lambda: _joined(linear.finish(), head))
 

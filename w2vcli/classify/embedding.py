@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.classify.bags import Bags
+from w2vcli.classify.bags import ABSENT, Bags, Words
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.vectors import Vectors
 
-BATCH_TEXTS = 4096
+BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
@@ -59,23 +58,27 @@ class Coverage:
 class Lookup:
     """The vectors of some texts' distinct words, and each text as a bag of them."""
 
-    table: Floats
+    table: Floats  # zeros for a word without a vector, which no bag holds
     weights: Floats  # of each row in a classifier's mean: less for the very commonest words
     bags: Bags
     coverage: Coverage
 
     @classmethod
-    def of(cls, texts: Sequence[Sequence[str]], vectors: Vectors) -> Self:
-        words = list(dict.fromkeys(chain.from_iterable(texts)))
-        rows = [vectors.find(word) for word in words]
-        known = {word: row for word, row in zip(words, rows, strict=True) if row is not None}
-        guesses = ((word, vectors.compose(word)) for word in words if word not in known)
-        composed = {word: vector for word, vector in guesses if vector is not None}
-        table = np.vstack([vectors.matrix[list(known.values())], *composed.values()])
-        bags = Bags.of(texts, {word: at for at, word in enumerate(chain(known, composed))})
-        total, guessed = sum(map(len, texts)), int((bags.rows >= len(known)).sum())
-        ranks = np.array([*known.values(), *[len(vectors.matrix)] * len(composed)], np.float32) + 1
-        coverage = Coverage(total, guessed, total - len(bags.rows))
+    def of(cls, words: Words, vectors: Vectors) -> Self:
+        rows = np.array(
+            [ABSENT if (r := vectors.find(w)) is None else r for w in words.distinct], int
+        )
+        known = rows != ABSENT
+        table, usable = vectors.matrix[rows], known.copy()
+        for at in np.flatnonzero(~known).tolist():
+            vector = vectors.compose(words.distinct[at])
+            table[at], usable[at] = (0, False) if vector is None else (vector, True)
+        running = words.bags.rows
+        kept = usable[running]
+        bags = Bags.owned_by(words.bags.owners[kept], running[kept], len(words.bags))
+        composed = int((~known[bags.rows]).sum())
+        ranks = np.where(known, rows, len(vectors.matrix)).astype(np.float32) + 1
+        coverage = Coverage(len(running), composed, len(running) - len(bags.rows))
         return cls(table, ranks / (ranks + HALF_WEIGHT_RANK), bags, coverage)
 
     def centred(self, centre: Floats) -> Floats:
@@ -92,7 +95,7 @@ def embed_texts(
     rows, coverage = np.empty((len(texts), vectors.dim), np.float32), Coverage()
     for start in range(0, len(texts), BATCH_TEXTS):
         batch = slice(start, start + BATCH_TEXTS)
-        lookup = Lookup.of([vectors.tokenize(text) for text in texts[batch]], vectors)
+        lookup = Lookup.of(Words.of([vectors.tokenize(text) for text in texts[batch]]), vectors)
         rows[batch] = lookup.bags.pooled(lookup.table, power=1)
         coverage += lookup.coverage
     return unit_rows(rows) if normalize else rows, coverage

@@ -19,6 +19,7 @@ from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.model import Classifier, Head, Tuning
 from w2vcli.classify.network import Layer, class_scores
 from w2vcli.classify.task import Fit, TextTask, Trial, best_of
+from w2vcli.classify.terms import Terms
 from w2vcli.report import progress
 
 VECTOR_CS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
@@ -44,11 +45,11 @@ def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
     """The vectors keep the C that suited them alone, and that of the terms is swept."""
     means = _means(task)
 
-    def features_from(rows: Longs) -> tuple[dict[str, int], Any, Floats]:
-        index, bags = task.term_bags(rows, ngrams, least_count=1, width=len(task.labels))
-        marks = bags.matrix(len(index), TERM_POWER)
+    def features_from(rows: Longs) -> tuple[Terms, Any, Floats]:
+        terms, bags = task.term_bags(rows, ngrams, least_count=1, width=len(task.labels))
+        marks = bags.matrix(len(terms.rows), TERM_POWER)
         both = sparse.hstack([sparse.csr_array(means), marks], format="csr")
-        return index, both, _term_freedom(marks[rows], task.targets[rows])
+        return terms, both, _term_freedom(marks[rows], task.targets[rows])
 
     def solve_with(features: Any, freedom: Floats, rows: Longs, term_c: float) -> Layer:
         cs = np.concatenate([np.full(means.shape[1], vector_c), term_c * freedom])
@@ -59,11 +60,11 @@ def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
         return class_scores([layer], features[task.dev])
 
     def finish() -> Classifier:
-        index, features, freedom = features_from(rows := _final_rows(task))
+        terms, features, freedom = features_from(rows := _final_rows(task))
         layer = solve_with(features, freedom, rows, best_of(sweep).value)
         of_means, of_terms = np.split(layer.weights, [means.shape[1]])
         weights = np.vstack([of_means, np.eye(len(task.labels), dtype=np.float32)])
-        tuning = Tuning(index, of_terms, ngrams, TERM_POWER)
+        tuning = Tuning(terms, of_terms, TERM_POWER)
         return _classifier(task, Layer(weights, layer.bias), tuning)
 
     _, features, freedom = features_from(task.train)

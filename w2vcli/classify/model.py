@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.classify.bags import Bags
+from w2vcli.classify.bags import Words
 from w2vcli.classify.embedding import BATCH_TEXTS, Coverage, Lookup
 from w2vcli.classify.network import Layer, class_scores, softmax
-from w2vcli.classify.terms import terms_of
+from w2vcli.classify.terms import Terms
 from w2vcli.vectors import Vectors
 
 
@@ -20,9 +20,8 @@ from w2vcli.vectors import Vectors
 class Tuning:
     """What fine-tuning learned: a row for each term of the training texts."""
 
-    index: dict[str, int]
+    terms: Terms
     table: Floats
-    ngrams: int
     power: float  # a text's rows are summed and divided by their number to this power
 
 
@@ -79,16 +78,14 @@ class Classifier:
         )
 
     def _predict(self, texts: Sequence[str]) -> Predictions:
-        words = [self.vectors.tokenize(text) for text in texts]
+        words = Words.of([self.vectors.tokenize(text) for text in texts])
         lookup = Lookup.of(words, self.vectors)
         means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
-        ngrams = max(head.tuning.ngrams if head.tuning else 0 for head in self.heads)
-        terms = [terms_of(*pair, ngrams) for pair in zip(texts, words, strict=True) if ngrams]
         scores = []
         for head in self.heads:
             inputs = unit_rows(means) if head.unit_length else means
             if tuning := head.tuning:
-                bags = Bags.of(terms, tuning.index)
+                bags = tuning.terms.bags(texts, words)
                 inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
                 blank &= bags.sizes == 0
             scores.append(class_scores(head.layers, inputs))

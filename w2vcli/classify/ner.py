@@ -14,7 +14,7 @@ import numpy as np
 
 from w2v_kernels.viterbi import best_paths
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.bags import Bags
+from w2vcli.classify.bags import Bags, Words
 from w2vcli.classify.config import NerConfig
 from w2vcli.classify.data.conll import Sentence, TaggedSplit
 from w2vcli.classify.descent import Channel, Descent, Weights
@@ -84,7 +84,7 @@ def tag_test_sentences(split: TaggedSplit, vectors: Vectors | None, config: NerC
     channels, coverage = [_spellings(words, len(train), windows, config, rng)], Coverage()
     if vectors is not None:
         lookup = _look_up(words, vectors)
-        table = unit_rows(lookup.table - lookup.table.mean(axis=0))
+        table = unit_rows(lookup.table - lookup.table[np.unique(lookup.bags.rows)].mean(axis=0))
         table *= config.vector_scale * vectors.dim**0.5
         channels.append(Channel(table, lookup.bags, windows))
         coverage = lookup.coverage
@@ -162,6 +162,6 @@ def _features_of(word: str) -> list[str]:
 def _look_up(words: list[str], vectors: Vectors) -> Lookup:
     """A word that the vectors would cut, such as `U.S.`, gets the mean of its pieces."""
     pieces = {w: [w] if w in vectors.vocabulary else vectors.tokenize(w) for w in set(words)}
-    lookup = Lookup.of([*(pieces[word] for word in words), []], vectors)
+    lookup = Lookup.of(Words.of([*(pieces[word] for word in words), []]), vectors)
     lookup.coverage.require_enough()
     return lookup

@@ -11,6 +11,7 @@ import numpy as np
 from w2vcli.classify.data.examples import Example, ReadOptions
 from w2vcli.classify.model import Classifier, Head, Tuning
 from w2vcli.classify.network import Layer
+from w2vcli.classify.terms import Terms
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import Container, reading_container, write_container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
@@ -59,8 +60,8 @@ def _pack_head(head: Head, number: int, container: Container) -> dict[str, Any]:
     for depth, layer in enumerate(head.layers):
         arrays |= {f"weights.{depth}": layer.weights, f"bias.{depth}": layer.bias}
     if tuning := head.tuning:
-        record["tuning"] = {"ngrams": tuning.ngrams, "power": tuning.power}
-        arrays |= {"terms": Vocabulary(tuning.index).to_bytes(), "term_rows": tuning.table}
+        record["tuning"] = {"power": tuning.power}
+        arrays |= {"terms": Vocabulary(tuning.terms.rows).to_bytes(), "term_rows": tuning.table}
     container.arrays |= {f"classifier.{number}.{name}": array for name, array in arrays.items()}
     return record
 
@@ -96,4 +97,6 @@ def _unpack_head(record: dict[str, Any], number: int, container: Container) -> H
         return Head(record["unit_length"], layers)
     terms, table = Vocabulary.from_bytes(array("terms")), array("term_rows")
     index = dict(zip(terms, range(len(table)), strict=True))
-    return Head(record["unit_length"], layers, Tuning(index, table, **record["tuning"]))
+    return Head(
+        record["unit_length"], layers, Tuning(Terms(index), table, record["tuning"]["power"])
+    )

@@ -1,6 +1,6 @@
 """What the linear and the deep classifier share: their input, and the record of their trials."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from sys import intern
@@ -8,13 +8,13 @@ from sys import intern
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.bags import Bags
+from w2vcli.classify.bags import Bags, Words
 from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
 from w2vcli.classify.embedding import Lookup
 from w2vcli.classify.model import Classifier
 from w2vcli.classify.network import softmax
-from w2vcli.classify.terms import index_terms, terms_of
+from w2vcli.classify.terms import Terms, index_terms, terms_of
 from w2vcli.vectors import Vectors
 
 UNKNOWN_LABEL = -1
@@ -65,7 +65,8 @@ class TextTask:
         self.targets = np.array([index.get(e.label, UNKNOWN_LABEL) for e in examples], np.int64)
         self.texts = texts_of(examples)
         self.words = [list(map(intern, vectors.tokenize(text))) for text in self.texts]
-        self.lookup = Lookup.of(self.words, vectors)
+        self._numbered = Words.of(self.words)
+        self.lookup = Lookup.of(self._numbered, vectors)
         self.lookup.coverage.require_enough()
 
     @cached_property
@@ -82,14 +83,12 @@ class TextTask:
 
     def term_bags(
         self, rows: Longs, ngrams: int, least_count: int, width: int
-    ) -> tuple[dict[str, int], Bags]:
+    ) -> tuple[Terms, Bags]:
         """The terms of some rows, and every row as a bag of those. A term gets `width` weights."""
 
-        def terms(chosen: Iterable[int]) -> Iterator[list[str]]:  # too many to keep as strings
-            return (terms_of(self.texts[row], self.words[row], ngrams) for row in chosen)
-
-        index = index_terms(terms(rows), least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width))
-        return index, Bags.of(terms(range(len(self.texts))), index)
+        found = (terms_of(self.texts[row], self.words[row], ngrams) for row in rows)
+        terms = Terms(index_terms(found, least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width)))
+        return terms, terms.bags(self.texts, self._numbered)
 
     def judge(self, scores: Floats) -> tuple[float, float]:
         """The dev rows' accuracy, and their loss: the mean of −log p(true label)."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from w2vcli.cli.console import printable
 from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Encoding, Json, Quiet, VectorsFile
 from w2vcli.cli.output import on_terminal, print_lines
 from w2vcli.errors import UsageError
@@ -35,14 +36,17 @@ def predict(
     from w2vcli.classify.streaming import predict_lines
 
     classifier, _ = load_classifier(model)
-    typed = _is_typed(file)
+    names, typed = {label: printable(label) for label in classifier.labels}, _is_typed(file)
     batches = predict_lines(classifier, file, encoding or (sys.stdin.encoding if typed else None))
     if as_json:
         _print_json_array(item for _, found in batches for item in found.to_json())
         return
     for lines, found in batches:
-        texts = [lines] if on_terminal() and not typed else []
-        print_lines(zip(found.labels, found.confidences, *texts, strict=True))
+        if on_terminal() and not typed:
+            print_lines(zip(found.labels, found.confidences, lines, strict=True))
+        else:  # escaping each label once, not on every row, keeps this fast
+            rows = zip(found.labels, found.confidences, strict=True)
+            print("".join(f"{names[label]}\t{p:.4f}\n" for label, p in rows), end="", flush=True)
 
 
 @app.command(epilog="Example: w2v embed sentences.txt -o sentences.npy")
