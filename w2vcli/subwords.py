@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from w2vcli.arrays import Floats
 from w2vcli.vocabulary import Vocabulary
 
@@ -29,4 +31,4 @@ class Subwords:
         """The mean of the word's known n-grams, if it has any."""
         rows = [self.ngrams.row(ngram) for ngram in ngrams_of(word, self.lengths)]
         known = [row for row in rows if row is not None]
-        return self.matrix[known].mean(axis=0) if known else None
+        return np.add.reduce(self.matrix.take(known, 0)) / len(known) if known else None

@@ -1,9 +1,9 @@
 """Texts as bags of row numbers, and the sums of the rows in them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -84,7 +84,11 @@ class Words:
     bags: Bags
 
     @classmethod
-    def of(cls, texts: Sequence[Sequence[str]]) -> Self:
+    def of(cls, texts: Iterable[Iterable[str]]) -> Self:
         numbers: dict[str, int] = defaultdict(count().__next__)
-        rows = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int32)
-        return cls(list(numbers), Bags(np.cumsum([0, *map(len, texts)], dtype=np.int64), rows))
+        rows: list[int] = []
+        starts = [0]
+        for words in texts:
+            rows += map(numbers.__getitem__, words)
+            starts.append(len(rows))
+        return cls(list(numbers), Bags(np.array(starts, np.int64), np.array(rows, np.int32)))

@@ -95,7 +95,7 @@ def embed_texts(
     rows, coverage = np.empty((len(texts), vectors.dim), np.float32), Coverage()
     for start in range(0, len(texts), BATCH_TEXTS):
         batch = slice(start, start + BATCH_TEXTS)
-        lookup = Lookup.of(Words.of([vectors.tokenize(text) for text in texts[batch]]), vectors)
+        lookup = Lookup.of(Words.of(map(vectors.tokenize, texts[batch])), vectors)
         rows[batch] = lookup.bags.pooled(lookup.table, power=1)
         coverage += lookup.coverage
     return unit_rows(rows) if normalize else rows, coverage

@@ -78,7 +78,7 @@ class Classifier:
         )
 
     def _predict(self, texts: Sequence[str]) -> Predictions:
-        words = Words.of([self.vectors.tokenize(text) for text in texts])
+        words = Words.of(map(self.vectors.tokenize, texts))
         lookup = Lookup.of(words, self.vectors)
         means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
         scores = []

@@ -11,7 +11,8 @@ from w2vcli.arrays import Longs
 from w2vcli.classify.bags import ABSENT, Bags, Words
 
 # What tokenizers drop although it carries feeling: ! and ?, smileys and emoji.
-_MARK = re.compile(r"[!?！？\u2600-\u27bf\U0001f300-\U0001faff]|[:;]-?[()]")
+# Opening with one set, not with alternatives, lets the search skip ahead.
+_MARK = re.compile(r"[!?！？\u2600-\u27bf\U0001f300-\U0001faff:;](?:(?<![:;])|-?[()])")
 
 
 def terms_of(text: str, words: Sequence[str], ngrams: int) -> list[str]:
@@ -41,9 +42,10 @@ class Terms:
         self._keys, self._run_rows = _steps(rows)
 
     def bags(self, texts: Sequence[str], words: Words) -> Bags:
-        marks = Bags.of(map(_MARK.findall, texts), self.rows)
         owners, width = words.bags.owners, len(self.rows)
-        found = [marks.owners * width + marks.rows]
+        marks = ((at, mark) for at, text in enumerate(texts) for mark in _MARK.findall(text))
+        pairs = [at * width + self.rows[mark] for at, mark in marks if mark in self.rows]
+        found = [np.array(pairs, np.int64)]
         rows = np.array([self.rows.get(word.lower(), ABSENT) for word in words.distinct], np.int64)
         singles = rows[words.bags.rows]
         ends = np.flatnonzero(singles != ABSENT)  # where each run of the current length ends
@@ -54,9 +56,9 @@ class Terms:
             ends = ends[goes_on] + 1
             runs = self._extended(runs[goes_on], singles[ends])
             ends, runs = ends[runs != ABSENT], runs[runs != ABSENT]
-        pairs = np.sort(np.concatenate(found))
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        return Bags.owned_by(pairs // width, pairs % width, len(texts))
+        entries = np.sort(np.concatenate(found))  # each is its text's number * width + its row
+        entries = entries[np.diff(entries, prepend=-1) != 0]
+        return Bags.owned_by(entries // width, entries % width, len(texts))
 
     def _extended(self, runs: Longs, words: Longs) -> Longs:
         """The row of each run with one more word after it."""
