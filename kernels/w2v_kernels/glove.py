@@ -6,7 +6,7 @@
 
 and the same for the context. S and T are AdaGrad's sums, and start at 1. As in the authors' C tool,
 the rate is inside S and the biases have none. Unlike it, a vector has one S and not one for each
-number, which spares a square root and a division for each.
+number, which spares a square root and a division for each, and `_brake` guards high rates.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from w2v_kernels.matrices import Floats, prefetch_rows
 from w2v_kernels.simd import LANES, load, prefetch, store, total, zeros
 
 BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
+_MOST_REACH, _HARDEST_BRAKE = np.float32(1.5), np.float32(0.25)
 _AHEAD = 4  # how many cells early their rows are prefetched
 
 
@@ -53,8 +54,11 @@ def learn_cells(
         error = total(dot) + words.scalars[i, BIAS] + contexts.scalars[j, BIAS] - logs[k]
         g = weights[k] * error
         loss += g * error
-        w_step = _adagrad(words.scalars, i, g, rate, total(c_squared) * per_number)
-        c_step = _adagrad(contexts.scalars, j, g, rate, total(w_squared) * per_number)
+        w_size, c_size = total(w_squared), total(c_squared)
+        w_rate = _adagrad(words.scalars, i, g, rate, c_size * per_number)
+        c_rate = _adagrad(contexts.scalars, j, g, rate, w_size * per_number)
+        g *= _brake(weights[k] * (w_rate * c_size + c_rate * w_size))
+        w_step, c_step = w_rate * g, c_rate * g
         for d in range(0, words.vectors.shape[1], LANES):
             w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
             store(words.vectors, i, d, w - c * w_step)
@@ -66,12 +70,23 @@ def learn_cells(
 def _adagrad(
     scalars: Floats, row: np.uint32, g: np.float32, rate: np.float32, mean_square: np.float32
 ) -> np.float32:
-    """Move the bias, grow both sums, and return the vector's step along the other vector."""
-    step = rate * g / np.sqrt(scalars[row, VECTOR_SQUARES])
+    """Move the bias, grow both sums, and return the vector's rate."""
+    own_rate = rate / np.sqrt(scalars[row, VECTOR_SQUARES])
     scalars[row, VECTOR_SQUARES] += rate * g * rate * g * mean_square
     scalars[row, BIAS] -= g / np.sqrt(scalars[row, BIAS_SQUARES])
     scalars[row, BIAS_SQUARES] += g * g
-    return step
+    return own_rate
+
+
+@inlined
+def _brake(reach: np.float32) -> np.float32:
+    """A step takes `reach` times the error off the error, so past 2 it would make things worse.
+
+    Such steps are shortened, but only so far: an absurd rate must still fail, and be seen to.
+    """
+    if reach <= _MOST_REACH:
+        return np.float32(1)
+    return max(_MOST_REACH / reach, _HARDEST_BRAKE)
 
 
 @inlined

@@ -73,9 +73,9 @@ def test_subsampling_thins_frequent_words_and_keeps_lines(corpus):
     assert np.bincount(thin.ids[thin.ids >= 0]).tolist() == thin.counts.tolist()
 
 
-@pytest.mark.parametrize("dim", [3, 40])
-def test_glove_steps_match_the_oracle(dim):
-    random, rate, x_max = np.random.default_rng(dim), 0.2, 5.0
+@pytest.mark.parametrize(("dim", "rate"), [(3, 0.05), (40, 0.6)])  # the second needs the brake
+def test_glove_steps_match_the_oracle(dim, rate):
+    random, x_max = np.random.default_rng(dim), 5.0
     cells = np.zeros(200, CELL)
     cells["word"], cells["context"] = random.integers(7, size=(2, 200))
     cells["count"] = random.uniform(0.1, 10, 200)
@@ -86,12 +86,13 @@ def test_glove_steps_match_the_oracle(dim):
         error = w[i] @ c[j] + w_scalars[i, 0] + c_scalars[j, 0] - np.log(x)
         g = min(1, (x / x_max) ** 0.75) * error
         loss += g * error / 2
-        for vector, scalars, slope in (
-            (w[i], w_scalars[i], g * c[j]),
-            (c[j], c_scalars[j], g * w[i]),
-        ):
-            vector -= rate * slope / np.sqrt(scalars[2])
-            scalars += -g / np.sqrt(scalars[1]), g * g, ((rate * slope) ** 2).sum() / dim
+        updates = [(w[i], w_scalars[i], c[j].copy()), (c[j], c_scalars[j], w[i].copy())]
+        reach = (
+            g / error * sum(rate * other @ other / np.sqrt(sums[2]) for _, sums, other in updates)
+        )
+        for vector, scalars, other in updates:
+            vector -= np.clip(1.5 / reach, 0.25, 1) * rate * g * other / np.sqrt(scalars[2])
+            scalars += -g / np.sqrt(scalars[1]), g * g, ((rate * g * other) ** 2).sum() / dim
     found = learn_cells(*sides, cells, *logs_and_weights(cells, x_max), np.float32(rate), dim)
     assert found == pytest.approx(loss, rel=1e-4)
     for part, expected in zip([*sides[0], *sides[1]], [w, w_scalars, c, c_scalars], strict=True):

@@ -57,7 +57,7 @@ def test_a_small_real_corpus_gives_sense(w2v, options):
 
 OPTIONS = {
     GLOVE: "window 2,context left,x-max 100,sample 0.001,smoothing 0,lr 0.01,epochs 3,seed 2,"
-    "combine input,dim 9",
+    "combine input,dim 9,no-decay",
     LSA: "window 2,context left,combine concat,weighting raw,dim 9",
     SOFTMAX: "model cbow,window 2,context left,sample 0,lr 0.01,combine sum,optimizer batch,seed 2",
     BATCH: "model cbow,negative 2,lr 0.1,loss softmax",
@@ -207,6 +207,14 @@ def test_lsa_matches_a_dense_svd(train, monkeypatch, matrix, weighting, dim):
     )
     expected = left[:, :dim] * values[:dim] @ left[:, :dim].T
     np.testing.assert_allclose(vectors.matrix @ vectors.matrix.T, expected, atol=1e-3 * values[0])
+
+
+def test_short_lines_are_documents_where_nothing_else_marks_any(train):
+    vectors = train(f"{LSA} --matrix term-document --dim 20").vectors
+    king, queen, cat = (
+        unit_rows(vectors.matrix[vectors.find(w)]) for w in ("king", "queen", "cat")
+    )
+    assert king @ queen > king @ cat + 0.2
 
 
 def test_one_document_is_refused_for_the_term_document_matrix(w2v):

@@ -83,6 +83,9 @@ def train(
     smoothing: Annotated[
         int | None, _counts(help="GloVe: random words added to each window; the paper has 0.")
     ] = None,
+    decay: Annotated[
+        bool | None, _counts(help="GloVe: let the rate fall to 0; in the paper it does not.")
+    ] = None,
     memory: Annotated[
         str | None, _counts(help="GloVe: memory for counts, such as 4G; the rest goes to disk.")
     ] = None,

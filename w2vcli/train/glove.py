@@ -25,6 +25,7 @@ from w2vcli.vectors import Model, Vectors
 
 WEIGHT_POWER = 0.75
 _UNTHINNED_COUNT = 2000
+_SMALL_CORPUS = 1_000_000  # tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,18 +33,23 @@ class GloveConfig(ModelConfig):
     window: int = 10
     context: Literal["symmetric", "left"] = "symmetric"
     x_max: float = 10.0
-    sample: float = 1e-4
-    smoothing: int = 6
-    epochs: int = 15
-    lr: float = 0.05
     combine: Combine = "sum"
     memory: str = "1G"
+    # The C tool has 15 epochs at a steady 0.05, and neither subsamples nor smooths.
+    epochs: int = 10
+    lr: float = 0.15
+    decay: bool = True
+    sample: float = 1e-4
+    smoothing: int = 6
 
 
 def defaults_for(corpus: Corpus) -> dict[str, Any]:
     """What is thinned out is never counted, so a small corpus keeps more of its words."""
     sample = min(max(GloveConfig.sample, _UNTHINNED_COUNT / corpus.kept_tokens), 1)
-    return {"sample": gentle_sample(corpus, float(f"{sample:.1g}"))}
+    return {
+        "sample": gentle_sample(corpus, float(f"{sample:.1g}")),
+        "epochs": GloveConfig.epochs * (2 if corpus.kept_tokens < _SMALL_CORPUS else 1),
+    }
 
 
 def fit(corpus: Corpus, config: GloveConfig) -> Model:
@@ -104,7 +110,7 @@ class GloveTrainer:
         def learn(job: Job) -> tuple[float, int]:
             cells = self._tiles[self._order(job.epoch)[job.chunk]]
             logs, weights = logs_and_weights(cells, config.x_max)
-            rate = np.float32(config.lr)
+            rate = np.float32(config.lr * (1 - job.done * config.decay))
             return learn_cells(words, contexts, cells, logs, weights, rate, config.dim), len(cells)
 
         return learn

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
@@ -48,11 +48,15 @@ def fit_contexts(corpus: Corpus, config: WordContextConfig) -> Model:
 
 
 def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:
-    counts = document_counts(corpus)
+    counts = document_counts(corpus, corpus.document_offsets())
+    if counts.shape[1] < min(config.dim, corpus.lines):
+        note("Blank lines and files mark too few documents for --dim, so each line is one.")
+        ends = [at + 1 + np.flatnonzero(ids < 0) for at, ids in spans(corpus.ids)]
+        counts = document_counts(corpus, np.concatenate([[0], *ends]))
     if counts.shape[1] < 2:
         raise W2vError(
             "The corpus is one document, so the term-document matrix says nothing. Put each "
-            "document on its own line (or a blank line after it), or use --matrix word-context."
+            "document on its own line, or use --matrix word-context."
         )
     cuts = np.unique(np.searchsorted(counts.indptr, range(0, counts.nnz, STRIP))).tolist()
     strips = [counts[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
@@ -75,11 +79,10 @@ def context_counts(corpus: Corpus, config: WordContextConfig) -> Iterator[Sparse
         yield csr_array((words - done, words), dtype=np.float32)
 
 
-def document_counts(corpus: Corpus) -> Sparse:
+def document_counts(corpus: Corpus, offsets: Longs) -> Sparse:
     """A row for each word, and a column for each document that has any."""
     from scipy.sparse import csr_array
 
-    offsets = corpus.document_offsets()
     shape = len(corpus.vocabulary), len(offsets)
     sums: list[Sparse] = []  # merged while of like size, so that the time stays near linear
     for at, ids in spans(corpus.ids):
