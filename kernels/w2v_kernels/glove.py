@@ -2,7 +2,7 @@
 
     error = w_i·c_j + b_i + b_j - log X      loss = f(X) error² / 2      g = f(X) error
     w_i -= rate g c_j / √S_i                 S_i += mean((rate g c_j)²)
-    b_i -= g / √T_i                          T_i += g²
+    T_i += g²                                b_i -= g / √T_i
 
 and the same for the context. S and T are AdaGrad's sums, and start at 1. As in the authors' C tool,
 the rate is inside S and the biases have none. Unlike it, a vector has one S and not one for each
@@ -73,8 +73,8 @@ def _adagrad(
     """Move the bias, grow both sums, and return the vector's rate."""
     own_rate = rate / np.sqrt(scalars[row, VECTOR_SQUARES])
     scalars[row, VECTOR_SQUARES] += rate * g * rate * g * mean_square
+    scalars[row, BIAS_SQUARES] += g * g  # first, so that no step of a bias is longer than 1
     scalars[row, BIAS] -= g / np.sqrt(scalars[row, BIAS_SQUARES])
-    scalars[row, BIAS_SQUARES] += g * g
     return own_rate
 
 

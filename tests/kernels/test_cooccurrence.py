@@ -92,7 +92,11 @@ def test_glove_steps_match_the_oracle(dim, rate):
         )
         for vector, scalars, other in updates:
             vector -= np.clip(1.5 / reach, 0.25, 1) * rate * g * other / np.sqrt(scalars[2])
-            scalars += -g / np.sqrt(scalars[1]), g * g, ((rate * g * other) ** 2).sum() / dim
+            scalars += (
+                -g / np.sqrt(scalars[1] + g * g),
+                g * g,
+                ((rate * g * other) ** 2).sum() / dim,
+            )
     found = learn_cells(*sides, cells, *logs_and_weights(cells, x_max), np.float32(rate), dim)
     assert found == pytest.approx(loss, rel=1e-4)
     for part, expected in zip([*sides[0], *sides[1]], [w, w_scalars, c, c_scalars], strict=True):

@@ -108,6 +108,14 @@ def test_no_word_is_reserved(train, model):
     assert vectors.matrix.any(axis=1).all()
 
 
+@pytest.mark.parametrize("text", ["a b\n" * 50, "a b c d e f", "a a a b\n" * 5000], ids=len)
+@pytest.mark.parametrize("options", ["", "--window 1 --smoothing 0"])
+def test_glove_does_not_take_a_tiny_corpus_for_divergence(train, text, options):
+    Path("tiny.txt").write_text(text)
+    losses = train(f"--model glove --min-count 1 {options}", "tiny.txt").losses
+    assert losses[-1] < losses[0]
+
+
 def test_a_tight_budget_spills_and_gives_the_same_model(w2v, planted, train, monkeypatch):
     Path("spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", "spill")
