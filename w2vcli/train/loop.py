@@ -18,7 +18,7 @@ from w2vcli.train.checkpoint import Tally, checkpoints
 
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
-_JOBS_PER_THREAD = 200  # in a batch; checkpoints fall between batches
+_JOBS_PER_THREAD = 64  # in a batch; checkpoints fall between batches
 
 
 class Job(NamedTuple):
