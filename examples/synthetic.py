@@ -6,10 +6,10 @@ The text is not language. Each line names one word amid cues to its traits (a qu
 female), so that the right answers are known. Scores on it show that a model works, not how well.
 """
 
+import argparse
 import csv
 import itertools
 import random
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -104,4 +104,6 @@ def write(folder: Path, lines: int = 60_000, reviews: int = 900) -> None:
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description="Write a synthetic corpus, questions and reviews.")
+    parser.add_argument("folder", type=Path)
+    write(parser.parse_args().folder)

@@ -1,6 +1,7 @@
 """Fixtures for every test: a scratch working folder, and the command line."""
 
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# A shell starts background jobs with SIGINT ignored, which the tests of Ctrl-C would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

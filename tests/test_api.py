@@ -21,7 +21,7 @@ def test_texts_words_and_files_train_the_same_model_as_the_command(w2v):
     for model in (
         api.train("synthetic-corpus.txt", **OPTIONS),
         api.train(texts=iter(lines), **OPTIONS),
-        api.train(texts=[line.split() for line in lines], **OPTIONS),
+        api.train(texts=[line.split() for line in lines], **OPTIONS | {"dim": np.int64(24)}),
     ):
         np.testing.assert_array_equal(model.vectors.matrix, expected)
 
@@ -34,7 +34,14 @@ def test_texts_words_and_files_train_the_same_model_as_the_command(w2v):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"texts": "one string"}, {"texts": ["a b"], "size": 5}, {"texts": ["a b"], "dim": 0}],
+    [
+        {},
+        {"texts": "one string"},
+        {"texts": ["a b", None]},
+        {"texts": ["a b"], "dim": 5.0},
+        {"texts": ["a b"], "size": 5},
+        {"texts": ["a b"], "dim": 0},
+    ],
 )
 def test_wrong_arguments_are_usage_errors(arguments):
     with pytest.raises(api.UsageError):

@@ -3,8 +3,11 @@
 Failures that a caller can mend raise `W2vError`. Notes go to the logger `w2vcli`, at level INFO.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, TypedDict, Unpack
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
 
 from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.evaluate.analogy import evaluate_analogies
@@ -75,8 +78,20 @@ def train(
 
     if bool(paths) == (texts is not None) or isinstance(texts, str):
         raise UsageError("Give either paths, or `texts`: an iterable with an item for each text.")
-    lines = (
-        text if isinstance(text, str) else " ".join(text)
-        for text in (() if texts is None else texts)
-    )
-    return train_model(paths or Texts(lines), **options).model
+    if not all(isinstance(path, str | PathLike) for path in paths):
+        raise UsageError("Give each path as an argument of its own, and texts as `texts=`.")
+    # A parameter grid gives NumPy's numbers, which could not be saved with the settings.
+    given: dict[str, Any] = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in options.items()
+        if value is not None
+    }
+    return train_model(paths if texts is None else Texts(_lines(texts)), **given).model
+
+
+def _lines(texts: Iterable[str | Sequence[str]]) -> Iterator[str]:
+    for row, text in enumerate(texts):
+        try:
+            yield text if isinstance(text, str) else " ".join(text)
+        except TypeError as error:
+            raise UsageError(f"Text {row} is not a string or words but {text!r:.60}.") from error

@@ -8,12 +8,14 @@ from typing import Any, Literal, Self
 
 TokenizerKind = Literal["words", "whitespace"]
 PHRASE_JOINER = "_"
+HAN = r"\p{Han}+"
 
 # Not str.split: that also cuts at U+0085 and U+00A0, which prepared text has inside words.
 _CHUNK = re.compile(r"[^ \t\n\r\f\v]+")
 _ASCII_GAPS = re.sub(rb"[^A-Za-z0-9_\n]", b" ", bytes(range(256)))  # a table for `translate`
 # Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
 _WORD_OR_LINE_END = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*|\n"
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
 
 
@@ -45,6 +47,7 @@ class Tokenizer:
         """The text's words with ASCII white space between them. Every line end stays."""
         if self.kind == "whitespace":
             return text
+        text = _COLOUR_CODE.sub("", text)
         if text.isascii():
             text = text.encode().translate(_ASCII_GAPS).decode()
         else:
@@ -68,9 +71,12 @@ class Tokenizer:
 
 
 def _segment_chinese(text: str) -> str:
-    import rjieba
+    def cut(run: Any) -> str:
+        import rjieba  # its dictionary loads only when there is Chinese
 
-    return unicode_pattern(r"\p{Han}+").sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text)
+        return f" {' '.join(rjieba.cut(run[0]))} "
+
+    return unicode_pattern(HAN).sub(cut, text)
 
 
 def _join_pairs(words: list[str], pairs: frozenset[str]) -> list[str]:

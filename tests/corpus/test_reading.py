@@ -101,8 +101,17 @@ def test_any_way_of_saving_gives_the_same_corpus(save):
     assert lines_of(read_bytes(save(PROSE))) == lines_of(read_bytes(PROSE.encode()))
 
 
-def test_utf8_after_megabytes_of_ascii():
-    assert "café" in read_bytes(b"plain words\n" * 200_000 + "un café".encode()).vocabulary
+@pytest.mark.parametrize("start", [b"", b'<meta charset="iso-8859-1">', b"+TkVXUw- ~{abcd~}"])
+def test_utf8_after_megabytes_of_ascii(start):
+    assert "café" in read_bytes(start + b" plain words\n" * 90_000 + "un café".encode()).vocabulary
+
+
+def test_a_little_japanese_at_the_start_is_no_reason_to_refuse(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 100)
+    corpus = read(
+        Texts(["日本語の文章には単語の間に空白がありません。"] * 9 + ["plain words"] * 500)
+    )
+    assert counts_of(corpus)["plain"] == 500
 
 
 @pytest.mark.parametrize("start", [PROSE, "plain words\n" * 200_000])
@@ -130,7 +139,13 @@ def test_bad_input_is_refused(data, message):
 def test_a_folder_is_read_in_order_without_hidden_files_or_models():
     Path("texts/b").mkdir(parents=True)
     Path("texts/b/up").symlink_to("..")
-    files = {"b/c.txt": "three four", "a.txt": "one two", ".hidden": "no no", "x.w2v": "no no"}
+    files = {
+        "b/c.txt": "three four",
+        "a.txt": "one two",
+        ".hidden": "no no",
+        "x.w2v": "no no",
+        "x.txt": "1 2\nno 0.5 -1e-05\n",
+    }
     for name, content in files.items():
         Path("texts", name).write_text(content)
     assert lines_of(read(["texts"])) == [["one", "two"], ["three", "four"]]
@@ -157,9 +172,8 @@ def test_forgetting_rare_words_keeps_the_frequent_ones_exact(monkeypatch):
     assert len(read(Texts(lines)).vocabulary) < 200
 
 
-def test_chinese_is_segmented_and_recorded_even_after_english(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 100)
-    corpus = read(Texts(["plain english words"] * 30 + ["我们喜欢北京。" * 40]))
+def test_chinese_is_segmented_and_recorded_even_among_english():
+    corpus = read(Texts(["plain english words " * 50, "我们喜欢北京。"] * 40))
     assert corpus.tokenizer.segment_chinese
     assert counts_of(corpus)["北京"] == 40
 

@@ -14,6 +14,7 @@ from w2vcli.tokenizer import Tokenizer
         ("می\u200cخواهم", "می\u200cخواهم"),
         ("hy\u00adphen ﬁne Ｗｉｄｅ Brand™", "hyphen fine wide brand"),
         ("at\u00a0home\u0085now", "at home now"),
+        ("\x1b[1;32mthe\x1b[0m end", "the end"),
         ("<unk> </s>", "unk s"),
     ],
 )

@@ -1,7 +1,11 @@
 """Training on real Dask workers, all on this machine's loopback."""
 
+import os
+import signal
 import socket
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -65,3 +69,16 @@ def test_no_scheduler_no_dask_and_no_workers_are_named(w2v, corpus, monkeypatch)
     assert w2v("train", corpus, "--cluster", "local:0").fails_with("local:N", code=2)
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert w2v("train", corpus, "--cluster", "local:2").fails_with('".[cluster]"')
+
+
+def test_ctrl_c_in_a_terminal_leaves_a_checkpoint_and_no_traceback(corpus):
+    options = ["--cluster", "local:2", "--epochs", "10000", "--checkpoint-every", "0"]
+    command = [sys.executable, "-m", "w2vcli", "train", corpus, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        while process.poll() is None and not Path("vectors.w2v.checkpoint").exists():
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        notes = process.communicate(timeout=120)[1]
+    assert process.returncode == 130
+    assert "--resume" in notes
+    assert "Traceback" not in notes

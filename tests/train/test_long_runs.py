@@ -12,6 +12,7 @@ import pytest
 from w2v_kernels.matrices import zero_matrix
 from w2v_kernels.merging import add_changes, apply_sums, take_changes
 from w2vcli.arrays import unit_rows
+from w2vcli.errors import W2vError
 from w2vcli.formats.loading import load_model
 from w2vcli.train.checkpoint import Tally, read_checkpoint
 
@@ -147,3 +148,29 @@ def test_the_merge_agrees_with_its_formula():
     assert apply_sums(sums, squares, 1.5, base, rows) == np.count_nonzero(squared)
     np.testing.assert_allclose(base, expected, atol=1e-4)
     assert not sums.any()
+
+
+def test_init_trains_the_capitalised_words_of_cased_vectors(w2v):
+    Path("cased.txt").write_text("Chad 1 0 0 1\nAfrica 0 1 0 1\n")
+    Path("new.txt").write_text("Chad lies in Africa\n" * 50)
+    w2v("train", "new.txt", "--init", "cased.txt")
+    vectors = load_model("vectors.w2v").vectors
+    assert list(vectors.vocabulary) == ["Chad", "Africa", "lies", "in"]
+    assert vectors.matrix[0].tolist() != [1, 0, 0, 1]
+
+
+def test_resume_replaces_the_output_that_its_run_was_to_replace(w2v, corpus, interrupted):
+    Path("out.w2v").write_text("earlier")
+    interrupted("--epochs", 3)
+    assert w2v("train", corpus, "--resume", "out.w2v.checkpoint").code == 0
+    assert len(load_model("out.w2v").losses) == 3
+
+
+def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(w2v, corpus, monkeypatch):
+    def fail(*_):
+        raise W2vError("No space left.")
+
+    monkeypatch.setattr("w2vcli.train.checkpoint.write_container", fail)
+    run = w2v("train", corpus, "--epochs", 2, "--checkpoint-every", 0)
+    assert run.code == 0
+    assert "No space left. Training goes on." in run.err

@@ -154,7 +154,7 @@ def train(
 
     files, path = corpus_files(corpus), output or (output_of(resume) if resume else DEFAULT_VECTORS)
     check_output(path, [*files, *filter(None, [init, resume and checkpoint_at(resume)])])
-    if output is None and path.exists() and not force:
+    if output is None and path.exists() and not (force or resume):
         raise W2vError(f"{path} already exists. Replace it with --force, or name another with -o.")
     if is_standard_stream(path) and as_json:
         raise UsageError("-o - needs standard output to itself. Leave out --json.")

@@ -35,24 +35,24 @@ class Encoder:
     _starts: Longs
     _chunk_words: Ids
 
-    def __init__(self, spool: BinaryIO) -> None:
-        self._spool = spool
+    def __init__(self, spool: BinaryIO, tokenizer: Tokenizer) -> None:
+        self._spool, self._tokenizer = spool, tokenizer
         self._words = Strings()
         self._counts = np.zeros(0, np.int64)
         self._previous = LINE_END
         self._size = self._tokens = 0
         # For each pruning: how many ids were written by then, and a bit for each word it kept.
         self._prunings: list[tuple[int, NDArray[np.uint8]]] = []
-        self._forget_chunks(None)
+        self._forget_chunks()
 
-    def add(self, text: str, tokenizer: Tokenizer) -> None:
+    def add(self, text: str) -> None:
         if _is_full(self._words, MOST_WORDS):
             self._forget_rare_words()
-        if tokenizer != self._tokenizer or _is_full(self._chunks, MOST_CHUNKS):
-            self._forget_chunks(tokenizer)
+        if _is_full(self._chunks, MOST_CHUNKS):
+            self._forget_chunks()
         known = len(self._chunks)
         chunks = self._chunks.add(text)
-        self._tokenize_chunks_from(known, tokenizer)
+        self._tokenize_chunks_from(known)
         out = np.empty(expanded_size(chunks, self._starts), np.int32)
         expand(chunks, self._starts, self._chunk_words, self._previous, self._counts, out)
         self._spool.write(out.data)
@@ -66,8 +66,8 @@ class Encoder:
         self._renumber_pruned(ids)
         return Encoded(ids, self._words, self._counts[: len(self._words)], self._tokens)
 
-    def _tokenize_chunks_from(self, first: int, tokenizer: Tokenizer) -> None:
-        words = self._words.add(_separate(self._chunks.lines_from(first), tokenizer))
+    def _tokenize_chunks_from(self, first: int) -> None:
+        words = self._words.add(_separate(self._chunks.lines_from(first), self._tokenizer))
         used = self._starts[first]
         self._chunk_words = with_room(self._chunk_words, used + len(words))
         self._chunk_words[used : used + len(words)] = words
@@ -75,8 +75,7 @@ class Encoder:
         self._starts[first + 1 : len(self._chunks) + 1] = used + 1 + np.flatnonzero(words < 0)
         self._counts = with_room(self._counts, len(self._words))
 
-    def _forget_chunks(self, tokenizer: Tokenizer | None) -> None:
-        self._tokenizer = tokenizer
+    def _forget_chunks(self) -> None:
         self._chunks = Strings()
         self._starts = np.zeros(1, np.int64)
         self._chunk_words = np.zeros(0, np.int32)
@@ -88,7 +87,7 @@ class Encoder:
         self._words.add(lines)
         self._counts = counts[kept]
         self._prunings.append((self._size, np.packbits(kept)))
-        self._forget_chunks(None)
+        self._forget_chunks()
 
     def _renumber_pruned(self, ids: Ids) -> None:
         """Bring what was written before each pruning to the last numbering."""

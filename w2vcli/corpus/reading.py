@@ -18,7 +18,7 @@ from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source
 from w2vcli.report import note, progress
-from w2vcli.tokenizer import Tokenizer
+from w2vcli.tokenizer import HAN, Tokenizer, unicode_pattern
 from w2vcli.vocabulary import Vocabulary
 
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
@@ -38,7 +38,8 @@ def read_corpus(
     The words in `known` keep their rows, however rare they are here; new words follow them.
     """
     start = tokenizer or Tokenizer(config.tokenizer, config.keep_case)
-    encoded, used = _encode(text_blocks(source, config.encoding), start)
+    segmenting = replace(start, segment_chinese=start.kind == "words")
+    encoded = _encode(text_blocks(source, config.encoding), segmenting)
     if encoded.tokens == 0:
         raise W2vError("The corpus holds no text: not one word was found in it.")
     rounds = []
@@ -49,11 +50,11 @@ def read_corpus(
     if config.phrases:
         note(f"Found {sum(map(len, rounds)):,} phrases.")
     return _keep_vocabulary(
-        encoded, config, replace(used, phrases=tuple(rounds)), known or _NO_WORDS
+        encoded, config, replace(start, phrases=tuple(rounds)), known or _NO_WORDS
     )
 
 
-def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Tokenizer]:
+def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> Encoded:
     scripts = ScriptWatch()
     try:
         with (
@@ -61,15 +62,13 @@ def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Token
             progress("Reading", None, "characters") as advance,
             ThreadPoolExecutor(1) as helper,  # encodes a block while the next is decompressed
         ):
-            encoder = Encoder(spool)
+            encoder = Encoder(spool, tokenizer)
             encoding = helper.submit(lambda: None)
             for text in blocks:
                 if tokenizer.kind == "words":
                     scripts.see(text)
-                if scripts.has_chinese:
-                    tokenizer = replace(tokenizer, segment_chinese=True)
                 encoding.result()
-                encoding = helper.submit(encoder.add, text, tokenizer)
+                encoding = helper.submit(encoder.add, text)
                 advance(len(text))
             encoding.result()
             encoded = encoder.finish()
@@ -79,7 +78,7 @@ def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> tuple[Encoded, Token
             "It takes 4 bytes a word; set TMPDIR to a folder with room."
         ) from error
     scripts.report()
-    return encoded, tokenizer
+    return encoded
 
 
 def _keep_vocabulary(
@@ -109,6 +108,8 @@ def _keep_vocabulary(
     counts = encoded.counts[old_ids]
     lifetime = None if known.counts is None else counts + np.pad(known.counts, (0, len(order)))
     vocabulary = Vocabulary([*known, *(spellings[k] for k in order.tolist())], lifetime)
+    if tokenizer.kind == "words" and unicode_pattern(HAN).search("".join(vocabulary)):
+        tokenizer = replace(tokenizer, segment_chinese=True)
     return Corpus(ids, vocabulary, counts, tokenizer, encoded.tokens, min_count)
 
 

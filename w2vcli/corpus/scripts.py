@@ -2,10 +2,11 @@
 
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.tokenizer import unicode_pattern
+from w2vcli.tokenizer import HAN, unicode_pattern
 
 _NOTICEABLE = 0.02  # of the characters; less is quoted names, too rare to become words
 _DOMINANT = 0.2
+_ENOUGH_SEEN = 50_000_000  # characters, to refuse without reading the rest
 _SAMPLES, _SAMPLE_LENGTH = 16, 1000
 # Runs far longer than any word. Japanese is told from Chinese by its hiragana.
 _CLAUSE = (
@@ -16,10 +17,10 @@ _MEND = "Put spaces between its words with a segmenter, then train with --tokeni
 
 
 class ScriptWatch:
-    """Finds Chinese, which we segment, and refuses a corpus in a script that we cannot."""
+    """Tells of Chinese, which we segment, and refuses a corpus in a script that we cannot."""
 
     def __init__(self) -> None:
-        self.has_chinese = False
+        self._has_chinese = False
         self._characters = 0
         self._in_clauses = 0.0
 
@@ -29,14 +30,18 @@ class ScriptWatch:
         sample = "".join(text[at : at + _SAMPLE_LENGTH] for at in range(0, len(text), stride))
         if sample.isascii():
             return
-        han, hiragana = _share(r"\p{Han}+", sample), _share(r"\p{Hiragana}+", sample)
-        self.has_chinese |= han > max(_NOTICEABLE, 4 * hiragana)
+        self._has_chinese |= _share(HAN, sample) > _NOTICEABLE
         self._in_clauses += _share(_CLAUSE, sample) * len(text)
+        if self._characters > _ENOUGH_SEEN:
+            self._refuse_clauses()
+
+    def _refuse_clauses(self) -> None:
         if self._in_clauses > _DOMINANT * self._characters:
             raise W2vError(f"{self._finding()}, and whole clauses would become words. {_MEND}")
 
     def report(self) -> None:
-        if self.has_chinese:
+        self._refuse_clauses()
+        if self._has_chinese:
             note("Chinese text was segmented with jieba; queries will be too.")
         if self._in_clauses > _NOTICEABLE * self._characters:
             note(f"{self._finding()}. {_MEND}")

@@ -1,15 +1,18 @@
 """A corpus as blocks of text, whatever it came from."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source, is_standard_stream, open_text
+from w2vcli.formats.opening import Source, is_standard_stream, open_bytes, open_text
+from w2vcli.report import note
 from w2vcli.tokenizer import unicode_pattern
 
 BLOCK = 1 << 20  # characters
+_VECTORS = re.compile(rb"\d+ \d+\n\S+(?: -?\d[\d.e+-]*)+\n")  # a header and a row of text
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,20 @@ def _files_under(folder: Path) -> list[Path]:
             for name in folders
             if not name.startswith(".") and not here.is_relative_to((here / name).resolve())
         ]
-        files += [Path(parent, name) for name in names if _may_be_text(name)]
+        files += [Path(parent, name) for name in names if _may_be_text(Path(parent, name))]
     return sorted(files)
 
 
-def _may_be_text(name: str) -> bool:
-    return not name.startswith(".") and not name.endswith((".w2v", ".partial", ".checkpoint"))
+def _may_be_text(path: Path) -> bool:
+    """Not a hidden file, nor what an earlier run wrote into the corpus's folder."""
+    if path.name.startswith(".") or path.suffix in (".w2v", ".partial", ".checkpoint"):
+        return False
+    if path.is_file() and {".txt", ".vec"} & set(path.suffixes):
+        with open_bytes(path) as file:
+            if _VECTORS.match(file.peek()):
+                note(f"Leaving {path} out of the corpus: it holds word vectors.")
+                return False
+    return True
 
 
 def text_blocks(source: Sequence[Source] | Texts, encoding: str | None) -> Iterator[str]:
@@ -78,6 +89,7 @@ def _from_files(paths: Sequence[Source], encoding: str | None) -> Iterator[str]:
 
 def _from_texts(source: Texts) -> Iterator[str]:
     for text in source.texts:
+        text = text if text.isascii() else text.encode(errors="replace").decode()  # surrogates
         yield from (text[at : at + BLOCK] for at in range(0, len(text), BLOCK))
         yield "\n"
 

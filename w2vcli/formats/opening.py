@@ -91,13 +91,14 @@ def decoding(
 
 
 def _detect_encoding(sample: bytes, path: Source) -> str:
+    # UTF-8 may follow an ASCII sample, whatever markup in it suggests. NUL is a sign of UTF-16.
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"
     import chardet
 
     encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES)["encoding"]
     if encoding is None:
         raise W2vError(f"{name_of(path)} is not plain text. If it is, give its --encoding.")
-    if encoding == "ascii":
-        return "utf-8"  # which may follow the sample
     if not encoding.lower().startswith("utf"):
         _refuse_mixed_encodings(sample, path)
         note(f"Reading {name_of(path)} as {encoding}; --encoding overrides.")

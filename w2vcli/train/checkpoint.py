@@ -145,7 +145,7 @@ class Checkpointer:
     def due(self) -> bool:
         return time.monotonic() >= self._next
 
-    def save(self, parameters: dict[str, Floats], tally: Tally, announce: bool) -> None:
+    def save(self, parameters: dict[str, Floats], tally: Tally, last: bool) -> None:
         """A checkpoint also opens as vectors: the words' own rows, as they stand."""
         start, corpus = time.monotonic(), self.corpus
         rows = next(iter(parameters.values()))[: len(corpus.vocabulary), : self.settings["dim"]]
@@ -159,10 +159,15 @@ class Checkpointer:
             "parameters": list(parameters),
         }
         container.arrays |= {f"{_PART}.{name}": matrix for name, matrix in parameters.items()}
-        write_container(container, self.path)
+        try:
+            write_container(container, self.path)
+        except W2vError as error:
+            if last:
+                raise
+            note(f"{error} Training goes on.")  # the model itself may yet fit
         took = time.monotonic() - start
         self._next = start + took + self._pause(took)
-        if announce:
+        if last:
             note(f"Stopped at {tally.jobs / tally.total_jobs:.0%}. To finish: --resume {self.path}")
 
     def _pause(self, saving_took: float) -> float:

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -23,6 +24,8 @@ _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
 _LOOPBACK = "127.0.0.1"
 _MOST_LOCAL_WORKERS = 256
+# A terminal sends it to the workers too, but it is for us to act on.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def check_cluster(address: str) -> None:
@@ -63,6 +66,7 @@ def _local_cluster(distributed: Any, workers: int) -> Any:
         n_workers=workers,
         threads_per_worker=1,
         memory_limit=0,
+        preload=[_IGNORE_CTRL_C],
         host=_LOOPBACK,
         dashboard_address=f"{_LOOPBACK}:0",
         worker_dashboard_address=f"{_LOOPBACK}:0",
@@ -103,9 +107,9 @@ class ClusterCrew:
         self._run, self._round = uuid.uuid4().hex, 0
         self._sent = self._received = 0
 
-    def workers(self) -> list[str]:
+    def workers(self, stop: threading.Event | None = None) -> list[str]:
         deadline = time.monotonic() + _WORKER_SECONDS
-        while not (found := sorted(self._client.nthreads())):
+        while not (found := sorted(self._client.nthreads())) and not (stop and stop.is_set()):
             if time.monotonic() > deadline:
                 raise W2vError("The cluster has no workers. Start some with `dask worker`.")
             time.sleep(0.2)
@@ -137,7 +141,8 @@ class ClusterCrew:
     def _learn(
         self, shards: list[list[Job]], moved: dict[str, Ids], stop: threading.Event
     ) -> Iterator[Report]:
-        workers = self.workers()
+        if not (workers := self.workers(stop)):
+            return
         parcel, whole = self._send(moved, whole=self._round == 1), None
         places = [workers[k % len(workers)] for k in range(len(shards))]
         futures = [self._submit(parcel, *pair) for pair in zip(shards, places, strict=True)]
@@ -169,10 +174,18 @@ class ClusterCrew:
         )
 
     def _result(self, future: Any, stop: threading.Event) -> Report | None:
-        ready = threading.Event()
-        future.add_done_callback(lambda _: ready.set())
-        while not ready.wait(0.2):
+        """Fetched on a thread of its own, as Dask would wait for ever if no worker were left."""
+        fetched: Future[Report | None] = Future()
+
+        def fetch() -> None:
+            try:
+                fetched.set_result(future.result())
+            except BaseException as error:
+                fetched.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        while not wait([fetched], timeout=0.2).done:
             if stop.is_set():
                 return None
-            self.workers()  # gives up if none is left
-        return future.result()
+            self.workers(stop)
+        return fetched.result()

@@ -44,7 +44,10 @@ class ModelConfig:
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            _check(option.name, getattr(self, option.name))
+            value = getattr(self, option.name)
+            if option.type is int and not isinstance(value, int):
+                raise UsageError(f"{flag(option.name)} must be a whole number, not {value!r}.")
+            _check(option.name, value)
 
 
 def _check(name: str, value: Any) -> None:

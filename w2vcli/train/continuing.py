@@ -1,5 +1,6 @@
 """`--init`: going on from a model, or from foreign vectors, on new text."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,15 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
     for name in fixed.keys() & given.keys():
         if given[name] != fixed[name]:
             raise UsageError(f"The model in --init settles {flag(name)}. Leave it out.")
+    if (given.get("max_vocab") or math.inf) < len(base.vectors.vocabulary):
+        raise UsageError(
+            "--max-vocab is below the words in --init. Cut those with `w2v export --limit`."
+        )
     if is_ours(base):
         return {name: base.settings[name] for name in _INHERITED} | fixed | given
     # Words that the new text lacks never get an output vector, so none can be blended in.
-    return {"combine": "input", "subwords": False} | fixed | given
+    cased = any(word != word.lower() for word in base.vectors.vocabulary)
+    return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given
 
 
 def gentler(lr: float, epochs: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from w2vcli.train.checkpoint import Tally, checkpoints
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
 _JOBS_PER_THREAD = 64  # in a batch; checkpoints fall between batches
+_PATIENCE = 2  # seconds, after which another Ctrl-C stops at once; `timeout` signals twice in a row
 
 
 class Job(NamedTuple):
@@ -107,7 +109,7 @@ def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[flo
                     raise _diverged(epoch)
                 advance(job_size, f"epoch {epoch + 1}/{epochs}  loss {mean:.3f}")
             if saver and tally.jobs and (stop.is_set() or (saver.due() and tally.jobs < total)):
-                saver.save(trainer.parameters, tally, announce=stop.is_set())
+                saver.save(trainer.parameters, tally, last=stop.is_set())
     if stop.is_set():
         raise KeyboardInterrupt
     if not any(tally.examples):
@@ -139,8 +141,16 @@ def _interrupt_as_flag() -> Iterator[threading.Event]:
         for number in (signal.SIGINT, signal.SIGTERM)
         if on_main_thread and signal.getsignal(number) is signal.default_int_handler
     ]
+    moments: list[float] = []
+
+    def on_signal(*_: object) -> None:
+        moments.append(time.monotonic())
+        stop.set()
+        if moments[-1] - moments[0] > _PATIENCE:
+            raise KeyboardInterrupt
+
     for number in caught:
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, on_signal)
     try:
         yield stop
     finally:
