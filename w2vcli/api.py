@@ -53,6 +53,14 @@ class TrainOptions(TypedDict, total=False):
     lr: float
     negative: int
     sample: float
+    loss: Literal["negative", "softmax"]
+    optimizer: Literal["sgd", "batch"]
+    x_max: float
+    smoothing: int
+    decay: bool
+    memory: str
+    matrix: Literal["word-context", "term-document"]
+    weighting: Literal["ppmi", "raw", "sqrt", "log", "tfidf"]
     threads: int
     seed: int
     min_count: int
