@@ -51,7 +51,12 @@ def test_bad_pairs(content, message):
 def test_training_rows_are_scored_only_on_request(w2v, model, reviews):
     assert w2v("confusion-matrix", model, reviews, "--json").json["total"] == 30
     run = w2v("confusion-matrix", model, reviews, "--json", "--all-rows")
-    assert run.json["total"] == 300 and "trained on these rows" in run.err
+    assert run.json["total"] == 300 and "270 of these 300 rows" in run.err
+
+
+def test_training_rows_are_known_after_sorting_and_adding(w2v, model, review_rows, write_csv):
+    write_csv("sorted.csv", sorted([*review_rows, ("a new good row", "positive")]))
+    assert w2v("confusion-matrix", model, "sorted.csv", "--json").json["total"] == 31
 
 
 def test_mistakes_shares_and_a_label_that_the_model_lacks(w2v, model, mixed):

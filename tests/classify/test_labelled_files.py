@@ -59,6 +59,9 @@ def test_every_case_holds_the_clean_files_rows(cases):
     "content",
     [
         table(ROWS),
+        table([("Review", "export of March"), ("text", "label"), *ROWS]),
+        table([("What did you think of it?", "Was it good or bad?"), *ROWS]),
+        table([("text", "label"), *ROWS, ("not rated yet", "NA")]),
         table([row[::-1] for row in ROWS], delimiter="|"),
         table([("Bewertung", "Klasse"), *ROWS], delimiter=";"),
         table([("Survey of 2020",), (), ("Review Text", "LABEL", ""), *ROWS]),
@@ -109,6 +112,7 @@ def test_incomplete_rows_are_reported(w2v, vectors):
     [
         ("\n\n", "is empty"),
         ("text,label\n", "no rows"),
+        ("review,category,rating\na b,x,1\nc d,x,2\ne f,y,1\n", "category, rating"),
         ("id,label\n1,x\n2,x\n3,y\n", "no text column"),
         ('id,text,label\n1,"a, b",x\n2,c, d,y\n3,e,x\n', "line 3: 4 cells"),
         ('text,label\n"a, b",x\n"c, d, y\n"e, f",x\n', "line 3: a quote"),
@@ -148,6 +152,21 @@ def test_a_folder_for_each_class_inside_a_folder_for_each_split():
     data = read_dataset(["d"], ReadOptions())
     for split in ("train", "test"):
         assert sorted(pairs(getattr(data, split))) == sorted((f"{split} {t}", k) for t, k in ROWS)
+
+
+def test_tables_named_after_their_classes():
+    for k in ("pos", "neg"):
+        rows = [(text, "ab"[n % 2]) for n, (text, label) in enumerate(ROWS) if label == k]
+        write({f"{k}.csv": table([("text", "source"), *rows])})
+    assert read("pos.csv", "neg.csv") == ROWS
+
+
+def test_splits_by_other_names_are_never_classes():
+    write({f"d/{part}/{k}/1.txt": "a b" for part in ("TrainSet", "test1") for k in "xy"})
+    assert len(read_dataset(["d"], ReadOptions()).test) == 2
+    Path("d/test1").rename("d/later")
+    with pytest.raises(W2vError, match="The classes could be"):
+        read("d")
 
 
 def test_compression_and_a_given_encoding():

@@ -18,7 +18,6 @@ def test_the_split_is_stratified_seeded_and_whole():
     for part in (split.dev, split.test):
         assert Counter(labels_of(part)) == {"a": 20, "b": 3, "c": 1}
     assert sorted(split.train + split.dev + split.test) == sorted(data.train)
-    assert [data.train[row] for row in split.test_rows] == split.test
     assert split == split_dataset(data, seed=1) != split_dataset(data, seed=2)
 
 
@@ -29,7 +28,7 @@ def test_copies_of_a_text_stay_together():
 
 def test_given_parts_are_kept():
     split = split_dataset(Dataset(rows(a=10, b=10), test=rows(a=1, z=1)), seed=1)
-    assert (split.test, len(split.dev), split.test_rows) == (rows(a=1, z=1), 2, [])
+    assert (split.test, len(split.dev)) == (rows(a=1, z=1), 2)
 
 
 @pytest.mark.parametrize(
@@ -58,6 +57,11 @@ def test_a_scale_has_an_order_and_two_sides(scale):
     assert in_order(reversed(scale)) == scale
     sides = two_sides(Dataset([Example("text", label) for label in scale]))
     assert [sides[label] for label in scale] == ["negative"] * 2 + [None] + ["positive"] * 2
+
+
+def test_a_stray_value_does_not_move_the_middle():
+    with pytest.raises(W2vError, match=r"rare label 0 \(1 rows\)"):
+        two_sides(Dataset(rows(**dict.fromkeys("12345", 40), **{"0": 1})))
 
 
 def test_topics_have_no_sides():

@@ -120,6 +120,11 @@ def test_bad_conll(content, message):
         parse_conll(content, "data")
 
 
+def test_numbered_words_and_types_in_two_cases():
+    [sentence] = parse_conll("1\tAda\tB-PER\n2\tKing\tI-per\n", "data")
+    assert (sentence.words, sentence.entities) == (["Ada", "King"], [(0, 2, "PER")])
+
+
 def test_documents_stay_on_one_side_of_the_split():
     Path("d").write_text("".join(f"-DOCSTART- O\n\n{n} I-X\n\n{n} I-X\n\n" for n in range(30)))
     split = read_tagged("d", None, None, seed=1)

@@ -16,11 +16,12 @@ from w2vcli.classify.data.labels import in_order, label_key, relabel, unify_spel
 from w2vcli.classify.data.reading import numbered_lines
 from w2vcli.classify.metrics import Confusion
 from w2vcli.classify.model import Classifier
-from w2vcli.classify.storage import Origin, digest_of
+from w2vcli.classify.storage import Origin, text_hash
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source, name_of, open_text
 from w2vcli.report import note
 
+LEAST_UNSEEN_SHARE = 0.02  # with fewer, the file is training data and those are strays
 _TRUTH_HEADERS = {"truth", "true", "gold", "actual", "label", "y_true"}
 
 
@@ -70,19 +71,24 @@ def rows_to_score(
 ) -> list[Example]:
     """The data's test rows, labelled as in training. Training rows would flatter the model."""
     data = _in_models_terms(data, classifier, origin)
-    is_training_data = digest_of(data.train) == origin.digest
     if not all_rows and data.test:
         note(f"Scoring the {len(data.test)} rows of the test split; --all-rows scores every row.")
         return data.test
-    if not all_rows and is_training_data and origin.test_rows:
+    rows = data.examples
+    unseen = [example for example in rows if text_hash(example) not in origin.trained]
+    if len(unseen) == len(rows):
+        return rows
+    if all_rows or len(unseen) < LEAST_UNSEEN_SHARE * len(rows):
         note(
-            f"Scoring the {len(origin.test_rows)} rows that training held out for the test; "
-            "--all-rows scores every row."
+            f"{len(rows) - len(unseen)} of these {len(rows)} rows were its training or dev rows, "
+            "so the classifier will do worse on new text."
         )
-        return [data.train[row] for row in origin.test_rows]
-    if is_training_data:
-        note("The classifier was trained on these rows, so it will do worse on new text.")
-    return data.examples
+        return rows
+    note(
+        f"Scoring the {len(unseen)} of {len(rows)} rows that were not training or dev rows; "
+        "--all-rows scores every row."
+    )
+    return unseen
 
 
 def _in_models_terms(data: Dataset, classifier: Classifier, origin: Origin) -> Dataset:

@@ -10,7 +10,7 @@ from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.linear import fit_frozen, fit_tuned
 from w2vcli.classify.metrics import Confusion
 from w2vcli.classify.model import Classifier
-from w2vcli.classify.storage import Origin, digest_of
+from w2vcli.classify.storage import Origin, text_hash
 from w2vcli.classify.task import Fit, TextTask, Trial
 from w2vcli.report import note
 from w2vcli.vectors import Vectors
@@ -50,8 +50,7 @@ class SentimentResult:
 def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) -> SentimentResult:
     """Every choice is made on the dev rows. The test rows are scored once, at the end."""
     relabelling = dict(two_sides(data)) if config.binary else {}
-    kept = relabel(data, relabelling)
-    split = split_dataset(kept, config.seed)
+    split = split_dataset(relabel(data, relabelling), config.seed)
     task = TextTask(split, vectors)
     fits = _fit(task, config)
     winner = min(fits, key=lambda fit: fit.best.dev_loss)
@@ -65,10 +64,11 @@ def train_sentiment(data: Dataset, vectors: Vectors, config: SentimentConfig) ->
     confusion = Confusion.of(labels_of(split.test), found.labels)
     if confusion.accuracy <= confusion.majority_baseline < 1:
         note("This is no better than always giving the commonest label. More rows may help.")
+    trained = frozenset(map(text_hash, split.train + split.dev))
     sizes = {f"{part}_rows": len(getattr(split, part)) for part in ("train", "dev", "test")}
     return SentimentResult(
         classifier,
-        Origin(asdict(config), relabelling, digest_of(kept.train), split.test_rows),
+        Origin(asdict(config), relabelling, trained - set(map(text_hash, split.test))),
         [trial for fit in fits for trial in fit.sweep],
         winner.best,
         reason,

@@ -1,14 +1,13 @@
 """A saved classifier: its vectors as in any `.w2v` file, and its own record and arrays."""
 
 import hashlib
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from w2vcli.classify.data.examples import Example, ReadOptions
+from w2vcli.classify.data.splitting import text_key
 from w2vcli.classify.model import Classifier, Head, Tuning
 from w2vcli.classify.network import Layer
 from w2vcli.classify.terms import Terms
@@ -25,8 +24,7 @@ class Origin:
 
     settings: dict[str, Any] = field(default_factory=dict)
     relabelling: dict[str, str | None] = field(default_factory=dict)  # what --binary did
-    digest: str = ""  # of the rows that were read for training, before any were held out
-    test_rows: list[int] = field(default_factory=list)  # those of them held out for the test
+    trained: frozenset[int] = frozenset()  # `text_hash` of each train or dev text not in the test
     text_column: str | None = None
     label_column: str | None = None
 
@@ -34,21 +32,20 @@ class Origin:
         return replace(self, text_column=options.text_column, label_column=options.label_column)
 
 
-def digest_of(examples: Sequence[Example]) -> str:
-    digest = hashlib.sha256()
-    for example in examples:
-        digest.update(json.dumps([example.text, example.label]).encode())
-    return digest.hexdigest()
+def text_hash(example: Example) -> int:
+    digest = hashlib.sha256(text_key(example).encode()).digest()
+    return int.from_bytes(digest[:8], "little", signed=True)
 
 
 def save_classifier(classifier: Classifier, origin: Origin, path: Source) -> None:
     container = pack_vectors(classifier.vectors)
     container.arrays["classifier.shares"] = classifier.shares
     container.arrays["classifier.centre"] = classifier.centre
+    container.arrays["classifier.trained"] = np.array(sorted(origin.trained), np.int64)
     container.record["classifier"] = {
         "labels": classifier.labels,
         "heads": [_pack_head(head, at, container) for at, head in enumerate(classifier.heads)],
-        "origin": asdict(origin),
+        "origin": {key: value for key, value in vars(origin).items() if key != "trained"},
     }
     write_container(container, path)
 
@@ -75,7 +72,8 @@ def load_classifier(path: Source) -> tuple[Classifier, Origin]:
             )
         classifier = _unpack(container)
         classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
-        return classifier, Origin(**container.record["classifier"]["origin"])
+        trained = frozenset(container.arrays["classifier.trained"].tolist())
+        return classifier, Origin(**container.record["classifier"]["origin"], trained=trained)
 
 
 def _unpack(container: Container) -> Classifier:

@@ -10,6 +10,7 @@ from w2vcli.classify.data.examples import (
     ReadOptions,
     complete_examples,
     listing,
+    texts_of,
 )
 from w2vcli.errors import W2vError
 from w2vcli.report import note
@@ -19,11 +20,13 @@ TEXT_NAMES = {
     "text", "texts", "review", "reviews", "reviewtext", "sentence", "sentences", "tweet", "comment",
     "commenttext", "content", "body", "message", "document", "phrase",
 }
-LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target", "category"}
+LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
+OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
 # fmt: on
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{0,30})?", re.ASCII)
 _PROSE = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
 _LIST = re.compile(r"\[[^,]+,[^\]]+\]")
+_NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "NULL"}
 LONGEST_LABEL = 60
 
 
@@ -56,7 +59,7 @@ def name_key(name: str) -> str:
 
 
 def is_known_name(name: str) -> bool:
-    return name_key(name) in TEXT_NAMES or name_key(name) in LABEL_NAMES
+    return name_key(name) in TEXT_NAMES | LABEL_NAMES | OTHER_NAMES
 
 
 def is_number(cell: str) -> bool:
@@ -67,7 +70,7 @@ def examples_in(table: Table, options: ReadOptions) -> list[Example]:
     if not table.rows:
         raise W2vError(f"{table.name} has a header but no rows.")
     text, label = _choose_columns(table, options)
-    if len(table.columns) > 2:
+    if len(table.columns) > 2 or (table.header and not is_known_name(table.title(label))):
         note(
             f"{table.name}: the text is column {table.title(text)}, the label {table.title(label)}."
         )
@@ -77,8 +80,20 @@ def examples_in(table: Table, options: ReadOptions) -> list[Example]:
                 f"{table.name}, line {line}: several labels ({listing([cells[label]])}), but a "
                 "classifier gives each text one. Keep one label a row."
             )
-    rows = [(line, Example(cells[text], cells[label])) for line, cells in table.rows]
+    rows = [
+        (line, Example(cells[text], "" if cells[label] in _NO_VALUE else cells[label]))
+        for line, cells in table.rows
+    ]
     return complete_examples(rows, table.name)
+
+
+def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None:
+    """The texts of a table that names its text column and no label column."""
+    texts = _asked(table, options.text_column, "--text-column") or _named(table, TEXT_NAMES, [])
+    if options.label_column or _named(table, LABEL_NAMES, texts) or len(texts) != 1:
+        return None
+    rows = [(line, Example(cells[texts[0]], table.name)) for line, cells in table.rows]
+    return texts_of(complete_examples(rows, table.name))
 
 
 def _choose_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
@@ -134,7 +149,7 @@ def _label_like(table: Table, taken: list[int]) -> list[int]:
         distinct = {value.lower() for value in values}
         if column in taken or not values or max(map(len, distinct)) > LONGEST_LABEL:
             continue
-        if len(distinct) <= max(2, len(values) / 2) and len(values) > len(table.rows) / 2:
+        if len(distinct) <= max(2, len(values) / 2):
             (varied if len(distinct) > 1 else constant).append(column)
     found = varied or constant
     if not taken and len(table.columns) == 2 and len(found) == 2:  # short texts that repeat

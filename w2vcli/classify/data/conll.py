@@ -42,11 +42,12 @@ def read_conll(path: Source, encoding: str | None = None) -> list[Sentence]:
 
 
 def parse_conll(content: str, name: str) -> list[Sentence]:
-    """The word is the first field and the tag the last."""
+    """The word is the first field, or follows its number; the tag is the last."""
     sentences: list[Sentence] = []
     words: list[str] = []
     tags: list[str] = []
-    document = 0
+    document, spellings = 0, dict[str, str]()
+    word_field = int(_numbers_its_words(content))
     for number, line in enumerate([*content.split("\n"), ""], 1):
         fields = _FIELD.findall(line)
         if not line.strip() or fields[0] == _DOCUMENT_START:
@@ -55,8 +56,9 @@ def parse_conll(content: str, name: str) -> list[Sentence]:
             words, tags = [], []
             document += _DOCUMENT_START in line
         elif len(fields) > 1 and _TAG.fullmatch(fields[-1]):
-            words.append(fields[0])
-            tags.append(fields[-1].upper() if len(fields[-1]) == 1 else fields[-1])
+            words.append(fields[word_field])
+            kind = spellings.setdefault(fields[-1][2:].lower(), fields[-1][2:])
+            tags.append(fields[-1][:2].upper() + kind)
         elif words or not _COMMENT.fullmatch(line):
             raise W2vError(
                 f"{name}, line {number}: expected a word and then a tag such as O, B-PER or "
@@ -71,6 +73,12 @@ def parse_conll(content: str, name: str) -> list[Sentence]:
             "the tag is the last field, or group the types."
         )
     return sentences
+
+
+def _numbers_its_words(content: str) -> bool:
+    rows = (_FIELD.findall(line) for line in content.split("\n", 200)[:200])
+    tagged = [fields for fields in rows if len(fields) > 1 and _TAG.fullmatch(fields[-1])]
+    return all(len(f) > 2 and f[0].isdigit() for f in tagged if f[0] != _DOCUMENT_START)
 
 
 def read_tagged(

@@ -124,30 +124,35 @@ def _filled(row: Row) -> int:
 
 
 def _named_header(rows: list[Row], options: ReadOptions) -> int | None:
-    """The first row with a name such as `label`, unless that is a value, as a class `review` is."""
+    """Of the first rows, the one with the most names such as `label`: a title may have one."""
     asked = {name_key(c) for c in (options.text_column, options.label_column) if c}
-    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        if _filled(row) < 2 or any(is_number(cell) for cell in row.cells):
-            continue
-        for column, cell in enumerate(row.cells):
-            if (is_known_name(cell) or name_key(cell) in asked) and _may_head(rows, at, column):
-                return at
-    return None
+    names = {
+        at: sum(is_known_name(cell) or name_key(cell) in asked for cell in row.cells)
+        for at, row in enumerate(rows[:MOST_TITLE_ROWS])
+    }
+    candidates = [at for at, count in names.items() if count and _may_head(rows, at)]
+    return max(candidates, key=names.__getitem__, default=None)
 
 
-def _may_head(rows: list[Row], at: int, column: int) -> bool:
+def _may_head(rows: list[Row], at: int) -> bool:
+    """No cell of a header is a number, or comes again in its column as a class `review` does."""
     header = rows[at].cells
+    if _filled(rows[at]) < 2 or any(map(is_number, header)):
+        return False
+    if all(map(is_known_name, header)):
+        return True
     others = [row.cells for row in rows[:SAMPLE_ROWS] if row.cells != header]
-    if any(cells[column : column + 1] == [header[column]] for cells in others):
+    if any(a and a == b for cells in others for a, b in zip(header, cells, strict=False)):
         return False
     fits = sum(len(cells) == len(header) for cells in others) >= len(others) / 2
-    return all(map(is_known_name, header)) or (fits and all(len(cell) < 80 for cell in header))
+    return fits and all(len(cell) < 80 for cell in header)
 
 
 def _is_unnamed_header(rows: list[Row]) -> bool:
     """A header in other words or another language: nothing in the first row comes again."""
     first = rows[0].cells
-    if len(rows) < 3 or any(is_number(cell) or len(cell.split()) > 3 for cell in first):
+    has_one_text = sum(len(cell.split()) > 3 for cell in first) == 1
+    if len(rows) < 3 or has_one_text or any(map(is_number, first)):
         return False
     below = {(column, cell.lower()) for row in rows[1:] for column, cell in enumerate(row.cells)}
     return not any((column, cell.lower()) in below for column, cell in enumerate(first) if cell)

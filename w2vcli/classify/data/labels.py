@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
+
+import numpy as np
 
 from w2vcli.classify.data.columns import is_number, name_key
 from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
@@ -17,6 +20,7 @@ _POLARITY = {
 }
 # fmt: on
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
+_STRAY_SHARE = 0.01
 # What each label becomes; None leaves its rows out.
 Relabelling = Mapping[str, str | None]
 
@@ -35,13 +39,17 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return sorted(distinct, key=scale.__getitem__) if scale else distinct
 
 
+def are_polarities(labels: Iterable[str]) -> bool:
+    return all(name_key(label) in _POLARITY for label in labels)
+
+
 def _scale(labels: list[str]) -> dict[str, float] | None:
     """Each label's distance from neutral."""
     if labels and all(map(is_number, labels)):
         values = {label: float(label.replace(",", ".")) for label in labels}
         middle = (min(values.values()) + max(values.values())) / 2
         return {label: value - middle for label, value in values.items()}
-    if all(name_key(label) in _POLARITY for label in labels):
+    if are_polarities(labels):
         return {label: _POLARITY[name_key(label)] for label in labels}
     return None
 
@@ -59,7 +67,8 @@ def unify_spellings(data: Dataset) -> Dataset:
 
 def two_sides(data: Dataset) -> Relabelling:
     """The middle of a scale is left out, and the labels on each side of it are merged."""
-    distinct = in_order(labels_of(data.examples))
+    sizes = Counter(labels_of(data.examples))
+    distinct = in_order(sizes)
     if len(distinct) <= 2 and "neutral" not in map(label_key, distinct):
         return {}
     scale = _scale(distinct)
@@ -68,10 +77,17 @@ def two_sides(data: Dataset) -> Relabelling:
             "--binary needs labels on a scale, such as 1 to 5 or negative, neutral and positive, "
             f"but these are {listing(distinct)}. Leave it out, or rename them."
         )
-    return {
-        label: None if value == 0 else "positive" if value > 0 else "negative"
-        for label, value in scale.items()
-    }
+    common = _scale([x for x in distinct if sizes[x] >= _STRAY_SHARE * sizes.total()]) or {}
+    if any(np.sign(value) != np.sign(scale[label]) for label, value in common.items()):
+        strays = [f"{x} ({sizes[x]} rows)" for x in (distinct[0], distinct[-1]) if x not in common]
+        raise W2vError(
+            f"--binary cannot tell the middle of the scale: it depends on the rare label "
+            f"{listing(strays)}. Remove those rows, or label the two sides yourself."
+        )
+    negative, positive = ([x for x in distinct if side * scale[x] > 0] for side in (-1, 1))
+    note(f"Negative: {listing(negative)}. Positive: {listing(positive)}.")
+    sides = dict.fromkeys(negative, "negative") | dict.fromkeys(positive, "positive")
+    return {label: sides.get(label) for label in distinct}
 
 
 def relabel(data: Dataset, names: Relabelling) -> Dataset:

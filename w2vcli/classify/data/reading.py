@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from w2vcli.classify.data import records
-from w2vcli.classify.data.columns import examples_in
+from w2vcli.classify.data.columns import TEXT_NAMES, examples_in, name_key, texts_without_labels
 from w2vcli.classify.data.delimited import delimited_table
 from w2vcli.classify.data.examples import (
     Dataset,
@@ -16,7 +16,7 @@ from w2vcli.classify.data.examples import (
     SplitName,
     listing,
 )
-from w2vcli.classify.data.labels import unify_spellings
+from w2vcli.classify.data.labels import are_polarities, unify_spellings
 from w2vcli.classify.data.trees import TREE_START, read_trees
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source, name_of, open_text
@@ -25,10 +25,12 @@ from w2vcli.report import note, progress
 # fmt: off
 _SPLIT_WORDS: dict[str, SplitName] = {
     "train": "train", "training": "train", "test": "test", "testing": "test",
-    "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev",
+    "dev": "dev", "val": "dev", "valid": "dev", "validation": "dev", "eval": "dev",
 }
 # fmt: on
 _NOT_DATA = re.compile(r"(readme|licen[cs]e|unsup)(\..*)?|.*\.(md|w2v|png|svg)|__MACOSX", re.I)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CLUTTER = {"thumbs.db", "desktop.ini"}
 _TABLE_SUFFIXES = {".csv", ".tsv"}
 _SAMPLE_LINES = 10
 
@@ -59,7 +61,7 @@ def split_paths(paths: list[Path]) -> dict[str, list[Path]]:
     entries = _entries(paths[0]) if len(paths) == 1 and paths[0].is_dir() else paths
     parts: dict[str | None, list[Path]] = {}
     for entry in entries:
-        words = re.split(r"[\W_]+", entry.name.lower())
+        words = [re.sub("(set|data)$", "", w.lower()) for w in _NAME_WORD.findall(entry.name)]
         named = {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
         parts.setdefault(named.pop() if len(named) == 1 else None, []).append(entry)
     if "train" not in parts or not parts.keys() & {"dev", "test"}:
@@ -70,8 +72,12 @@ def split_paths(paths: list[Path]) -> dict[str, list[Path]]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    visible = (entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    visible = (entry for entry in folder.iterdir() if not _is_hidden(entry.name))
     return sorted(entry for entry in visible if not _NOT_DATA.fullmatch(entry.name))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def _read_part(paths: list[Path], options: ReadOptions) -> list[Example]:
@@ -82,10 +88,20 @@ def _read_part(paths: list[Path], options: ReadOptions) -> list[Example]:
         if not paths:
             raise W2vError(f"The folder {folder} holds no data.")
     if folders := [path for path in paths if path.is_dir()]:
+        _refuse_nested_classes(folders)
         if files := [path.name for path in paths if path not in folders]:
             note(f"Each folder is a class; left out the files beside them: {listing(files)}.")
         return [example for folder in folders for example in _read_class_folder(folder, options)]
     return _read_files(paths, options)
+
+
+def _refuse_nested_classes(folders: list[Path]) -> None:
+    inner = [{entry.name for entry in _entries(folder) if entry.is_dir()} for folder in folders]
+    if len(shared := set.intersection(*inner)) > 1:
+        raise W2vError(
+            f"The classes could be {listing(folders)} or the folders in each, "
+            f"{listing(sorted(shared))}. Name the outer ones train and test, or give one of them."
+        )
 
 
 def _read_class_folder(folder: Path, options: ReadOptions) -> list[Example]:
@@ -93,7 +109,7 @@ def _read_class_folder(folder: Path, options: ReadOptions) -> list[Example]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts)
+        if file.is_file() and not any(map(_is_hidden, file.relative_to(folder).parts))
     ]
     texts = []
     with progress(f"Reading {folder}", len(files), "files") as advance:
@@ -108,30 +124,44 @@ def _read_class_folder(folder: Path, options: ReadOptions) -> list[Example]:
 def _read_files(paths: list[Path], options: ReadOptions) -> list[Example]:
     """Labelled files are joined. Of plain files, each is a class with a text on each line."""
     examples: list[Example] = []
-    plain: dict[Path, str] = {}
+    plain: dict[Path, list[str]] = {}
+    named_as_classes = len(paths) > 1 and are_polarities(_class_names(paths))
     for path in paths:
         content = _content(path, options)
+        if named_as_classes and (texts := _column_of_texts(content, name_of(path), options)):
+            plain[path] = texts
+            continue
         surely_table = len(paths) == 1 or not _TABLE_SUFFIXES.isdisjoint(path.suffixes)
         try:
             examples += parse_labelled(content, name_of(path), options, surely_table)
         except NoLabelsError as error:
             if len(paths) == 1:
                 raise W2vError(
-                    f"{error}, so it is one class only. Give a file for each class, or a table "
-                    "with a text and a label column (--text-column, --label-column)."
+                    f"{error}, so it is one class only. Give a file for each class (or their "
+                    "folder), or a table with a text and a label column."
                 ) from error
-            plain[path] = content
+            lines = [line for _, line in numbered_lines(content)]
+            plain[path] = lines[name_key(lines[0]) in TEXT_NAMES :]  # one column, with its name
     if plain and len(plain) < len(paths):
         labelled = [path.name for path in paths if path not in plain]
         raise W2vError(
             f"These are different data sets: {listing(labelled)} with labels, and "
             f"{listing([path.name for path in plain])} without. Name the files of one."
         )
-    for content, label in zip(plain.values(), _class_names(list(plain)), strict=True):
-        examples += [Example(line, label) for _, line in numbered_lines(content)]
+    for texts, label in zip(plain.values(), _class_names(list(plain)), strict=True):
+        examples += [Example(text, label) for text in texts]
     if not examples:
         raise W2vError(f"No row of {listing(paths)} has both a text and a label.")
     return examples
+
+
+def _column_of_texts(content: str, name: str, options: ReadOptions) -> list[str] | None:
+    """In `pos.csv` a column such as `source` is no label: the file's name is."""
+    try:
+        table = delimited_table(content, name, options, surely_table=False)
+    except W2vError:
+        return None  # reading it as labelled data will say what it is
+    return texts_without_labels(table, options) if table.rows else None
 
 
 def _class_names(paths: list[Path]) -> list[str]:
@@ -170,7 +200,7 @@ def parse_labelled(
     sample = [line for _, line in lines[:_SAMPLE_LINES]]
     if _half_of(sample, records.JSON_LINE_START.match):
         return examples_in(records.json_lines_table(lines, name), options)
-    if _half_of(sample, records.FASTTEXT_LABEL.search):
+    if _half_of(sample, records.FASTTEXT_LINE.search):
         return records.read_fasttext(lines, name)
     if _half_of(sample, TREE_START.match):
         return read_trees(lines, name)

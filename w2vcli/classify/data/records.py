@@ -12,6 +12,7 @@ from w2vcli.errors import W2vError
 JSON_LINE_START = re.compile(r'\{\s*"')
 JSON_ARRAY_START = re.compile(r"\s*\[\s*\{")
 FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__(\S+)")
+FASTTEXT_LINE = re.compile(r"(^|\s)__label__[^\s,;|]+(\s|$)")  # not such a cell of a CSV file
 MOST_KEYS = 1000
 
 

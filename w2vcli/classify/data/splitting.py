@@ -20,7 +20,6 @@ class Split:
     dev: list[Example]
     test: list[Example]
     dev_is_ours: bool  # then it was training data, which a finished model may have back
-    test_rows: list[int]  # where in the data the test rows lie, if they were chosen here
 
     @property
     def labels(self) -> list[str]:
@@ -33,7 +32,7 @@ def split_dataset(data: Dataset, seed: int) -> Split:
     _check_classes(data.train, missing)
     rows = _deal(data.train, missing, np.random.default_rng(seed))
     train, dev, test = ([data.train[at] for at in rows[name]] for name in ("train", "dev", "test"))
-    split = Split(train, data.dev or dev, data.test or test, not data.dev, rows["test"])
+    split = Split(train, data.dev or dev, data.test or test, not data.dev)
     how = f" ({' and '.join(missing)} drawn from each class, seed {seed})" if missing else ""
     note(f"{len(train)} train, {len(split.dev)} dev and {len(split.test)} test rows{how}.")
     _check_held_out(split)
@@ -66,7 +65,7 @@ def _deal(
     """The row numbers of each part. Copies of a text stay together, or test would hold answers."""
     copies: dict[str, list[int]] = {}
     for row, example in enumerate(examples):
-        copies.setdefault(_text_key(example), []).append(row)
+        copies.setdefault(text_key(example), []).append(row)
     classes: dict[str, list[list[int]]] = {label: [] for label in in_order(labels_of(examples))}
     for group in copies.values():
         classes[examples[group[0]].label].append(group)
@@ -82,7 +81,7 @@ def _deal(
     return {name: sorted(rows) for name, rows in dealt.items()}
 
 
-def _text_key(example: Example) -> str:
+def text_key(example: Example) -> str:
     return " ".join(example.text.lower().split())
 
 
@@ -100,6 +99,6 @@ def _check_held_out(split: Split) -> None:
                 f"{len(strange)} {name} rows have a label that training lacks "
                 f"({listing(in_order(strange))}); they count as errors."
             )
-    trained = set(map(_text_key, split.train))
-    if seen := sum(_text_key(example) in trained for example in split.test):
+    trained = set(map(text_key, split.train))
+    if seen := sum(text_key(example) in trained for example in split.test):
         note(f"{seen} of the {len(split.test)} test texts are also training texts.")
