@@ -3,6 +3,8 @@
     score(x) = local([the words before; x]) + global([the document's idf-weighted mean; x])
     loss = the mean over the noise words x' of max(0, 1 - score(x) + score(x'))
 
+Each example also pays decay/2 |x|², left out of the reported loss, or the vectors would grow until
+every tanh unit is saturated.
 A word's change is multiplied by its `pace`, which keeps frequent words from being thrown about.
 """
 
@@ -19,6 +21,7 @@ class Words(NamedTuple):
     vectors: Floats
     idf: Floats
     pace: Floats
+    decay: float
 
 
 class Examples(NamedTuple):
@@ -116,6 +119,7 @@ def _fill_local(words: Words, window: Ids, local: Scorer, i: int) -> None:
 @inlined
 def _move_local(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
     _move(words, window[0], local.word.moves, i, 0, rate)
+    _move(words, window[0], local.word.inputs, i, 0, -rate * words.decay)
     for slot, word in enumerate(window[1:]):
         if word >= 0:
             _move(words, word, local.context.moves, i, slot * words.vectors.shape[1], rate)

@@ -7,7 +7,7 @@ from w2v_kernels.scorer import BIAS, OUTPUT
 from w2vcli.gradcheck.check import Doubles, Parameters, Point, Problem, as_point, random_matrix
 from w2vcli.train.huang import HuangConfig, new_parameters, new_scorers, new_scratch
 
-WORDS, UNITS, BATCH = 9, 11, 16
+WORDS, UNITS, BATCH, DECAY = 9, 11, 16, 0.1
 CONFIG = HuangConfig(dim=5, window=3, negative=2)
 
 
@@ -20,7 +20,12 @@ def ranking(with_global: bool, random: np.random.Generator) -> Problem:
     used = [name for name in start if with_global or not name.startswith("global")]
     gradient = {name: as_point(start)[name] - moved[name] for name in used}
     parameters = {name: start[name] for name in used}
-    return Problem(parameters, lambda point: ranking_loss(point, examples, idf), gradient)
+
+    def loss(point: Point) -> float:
+        scored = point["vectors"][examples.ids[examples.positions]]
+        return ranking_loss(point, examples, idf) + DECAY / 2 * float((scored**2).sum())
+
+    return Problem(parameters, loss, gradient)
 
 
 def random_parameters(random: np.random.Generator) -> Parameters:
@@ -42,7 +47,8 @@ def random_examples(random: np.random.Generator, with_global: bool) -> kernels.E
 
 
 def step(parameters: Parameters, examples: kernels.Examples, idf: Doubles, rate: float) -> float:
-    words = kernels.Words(parameters["vectors"], idf.astype(np.float32), np.ones(WORDS, np.float32))
+    pace = np.ones(WORDS, np.float32)
+    words = kernels.Words(parameters["vectors"], idf.astype(np.float32), pace, DECAY)
     local, whole = new_scorers(parameters, BATCH, CONFIG.negative)
     scratch = new_scratch(CONFIG, len(examples.bounds), BATCH)
     return kernels.learn(words, local, whole, examples, rate, rate, scratch)[0]

@@ -22,7 +22,8 @@ from w2vcli.vectors import Model, Vectors
 UNITS = 100
 BATCH = 64
 NETWORK_RATE = 0.005  # as a share of the words' rate: the weights learn from a whole batch at once
-_MEAN_GAIN = 4  # a document's mean is much shorter than a word's vector, so its weights start large
+DECAY = 0.01
+_MEAN_GAIN = 12  # a document's mean is far shorter than a word's vector: its weights start large
 _LEAST_TRAINING, _MOST_EPOCHS = 2_000_000, 200  # tokens, for a small corpus
 _PIECE = 400  # ids. A job mixes pieces of many documents, as its words are each other's noise.
 _PIECES_PER_JOB = 24
@@ -37,7 +38,7 @@ class HuangConfig(ModelConfig):
     negative: int = 8
     sample: float = 1e-4
     epochs: int = 2
-    lr: float = 1.5
+    lr: float = 0.6
     no_global: bool = False
 
 
@@ -124,7 +125,7 @@ class HuangTrainer:
     def new_learner(self) -> Learn:
         config = self._config
         batch = BATCH * -(-(1 + config.negative) // BATCH)  # the noise comes from the batch
-        words = kernels.Words(self.parameters["vectors"], self._idf, self._keep)
+        words = kernels.Words(self.parameters["vectors"], self._idf, self._keep, DECAY)
         local, whole = new_scorers(self.parameters, batch, config.negative)
 
         def learn(job: Job) -> tuple[float, int]:
