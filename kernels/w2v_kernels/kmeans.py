@@ -9,11 +9,11 @@ from w2v_kernels.simd import LANES, add_to, load, store
 
 @kernel
 def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floats) -> None:
-    """k-means++, with a draw in [0, 1) for each centre. A point's chance follows the fourth power
+    """k-means++, with a draw in [0, 1) for each centre. A point's chance follows the eighth power
     of its cosine distance to the centres so far, which gives a rare sense a good chance of one.
     """
     for i in range(len(points)):
-        distances[i] = 16
+        distances[i] = 2**8
     for k in range(len(centres)):
         left, chosen = draws[k] * distances.sum(), 0
         while chosen < len(points) - 1 and left >= distances[chosen]:
@@ -22,7 +22,7 @@ def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floa
         for d in range(0, points.shape[1], LANES):
             store(centres, k, d, load(points, chosen, d))
         for i in range(len(points)):
-            distances[i] = min(distances[i], (1 - dot(points, i, centres, k)) ** 4)
+            distances[i] = min(distances[i], (1 - dot(points, i, centres, k)) ** 8)
 
 
 @kernel

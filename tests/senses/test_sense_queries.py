@@ -85,6 +85,8 @@ def test_disambiguate_keeps_the_text_and_its_lines(ask):
     run = ask("disambiguate", stdin="Rivera,\tBANK's riverb.\r\n\r\nzzz bank\r\nbank: moneya")
     assert run.out == "Rivera,\tBANK#2's riverb.\n\nzzz bank\nbank#1: moneya\n"
     assert run.fails_with("no known context: 1.", code=0)
+    Path("labelled.txt").write_text("bank#1 rivera bank\n")
+    assert ask("disambiguate", "labelled.txt").out == "bank#1 rivera bank#2\n"
     Path("text.txt").write_text("é Bank rivera\nbank\n")
     assert [line["words"] for line in ask("disambiguate", "text.txt", "--json").json] == [
         [{"word": "bank", "start": 2, "stop": 6, "sense": 2}],

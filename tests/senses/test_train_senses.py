@@ -113,3 +113,11 @@ def test_the_commonest_words_of_a_large_vocabulary_keep_one_sense(train, w2v, mo
         monkeypatch.setattr("w2vcli.senses.induction._COMMONEST", commonest)
         assert train(corpus="large.txt", base="vectors.w2v").code == 0
         assert len(describe(load_vectors("out.w2v"), "bank")) == senses
+
+
+def test_new_senses_replace_the_rows_of_exported_ones(train, planted, w2v):
+    assert w2v("export", planted / "senses.w2v", "-o", "old.txt").code == 0
+    assert train("--senses", 2, "-o", "new.txt", base="old.txt").fails_with("5 rows", code=0)
+    old, new = (load_vectors(name) for name in ("old.txt", "new.txt"))
+    assert "star#3" in old.vocabulary and "star#3" not in new.vocabulary
+    assert (old.matrix[old.find("star#1")] != new.matrix[new.find("star#1")]).all()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.formats.container import Container
-from w2vcli.inventory import ContextSpace, Inventory, sense_label
+from w2vcli.inventory import ContextSpace, Inventory, sense_label, split_label
 from w2vcli.report import note
 from w2vcli.vectors import Vectors
 from w2vcli.vocabulary import Vocabulary
@@ -61,3 +61,21 @@ def with_sense_rows(vectors: Vectors) -> Vectors:
         matrix=np.concatenate([vectors.matrix, senses.vectors[free]]),
         senses=None,
     )
+
+
+def without_sense_rows(vectors: Vectors) -> Vectors:
+    """The reverse, for an exported file that is to get new senses."""
+    words = vectors.vocabulary
+
+    def is_sense(word: str) -> bool:
+        label = split_label(word) if "#" in word else None
+        return label is not None and all(
+            needed in words
+            for needed in (label[0], sense_label(label[0], 0), sense_label(label[0], 1))
+        )
+
+    kept = [row for row, word in enumerate(words) if not is_sense(word)]
+    if len(kept) == len(words):
+        return vectors
+    note(f"Leaving out the {len(words) - len(kept):,} rows of the vectors' earlier senses.")
+    return Vectors(Vocabulary(words[row] for row in kept), vectors.matrix[kept])

@@ -1,5 +1,6 @@
 """Running text with a label after each ambiguous word: `She sat on the bank#2.`"""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -13,6 +14,7 @@ from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
 from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
 from w2vcli.vectors import Vectors
 
+_IN_LABEL = re.compile(r"(?<=\w)#[0-9]")
 _REMEMBERED = 200_000  # spellings
 # Stretches of a line that no word reaches out of. The tokenizer says what words they hold.
 _RUNS = {
@@ -54,7 +56,7 @@ class Labeller:
         for number, line in enumerate(lines):
             for token in self._phrases(line) if self._tokenizer.phrases else self._parts(line):
                 if entry := self._find(token.word):
-                    if len(entry.centres):
+                    if len(entry.centres) and not _in_label(line, token):
                         ambiguous.append((number, token, entry, len(rows)))
                     rows.append(entry.row)
             rows.append(LINE_END)
@@ -90,6 +92,11 @@ class Labeller:
                 stop = end if number == len(words) else min(end, start + len(word))
                 yield Token(word, start, stop)
                 start = stop
+
+
+def _in_label(line: str, token: Token) -> bool:
+    """Whether it is either half of something like `bank#2`, which stays as it is."""
+    return any(at > 0 and _IN_LABEL.match(line, at) for at in (token.start - 1, token.stop))
 
 
 def labelled(line: str, uses: Sequence[Use]) -> str:

@@ -11,6 +11,7 @@ from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus import Corpus, Texts
 from w2vcli.corpus.corpus import spans
 from w2vcli.formats.opening import Source
+from w2vcli.formats.senses import without_sense_rows
 from w2vcli.inventory import Inventory
 from w2vcli.report import note, progress
 from w2vcli.senses.induction import SenseConfig, WordSenses, in_threads, induce
@@ -32,6 +33,8 @@ def train_senses(
 ) -> Model:
     """The base model with senses. Its word vectors stay exactly as they are."""
     config, vectors = config or SenseConfig(), base.vectors
+    if vectors.tokenizer is None:
+        vectors = without_sense_rows(vectors)
     text = read_shared_text(source, vectors, config.window, encoding)
     found = induce(text, config)
     if found:
