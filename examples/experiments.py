@@ -24,7 +24,7 @@ from w2vcli.evaluate.similarity import evaluate_pairs
 from w2vcli.formats.atomic import replacing
 from w2vcli.plots.figure import drawing
 from w2vcli.train.combine import combine
-from w2vcli.train.models import train_model
+from w2vcli.train.running import train_model
 from w2vcli.vectors import Vectors
 
 Run = dict[str, Any]  # the scores, the seconds of training, and each epoch's loss

@@ -82,7 +82,7 @@ def train(
 ) -> Model:
     """Train on files and folders, or on `texts`: strings or lists of words, read only once."""
     from w2vcli.corpus import Texts  # these bring Numba, which a query must not wait for
-    from w2vcli.train.models import train_model
+    from w2vcli.train.running import train_model
 
     if bool(paths) == (texts is not None) or isinstance(texts, str):
         raise UsageError("Give either paths, or `texts`: an iterable with an item for each text.")

@@ -19,7 +19,7 @@ from w2vcli.query import similarity
 from w2vcli.senses.choosing import LINE_END, contexts_at
 from w2vcli.senses.induction import SenseConfig
 from w2vcli.senses.training import train_senses
-from w2vcli.train.models import train_model
+from w2vcli.train.running import train_model
 
 PAIRS = 50
 COUNTS = 500, 5000

@@ -14,7 +14,7 @@ from processes import run
 
 from w2vcli.errors import W2vError
 from w2vcli.formats.export import export
-from w2vcli.train.models import train_model
+from w2vcli.train.running import train_model
 
 
 def main(corpus, scorer, *variants):

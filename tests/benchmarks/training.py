@@ -43,7 +43,11 @@ print(time.perf_counter() - start)
 OTHER_JOBS = {
     "default": ("", "cbow"),
     "lsa": ("--model lsa", "cbow"),
-    "glove": ("--model glove --window 10 --x-max 10 --epochs 15 --min-count 5", "skipgram"),
+    "glove": (
+        "--model glove --window 10 --x-max 10 --epochs 15 --lr 0.05 "
+        "--no-decay --sample 0 --smoothing 0",
+        "skipgram",
+    ),
 }
 
 

@@ -150,7 +150,7 @@ def train(
     from w2vcli.formats.export import choose_format, export
     from w2vcli.formats.opening import is_standard_stream
     from w2vcli.train.checkpoint import checkpoint_at, output_of
-    from w2vcli.train.models import train_model
+    from w2vcli.train.running import train_model
 
     files, path = corpus_files(corpus), output or (output_of(resume) if resume else DEFAULT_VECTORS)
     check_output(path, [*files, *filter(None, [init, resume and checkpoint_at(resume)])])
