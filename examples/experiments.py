@@ -134,7 +134,7 @@ def matrices(lab: Lab) -> dict[Any, Run]:
 
 def optimizer(lab: Lab) -> dict[Any, Run]:
     size = min(lab.words, SMALL_WORDS)
-    return {name: lab.run(size, **SMALL, optimizer=name, epochs=20) for name in ("sgd", "batch")}
+    return {name: lab.run(size, **SMALL, optimizer=name, epochs=40) for name in ("sgd", "batch")}
 
 
 def loss(lab: Lab) -> dict[Any, Run]:

@@ -34,7 +34,7 @@ class GloveConfig(ModelConfig):
     context: Literal["symmetric", "left"] = "symmetric"
     x_max: float = 10.0
     combine: Combine = "sum"
-    memory: str = "1G"
+    memory: str = "768M"
     # The C tool has 15 epochs at a steady 0.05, and neither subsamples nor smooths.
     epochs: int = 10
     lr: float = 0.15

@@ -31,7 +31,8 @@ from w2vcli.train.word2vec import (
 from w2vcli.vectors import Model, Vectors
 
 LONGEST_RUN = 2 * 3600  # seconds
-_BATCH_EPOCHS, _BATCH_RATE = 40, 0.5
+_BATCH_EPOCHS, _BATCH_RATE = 40, 0.7
+_MOMENTUM, _ROOT_MEMORY = 0.8, 0.5
 _MOST_SGD_EPOCHS = 20  # on a small corpus; the softmax learns more from a window than sampling does
 # What an output row costs, measured on one AVX2 core: seconds for the row, and for each number.
 _ROW_SECONDS = {"softmax": (10e-9, 0.35e-9), "negative": (50e-9, 0.5e-9)}
@@ -62,8 +63,8 @@ class TextbookConfig(ModelConfig):
 
     @property
     def useful_threads(self) -> int:
-        """Each softmax writes every output row, so a second thread only fights the first."""
-        return 1 if self.loss == "softmax" else self.threads
+        """Each softmax step rewrites every row that the next reads: two threads are slower."""
+        return 1 if (self.loss, self.optimizer) == ("softmax", "sgd") else self.threads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,10 +170,12 @@ class TextbookTrainer:
 
 
 class BatchTrainer(TextbookTrainer):
-    """An epoch only sums the gradient G. Then each row moves by -lr G / √Σ|G|² (AdaGrad).
+    """An epoch only sums the gradient G. Then each row takes one step, at a falling rate:
 
-    Gradients grow with a word's count, so one plain rate would either blow up the frequent words
-    or leave the rare ones where they began.
+        M = G + 0.8 M        R = √(|M|² + (R / 2)²)        row -= rate M / R
+
+    Gradients grow with a word's count, so without R the rare words would stay where they began.
+    Without momentum, dozens of steps learn nothing but how frequent each word is.
     """
 
     def __init__(self, corpus: Corpus, config: TextbookConfig) -> None:
@@ -187,13 +190,13 @@ class BatchTrainer(TextbookTrainer):
         with self._lock:
             if self._steps[0] < epoch:
                 self._steps[0] = epoch
-                self._step()
+                self._step(self._config.lr * (1 - (epoch - 1) / self._config.epochs))
 
-    def _step(self) -> None:
+    def _step(self, rate: float) -> None:
         for matrix, moves, roots in zip(self.model, self._moves, self._roots, strict=True):
-            np.hypot(roots, np.linalg.norm(moves, axis=1), out=roots)
-            matrix += moves / np.maximum(roots, 1e-20)[:, None] * np.float32(self._config.lr)
-            moves[:] = 0
+            np.hypot(_ROOT_MEMORY * roots, np.linalg.norm(moves, axis=1), out=roots)
+            matrix += moves / np.maximum(roots, 1e-20)[:, None] * np.float32(rate)
+            moves *= _MOMENTUM
 
     def _rate(self, job: Job) -> float:
         return 1.0
