@@ -59,7 +59,8 @@ OPTIONS = {
     GLOVE: "window 2,context left,x-max 100,sample 0.001,smoothing 0,lr 0.01,epochs 3,seed 2,"
     "combine input,dim 9,no-decay",
     LSA: "window 2,context left,combine concat,weighting raw,dim 9",
-    SOFTMAX: "model cbow,window 2,context left,sample 0,lr 0.01,combine sum,optimizer batch,seed 2",
+    SOFTMAX: "model cbow,window 2,context left,sample 0,lr 0.01,combine sum,seed 2,"
+    "optimizer batch --epochs 2",
     BATCH: "model cbow,negative 2,lr 0.1,loss softmax",
 }
 
@@ -85,6 +86,7 @@ def test_each_option_changes_the_vectors_and_nothing_else_does(train, model):
         ("--loss softmax --negative 5", "softmax does not use --negative"),
         ("--loss softmax --subwords", "--subwords"),
         ("--optimizer batch --deterministic", "batch does not use --deterministic"),
+        ("--optimizer batch --epochs 1", "at least 2"),
         ("--model default --loss softmax", "need --model"),
     ],
 )

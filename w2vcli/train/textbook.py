@@ -56,6 +56,11 @@ class TextbookConfig(ModelConfig):
         super().__post_init__()
         if self.subwords:
             raise UsageError("--loss softmax and --optimizer batch cannot learn --subwords.")
+        if self.optimizer == "batch" and self.epochs < 2:
+            raise UsageError(
+                "--optimizer batch takes one step an epoch, and the first leaves the word vectors "
+                "random. Give --epochs of at least 2; it needs dozens to learn well."
+            )
 
     @property
     def negatives(self) -> int:
