@@ -12,9 +12,10 @@ HAN = r"\p{Han}+"
 
 # Not str.split: that also cuts at U+0085 and U+00A0, which prepared text has inside words.
 _CHUNK = re.compile(r"[^ \t\n\r\f\v]+")
-_ASCII_GAPS = re.sub(rb"[^A-Za-z0-9_\n]", b" ", bytes(range(256)))  # a table for `translate`
+_ASCII_GAPS = re.sub(rb"[^A-Za-z0-9_\n\x80-\xff]", b" ", bytes(range(256)))  # for `translate`
 # Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
-_WORD_OR_LINE_END = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*|\n"
+_WORD = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*"
+_BEYOND_ASCII = re.compile(r"(?<![^ \n])[!-~]*+[^\x00-\x7f][^\n]*")  # up to the line's end
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
 
@@ -48,14 +49,13 @@ class Tokenizer:
         if self.kind == "whitespace":
             return text
         text = _COLOUR_CODE.sub("", text)
-        if text.isascii():
-            text = text.encode().translate(_ASCII_GAPS).decode()
-        else:
-            text = self._separate_unicode(text)
+        text = text.encode(errors="replace").translate(_ASCII_GAPS).decode()
+        if not text.isascii():  # most of it usually still is, and is done with
+            text = _BEYOND_ASCII.sub(lambda found: self._separate_unicode(found[0]), text)
         return text if self.keep_case else text.lower()
 
     def _separate_unicode(self, text: str) -> str:
-        find_words = unicode_pattern(_WORD_OR_LINE_END).findall
+        find_words = unicode_pattern(_WORD).findall
         text = " ".join(find_words(_INVISIBLE.sub("", text)))
         # Normalising only now keeps ™ from becoming letters; it can bring new gaps, as in 1⁄2.
         if not unicodedata.is_normalized("NFKC", text):

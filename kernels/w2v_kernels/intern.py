@@ -125,7 +125,7 @@ def expanded_size(chunks: Ids, starts: Longs) -> int:
 
 @kernel
 def expand(chunks: Ids, starts: Longs, words: Ids, previous: int, counts: Longs, out: Ids) -> None:
-    """Replace chunk c by `words[starts[c] : starts[c + 1] - 1]`, and count the words.
+    """Replace chunk c by the ids from `words[starts[c]]` up to a LINE_END, and count the words.
 
     A line end straight after another is a PARAGRAPH_END; `previous` is the id before the first.
     """
@@ -135,11 +135,15 @@ def expand(chunks: Ids, starts: Longs, words: Ids, previous: int, counts: Longs,
             out[size] = PARAGRAPH_END if previous == LINE_END else LINE_END
             size += 1
         else:
-            for k in range(starts[chunk], starts[chunk + 1] - 1):
+            k = starts[chunk]
+            while words[k] != LINE_END:
                 out[size] = words[k]
-                counts[words[k]] += 1
                 size += 1
+                k += 1
         previous = chunk
+    for word in out:  # apart from the above, so that cache misses overlap
+        if word >= 0:
+            counts[word] += 1
 
 
 @kernel

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from w2v_kernels.intern import DROPPED, LINE_END, expand, expanded_size
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import spans
-from w2vcli.corpus.strings import Strings, with_room
+from w2vcli.corpus.strings import Runs, Strings, with_room
 from w2vcli.tokenizer import Tokenizer
 
 MOST_CHUNKS = 1_500_000
@@ -45,13 +45,13 @@ class Encoder:
         self._prunings: list[tuple[int, NDArray[np.uint8]]] = []
         self._forget_chunks()
 
-    def add(self, text: str) -> None:
+    def add(self, runs: Runs) -> None:
         if _is_full(self._words, MOST_WORDS):
             self._forget_rare_words()
         if _is_full(self._chunks, MOST_CHUNKS):
             self._forget_chunks()
         known = len(self._chunks)
-        chunks = self._chunks.add(text)
+        chunks = self._chunks.add_runs(runs)
         self._tokenize_chunks_from(known)
         out = np.empty(expanded_size(chunks, self._starts), np.int32)
         expand(chunks, self._starts, self._chunk_words, self._previous, self._counts, out)
@@ -67,7 +67,7 @@ class Encoder:
         return Encoded(ids, self._words, self._counts[: len(self._words)], self._tokens)
 
     def _tokenize_chunks_from(self, first: int) -> None:
-        words = self._words.add(_separate(self._chunks.lines_from(first), self._tokenizer))
+        words = self._words.add(self._tokenizer.separate(self._chunks.lines_from(first)))
         used = self._starts[first]
         self._chunk_words = with_room(self._chunk_words, used + len(words))
         self._chunk_words[used : used + len(words)] = words
@@ -98,16 +98,6 @@ class Encoder:
             final[kept] = later[: len(kept)]
             for _, span in spans(ids[self._prunings[k - 1][0] if k else 0 : stop]):
                 span[span >= 0] = final[span[span >= 0]]
-
-
-def _separate(chunks: str, tokenizer: Tokenizer) -> str:
-    """ASCII is cut much faster, and most chunks are ASCII even where a block is not."""
-    lines = chunks.split("\n")
-    plain, other = (
-        iter(tokenizer.separate("\n".join(filter(test, lines))).split("\n"))
-        for test in (str.isascii, lambda line: not line.isascii())
-    )
-    return "\n".join([next(plain if line.isascii() else other) for line in lines])
 
 
 def _is_full(strings: Strings, most: int) -> bool:

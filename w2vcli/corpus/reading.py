@@ -13,7 +13,7 @@ from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
 from w2vcli.corpus.phrases import ROUNDS, find_phrases, join_phrases
 from w2vcli.corpus.scripts import ScriptWatch
-from w2vcli.corpus.strings import with_room
+from w2vcli.corpus.strings import runs_of, with_room
 from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source
@@ -60,15 +60,16 @@ def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> Encoded:
         with (
             tempfile.TemporaryFile(prefix="w2v-") as spool,
             progress("Reading", None, "characters") as advance,
-            ThreadPoolExecutor(1) as helper,  # encodes a block while the next is decompressed
+            ThreadPoolExecutor(1) as helper,  # encodes a block while the next is read and split
         ):
             encoder = Encoder(spool, tokenizer)
             encoding = helper.submit(lambda: None)
             for text in blocks:
                 if tokenizer.kind == "words":
                     scripts.see(text)
+                runs = runs_of(text)
                 encoding.result()
-                encoding = helper.submit(encoder.add, text)
+                encoding = helper.submit(encoder.add, runs)
                 advance(len(text))
             encoding.result()
             encoded = encoder.finish()

@@ -28,7 +28,7 @@ class ScriptWatch:
         self._characters += len(text)
         stride = max(_SAMPLE_LENGTH, len(text) // _SAMPLES)
         sample = "".join(text[at : at + _SAMPLE_LENGTH] for at in range(0, len(text), stride))
-        if sample.isascii():
+        if len(sample.encode()) <= (1 + _NOTICEABLE) * len(sample):  # next to no other script
             return
         self._has_chinese |= _share(HAN, sample) > _NOTICEABLE
         self._in_clauses += _share(_CLAUSE, sample) * len(text)

@@ -1,12 +1,12 @@
 """A growing set of byte strings, numbered as they come, with no Python object for each."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.intern import StringTable, intern, rehash, split
-from w2vcli.arrays import Ids
+from w2vcli.arrays import Ids, Longs
 
 Item = TypeVar("Item", bound=np.generic)
 
@@ -18,6 +18,23 @@ def with_room(array: NDArray[Item], size: int) -> NDArray[Item]:
     grown = np.zeros(size * 3 // 2, array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+class Runs(NamedTuple):
+    """Text in UTF-8, with the key and the end of each run between ASCII white space."""
+
+    data: NDArray[np.uint8]
+    keys: Longs
+    ends: Ids
+
+
+def runs_of(text: str) -> Runs:
+    """The half of `Strings.add` that needs no table, and so can be done ahead on another thread."""
+    data = np.frombuffer(text.encode() + b" ", np.uint8)
+    most = np.count_nonzero(data <= ord(" "))  # fresh pages are dear, so none to spare
+    keys, ends = np.empty(most, np.int64), np.empty(most, np.int32)
+    count = split(data, keys, ends)
+    return Runs(data, keys[:count], ends[:count])
 
 
 class Strings:
@@ -36,12 +53,12 @@ class Strings:
 
     def add(self, text: str) -> Ids:
         """The id of each run between ASCII white space, and LINE_END for each line feed."""
-        data = np.frombuffer(f"{text} ".encode(), np.uint8)
-        keys, ends = np.empty(len(data), np.int64), np.empty(len(data), np.int32)
-        runs = split(data, keys, ends)
-        self._reserve(strings=runs, size=len(data))
-        ids = np.empty(2 * runs, np.int32)
-        count, self._size = intern(data, keys[:runs], ends, self._table, self._size, ids)
+        return self.add_runs(runs_of(text))
+
+    def add_runs(self, runs: Runs) -> Ids:
+        self._reserve(strings=len(runs.keys), size=len(runs.data))
+        ids = np.empty(2 * len(runs.keys), np.int32)
+        count, self._size = intern(*runs, self._table, self._size, ids)
         return ids[:count]
 
     def lines_from(self, first: int) -> str:

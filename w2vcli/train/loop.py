@@ -19,12 +19,12 @@ from w2vcli.train.checkpoint import Tally, checkpoints
 
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
-_JOBS_PER_THREAD = 64  # in a batch; checkpoints fall between batches
+_JOBS_PER_THREAD = 40  # in a batch; checkpoints fall between batches
 _PATIENCE = 2  # seconds, after which another Ctrl-C stops at once; `timeout` signals twice in a row
 
 
 class Job(NamedTuple):
-    """One chunk of one epoch: about 20 ms of work, so that Ctrl-C is soon heard."""
+    """One chunk of one epoch: some tens of ms of work, so that Ctrl-C is soon heard."""
 
     epoch: int
     chunk: int

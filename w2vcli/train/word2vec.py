@@ -31,7 +31,7 @@ NOISE_SPAN = 256  # rows of noise in use at a time; they fit the second-level ca
 _RARE_COUNT = 20
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 LAST_RATE = 1e-4  # of the first
-_CHUNK_WORK = 10**8  # multiply-adds
+_CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,8 +113,9 @@ class Word2VecTrainer:
             "Lower --dim or --max-vocab, or raise --min-count.",
         )
         inputs, outputs = zero_matrix(rows, config.dim), zero_matrix(words, config.dim)
-        random = np.random.default_rng(config.seed).random((rows, config.dim), np.float32)
-        inputs[:, : config.dim] = (2 * random - 1) / config.dim
+        random = np.random.default_rng(config.seed)
+        for block in np.array_split(inputs[:, : config.dim], 32):  # spares whole-size temporaries
+            block[:] = (2 * random.random(block.shape, np.float32) - 1) / config.dim
         self.parameters = {"inputs": inputs, "outputs": outputs}
         if base:
             start_from(base, inputs[:, : config.dim], outputs[:, : config.dim], self._ngrams)
