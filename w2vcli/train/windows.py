@@ -28,11 +28,10 @@ class WindowSource:
         """`sides` is how far a window reaches back and forth; `chunk_size` is in ids."""
         self._ids, self._sides, self._seed = corpus.ids, sides, seed
         self._keep = keep_probabilities(corpus.counts, sample)
-        self._block_count = len(corpus.ids) // BLOCK + 1
-        self._per_chunk = max(1, min(chunk_size // BLOCK, self._block_count // _LEAST_CHUNKS))
-        self.chunks = -(-self._block_count // self._per_chunk)
+        block_count = len(corpus.ids) // BLOCK + 1
+        self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // _LEAST_CHUNKS))
+        self.chunks = -(-block_count // self._per_chunk)
         self.capacity = (self._per_chunk + 1) * BLOCK + 1
-        self._blocks = lru_cache(maxsize=2)(self._shuffled_blocks)
 
     def new_buffer(self) -> Windows:
         return Windows(*np.zeros((3, self.capacity), np.int32))
@@ -51,17 +50,20 @@ class WindowSource:
 
     def without_corpus(self) -> Self:
         twin = copy.copy(self)
-        vars(twin).update(_ids=None, _blocks=None)
+        twin._ids = np.zeros(0, np.int32)
         return twin
 
     def _blocks_of(self, job: Job) -> Longs:
         first = job.chunk * self._per_chunk
-        return self._blocks(job.epoch)[first : first + self._per_chunk]
+        blocks = _shuffled_blocks(len(self._ids), self._seed, job.epoch)
+        return blocks[first : first + self._per_chunk]
 
-    def _shuffled_blocks(self, epoch: int) -> Longs:
-        """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""
-        random = np.random.default_rng([self._seed, epoch, BLOCK])
-        edges = np.arange(self._block_count + 1) * BLOCK - random.integers(BLOCK)
-        edges[0], edges[-1] = 0, len(self._ids)
-        order = random.permutation(self._block_count)
-        return np.stack([edges[order], edges[order + 1]], axis=1)
+
+@lru_cache(maxsize=2)
+def _shuffled_blocks(size: int, seed: int, epoch: int) -> Longs:
+    """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""
+    random, count = np.random.default_rng([seed, epoch, BLOCK]), size // BLOCK + 1
+    edges = np.arange(count + 1) * BLOCK - random.integers(BLOCK)
+    edges[0], edges[-1] = 0, size
+    order = random.permutation(count)
+    return np.stack([edges[order], edges[order + 1]], axis=1)
