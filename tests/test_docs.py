@@ -32,6 +32,7 @@ def stand_ins(tmp_path_factory, w2v):
     names = {
         "corpus.txt": "corpus.txt",
         "more.txt": "corpus.txt",
+        "wiki.txt": "corpus.txt",
         "reviews.csv": "reviews.csv",
         "questions-words.txt": "questions.txt",
     }
