@@ -66,7 +66,7 @@ class Bench:
             )
 
     def kills(self):
-        """Every other kill waits for a save to begin."""
+        """The first kill waits for a checkpoint, and every other one for a save to begin."""
         chance, checkpoint, while_saving = random.Random(1), self.folder / "killed.checkpoint", 0
         command = [*self.train, self.corpus, "-o", self.folder / "killed", "--threads", "2"]
         for kill in range(KILLS):
@@ -77,6 +77,8 @@ class Bench:
             ) as process:
                 if not any(line.startswith("Settings") for line in process.stderr):
                     sys.exit("the run did not start")
+                while process.poll() is None and not checkpoint.exists():
+                    time.sleep(0.05)
                 time.sleep(chance.uniform(0.2, 1.5))
                 while kill % 2 and process.poll() is None and not self.partial_files():
                     time.sleep(0.005)
