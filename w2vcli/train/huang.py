@@ -15,7 +15,7 @@ from w2vcli.corpus.documents import document_bounds, inverse_document_frequencie
 from w2vcli.machine import require_memory
 from w2vcli.train.config import ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
-from w2vcli.train.recipe import gentle_sample
+from w2vcli.train.recipe import eased
 from w2vcli.train.windows import keep_probabilities
 from w2vcli.vectors import Model, Vectors
 
@@ -24,7 +24,7 @@ BATCH = 64
 NETWORK_RATE = 0.005  # as a share of the words' rate: the weights learn from a whole batch at once
 DECAY = 0.01
 _MEAN_GAIN = 12  # a document's mean is far shorter than a word's vector: its weights start large
-_LEAST_TRAINING, _MOST_EPOCHS = 2_000_000, 200  # tokens, for a small corpus
+_LEAST_TRAINING = 2_000_000  # tokens, for a small corpus
 _PIECE = 400  # ids. A job mixes pieces of many documents, as its words are each other's noise.
 _PIECES_PER_JOB = 24
 _LEAST_CHUNKS = 16
@@ -43,11 +43,7 @@ class HuangConfig(ModelConfig):
 
 
 def huang_defaults(corpus: Corpus) -> dict[str, Any]:
-    epochs = max(HuangConfig.epochs, _LEAST_TRAINING // corpus.kept_tokens)
-    return {
-        "epochs": min(epochs, _MOST_EPOCHS),
-        "sample": gentle_sample(corpus, HuangConfig.sample),
-    }
+    return eased(corpus, HuangConfig.epochs, HuangConfig.sample, _LEAST_TRAINING)
 
 
 def fit(corpus: Corpus, config: HuangConfig) -> Model:

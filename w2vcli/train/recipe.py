@@ -38,10 +38,14 @@ def recipe_defaults(corpus: Corpus) -> dict[str, Any]:
 
 def published_defaults(corpus: Corpus) -> dict[str, Any]:
     """Skip-gram and CBOW keep their usual settings, unless the corpus is too small for them."""
-    epochs = max(Word2VecConfig.epochs, _LEAST_TRAINING // corpus.kept_tokens)
+    return eased(corpus, Word2VecConfig.epochs, Word2VecConfig.sample, _LEAST_TRAINING)
+
+
+def eased(corpus: Corpus, epochs: int, sample: float, least_tokens: int) -> dict[str, Any]:
+    """The usual epochs and subsampling, with epochs added until `least_tokens` are seen."""
     return {
-        "epochs": min(epochs, _MOST_EPOCHS),
-        "sample": gentle_sample(corpus, Word2VecConfig.sample),
+        "epochs": min(max(epochs, least_tokens // corpus.kept_tokens), _MOST_EPOCHS),
+        "sample": gentle_sample(corpus, sample),
     }
 
 
