@@ -5,10 +5,11 @@ Failures that a caller can mend raise `W2vError`. Notes go to the logger `w2vcli
 
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from w2vcli.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
 from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.pairs import read_pairs
@@ -18,6 +19,7 @@ from w2vcli.formats.export import export as save
 from w2vcli.formats.loading import load_model as load
 from w2vcli.formats.opening import Source
 from w2vcli.query import analogy, similar, similarity
+from w2vcli.tokenizer import TokenizerKind
 from w2vcli.vectors import Model, Vectors
 
 __all__ = [
@@ -42,30 +44,30 @@ __all__ = [
 class TrainOptions(TypedDict, total=False):
     """The options of `w2v train`."""
 
-    model: Literal["default", "skipgram", "cbow", "glove", "lsa", "huang"]
+    model: ModelName
     dim: int
     window: int
-    context: Literal["symmetric", "left"]
-    combine: Literal["input", "sum", "concat", "blend"]
+    context: Sides
+    combine: Combine
     subwords: bool
     no_global: bool
     epochs: int
     lr: float
     negative: int
     sample: float
-    loss: Literal["negative", "softmax"]
-    optimizer: Literal["sgd", "batch"]
+    loss: Loss
+    optimizer: Optimizer
     x_max: float
     smoothing: int
     decay: bool
     memory: str
-    matrix: Literal["word-context", "term-document"]
-    weighting: Literal["ppmi", "raw", "sqrt", "log", "tfidf"]
+    matrix: Matrix
+    weighting: Weighting
     threads: int
     seed: int
     min_count: int
     max_vocab: int
-    tokenizer: Literal["words", "whitespace"]
+    tokenizer: TokenizerKind
     keep_case: bool
     phrases: bool
     encoding: str

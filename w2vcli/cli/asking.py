@@ -40,7 +40,7 @@ class Asking:
         path: Path,
         limit: int | None,
         encoding: str | None,
-        json: bool,
+        as_json: bool,
     ) -> None:
         words = [] if words == ["-"] else words
         if words:
@@ -49,30 +49,30 @@ class Asking:
             raise UsageError("Standard input cannot hold both the vectors and the queries.")
         vectors = load_model(path, limit, scan=False).vectors
         if words:
-            self._answer_one(vectors, words, json)
+            self._answer_one(vectors, words, as_json)
         else:
-            self._answer_input(vectors, encoding, json)
+            self._answer_input(vectors, encoding, as_json)
 
-    def _answer_one(self, vectors: Vectors, words: list[str], json: bool) -> None:
+    def _answer_one(self, vectors: Vectors, words: list[str], as_json: bool) -> None:
         query = self.prepare(vectors, words)
         rows = next(self.answer(vectors, [query]))
-        if json:
+        if as_json:
             print_json(self._document(words, query, rows))
         elif len(self.columns) == 1:
             print_lines(rows)
         else:
             print_rows([column.title() for column in self.columns], rows)
 
-    def _answer_input(self, vectors: Vectors, encoding: str | None, json: bool) -> None:
+    def _answer_input(self, vectors: Vectors, encoding: str | None, as_json: bool) -> None:
         documents = []
         for batch in self._batches(vectors, encoding):
             answers = self.answer(vectors, [query for _, query in batch])
             for (words, query), rows in zip(batch, answers, strict=True):
-                if json:
+                if as_json:
                     documents.append(self._document(words, query, rows))
                 else:
                     print_lines((" ".join(words), *row) for row in rows)
-        if json:
+        if as_json:
             print_json(documents)
         if self.failures:
             raise typer.Exit(1)

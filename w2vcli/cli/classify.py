@@ -4,18 +4,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from w2vcli.classify.config import NGRAMS, ClassifierKind, FineTune, NerConfig, SentimentConfig
-from w2vcli.cli.data_options import DATA_PANEL, Binary, LabelColumn, TextColumn
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
-    OUTPUT_PANEL,
+    Binary,
     Encoding,
     Json,
+    LabelColumn,
     Quiet,
     Seed,
+    TextColumn,
     VectorsFile,
+    data_option,
+    model_option,
+    output_file,
+    output_option,
 )
 from w2vcli.cli.output import Cell, on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError
@@ -25,26 +30,23 @@ if TYPE_CHECKING:
     from w2vcli.classify.task import Trial
 
 app = typer.Typer()
-MODEL_PANEL = "Model"
 
 Dev = Annotated[
     Path | None,
-    Option(
+    data_option(
         "--dev",
         metavar="FILE",
         help="Data on which to choose settings.",
         show_default="a tenth of the data",
-        rich_help_panel=DATA_PANEL,
     ),
 ]
 Test = Annotated[
     Path | None,
-    Option(
+    data_option(
         "--test",
         metavar="FILE",
         help="Data on which to score the result.",
         show_default="a tenth of the data",
-        rich_help_panel=DATA_PANEL,
     ),
 ]
 
@@ -67,42 +69,29 @@ def sentiment(
     encoding: Encoding = None,
     classifier: Annotated[
         ClassifierKind,
-        Option(
-            help="Softmax on the mean vector, or a deep averaging network.",
-            rich_help_panel=MODEL_PANEL,
-        ),
+        model_option(help="Softmax on the mean vector, or a deep averaging network."),
     ] = SentimentConfig.classifier,
     fine_tune: Annotated[
         FineTune,
-        Option(
-            help="Also learn from the labels what each word means; auto asks the dev rows.",
-            rich_help_panel=MODEL_PANEL,
+        model_option(
+            help="Also learn from the labels what each word means; auto asks the dev rows."
         ),
     ] = SentimentConfig.fine_tune,
     ngrams: Annotated[
         int | None,
-        Option(
+        model_option(
             min=1,
             max=4,
             show_default=", ".join(f"{length} if {kind}" for kind, length in NGRAMS.items()),
             help="Fine-tuning also learns runs of up to this many words.",
-            rich_help_panel=MODEL_PANEL,
         ),
     ] = SentimentConfig.ngrams,
     seed: Seed = SentimentConfig.seed,
     output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="MODEL",
-            help="Save the classifier, with its vectors.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
+        Path | None, output_file("Save the classifier, with its vectors.", "MODEL")
     ] = None,
     plot: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Draw the sweep: .png or .svg.", rich_help_panel=OUTPUT_PANEL),
+        Path | None, output_option(metavar="FILE", help="Draw the sweep: .png or .svg.")
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -179,10 +168,7 @@ def ner(
     test: Test = None,
     encoding: Encoding = None,
     window: Annotated[
-        int,
-        Option(
-            min=0, max=10, help="Words seen on each side of a word.", rich_help_panel=MODEL_PANEL
-        ),
+        int, model_option(min=0, max=10, help="Words seen on each side of a word.")
     ] = NerConfig.window,
     seed: Seed = NerConfig.seed,
     as_json: Json = False,

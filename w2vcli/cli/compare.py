@@ -3,14 +3,23 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from w2vcli.classify.config import SentimentConfig
-from w2vcli.cli.data_options import Binary, LabelColumn, TextColumn
-from w2vcli.cli.options import Encoding, Json, Limit, Quiet, Seed
+from w2vcli.cli.options import (
+    Binary,
+    Encoding,
+    Json,
+    LabelColumn,
+    Limit,
+    Quiet,
+    Seed,
+    TextColumn,
+    panel,
+)
 from w2vcli.cli.output import on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
@@ -24,10 +33,7 @@ _RULES = (
     "Scores are on the items that all files cover, with 95% bootstrap intervals. Sentiment is the "
     "linear classifier on frozen vectors."
 )
-
-
-def _task_option(description: str, metavar: str = "FILE") -> Any:
-    return Option(metavar=metavar, help=description, rich_help_panel="Tasks (each may be repeated)")
+_task = partial(panel("Tasks (each may be repeated)"), metavar="FILE")
 
 
 @app.command(epilog="Example: w2v compare a.w2v b.txt --similarity men.txt --sentiment sst/")
@@ -36,11 +42,11 @@ def compare(
         list[Path],
         Argument(metavar="VECTORS...", help="Vector files; the rest are held against the first."),
     ],
-    analogy: Annotated[list[Path] | None, _task_option("Analogy questions.")] = None,
-    similarity: Annotated[list[Path] | None, _task_option("Rated word pairs.")] = None,
-    sentiment: Annotated[list[Path] | None, _task_option("Labelled texts.", "DATA")] = None,
+    analogy: Annotated[list[Path] | None, _task(help="Analogy questions.")] = None,
+    similarity: Annotated[list[Path] | None, _task(help="Rated word pairs.")] = None,
+    sentiment: Annotated[list[Path] | None, _task(help="Labelled texts.", metavar="DATA")] = None,
     ner: Annotated[
-        list[Path] | None, _task_option("A CoNLL file, or a folder with train, dev and test.")
+        list[Path] | None, _task(help="A CoNLL file, or a folder with train, dev and test.")
     ] = None,
     binary: Binary = SentimentConfig.binary,
     text_column: TextColumn = None,

@@ -6,11 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from w2vcli.cli.console import printable
-from w2vcli.cli.data_options import DATA_PANEL, LabelColumn, TextColumn
-from w2vcli.cli.options import OUTPUT_PANEL, Encoding, Json, Quiet
+from w2vcli.cli.options import (
+    Encoding,
+    Json,
+    LabelColumn,
+    Quiet,
+    TextColumn,
+    data_option,
+    output_file,
+    output_option,
+)
 from w2vcli.cli.output import on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError
 from w2vcli.report import note
@@ -38,30 +46,16 @@ def confusion_matrix(
         list[Path] | None, Argument(help="Labelled data; its test rows are scored.")
     ] = None,
     all_rows: Annotated[
-        bool,
-        Option("--all-rows", help="Score training and dev rows too.", rich_help_panel=DATA_PANEL),
+        bool, data_option("--all-rows", help="Score training and dev rows too.")
     ] = False,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     encoding: Encoding = None,
     normalize: Annotated[
-        bool,
-        Option("--normalize", help="Shares of each row, not counts.", rich_help_panel=OUTPUT_PANEL),
+        bool, output_option("--normalize", help="Shares of each row, not counts.")
     ] = False,
-    mistakes: Annotated[
-        int,
-        Option(min=0, help="How many confident mistakes to list.", rich_help_panel=OUTPUT_PANEL),
-    ] = 5,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Also draw the matrix: .png or .svg.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
-    ] = None,
+    mistakes: Annotated[int, output_option(min=0, help="How many confident mistakes to list.")] = 5,
+    output: Annotated[Path | None, output_file("Also draw the matrix: .png or .svg.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

@@ -1,24 +1,29 @@
 """`w2v cooccur`."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from w2vcli.cli.options import OUTPUT_PANEL, Encoding, Json, Quiet
+from w2vcli.choices import Sides
+from w2vcli.cli.options import (
+    CorpusPaths,
+    Encoding,
+    Json,
+    Quiet,
+    panel,
+    top,
+)
 from w2vcli.cli.output import print_json, print_rows
+from w2vcli.tokenizer import TokenizerKind
 
 app = typer.Typer()
-
-
-def _counting(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Counting")
+_counting = panel("Counting")
 
 
 @app.command(epilog="Example: w2v cooccur wiki.txt ice steam --probe solid,gas,water,fashion")
 def cooccur(
-    corpus: Annotated[list[Path], Argument(help="Files, folders or -; plain or compressed.")],
+    corpus: CorpusPaths,
     first: Annotated[str, Argument(metavar="WORD")],
     second: Annotated[str, Argument(metavar="WORD")],
     probe: Annotated[
@@ -26,25 +31,14 @@ def cooccur(
         Option(metavar="WORD,...", help="Context words; by default, the most telling ones."),
     ] = None,
     window: Annotated[int | None, _counting(help="Farthest context word; as in GloVe.")] = None,
-    context: Annotated[
-        Literal["symmetric", "left"], _counting(help="Both sides of a word, or its left.")
-    ] = "symmetric",
+    context: Annotated[Sides, _counting(help="Both sides of a word, or its left.")] = "symmetric",
     min_count: Annotated[int, _counting(help="Leave out rarer words.")] = 1,
     tokenizer: Annotated[
-        Literal["words", "whitespace"], _counting(help="whitespace takes prepared text as it is.")
+        TokenizerKind, _counting(help="whitespace takes prepared text as it is.")
     ] = "words",
     keep_case: Annotated[bool, _counting("--keep-case", help="Do not lower-case.")] = False,
     encoding: Encoding = None,
-    n: Annotated[
-        int,
-        Option(
-            "-n",
-            "--top",
-            min=1,
-            help="Without --probe: words to show for each side.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
-    ] = 5,
+    n: Annotated[int, top("Without --probe: words to show for each side.")] = 5,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

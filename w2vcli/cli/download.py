@@ -30,24 +30,24 @@ def download(
             show_default="your cache folder",
         ),
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Fetch a public corpus, benchmark or set of vectors, and print its path."""
     if name is None:
-        _list_datasets(json)
+        _list_datasets(as_json)
         return
     dataset = find_dataset(name)
     note(f"{name}, {dataset.description}. Credit: {dataset.credit}. Licence: {dataset.licence}.")
     path = str(downloads.download(name, cache))
-    if json:
+    if as_json:
         print_json({"name": name, "path": path} | vars(dataset))
     else:
         print_lines([[path]])
 
 
-def _list_datasets(json: bool) -> None:
-    if json:
+def _list_datasets(as_json: bool) -> None:
+    if as_json:
         print_json([{"name": name} | vars(dataset) for name, dataset in DATASETS.items()])
     else:
         rows = [(name, d.description, d.credit, d.licence) for name, d in DATASETS.items()]

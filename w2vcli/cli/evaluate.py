@@ -30,8 +30,7 @@ _PAIR_RULES = "Spearman's correlation of ratings and cosines; pairs with an unkn
 @app.command(epilog="Example: w2v evaluate-analogy questions-words.txt --restrict 30000")
 def evaluate_analogy(
     files: Annotated[
-        list[Path],
-        Argument(metavar="QUESTIONS...", help="Lines such as `man king woman queen`."),
+        list[Path], Argument(metavar="QUESTIONS...", help="Lines such as `man king woman queen`.")
     ],
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
@@ -40,7 +39,7 @@ def evaluate_analogy(
         int, Option(min=1, metavar="N", help="Ask and answer among the N commonest words.")
     ] = DEFAULT_RESTRICT,
     encoding: Encoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Score vectors on analogy questions, section by section."""
@@ -57,7 +56,7 @@ def evaluate_analogy(
         f"3Cos{method.title()} among the first {candidates:,} words, case folded, the question's "
         "words excluded. Accuracy skips questions with an unknown word; 'of all' counts them wrong."
     )
-    if json:
+    if as_json:
         settings = {"method": method, "candidates": candidates, "rules": rules}
         print_json(_analogy_document(result) | settings)
     else:
@@ -97,7 +96,7 @@ def evaluate_similarity(
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
     encoding: Encoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Score vectors on word pairs that people rated."""
@@ -106,7 +105,7 @@ def evaluate_similarity(
     scores = [_pair_scores(name, loaded, pairs) for name, pairs in benchmarks]
     _report_unscored(scores)
     overall = scores[0] if len(scores) == 1 else _mean_of_files(scores)
-    if json:
+    if as_json:
         print_json(overall | {"files": scores, "rules": _PAIR_RULES})
     else:
         _print_pairs(scores if len(scores) == 1 else [*scores, overall])

@@ -5,9 +5,18 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Limit, Quiet, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    Json,
+    Limit,
+    Quiet,
+    VectorsFile,
+    encoding_of,
+    output_file,
+    output_option,
+)
 from w2vcli.cli.output import print_json, print_rows
 from w2vcli.errors import W2vError
 from w2vcli.formats.atomic import check_output
@@ -28,12 +37,12 @@ def info(
     file: File = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show sizes, settings, corpus figures and the loss of each epoch."""
     facts = _facts(load_model(file or vectors, limit))
-    if json:
+    if as_json:
         print_json(facts)
     else:
         print_rows(["Property", "Value"], _flatten(facts), title=str(file or vectors))
@@ -43,35 +52,22 @@ def info(
 def export(
     output: Annotated[
         Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Ends in .txt or .vec (text), .bin, .tsv (projector) or .w2v; .gz compresses.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
+        output_file("Ends in .txt or .vec (text), .bin, .tsv (projector) or .w2v; .gz compresses."),
     ],
     file: File = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
-    encoding: Annotated[
-        str | None,
-        Option(metavar="NAME", help="The encoding of a foreign file.", show_default="detected"),
-    ] = None,
+    encoding: Annotated[str | None, encoding_of("a foreign file")] = None,
     format: Annotated[
         Format | None,
-        Option(
+        output_option(
             metavar="NAME",
             help="word2vec-text, word2vec-binary, glove, w2v, or projector (-o may be a folder).",
             show_default="from the name",
-            rich_help_panel=OUTPUT_PANEL,
         ),
     ] = None,
     force: Annotated[
-        bool,
-        Option(
-            "--force", help="Replace the projector's other files.", rich_help_panel=OUTPUT_PANEL
-        ),
+        bool, output_option("--force", help="Replace the projector's other files.")
     ] = False,
     quiet: Quiet = False,
 ) -> None:

@@ -1,43 +1,70 @@
-"""Options that mean the same in every command."""
+"""Options that several commands have. Where their help differs, a function takes it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from w2vcli.cli.console import silence
 
 DEFAULT_VECTORS = Path("vectors.w2v")
-OUTPUT_PANEL = "Output"
+STANDARD_INPUT = Path("-")
 
+
+def panel(title: str) -> Callable[..., Any]:
+    """`Option`, for the options that --help groups under this title."""
+    return partial(Option, rich_help_panel=title)
+
+
+output_option = panel("Output")
+data_option = panel("Data")
+model_option = panel("Model")
+learning_option = panel("Learning")
+
+
+def output_file(help: str, metavar: str = "FILE", show_default: str | bool = True) -> Any:
+    return output_option("--output", "-o", metavar=metavar, help=help, show_default=show_default)
+
+
+def top(help: str) -> Any:
+    return output_option("-n", "--top", min=1, metavar="N", help=help)
+
+
+def encoding_of(what: str) -> Any:
+    return Option(metavar="NAME", help=f"The encoding of {what}.", show_default="detected")
+
+
+def _column_of(what: str) -> Any:
+    help = f"The column of {what}: its name, or its number from 1."
+    return data_option(metavar="NAME", help=help, show_default="detected")
+
+
+CorpusPaths = Annotated[
+    list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
+]
 VectorsFile = Annotated[
     Path,
     Option(
-        "--vectors",
         envvar="W2V_VECTORS",
         metavar="FILE",
         help="Vectors: .w2v, word2vec text or binary, GloVe or fastText .vec.",
     ),
 ]
 Limit = Annotated[
-    int | None,
-    Option("--limit", min=1, metavar="N", help="Read only the first N words of the vectors."),
+    int | None, Option(min=1, metavar="N", help="Read only the first N words of the vectors.")
 ]
-Encoding = Annotated[
-    str | None,
-    Option("--encoding", metavar="NAME", help="The text's encoding.", show_default="detected"),
+Encoding = Annotated[str | None, encoding_of("the text")]
+Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
+
+TextColumn = Annotated[str | None, _column_of("texts")]
+LabelColumn = Annotated[str | None, _column_of("labels")]
+Binary = Annotated[
+    bool, data_option("--binary", help="Leave out neutral rows, and merge the labels on each side.")
 ]
-Seed = Annotated[int, Option("--seed", min=0, help="Seed of every random choice.")]
-Json = Annotated[
-    bool, Option("--json", help="Print one JSON document.", rich_help_panel=OUTPUT_PANEL)
-]
+
+Json = Annotated[bool, output_option("--json", help="Print one JSON document.")]
 Quiet = Annotated[
-    bool,
-    Option(
-        "--quiet",
-        "-q",
-        callback=silence,
-        help="No notes or progress bars.",
-        rich_help_panel=OUTPUT_PANEL,
-    ),
+    bool, output_option("--quiet", "-q", callback=silence, help="No notes or progress bars.")
 ]

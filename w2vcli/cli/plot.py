@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Limit, Quiet, Seed, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    Limit,
+    Quiet,
+    Seed,
+    VectorsFile,
+    output_file,
+    panel,
+)
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model, load_vectors
 from w2vcli.plots import selection
@@ -19,18 +27,12 @@ from w2vcli.report import note
 from w2vcli.vectors import Vectors
 
 app = typer.Typer()
-
-_KIND = "Instead of a plain map"
+_kind = panel("Instead of a plain map")
 
 
 @app.command(epilog="Example: w2v plot paris guitar tiger -o map.png")
 def plot(
-    output: Annotated[
-        Path,
-        Option(
-            "--output", "-o", metavar="FILE", help="A .png or .svg.", rich_help_panel=OUTPUT_PANEL
-        ),
-    ],
+    output: Annotated[Path, output_file("A .png or .svg.")],
     words: Annotated[
         list[str] | None, Argument(metavar="[WORD]...", help="Without words: the commonest.")
     ] = None,
@@ -53,16 +55,10 @@ def plot(
     ] = None,
     seed: Seed = DEFAULT_SEED,
     analogy: Annotated[
-        bool,
-        Option("--analogy", help="Arrows for A − B + C and its answer.", rich_help_panel=_KIND),
+        bool, _kind("--analogy", help="Arrows for A − B + C and its answer.")
     ] = False,
-    arrows: Annotated[
-        bool, Option("--arrows", help="An arrow for each pair of words.", rich_help_panel=_KIND)
-    ] = False,
-    loss: Annotated[
-        bool,
-        Option("--loss", help="Loss curves; arguments name .w2v files.", rich_help_panel=_KIND),
-    ] = False,
+    arrows: Annotated[bool, _kind("--arrows", help="An arrow for each pair of words.")] = False,
+    loss: Annotated[bool, _kind("--loss", help="Loss curves; arguments name .w2v files.")] = False,
     quiet: Quiet = False,
 ) -> None:
     """Draw a map of words, an analogy as arrows, or loss curves."""

@@ -10,14 +10,21 @@ import typer
 from typer import Argument, Option
 
 from w2vcli.cli.console import printable
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Encoding, Json, Quiet, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    STANDARD_INPUT,
+    Encoding,
+    Json,
+    Quiet,
+    VectorsFile,
+    output_file,
+)
 from w2vcli.cli.output import on_terminal, print_lines
 from w2vcli.errors import UsageError
 from w2vcli.report import note
 
 app = typer.Typer()
 
-STANDARD_INPUT = Path("-")
 Lines = Annotated[
     Path, Argument(metavar="[FILE]", help="A text on each line.", show_default="standard input")
 ]
@@ -57,16 +64,7 @@ def embed(
         bool, Option("--normalize", help="Scale each vector to length 1.")
     ] = False,
     encoding: Encoding = None,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Save as .npy or .tsv instead of printing.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
-    ] = None,
+    output: Annotated[Path | None, output_file("Save as .npy or .tsv instead of printing.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:

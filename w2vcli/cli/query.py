@@ -9,7 +9,15 @@ from typer import Argument, Option
 
 from w2vcli import query
 from w2vcli.cli.asking import Answer, Asking
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Limit, Quiet, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    Json,
+    Limit,
+    Quiet,
+    VectorsFile,
+    encoding_of,
+    top,
+)
 from w2vcli.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
 from w2vcli.senses.choosing import query_in_context
 from w2vcli.vectors import Vectors
@@ -17,15 +25,9 @@ from w2vcli.vectors import Vectors
 app = typer.Typer()
 
 _FROM_INPUT = "Without words, each line of standard input is a query."
-Count = Annotated[
-    int,
-    Option("-n", "--top", min=1, metavar="N", help="Words to show.", rich_help_panel=OUTPUT_PANEL),
-]
+Count = Annotated[int, top("Words to show.")]
 AnalogyMethod = Annotated[Method, Option("--method", help="3CosAdd or 3CosMul.")]
-InputEncoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The encoding of standard input.", show_default="detected"),
-]
+InputEncoding = Annotated[str | None, encoding_of("standard input")]
 
 
 @app.command(epilog="Example: w2v analogy king man woman")
@@ -36,13 +38,13 @@ def analogy(
     method: AnalogyMethod = DEFAULT_METHOD,
     encoding: InputEncoding = None,
     n: Count = DEFAULT_COUNT,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Find the words nearest to A − B + C: king − man + woman is queen."""
     prepare = partial(query.analogy_query, method=method)
     asking = Asking("king man woman", 3, ("word", "score"), prepare, partial(_search, n=n))
-    asking.run(words, vectors, limit, encoding, json)
+    asking.run(words, vectors, limit, encoding, as_json)
 
 
 @app.command(epilog="Example: w2v similar paris -n 5")
@@ -51,18 +53,17 @@ def similar(
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
     context: Annotated[
-        str | None,
-        Option(metavar="TEXT", help="Take the sense that the word has in this text."),
+        str | None, Option(metavar="TEXT", help="Take the sense that the word has in this text.")
     ] = None,
     encoding: InputEncoding = None,
     n: Count = DEFAULT_COUNT,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Find the words nearest to a word, a sense such as bank#2, or the mean of several."""
     prepare = query.similar_query if context is None else partial(query_in_context, text=context)
     asking = Asking("paris", None, ("word", "cosine"), prepare, partial(_search, n=n))
-    asking.run(words, vectors, limit, encoding, json)
+    asking.run(words, vectors, limit, encoding, as_json)
 
 
 @app.command(epilog="Example: w2v similarity cat dog")
@@ -71,12 +72,12 @@ def similarity(
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
     encoding: InputEncoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show the cosine of two words, from −1 to 1."""
     asking = Asking("cat dog", 2, ("cosine",), query.pair_query, _cosines)
-    asking.run(words, vectors, limit, encoding, json)
+    asking.run(words, vectors, limit, encoding, as_json)
 
 
 def _search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[Answer]:

@@ -3,14 +3,26 @@
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from w2vcli.cli.console import printable, say
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Encoding, Json, Quiet, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    STANDARD_INPUT,
+    CorpusPaths,
+    Encoding,
+    Json,
+    Quiet,
+    VectorsFile,
+    learning_option,
+    output_file,
+    top,
+)
 from w2vcli.cli.output import on_terminal, print_json, print_lines, print_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.lines import arriving_lines
@@ -23,34 +35,27 @@ from w2vcli.senses.listing import DEFAULT_NEIGHBOURS, Sense, describe
 from w2vcli.vectors import Vectors
 
 app = typer.Typer()
-
-
-def _setting(help: str, default: str) -> Any:
-    return Option(metavar="N", help=help, show_default=default or False, rich_help_panel="Learning")
+_setting = partial(learning_option, metavar="N")
 
 
 @app.command(epilog="Example: w2v train-senses wiki.txt --vectors wiki.w2v -o senses.w2v")
 def train_senses(
-    corpus: Annotated[list[Path], Argument(help="Files, folders or -, as for `w2v train`.")],
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="The vectors with their senses.",
-            rich_help_panel=OUTPUT_PANEL,
-        ),
-    ],
+    corpus: CorpusPaths,
+    output: Annotated[Path, output_file("The vectors with their senses.")],
     vectors: VectorsFile = DEFAULT_VECTORS,
     senses: Annotated[
-        int | None, _setting("A fixed number for every frequent word.", "as contexts support")
+        int | None,
+        _setting(
+            help="A fixed number for every frequent word.", show_default="as contexts support"
+        ),
     ] = None,
-    window: Annotated[int | None, _setting("Context words on each side.", "")] = None,
-    threads: Annotated[int | None, _setting("Threads to use.", "every core")] = None,
-    seed: Annotated[int | None, _setting("With one thread, it fixes the result.", "")] = None,
+    window: Annotated[int | None, _setting(help="Context words on each side.")] = None,
+    threads: Annotated[
+        int | None, _setting(help="Threads to use.", show_default="every core")
+    ] = None,
+    seed: Annotated[int | None, _setting(help="With one thread, it fixes the result.")] = None,
     encoding: Encoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Give each ambiguous word a vector for each of its meanings."""
@@ -65,12 +70,12 @@ def train_senses(
     files, file_format = corpus_files(corpus), choose_format(output, otherwise="w2v")
     check_output(output, [*files, vectors])
     _check_one_input([*files, vectors])
-    if is_standard_stream(output) and json:
+    if is_standard_stream(output) and as_json:
         raise UsageError("-o - needs standard output to itself. Leave out --json.")
     model = training.train_senses(files, load_model(vectors), config, encoding)
     export(model, output, file_format)
     summary = inventory_of(model.vectors).figures() | {"seconds": time.perf_counter() - start}
-    if json:
+    if as_json:
         print_json(summary)
     elif not is_standard_stream(output):
         note(f"Saved {output}.")
@@ -84,12 +89,9 @@ def senses(
         Argument(metavar="[WORD]...", help="Without words, each line of standard input is one."),
     ] = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
-    n: Annotated[
-        int,
-        Option("-n", "--top", min=1, metavar="N", help="Neighbours.", rich_help_panel=OUTPUT_PANEL),
-    ] = DEFAULT_NEIGHBOURS,
+    n: Annotated[int, top("Neighbours.")] = DEFAULT_NEIGHBOURS,
     encoding: Encoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show each sense of a word, with its share of the uses, its neighbours and an example."""
@@ -98,10 +100,10 @@ def senses(
     loaded = load_model(vectors, scan=False).vectors
     inventory_of(loaded)
     if not typed:
-        _answer_input(loaded, n, encoding, json)
+        _answer_input(loaded, n, encoding, as_json)
         return
     found = [describe(loaded, word, n) for word in typed]
-    if json:
+    if as_json:
         documents = list(map(_document, typed, found))
         print_json(documents[0] if len(typed) == 1 else documents)
     else:
@@ -109,19 +111,19 @@ def senses(
         print_rows(["Sense", "Share", "Neighbours", "Example"], rows)
 
 
-def _answer_input(vectors: Vectors, n: int, encoding: str | None, json: bool) -> None:
+def _answer_input(vectors: Vectors, n: int, encoding: str | None, as_json: bool) -> None:
     documents, failed = [], False
     lines = (line.strip(" \t") for batch in arriving_lines("-", encoding) for line in batch)
     for number, word in enumerate(lines, 1):
         try:
-            if word and json:
+            if word and as_json:
                 documents.append(_document(word, describe(vectors, word, n)))
             elif word:
                 print_lines((word, *_row(sense)) for sense in describe(vectors, word, n))
         except W2vError as error:
             failed = True
             say(f"error: standard input, line {number}: {error}")
-    if json:
+    if as_json:
         print_json(documents)
     if failed:
         raise typer.Exit(1)
@@ -149,16 +151,16 @@ def _document(word: str, found: list[Sense]) -> dict[str, Any]:
 
 @app.command(epilog="Example: echo 'We sat on the bank of the river.' | w2v disambiguate")
 def disambiguate(
-    file: Annotated[Path, Argument(help="Text; contexts do not cross its lines.")] = Path("-"),
+    file: Annotated[Path, Argument(help="Text; contexts do not cross its lines.")] = STANDARD_INPUT,
     vectors: VectorsFile = DEFAULT_VECTORS,
     encoding: Encoding = None,
-    json: Json = False,
+    as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Copy a text with a label such as bank#2 on each ambiguous word."""
     _check_one_input([file, vectors])
     batches = _batches(Labeller(load_model(vectors, scan=False).vectors), file, encoding)
-    if json:
+    if as_json:
         print_json([_line_document(line, uses) for batch in batches for line, uses in batch])
         return
     for batch in batches:

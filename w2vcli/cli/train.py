@@ -2,81 +2,74 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
 
-from w2vcli.cli.options import DEFAULT_VECTORS, OUTPUT_PANEL, Json, Quiet
+from w2vcli.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    CorpusPaths,
+    Json,
+    Quiet,
+    learning_option,
+    model_option,
+    output_file,
+    output_option,
+    panel,
+)
 from w2vcli.cli.output import print_json, print_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
+from w2vcli.tokenizer import TokenizerKind
 
 app = typer.Typer()
 _NOT_SETTINGS = {"corpus", "output", "force", "as_json", "quiet"}
-
-
-def _model(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Model")
-
-
-def _learning(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Learning")
-
-
-def _counts(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="GloVe and LSA")
-
-
-def _text(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Text")
-
-
-def _running(*flags: str, help: str) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Long and repeatable runs")
+_counts = panel("GloVe and LSA")
+_text = panel("Text")
+_running = panel("Long and repeatable runs")
 
 
 @app.command(epilog="Example: w2v train wiki.txt.xz --model skipgram --dim 300 -o wiki.w2v")
 def train(
     context_: typer.Context,
-    corpus: Annotated[
-        list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
-    ],
+    corpus: CorpusPaths,
     model: Annotated[
-        Literal["default", "skipgram", "cbow", "glove", "lsa", "huang"] | None,
-        _model(help="A published model with its usual defaults, instead of our best recipe."),
+        ModelName | None,
+        model_option(help="A published model with its usual defaults, instead of our best recipe."),
     ] = None,
-    dim: Annotated[int | None, _model(help="Numbers in a vector.")] = None,
-    window: Annotated[int | None, _model(help="Farthest context word, on each side.")] = None,
+    dim: Annotated[int | None, model_option(help="Numbers in a vector.")] = None,
+    window: Annotated[int | None, model_option(help="Farthest context word, on each side.")] = None,
     context: Annotated[
-        Literal["symmetric", "left"] | None, _model(help="Both sides of a word, or its left.")
+        Sides | None, model_option(help="Both sides of a word, or its left.")
     ] = None,
     combine: Annotated[
-        Literal["input", "sum", "concat", "blend"] | None,
-        _model(help="How the two learned matrices become the vectors."),
+        Combine | None, model_option(help="How the two learned matrices become the vectors.")
     ] = None,
     subwords: Annotated[
-        bool | None, _model(help="Learn character n-grams, so that unseen words get vectors.")
+        bool | None, model_option(help="Learn character n-grams, so that unseen words get vectors.")
     ] = None,
     no_global: Annotated[
-        bool | None, _model("--no-global", help="Huang's model without its document network.")
+        bool | None, model_option("--no-global", help="Huang's model without its document network.")
     ] = None,
-    epochs: Annotated[int | None, _learning(help="Passes over the corpus.")] = None,
-    lr: Annotated[float | None, _learning(help="The learning rate at the start.")] = None,
-    negative: Annotated[int | None, _learning(help="Noise words for each true word.")] = None,
+    epochs: Annotated[int | None, learning_option(help="Passes over the corpus.")] = None,
+    lr: Annotated[float | None, learning_option(help="The learning rate at the start.")] = None,
+    negative: Annotated[int | None, learning_option(help="Noise words for each true word.")] = None,
     sample: Annotated[
-        float | None, _learning(help="Thin out words more frequent than this; 0 keeps all.")
+        float | None, learning_option(help="Thin out words more frequent than this; 0 keeps all.")
     ] = None,
     loss: Annotated[
-        Literal["negative", "softmax"] | None,
-        _learning(help="Negative sampling, or the exact softmax for a small vocabulary."),
+        Loss | None,
+        learning_option(help="Negative sampling, or the exact softmax for a small vocabulary."),
     ] = None,
     optimizer: Annotated[
-        Literal["sgd", "batch"] | None,
-        _learning(help="A step for each window, or one for each pass over a small corpus."),
+        Optimizer | None,
+        learning_option(help="A step for each window, or one for each pass over a small corpus."),
     ] = None,
-    threads: Annotated[int | None, _learning(help="By default, every core.")] = None,
-    seed: Annotated[int | None, _learning(help="With one thread, it fixes the result.")] = None,
+    threads: Annotated[int | None, learning_option(help="By default, every core.")] = None,
+    seed: Annotated[
+        int | None, learning_option(help="With one thread, it fixes the result.")
+    ] = None,
     x_max: Annotated[
         float | None, _counts(help="GloVe: the count at which a pair has its full weight.")
     ] = None,
@@ -89,17 +82,15 @@ def train(
     memory: Annotated[
         str | None, _counts(help="GloVe: memory for counts, such as 4G; the rest goes to disk.")
     ] = None,
-    matrix: Annotated[
-        Literal["word-context", "term-document"] | None, _counts(help="LSA: what is counted.")
-    ] = None,
+    matrix: Annotated[Matrix | None, _counts(help="LSA: what is counted.")] = None,
     weighting: Annotated[
-        Literal["ppmi", "raw", "sqrt", "log", "tfidf"] | None,
+        Weighting | None,
         _counts(help="LSA: by default ppmi for contexts, and tfidf for documents."),
     ] = None,
     min_count: Annotated[int | None, _text(help="Leave out rarer words.")] = None,
     max_vocab: Annotated[int | None, _text(help="Keep only the most frequent words.")] = None,
     tokenizer: Annotated[
-        Literal["words", "whitespace"] | None,
+        TokenizerKind | None,
         _text(help="words cuts raw prose; whitespace takes prepared text as it is."),
     ] = None,
     keep_case: Annotated[bool | None, _text("--keep-case", help="Do not lower-case.")] = None,
@@ -126,17 +117,12 @@ def train(
     ] = None,
     output: Annotated[
         Path | None,
-        Option(
-            "--output",
-            "-o",
-            help="The model; a name ending in .txt, .vec or .bin gets word2vec's format.",
+        output_file(
+            "The model; a name ending in .txt, .vec or .bin gets word2vec's format.",
             show_default=str(DEFAULT_VECTORS),
-            rich_help_panel=OUTPUT_PANEL,
         ),
     ] = None,
-    force: Annotated[
-        bool, Option("--force", help=f"Replace {DEFAULT_VECTORS}.", rich_help_panel=OUTPUT_PANEL)
-    ] = False,
+    force: Annotated[bool, output_option("--force", help=f"Replace {DEFAULT_VECTORS}.")] = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
