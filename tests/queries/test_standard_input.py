@@ -21,7 +21,7 @@ def start(*arguments, **streams):
 
 
 def test_bad_lines_are_named_and_the_rest_answered(w2v):
-    lines = "king man woman\r\n\r\nking qeen man\r\nking man\r\nking,man,woman"
+    lines = "king man woman\r\n,,\r\nking qeen man\r\nking man\r\nking,man,woman\n\n"
     run = w2v("analogy", "-n", 1, stdin=lines)
     assert run.out == "king man woman\tqueen\t0.9586\n" * 2
     assert run.fails_with("line 3: 'qeen'", "Did you mean queen", "line 4: Give 3 words")
@@ -58,6 +58,27 @@ def test_a_typed_line_is_answered_and_one_ctrl_d_ends():
         assert process.wait(timeout=60) == 0
     os.close(keyboard)
     os.close(terminal)
+
+
+@pytest.mark.parametrize("command", ["similar", "embed"])
+@pytest.mark.parametrize("typed", [b"", b"king \xc3\nking\n"], ids=["nothing", "half a letter"])
+def test_at_a_terminal_a_command_prompts_and_outlives_a_slip(command, typed):
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    with start(command, stdin=terminal) as process:
+        os.write(keyboard, typed + b"\x04")
+        try:
+            out, err = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    os.close(keyboard)
+    os.close(terminal)
+    assert b"Ctrl-D ends" in err and b"--encoding" not in err
+    assert bool(out) == bool(typed)
+
+
+@pytest.mark.parametrize("command", ["similar", "senses", "embed", "disambiguate"])
+def test_the_vectors_and_the_text_cannot_both_be_piped(w2v, command):
+    assert w2v(command, "--vectors", "-").fails_with("Standard input cannot hold", code=2)
 
 
 def test_a_closed_pipe_ends_it_silently():

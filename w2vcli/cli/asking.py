@@ -1,38 +1,33 @@
-"""What the query commands share: one query from the arguments, or many from standard input."""
+"""What the query commands share: from words, in the arguments or on a line, to their answer."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import typer
-
-from w2vcli.cli.console import say
 from w2vcli.cli.output import Cell, print_json, print_lines, print_rows
-from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats.lines import arriving_lines
+from w2vcli.cli.standard_input import Answer, answer_lines
+from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import is_standard_stream
+from w2vcli.formats.opening import check_one_stream
 from w2vcli.inventory import split_label
 from w2vcli.query import Query
-from w2vcli.report import note
 from w2vcli.vectors import Vectors
 
-Answer = Sequence[Sequence[Cell]]
+Rows = Sequence[Sequence[Cell]]
 _Asked = tuple[list[str], Query]
 _SPACES = re.compile("[ \u3000]+")  # Chinese keyboards type the wide one
 
 
-@dataclass
+@dataclass(frozen=True)
 class Asking:
     example: str
     word_count: int | None  # None: any number
-    columns: tuple[str, ...]
+    columns: tuple[str, ...]  # with only one, the answer is a lone figure and not a table
     prepare: Callable[[Vectors, Sequence[str]], Query]
-    answer: Callable[[Vectors, Sequence[Query]], Iterator[Answer]]
-    failures: int = 0
+    search: Callable[[Vectors, Sequence[Query]], Iterator[Rows]]
 
     def run(
         self,
@@ -42,65 +37,37 @@ class Asking:
         encoding: str | None,
         as_json: bool,
     ) -> None:
-        words = [] if words == ["-"] else words
-        if words:
+        if words and words != ["-"]:
             self._check_count(words)
-        elif is_standard_stream(path):
-            raise UsageError("Standard input cannot hold both the vectors and the queries.")
-        vectors = load_model(path, limit, scan=False).vectors
-        if words:
-            self._answer_one(vectors, words, as_json)
+            self._answer_words(load_model(path, limit, scan=False).vectors, words, as_json)
         else:
-            self._answer_input(vectors, encoding, as_json)
+            check_one_stream(path, "-")
+            vectors = load_model(path, limit, scan=False).vectors
+            read, answer = partial(self._read, vectors), partial(self._answers, vectors)
+            answer_lines(read, answer, self.example, encoding, as_json)
 
-    def _answer_one(self, vectors: Vectors, words: list[str], as_json: bool) -> None:
-        query = self.prepare(vectors, words)
-        rows = next(self.answer(vectors, [query]))
+    def _answer_words(self, vectors: Vectors, words: list[str], as_json: bool) -> None:
+        [answer] = self._answers(vectors, [(words, self.prepare(vectors, words))])
         if as_json:
-            print_json(self._document(words, query, rows))
+            print_json(answer.document)
         elif len(self.columns) == 1:
-            print_lines(rows)
+            print_lines(answer.rows)
         else:
-            print_rows([column.title() for column in self.columns], rows)
+            print_rows([column.title() for column in self.columns], answer.rows)
 
-    def _answer_input(self, vectors: Vectors, encoding: str | None, as_json: bool) -> None:
-        documents = []
-        for batch in self._batches(vectors, encoding):
-            answers = self.answer(vectors, [query for _, query in batch])
-            for (words, query), rows in zip(batch, answers, strict=True):
-                if as_json:
-                    documents.append(self._document(words, query, rows))
-                else:
-                    print_lines((" ".join(words), *row) for row in rows)
-        if as_json:
-            print_json(documents)
-        if self.failures:
-            raise typer.Exit(1)
+    def _read(self, vectors: Vectors, line: str) -> _Asked | None:
+        if not (words := self._words_of(line, vectors)):
+            return None  # a spreadsheet's empty row
+        self._check_count(words)
+        return words, self.prepare(vectors, words)
 
-    def _batches(self, vectors: Vectors, encoding: str | None) -> Iterator[list[_Asked]]:
-        number = 0
-        for arrived in self._typed_lines() if sys.stdin.isatty() else arriving_lines("-", encoding):
-            batch = []
-            for line in arrived:
-                number += 1
-                try:
-                    if words := self._words_of(line, vectors):
-                        self._check_count(words)
-                        batch.append((words, self.prepare(vectors, words)))
-                except W2vError as error:
-                    self.failures += 1
-                    say(f"error: standard input, line {number}: {error}")
-            yield batch
-
-    def _typed_lines(self) -> Iterator[list[str]]:
-        note(f"Type one query a line, such as `{self.example}`. Ctrl-D ends.")
-        # Backspace can leave half a character behind.
-        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-        return ([line.rstrip("\n")] for line in sys.stdin)
+    def _answers(self, vectors: Vectors, batch: list[_Asked]) -> Iterator[Answer]:
+        found = self.search(vectors, [query for _, query in batch])
+        for (words, query), rows in zip(batch, found, strict=True):
+            yield Answer(" ".join(words), rows, self._document(words, query, rows))
 
     def _words_of(self, line: str, vectors: Vectors) -> list[str]:
         """Tabs, if there are any, part words that may have spaces; `new york` may be one word."""
-        line = line.strip(" \t")
         words = line.split("\t") if "\t" in line else _SPACES.split(line)
         if len(words) > 1 and not self.word_count and vectors.find(line) is not None:
             return [line]
@@ -114,7 +81,7 @@ class Asking:
                 f"Give {self.word_count} words, such as `{self.example}`, not {len(words)}."
             )
 
-    def _document(self, words: list[str], query: Query, rows: Answer) -> dict[str, Any]:
+    def _document(self, words: list[str], query: Query, rows: Rows) -> dict[str, Any]:
         results = [dict(zip(self.columns, row, strict=True)) for row in rows]
         senses = [term.word for term in query.terms if split_label(term.word)]
         return {

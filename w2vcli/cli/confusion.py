@@ -1,6 +1,5 @@
 """`confusion-matrix`: which classes a classifier takes for which."""
 
-import sys
 from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -21,6 +20,7 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError
+from w2vcli.formats.opening import is_typed
 from w2vcli.report import note
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _score(
         dataset = read_dataset(data, scoring.read_as_trained(options, origin))
         examples = scoring.rows_to_score(dataset, classifier, origin, all_rows)
         return scoring.score_examples(classifier, examples)
-    if str(model or "-") != "-" or sys.stdin.isatty():
+    if str(model or "-") != "-" or is_typed("-"):
         raise UsageError(
             "Give both MODEL and DATA, or neither and pipe truth<TAB>prediction lines."
         )

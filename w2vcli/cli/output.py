@@ -20,6 +20,16 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, ensure_ascii=on_terminal(), allow_nan=False, indent=2))
 
 
+def print_json_array(items: Iterable[Any]) -> None:
+    """One document, written item by item so that it is never held whole."""
+    encode = json.JSONEncoder(ensure_ascii=on_terminal(), allow_nan=False).encode
+    lead = "[\n"
+    for item in items:
+        sys.stdout.write(lead + encode(item))
+        lead = ",\n"
+    print("[]" if lead == "[\n" else "\n]")
+
+
 def print_rows(headers: Sequence[str], rows: Iterable[Sequence[Cell]], title: str = "") -> None:
     if on_terminal():
         _print_table(headers, list(rows), title)

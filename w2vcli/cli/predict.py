@@ -1,10 +1,7 @@
 """`predict` and `embed`: a row of output for each line of input."""
 
-import json
-import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -19,9 +16,9 @@ from w2vcli.cli.options import (
     VectorsFile,
     output_file,
 )
-from w2vcli.cli.output import on_terminal, print_lines
+from w2vcli.cli.output import on_terminal, print_json_array, print_lines
 from w2vcli.errors import UsageError
-from w2vcli.report import note
+from w2vcli.formats.opening import check_one_stream, is_typed
 
 app = typer.Typer()
 
@@ -43,13 +40,13 @@ def predict(
     from w2vcli.classify.streaming import predict_lines
 
     classifier, _ = load_classifier(model)
-    names, typed = {label: printable(label) for label in classifier.labels}, _is_typed(file)
-    batches = predict_lines(classifier, file, encoding or (sys.stdin.encoding if typed else None))
+    batches = predict_lines(classifier, file, encoding)
     if as_json:
-        _print_json_array(item for _, found in batches for item in found.to_json())
+        print_json_array(item for _, found in batches for item in found.to_json())
         return
+    names = {label: printable(label) for label in classifier.labels}
     for lines, found in batches:
-        if on_terminal() and not typed:
+        if on_terminal() and not is_typed(file):
             print_lines(zip(found.labels, found.confidences, lines, strict=True))
         else:  # escaping each label once, not on every row, keeps this fast
             rows = zip(found.labels, found.confidences, strict=True)
@@ -77,29 +74,13 @@ def embed(
         raise UsageError("--json prints the vectors and -o saves them. Give one of the two.")
     if output:
         check_output(output, [file, vectors])
+    check_one_stream(file, vectors)
     loaded = load_vectors(vectors)
-    codec = encoding or (sys.stdin.encoding if _is_typed(file) else None)
-    batches = embed_lines(loaded, file, normalize, codec)
+    batches = embed_lines(loaded, file, normalize, encoding)
     if output:
         save_rows(batches, loaded.dim, output)
     elif as_json:
-        _print_json_array(row for rows in batches for row in rows.tolist())
+        print_json_array(row for rows in batches for row in rows.tolist())
     else:
         for rows in batches:
             print(as_tsv(rows), end="", flush=True)
-
-
-def _is_typed(file: Path) -> bool:
-    if typed := file == STANDARD_INPUT and sys.stdin.isatty():
-        note("Type one text a line. Ctrl-D ends.")
-    return typed
-
-
-def _print_json_array(items: Iterable[Any]) -> None:
-    """One document, written item by item so that it is never held whole."""
-    encode = json.JSONEncoder(ensure_ascii=on_terminal(), allow_nan=False).encode
-    lead = "[\n"
-    for item in items:
-        sys.stdout.write(lead + encode(item))
-        lead = ",\n"
-    print("[]" if lead == "[\n" else "\n]")

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from w2vcli import query
-from w2vcli.cli.asking import Answer, Asking
+from w2vcli.cli.asking import Asking, Rows
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     Json,
@@ -43,7 +43,7 @@ def analogy(
 ) -> None:
     """Find the words nearest to A − B + C: king − man + woman is queen."""
     prepare = partial(query.analogy_query, method=method)
-    asking = Asking("king man woman", 3, ("word", "score"), prepare, partial(_search, n=n))
+    asking = Asking("king man woman", 3, ("word", "score"), prepare, partial(query.search, n=n))
     asking.run(words, vectors, limit, encoding, as_json)
 
 
@@ -62,7 +62,7 @@ def similar(
 ) -> None:
     """Find the words nearest to a word, a sense such as bank#2, or the mean of several."""
     prepare = query.similar_query if context is None else partial(query_in_context, text=context)
-    asking = Asking("paris", None, ("word", "cosine"), prepare, partial(_search, n=n))
+    asking = Asking("paris", None, ("word", "cosine"), prepare, partial(query.search, n=n))
     asking.run(words, vectors, limit, encoding, as_json)
 
 
@@ -80,9 +80,5 @@ def similarity(
     asking.run(words, vectors, limit, encoding, as_json)
 
 
-def _search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[Answer]:
-    return query.search(vectors, queries, n)
-
-
-def _cosines(vectors: Vectors, queries: Sequence[Query]) -> Iterator[Answer]:
+def _cosines(vectors: Vectors, queries: Sequence[Query]) -> Iterator[Rows]:
     return ([(query.cosine(*pair.terms),)] for pair in queries)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from w2vcli.cli.console import printable, say
+from w2vcli.cli.console import printable
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     STANDARD_INPUT,
@@ -23,11 +23,12 @@ from w2vcli.cli.options import (
     output_file,
     top,
 )
-from w2vcli.cli.output import on_terminal, print_json, print_lines, print_rows
-from w2vcli.errors import UsageError, W2vError
+from w2vcli.cli.output import on_terminal, print_json, print_rows
+from w2vcli.cli.standard_input import Answer, answer_lines
+from w2vcli.errors import UsageError
 from w2vcli.formats.lines import arriving_lines
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import is_standard_stream
+from w2vcli.formats.opening import check_one_stream, is_standard_stream
 from w2vcli.report import note
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.labelling import Labeller, Use, labelled
@@ -69,7 +70,7 @@ def train_senses(
     config = training.SenseConfig(**{name: v for name, v in given.items() if v is not None})
     files, file_format = corpus_files(corpus), choose_format(output, otherwise="w2v")
     check_output(output, [*files, vectors])
-    _check_one_input([*files, vectors])
+    check_one_stream(*files, vectors)
     if is_standard_stream(output) and as_json:
         raise UsageError("-o - needs standard output to itself. Leave out --json.")
     model = training.train_senses(files, load_model(vectors), config, encoding)
@@ -95,38 +96,26 @@ def senses(
     quiet: Quiet = False,
 ) -> None:
     """Show each sense of a word, with its share of the uses, its neighbours and an example."""
-    typed = [] if words in (None, ["-"]) else words
-    _check_one_input([vectors] if typed else [vectors, Path("-")])
+    words = None if words == ["-"] else words
+    if not words:
+        check_one_stream(vectors, "-")
     loaded = load_model(vectors, scan=False).vectors
-    inventory_of(loaded)
-    if not typed:
-        _answer_input(loaded, n, encoding, as_json)
-        return
-    found = [describe(loaded, word, n) for word in typed]
-    if as_json:
-        documents = list(map(_document, typed, found))
-        print_json(documents[0] if len(typed) == 1 else documents)
+    inventory_of(loaded)  # vectors without senses are refused before anything is typed
+    ask = partial(_answer, loaded, n)
+    if not words:
+        answer_lines(ask, iter, "bank", encoding, as_json)
+    elif as_json:
+        documents = [ask(word).document for word in words]
+        print_json(documents[0] if len(words) == 1 else documents)
     else:
-        rows = [_row(sense) for each in found for sense in each]
+        rows = [row for word in words for row in ask(word).rows]
         print_rows(["Sense", "Share", "Neighbours", "Example"], rows)
 
 
-def _answer_input(vectors: Vectors, n: int, encoding: str | None, as_json: bool) -> None:
-    documents, failed = [], False
-    lines = (line.strip(" \t") for batch in arriving_lines("-", encoding) for line in batch)
-    for number, word in enumerate(lines, 1):
-        try:
-            if word and as_json:
-                documents.append(_document(word, describe(vectors, word, n)))
-            elif word:
-                print_lines((word, *_row(sense)) for sense in describe(vectors, word, n))
-        except W2vError as error:
-            failed = True
-            say(f"error: standard input, line {number}: {error}")
-    if as_json:
-        print_json(documents)
-    if failed:
-        raise typer.Exit(1)
+def _answer(vectors: Vectors, n: int, word: str) -> Answer:
+    found = describe(vectors, word, n)
+    document = {"word": word, "senses": list(map(_document, found))}
+    return Answer(word, list(map(_row, found)), document)
 
 
 def _row(sense: Sense) -> tuple[str, float, str, str]:
@@ -134,18 +123,12 @@ def _row(sense: Sense) -> tuple[str, float, str, str]:
     return sense.label, sense.share, neighbours, sense.example or ""
 
 
-def _document(word: str, found: list[Sense]) -> dict[str, Any]:
+def _document(sense: Sense) -> dict[str, Any]:
     return {
-        "word": word,
-        "senses": [
-            {
-                "sense": sense.label,
-                "share": sense.share,
-                "neighbours": [{"word": near, "cosine": score} for near, score in sense.neighbours],
-                "example": sense.example,
-            }
-            for sense in found
-        ],
+        "sense": sense.label,
+        "share": sense.share,
+        "neighbours": [{"word": near, "cosine": score} for near, score in sense.neighbours],
+        "example": sense.example,
     }
 
 
@@ -158,7 +141,7 @@ def disambiguate(
     quiet: Quiet = False,
 ) -> None:
     """Copy a text with a label such as bank#2 on each ambiguous word."""
-    _check_one_input([file, vectors])
+    check_one_stream(file, vectors)
     batches = _batches(Labeller(load_model(vectors, scan=False).vectors), file, encoding)
     if as_json:
         print_json([_line_document(line, uses) for batch in batches for line, uses in batch])
@@ -184,8 +167,3 @@ def _batches(
 def _line_document(line: str, uses: list[Use]) -> dict[str, Any]:
     words = [token._asdict() | {"sense": None if k is None else k + 1} for token, k in uses]
     return {"text": labelled(line, uses), "words": words}
-
-
-def _check_one_input(paths: list[Any]) -> None:
-    if sum(map(is_standard_stream, paths)) > 1:
-        raise UsageError("Standard input cannot hold both the vectors and the text.")

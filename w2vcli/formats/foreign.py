@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2vcli.arrays import Floats
-from w2vcli.errors import UsageError, W2vError
+from w2vcli.errors import W2vError
 from w2vcli.formats.binary_rows import binary_rows
 from w2vcli.formats.lines import split_lines
+from w2vcli.formats.opening import codec_for
 from w2vcli.formats.text_rows import Batch, text_rows
 from w2vcli.report import note, progress
 from w2vcli.vectors import Vectors, check_values
@@ -29,7 +30,8 @@ def read_foreign(
     start: bytes, blocks: Iterator[bytes], name: str, limit: int | None, encoding: str | None
 ) -> Vectors:
     """Read word2vec text or binary, GloVe or .vec. `start` is the first of the `blocks`."""
-    codec = _codec(start, encoding)
+    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    codec = codec_for(encoding or ("utf-16" if is_utf16 else "utf-8"))
     header = _HEADER.match(start[:200].decode(codec, "replace"))
     promised, dim = _sizes(header, name) if header else (None, None)
     if header and dim and _is_binary(start, header[0]):
@@ -41,25 +43,11 @@ def read_foreign(
         words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
     except UnicodeError as error:
         raise W2vError(f"{name} is cut short, or is not {codec}. Save it as UTF-8.") from error
-    if (
-        not header
-        and 2 * sum(bool(_FRACTION.fullmatch(w)) for w in words[:100]) > len(words[:100]) + 1
-    ):
-        raise W2vError(f"{name} has numbers but no words. Start each line with its word.")
+    if not header:
+        _check_has_words(words[:100], name)
     _check_count(len(words), promised, limit, name)
     words = _mend_stray_bytes(words, name, encoding)
     return _without_repeats(words, matrix, name)
-
-
-def _codec(start: bytes, encoding: str | None) -> str:
-    if encoding is None:
-        is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return "utf-16" if is_utf16 else "utf-8-sig"
-    try:
-        "".encode(encoding)
-    except LookupError as error:
-        raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _sizes(header: re.Match[str], name: str) -> tuple[int, int]:
@@ -94,6 +82,12 @@ def _gather(batches: Iterator[Batch], name: str, expected: int | None) -> tuple[
     if not words:
         raise W2vError(f"{name} holds no vectors. Fetch or make it again.")
     return words, np.frombuffer(values, np.float32).reshape(len(words), -1)
+
+
+def _check_has_words(sample: list[str], name: str) -> None:
+    """A bare matrix reads as GloVe's format, with its first column for words."""
+    if 2 * sum(bool(_FRACTION.fullmatch(word)) for word in sample) > len(sample) + 1:
+        raise W2vError(f"{name} has numbers but no words. Start each line with its word.")
 
 
 def _check_count(found: int, promised: int | None, limit: int | None, name: str) -> None:

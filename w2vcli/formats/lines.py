@@ -2,16 +2,42 @@
 
 import codecs
 import io
+import sys
 from collections.abc import Iterator
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import SAMPLE_BYTES, Source, decoding, name_of, open_bytes
+from w2vcli.formats.opening import (
+    SAMPLE_BYTES,
+    Source,
+    codec_for,
+    decoding,
+    is_typed,
+    name_of,
+    open_bytes,
+)
+from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
 
 
-def arriving_lines(path: Source, encoding: str | None) -> Iterator[list[str]]:
+def arriving_lines(
+    path: Source, encoding: str | None, wanted: str = "one text a line"
+) -> Iterator[list[str]]:
     """All the lines that have arrived: thousands from a file, and one from someone typing."""
+    if is_typed(path):
+        note(f"Type {wanted}. Ctrl-D ends.")
+        return _typed_lines(encoding)
+    return _read_lines(path, encoding)
+
+
+def _typed_lines(encoding: str | None) -> Iterator[list[str]]:
+    """A terminal knows its encoding. Backspace can leave half a character behind."""
+    codec = codec_for(encoding or sys.stdin.encoding)
+    sys.stdin.reconfigure(encoding=codec, errors="replace")  # type: ignore[union-attr]
+    return ([line.rstrip("\n")] for line in sys.stdin)
+
+
+def _read_lines(path: Source, encoding: str | None) -> Iterator[list[str]]:
     with open_bytes(path) as stream:
         if not stream.peek():
             return

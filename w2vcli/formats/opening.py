@@ -20,6 +20,16 @@ def is_standard_stream(path: Source) -> bool:
     return str(path) == "-"
 
 
+def is_typed(path: Source) -> bool:
+    return is_standard_stream(path) and sys.stdin.isatty()
+
+
+def check_one_stream(*paths: Source) -> None:
+    """Whichever input came second would find the stream used up, and pass for an empty file."""
+    if sum(map(is_standard_stream, paths)) > 1:
+        raise UsageError("Standard input cannot hold two inputs. Give one of them as a file.")
+
+
 def name_of(path: Source) -> str:
     return "standard input" if is_standard_stream(path) else str(path)
 
@@ -79,15 +89,20 @@ def decoding(
 ) -> Iterator[TextIO]:
     """The second half of `open_text`, for a reader that first looks at the bytes."""
     encoding = encoding or _detect_encoding(stream.peek(), path)
-    try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        text = io.TextIOWrapper(stream, "utf-8-sig" if is_utf8 else encoding, newline=newline)
-    except LookupError as error:
-        raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
+    text = io.TextIOWrapper(stream, codec_for(encoding), newline=newline)
     try:
         yield text
     except UnicodeError as error:
         raise _not_encoded_in(encoding, path) from error
+
+
+def codec_for(encoding: str) -> str:
+    """The codec that reads an encoding: UTF-8 may start with a byte-order mark."""
+    try:
+        "".encode(encoding)  # unlike a look-up, this also refuses codecs such as base64
+    except (LookupError, UnicodeError) as error:
+        raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _detect_encoding(sample: bytes, path: Source) -> str:
