@@ -92,6 +92,19 @@ def test_a_projector_folder_has_an_index_that_is_replaced_only_by_force(w2v):
     assert Path("logs/metadata.tsv").read_text() == "king\nman\n"
 
 
+def test_training_for_the_projector_spares_a_file_that_it_was_not_given(w2v):
+    Path("corpus.txt").write_text("a b c d e f\n" * 50)
+    Path("out.metadata.tsv").write_text("my notes")
+    command = ("train", "corpus.txt", "-o", "out.tsv", "--model", "cbow")
+    assert w2v(*command).fails_with("out.metadata.tsv exists", "--force")
+    assert w2v(*command, "out.metadata.tsv", "--force").fails_with("is an input")
+    assert w2v("train-senses", *command[1:4]).fails_with("out.metadata.tsv exists")
+    assert w2v("train-senses", *command[1:4], "--force").fails_with("Cannot read vectors.w2v")
+    assert Path("out.metadata.tsv").read_text() == "my notes"
+    assert w2v(*command, "--force").code == 0
+    assert Path("out.metadata.tsv").read_text().split() == list("abcdef")
+
+
 def test_info_shows_sizes_settings_and_losses(w2v):
     save(royals_with_subwords(), settings={"window": 7}, corpus={"tokens": 90}, losses=[2.5, 1.25])
     shown = dict(w2v("info").rows)

@@ -22,7 +22,7 @@ from w2vcli.cli.options import (
     output_file,
     output_option,
 )
-from w2vcli.cli.output import Cell, on_terminal, print_json, print_rows
+from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
 from w2vcli.errors import UsageError
 from w2vcli.report import note
 
@@ -118,7 +118,7 @@ def sentiment(
         print_json(result.to_json())
     else:
         _show_sweep(result.sweep, result.chosen)
-        _show_figures(result.figures)
+        print_figures(result.figures)
 
 
 def _check_outputs(model: Path | None, plot: Path | None, inputs: list[Path]) -> None:
@@ -151,13 +151,6 @@ def _show_sweep(sweep: list["Trial"], chosen: "Trial") -> None:
         note("{:<12}{:>10}{:>14.4f}{:>10.4f}  {}".format(*row).rstrip())
 
 
-def _show_figures(figures: dict[str, Cell]) -> None:
-    def shown(value: Cell) -> Cell:
-        return str(value).lower() if isinstance(value, bool) else value
-
-    print_rows(["figure", "value"], [(name, shown(value)) for name, value in figures.items()])
-
-
 @app.command(epilog="Example: w2v ner train.conll --dev dev.conll --test test.conll")
 def ner(
     train: Annotated[
@@ -188,4 +181,4 @@ def ner(
         rows = [[kind, *scores.values()] for kind, scores in result.per_type.items()]
         print_rows(["type", "precision", "recall", "F1", "F1 without vectors", "entities"], rows)
         print()
-    _show_figures(result.figures)
+    print_figures(result.figures)

@@ -9,6 +9,7 @@ from typer import Argument
 
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
+    Force,
     Json,
     Limit,
     Quiet,
@@ -18,12 +19,10 @@ from w2vcli.cli.options import (
     output_option,
 )
 from w2vcli.cli.output import print_json, print_rows
-from w2vcli.errors import W2vError
-from w2vcli.formats.atomic import check_output
-from w2vcli.formats.export import Format, choose_format
+from w2vcli.formats.export import Format, check_export, choose_format, files_of
 from w2vcli.formats.export import export as export_model
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.projector import projector_files
+from w2vcli.formats.opening import is_standard_stream
 from w2vcli.report import note
 from w2vcli.vectors import Model
 
@@ -66,31 +65,17 @@ def export(
             show_default="from the name",
         ),
     ] = None,
-    force: Annotated[
-        bool, output_option("--force", help="Replace the projector's other files.")
-    ] = False,
+    force: Force = False,
     quiet: Quiet = False,
 ) -> None:
     """Save vectors for another tool, or turn another tool's file into .w2v."""
     source, kind = file or vectors, choose_format(output, format)
-    targets = projector_files(output) if kind == "projector" else [output]
-    _check_targets(targets, output, source, force)
+    check_export(output, kind, [source], force)
     model = load_model(source, limit, encoding)
     export_model(model, output, kind)
-    if str(output) != "-":
-        size, names = len(model.vectors.vocabulary), ", ".join(map(str, targets))
+    if not is_standard_stream(output):
+        size, names = len(model.vectors.vocabulary), ", ".join(map(str, files_of(output, kind)))
         note(f"Saved {size:,} words of {model.vectors.dim} dimensions to {names} ({kind}).")
-
-
-def _check_targets(targets: list[Path], output: Path, source: Path, force: bool) -> None:
-    if output not in targets and not output.is_dir():
-        if output.exists():
-            raise W2vError(f"{output} is a file. Give -o a folder, or a name that ends in .tsv.")
-        targets = [output]  # a folder that is still to be made
-    for target in targets:
-        check_output(target, [source])
-        if target != output and target.exists() and not force:
-            raise W2vError(f"{target} exists. Replace it with --force, or change -o.")
 
 
 def _facts(model: Model) -> dict[str, Any]:

@@ -64,6 +64,7 @@ Binary = Annotated[
     bool, data_option("--binary", help="Leave out neutral rows, and merge the labels on each side.")
 ]
 
+Force = Annotated[bool, output_option("--force", help="Replace the projector's other files.")]
 Json = Annotated[bool, output_option("--json", help="Print one JSON document.")]
 Quiet = Annotated[
     bool, output_option("--quiet", "-q", callback=silence, help="No notes or progress bars.")

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from w2vcli.cli.console import printable
@@ -35,6 +35,12 @@ def print_rows(headers: Sequence[str], rows: Iterable[Sequence[Cell]], title: st
         _print_table(headers, list(rows), title)
     else:
         print_lines(rows)
+
+
+def print_figures(figures: Mapping[str, Cell]) -> None:
+    """A row for each name; truth values as JSON spells them."""
+    cells = (json.dumps(cell) if isinstance(cell, bool) else cell for cell in figures.values())
+    print_rows(["figure", "value"], zip(figures, cells, strict=True))
 
 
 def print_lines(rows: Iterable[Sequence[Cell]]) -> None:

@@ -17,6 +17,7 @@ from w2vcli.cli.options import (
 )
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model, load_vectors
+from w2vcli.formats.opening import is_standard_stream
 from w2vcli.plots import selection
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.losses import draw_losses
@@ -74,7 +75,7 @@ def plot(
         check_picture(output, [vectors])
         chosen = _select(load_vectors(vectors, limit), words or [], n, analogy, arrows)
         draw_word_map(chosen, output, method, seed)
-    if str(output) != "-":
+    if not is_standard_stream(output):
         note(f"Saved {output}.")
 
 

@@ -16,6 +16,7 @@ from w2vcli.cli.options import (
     STANDARD_INPUT,
     CorpusPaths,
     Encoding,
+    Force,
     Json,
     Quiet,
     VectorsFile,
@@ -23,9 +24,8 @@ from w2vcli.cli.options import (
     output_file,
     top,
 )
-from w2vcli.cli.output import on_terminal, print_json, print_rows
+from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
 from w2vcli.cli.standard_input import Answer, answer_lines
-from w2vcli.errors import UsageError
 from w2vcli.formats.lines import arriving_lines
 from w2vcli.formats.loading import load_model
 from w2vcli.formats.opening import check_one_stream, is_standard_stream
@@ -56,31 +56,28 @@ def train_senses(
     ] = None,
     seed: Annotated[int | None, _setting(help="With one thread, it fixes the result.")] = None,
     encoding: Encoding = None,
+    force: Force = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Give each ambiguous word a vector for each of its meanings."""
     start = time.perf_counter()
+    from w2vcli.cli.saving import check_destination, save
     from w2vcli.corpus import corpus_files
-    from w2vcli.formats.atomic import check_output
-    from w2vcli.formats.export import choose_format, export
     from w2vcli.senses import training
 
     given = {"senses": senses, "window": window, "threads": threads, "seed": seed}
     config = training.SenseConfig(**{name: v for name, v in given.items() if v is not None})
-    files, file_format = corpus_files(corpus), choose_format(output, otherwise="w2v")
-    check_output(output, [*files, vectors])
+    files = corpus_files(corpus)
     check_one_stream(*files, vectors)
-    if is_standard_stream(output) and as_json:
-        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    file_format = check_destination(output, [*files, vectors], force, as_json)
     model = training.train_senses(files, load_model(vectors), config, encoding)
-    export(model, output, file_format)
+    save(model, output, file_format)
     summary = inventory_of(model.vectors).figures() | {"seconds": time.perf_counter() - start}
     if as_json:
         print_json(summary)
     elif not is_standard_stream(output):
-        note(f"Saved {output}.")
-        print_rows(["figure", "value"], summary.items())
+        print_figures(summary)
 
 
 @app.command(epilog="Example: w2v senses bank --vectors senses.w2v")

@@ -18,9 +18,9 @@ from w2vcli.cli.options import (
     output_option,
     panel,
 )
-from w2vcli.cli.output import print_json, print_rows
-from w2vcli.errors import UsageError, W2vError
-from w2vcli.report import note
+from w2vcli.cli.output import print_figures, print_json
+from w2vcli.errors import W2vError
+from w2vcli.formats.opening import is_standard_stream
 from w2vcli.tokenizer import TokenizerKind
 
 app = typer.Typer()
@@ -122,7 +122,9 @@ def train(
             show_default=str(DEFAULT_VECTORS),
         ),
     ] = None,
-    force: Annotated[bool, output_option("--force", help=f"Replace {DEFAULT_VECTORS}.")] = False,
+    force: Annotated[
+        bool, output_option("--force", help=f"Replace {DEFAULT_VECTORS}, or a .metadata.tsv.")
+    ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -131,28 +133,24 @@ def train(
     Defaults follow the model and the size of the corpus; a note says which were chosen.
     """
     start = time.perf_counter()
+    from w2vcli.cli.saving import check_destination, save
     from w2vcli.corpus import corpus_files
-    from w2vcli.formats.atomic import check_output, is_stream
-    from w2vcli.formats.export import choose_format, export
-    from w2vcli.formats.opening import is_standard_stream
+    from w2vcli.formats.atomic import is_stream
     from w2vcli.train.checkpoint import checkpoint_at, output_of
     from w2vcli.train.running import train_model
 
     files, path = corpus_files(corpus), output or (output_of(resume) if resume else DEFAULT_VECTORS)
-    check_output(path, [*files, *filter(None, [init, resume and checkpoint_at(resume)])])
+    inputs = [*files, *filter(None, [init, resume and checkpoint_at(resume)])]
+    file_format = check_destination(path, inputs, force, as_json)
     if output is None and path.exists() and not (force or resume):
         raise W2vError(f"{path} already exists. Replace it with --force, or name another with -o.")
-    if is_standard_stream(path) and as_json:
-        raise UsageError("-o - needs standard output to itself. Leave out --json.")
-    file_format = choose_format(path, otherwise="w2v")
     given = {name: value for name, value in context_.params.items() if value is not None}
     options = {name: given[name] for name in given.keys() - _NOT_SETTINGS}
     training = train_model(files, output=None if is_stream(path) else path, **options)
     trained = training.model
-    export(trained, path, file_format)
+    save(trained, path, file_format)
     if training.checkpoint:
         training.checkpoint.unlink(missing_ok=True)
-    note(f"Saved {path}.")
     summary: dict[str, Any] = {
         "tokens": trained.corpus["tokens"],
         "vocabulary": len(trained.vectors.vocabulary),
@@ -162,5 +160,4 @@ def train(
     if as_json:
         print_json(summary | {"loss": trained.losses, "settings": trained.settings})
     elif not is_standard_stream(path):
-        last_loss = [("loss", loss) for loss in trained.losses[-1:]]
-        print_rows(["figure", "value"], [*summary.items(), *last_loss])
+        print_figures(summary | ({"loss": trained.losses[-1]} if trained.losses else {}))

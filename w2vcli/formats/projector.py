@@ -5,8 +5,8 @@ from pathlib import Path
 
 from w2vcli.errors import UsageError
 from w2vcli.formats.atomic import replacing
-from w2vcli.formats.export import blocks_of, spell_numbers
 from w2vcli.formats.opening import Source, is_standard_stream
+from w2vcli.formats.row_writing import blocks_of, spell_numbers
 from w2vcli.vectors import Vectors
 
 # TensorBoard looks for this name in its log folder, and for the paths relative to it.
