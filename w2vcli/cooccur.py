@@ -10,7 +10,7 @@ from w2vcli.errors import UnknownWordError, W2vError
 from w2vcli.lookup import suggest
 from w2vcli.train.counting import count_strips, harmonic_window
 from w2vcli.train.glove import GloveConfig
-from w2vcli.vectors import Vectors
+from w2vcli.vectors import find_word
 
 _PRIOR_COUNT = 2.0  # added when choosing probes, or one chance meeting would top the list
 
@@ -40,7 +40,7 @@ def compare_contexts(
 
 
 def _row(corpus: Corpus, word: str) -> int:
-    row = Vectors(corpus.vocabulary, np.zeros((0, 0), np.float32), corpus.tokenizer).find(word)
+    row = find_word(word, corpus.vocabulary, corpus.tokenizer)
     if row is None:
         rare = f", or occurs under {corpus.min_count} times" if corpus.min_count > 1 else ""
         close = ", ".join(suggest(corpus.vocabulary, word))

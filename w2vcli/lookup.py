@@ -21,18 +21,24 @@ class Term(NamedTuple):
 
 def find_term(vectors: Vectors, word: str) -> Term | None:
     """A word's unit vector, stored or else composed, without a remark."""
-    row = vectors.find(word)
-    if row is None and vectors.senses and (label := _labelled_row(vectors, word)):
+    if (row := vectors.find(word)) is not None:
+        return term_at(vectors, row)
+    if vectors.senses and (label := _labelled_row(vectors, word)):
         owner, index = label
-        if senses := senses_of(vectors, owner):
-            return senses[index] if 0 <= index < len(senses) else None
-        row = owner if index == 0 else None
-    vector = vectors.compose(word) if row is None else vectors.matrix[row]
-    if vector is None:
-        return None
-    spelling = word if row is None else vectors.vocabulary[row]
-    check_values(vector[None], [spelling], "The vector file", first_row=row or 0)
-    return Term(spelling, row, unit_rows(vector))
+        senses = senses_of(vectors, owner) or [term_at(vectors, owner)]
+        return senses[index] if 0 <= index < len(senses) else None
+    composed = vectors.compose(word)
+    return None if composed is None else _checked_term(word, None, composed)
+
+
+def term_at(vectors: Vectors, row: int) -> Term:
+    return _checked_term(vectors.vocabulary[row], row, vectors.matrix[row])
+
+
+def _checked_term(word: str, row: int | None, vector: Floats) -> Term:
+    """A query opens a file without scanning it, so each vector is checked as it is used."""
+    check_values(vector[None], [word], "The vector file", first_row=row or 0)
+    return Term(word, row, unit_rows(vector))
 
 
 def senses_of(vectors: Vectors, row: int) -> list[Term]:

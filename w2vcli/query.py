@@ -119,13 +119,13 @@ def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[
     waiting = iter(queries)
     while batch := list(islice(waiting, size)):
         directions = [query.directions() for query in batch]
-        cosines = cosines_with_all(vectors, np.concatenate(directions))
+        cosines = _cosines_with_all(vectors, np.concatenate(directions))
         ends = np.cumsum([len(part) for part in directions])
         for query, part in zip(batch, np.split(cosines, ends[:-1]), strict=True):
             yield _best(vectors, query, query.scores(part), n)
 
 
-def cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
+def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
     """A row for each unit direction, a column for each word. The matrix is read once."""
     cosines = np.empty((len(directions), len(vectors.matrix)), np.float32)
     squares = np.empty(len(vectors.matrix), np.float32)

@@ -34,16 +34,8 @@ class Vectors:
         return (self.tokenizer or _FOREIGN_TOKENIZER).tokenize(text)
 
     def find(self, word: str) -> int | None:
-        """The row of a word as a user types it: exact, else as the corpus would have had it."""
-        if (row := self.vocabulary.row(word)) is not None:
-            return row
-        tokens = (
-            self.tokenizer.tokenize(word) if self.tokenizer else [word.replace(" ", PHRASE_JOINER)]
-        )
-        if len(tokens) != 1:
-            return None
-        row = self.vocabulary.row(tokens[0])
-        return self.vocabulary.folded_row(tokens[0]) if row is None else row
+        """The row of a word as a user types it, if it has one."""
+        return find_word(word, self.vocabulary, self.tokenizer)
 
     def compose(self, word: str) -> Floats | None:
         """A vector from character n-grams, for a word that `find` does not find."""
@@ -62,6 +54,17 @@ class Model:
     corpus: dict[str, int] = field(default_factory=dict)  # tokens, documents and the like
     losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
     ngram_inputs: Floats | None = None  # the learned rows of `vectors.subwords.ngrams`
+
+
+def find_word(word: str, vocabulary: Vocabulary, tokenizer: Tokenizer | None) -> int | None:
+    """Its exact spelling, else as the corpus would have had it, else in any letter case."""
+    if (row := vocabulary.row(word)) is not None:
+        return row
+    tokens = tokenizer.tokenize(word) if tokenizer else [word.replace(" ", PHRASE_JOINER)]
+    if len(tokens) != 1:
+        return None
+    row = vocabulary.row(tokens[0])
+    return vocabulary.folded_row(tokens[0]) if row is None else row
 
 
 def check_values(

@@ -1,5 +1,6 @@
 """Scores against gensim and SciPy, and the two commands."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from w2vcli.evaluate import analogy
 from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.questions import Question, read_questions
 from w2vcli.evaluate.similarity import spearman
+from w2vcli.inventory import Inventory
 
 QUESTIONS = """: family
 Man King Woman Queen
@@ -49,6 +51,17 @@ def test_the_same_questions_are_right_as_in_gensim_on_a_cased_file(restrict):
     assert right == total["correct"]
     assert len(right) > 10
     assert result.answered.sum() == len(total["correct"]) + len(total["incorrect"])
+
+
+def test_a_sense_in_a_question_has_its_own_vector_and_its_words_row():
+    vectors = random_vectors(40)
+    senses = random_vectors(2, seed=1).matrix
+    inventory = Inventory(np.array([9, 9], np.int32), senses, None, None, None, None)
+    vectors = replace(vectors, senses=inventory)
+    asked = [Question("", "w1", "w9#2", f"w{at}", "w3") for at in range(10, 40)]
+    predicted = evaluate_analogies(vectors, asked).predicted
+    expected = [query.analogy(vectors, q.b, q.a, q.c, 1)[0].word for q in asked]
+    assert [vectors.vocabulary[row] for row in predicted] == expected
 
 
 @pytest.mark.parametrize("method", ["add", "mul"])

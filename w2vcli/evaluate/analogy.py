@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.evaluate.questions import Question
-from w2vcli.lookup import Term, find_term
+from w2vcli.lookup import Term, find_term, term_at
 from w2vcli.query import DEFAULT_METHOD, MUL_EPSILON, Method, shift
 from w2vcli.report import progress
 from w2vcli.vectors import Vectors
@@ -86,7 +86,7 @@ def evaluate_analogies(
     if restrict < 1 or method not in ("add", "mul"):
         raise UsageError("--restrict must be at least 1, and --method add or mul.")
     earliest = _earliest_forms(vectors.vocabulary.words[:restrict])
-    terms = _terms(vectors, questions, earliest)
+    terms = _terms(vectors, questions, len(earliest))
     index = {word: at for at, word in enumerate(terms)}
     # The last entry stands for every word without a term.
     rows = np.array([*(NO_ROW if t.row is None else t.row for t in terms.values()), NO_ROW])
@@ -106,15 +106,22 @@ def _earliest_forms(words: list[str]) -> Longs:
     return np.array([first.setdefault(fold(word), row) for row, word in enumerate(words)])
 
 
-def _terms(vectors: Vectors, questions: Sequence[Question], earliest: Longs) -> dict[str, Term]:
-    terms = {}
-    for word in dict.fromkeys(word for question in questions for word in question[1:]):
-        term = find_term(vectors, word)
-        if term and term.row is None:
-            terms[word] = term
-        elif term and (row := vectors.vocabulary.folded_row(term.word) or 0) < len(earliest):
-            terms[word] = Term(term.word, row, unit_rows(vectors.matrix[row]))
-    return terms
+def _terms(vectors: Vectors, questions: Sequence[Question], candidates: int) -> dict[str, Term]:
+    """The questions' words that are among the candidates, or can be composed."""
+    words = dict.fromkeys(word for question in questions for word in question[1:])
+    terms = {word: _earliest_term(vectors, word) for word in words}
+    return {word: term for word, term in terms.items() if term and (term.row or 0) < candidates}
+
+
+def _earliest_term(vectors: Vectors, word: str) -> Term | None:
+    term = find_term(vectors, word)
+    if term is None or term.row is None:
+        return term
+    spelling = vectors.vocabulary[term.row]
+    row = vectors.vocabulary.folded_row(spelling)
+    assert row is not None
+    # A sense such as `bank#2` keeps its own vector.
+    return term_at(vectors, row) if term.word == spelling else term._replace(row=row)
 
 
 @dataclass(frozen=True)

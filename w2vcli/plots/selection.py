@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from w2vcli import query
-from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
-from w2vcli.lookup import Term, look_up, senses_of
+from w2vcli.lookup import Term, look_up, senses_of, term_at
 from w2vcli.vectors import Vectors
 
 MAX_WORDS = 1000
@@ -26,8 +25,8 @@ class Selection:
 
 def commonest_words(vectors: Vectors, count: int | None = None) -> Selection:
     count = min(DEFAULT_COMMONEST if count is None else count, len(vectors.vocabulary))
-    check_size(count)
-    terms = [_term(vectors, row) for row in range(count)]
+    _check_size(count)
+    terms = [term_at(vectors, row) for row in range(count)]
     return Selection(f"The {count:,} commonest words", terms)
 
 
@@ -35,9 +34,9 @@ def words_and_neighbours(vectors: Vectors, words: Sequence[str], n: int | None =
     """A neighbour of several words takes the colour of the one that it is nearest to."""
     if n is None:
         n = DEFAULT_NEIGHBOURS if len(words) <= FEW_WORDS else 0
-    check_size(len(words) * (1 + min(n, len(vectors.vocabulary))))
+    _check_size(len(words) * (1 + min(n, len(vectors.vocabulary))))
     chosen = _distinct([term for word in words for term in _word_or_senses(vectors, word)])
-    check_size(len(chosen) * (1 + min(n, len(vectors.vocabulary))))
+    _check_size(len(chosen) * (1 + min(n, len(vectors.vocabulary))))
     if n == 0:
         return Selection(f"{len(chosen):,} words", chosen)
     found = query.search(vectors, [query.Query([term]) for term in chosen], n)
@@ -54,7 +53,7 @@ def word_pairs(vectors: Vectors, words: Sequence[str]) -> Selection:
     """An arrow from the first word to the second, from the third to the fourth, and so on."""
     if not words or len(words) % 2:
         raise UsageError("--arrows takes words in pairs, such as `man king woman queen`.")
-    check_size(len(words))
+    _check_size(len(words))
     return _with_arrows("Word pairs", [look_up(vectors, word) for word in words])
 
 
@@ -69,7 +68,7 @@ def analogy_words(vectors: Vectors, words: Sequence[str]) -> Selection:
     return _with_arrows(f"{a.word} − {b.word} + {c.word} ≈ {answer.word}", [b, a, c, answer])
 
 
-def check_size(count: int) -> None:
+def _check_size(count: int) -> None:
     if not 0 < count <= MAX_WORDS:
         raise UsageError(
             f"A map holds 1 to {MAX_WORDS:,} words, not {count:,}. Change -n, or explore more with "
@@ -88,10 +87,6 @@ def _with_arrows(title: str, ends: Sequence[Term]) -> Selection:
     order = [places[term.word] for term in ends]
     groups = [int(at not in order[::2]) for at in range(len(terms))]
     return Selection(title, terms, groups, arrows=list(zip(order[::2], order[1::2], strict=True)))
-
-
-def _term(vectors: Vectors, row: int) -> Term:
-    return Term(vectors.vocabulary[row], row, unit_rows(vectors.matrix[row]))
 
 
 def _distinct(terms: Sequence[Term]) -> list[Term]:
