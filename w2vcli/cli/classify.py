@@ -1,7 +1,7 @@
 """`sentiment` and `ner`: train on labelled data, and score the result."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument
@@ -31,24 +31,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Dev = Annotated[
-    Path | None,
-    data_option(
-        "--dev",
-        metavar="FILE",
-        help="Data on which to choose settings.",
-        show_default="a tenth of the data",
-    ),
-]
-Test = Annotated[
-    Path | None,
-    data_option(
-        "--test",
-        metavar="FILE",
-        help="Data on which to score the result.",
-        show_default="a tenth of the data",
-    ),
-]
+
+def _part(help: str) -> Any:
+    """A list, as Typer would otherwise keep the last of several and drop the others unseen."""
+    return data_option(metavar="FILE", help=help, show_default="a tenth of the data")
+
+
+Dev = Annotated[list[Path] | None, _part("Data on which to choose settings.")]
+Test = Annotated[list[Path] | None, _part("Data on which to score the result.")]
 
 
 @app.command(epilog="Example: w2v sentiment reviews.csv --vectors vectors.w2v -o model.w2v")
@@ -104,10 +94,11 @@ def sentiment(
     from w2vcli.formats.loading import load_vectors
     from w2vcli.plots.sweep import draw_sweep
 
-    _check_outputs(output, plot, files_in([*data, dev, test, vectors]))
+    parts = _one_each(dev, test, "Put the files in a folder, and give that.")
+    _check_outputs(output, plot, files_in([*data, *parts, vectors]))
     config = SentimentConfig(classifier, fine_tune, binary, ngrams, seed)
     options = ReadOptions(text_column, label_column, encoding)
-    dataset = read_dataset(data, options, dev, test)
+    dataset = read_dataset(data, options, *parts)
     result = train_sentiment(dataset, load_vectors(vectors), config)
     if output:
         save_classifier(result.classifier, result.origin.read_with(options), output)
@@ -119,6 +110,15 @@ def sentiment(
     else:
         _show_sweep(result.sweep, result.chosen)
         print_figures(result.figures)
+
+
+def _one_each(
+    dev: list[Path] | None, test: list[Path] | None, mend: str
+) -> tuple[Path | None, Path | None]:
+    for flag, paths in ("--dev", dev), ("--test", test):
+        if paths and len(paths) > 1:
+            raise UsageError(f"{flag} takes one path, but was given {len(paths)} times. {mend}")
+    return dev[0] if dev else None, test[0] if test else None
 
 
 def _check_outputs(model: Path | None, plot: Path | None, inputs: list[Path]) -> None:
@@ -172,7 +172,7 @@ def ner(
     from w2vcli.classify.ner import evaluate_ner
     from w2vcli.formats.loading import load_vectors
 
-    split = read_tagged(train, dev, test, seed, encoding)
+    split = read_tagged(train, *_one_each(dev, test, "Join the files."), seed, encoding)
     result = evaluate_ner(split, load_vectors(vectors), NerConfig(window, seed))
     if as_json:
         print_json(result.figures | {"per_type": result.per_type})
