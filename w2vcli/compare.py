@@ -2,29 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.classify.config import NerConfig
-from w2vcli.classify.data.conll import TaggedSplit
-from w2vcli.classify.data.examples import labels_of, texts_of
-from w2vcli.classify.data.splitting import Split
+from w2vcli.classify.data.conll import read_tagged
+from w2vcli.classify.data.examples import ReadOptions, labels_of, texts_of
+from w2vcli.classify.data.labels import relabel, two_sides
+from w2vcli.classify.data.reading import read_dataset
+from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.entities import count_matches, precision_recall_f1
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.analogy import evaluate_analogies
-from w2vcli.evaluate.pairs import Pair
-from w2vcli.evaluate.questions import Question
+from w2vcli.evaluate.bootstrap import Estimate, Metric, Results, estimate
+from w2vcli.evaluate.pairs import read_pairs
+from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import evaluate_pairs, spearman
+from w2vcli.formats.opening import Source
 from w2vcli.report import note
 from w2vcli.vectors import Vectors
-
-RESAMPLES = 1000
-CONFIDENCE = 0.95
-
-Results = NDArray[Any]  # an entry or a row for each item
-Interval = tuple[float, float]
 
 
 class Outcome(NamedTuple):
@@ -39,31 +37,21 @@ class Task:
     name: str
     metric: str
     run: Callable[[Vectors], Outcome]
-    score: Callable[[Results], float | None]
-
-
-@dataclass(frozen=True)
-class Score:
-    score: float
-    interval: Interval
-    difference: float  # from the first set of vectors
-    difference_interval: Interval
-    covered: int  # the items that this set covers by itself
-
-    @property
-    def differs(self) -> bool:
-        return not self.difference_interval[0] <= 0 <= self.difference_interval[1]
+    score: Metric
 
 
 @dataclass(frozen=True)
 class Column:
     task: Task
-    shared: int
+    shared: int  # the items that all sets cover, on which they are scored
     total: int
-    scores: list[Score]  # one for each set of vectors
+    scores: list[Estimate]  # one for each set of vectors
+    covered: list[int]  # the items that each set covers by itself
 
 
-def analogy_task(name: str, questions: Sequence[Question]) -> Task:
+def analogy_task(name: str, path: Source, encoding: str | None) -> Task:
+    questions = read_questions(path, encoding)
+
     def run(vectors: Vectors) -> Outcome:
         result = evaluate_analogies(vectors, questions)
         return Outcome(result.correct, result.answered)
@@ -71,7 +59,9 @@ def analogy_task(name: str, questions: Sequence[Question]) -> Task:
     return Task(name, "accuracy", run, np.mean)
 
 
-def similarity_task(name: str, pairs: Sequence[Pair]) -> Task:
+def similarity_task(name: str, path: Source, encoding: str | None) -> Task:
+    pairs = read_pairs(path, encoding)
+
     def run(vectors: Vectors) -> Outcome:
         result = evaluate_pairs(vectors, pairs)
         return Outcome(np.column_stack([result.ratings, result.cosines]), result.answered)
@@ -79,10 +69,13 @@ def similarity_task(name: str, pairs: Sequence[Pair]) -> Task:
     return Task(name, "spearman", run, lambda results: spearman(*results.T))
 
 
-def sentiment_task(name: str, split: Split) -> Task:
+def sentiment_task(name: str, path: Source, options: ReadOptions, binary: bool, seed: int) -> Task:
     """The linear classifier on frozen vectors, which has nothing else to go by."""
     from w2vcli.classify.linear import fit_frozen
     from w2vcli.classify.task import TextTask
+
+    data = read_dataset([path], options)
+    split = split_dataset(relabel(data, two_sides(data) if binary else {}), seed)
 
     def run(vectors: Vectors) -> Outcome:
         found = fit_frozen(TextTask(split, vectors)).finish().predict(texts_of(split.test))
@@ -91,9 +84,11 @@ def sentiment_task(name: str, split: Split) -> Task:
     return Task(name, "accuracy", run, np.mean)
 
 
-def ner_task(name: str, split: TaggedSplit, seed: int) -> Task:
+def ner_task(name: str, path: Source, encoding: str | None, seed: int) -> Task:
     """Every sentence counts: names that the vectors lack are part of the task."""
     from w2vcli.classify.ner import tag_test_sentences
+
+    split = read_tagged(path, None, None, seed, encoding)
 
     def run(vectors: Vectors) -> Outcome:
         found = tag_test_sentences(split, vectors, NerConfig(seed=seed)).entities
@@ -124,28 +119,11 @@ def _run(name: str, vectors: Vectors, tasks: Sequence[Task]) -> list[Outcome]:
 
 def _column(task: Task, outcomes: list[Outcome], seed: int) -> Column:
     shared = np.logical_and.reduce([outcome.covered for outcome in outcomes])
-    results = [outcome.results[shared] for outcome in outcomes]
-    covered = [int(outcome.covered.sum()) for outcome in outcomes]
-    size = int(shared.sum())
-    scores = _scores(task, results, np.arange(size)) if size else np.array([np.nan])
-    if np.isnan(scores).any():
+    size, covered = int(shared.sum()), [int(outcome.covered.sum()) for outcome in outcomes]
+    scores = estimate(task.score, [outcome.results[shared] for outcome in outcomes], seed)
+    if scores is None:
         raise W2vError(
             f"{task.name} has no score: all the vectors cover {size} of its {len(shared)} items "
             f"(each alone: {', '.join(map(str, covered))}). Leave out the task, or the odd file."
         )
-    # Every set gets the same resamples, so that the luck of the draw cancels in a difference.
-    rng = np.random.default_rng(seed)
-    draws = np.array([_scores(task, results, rng.choice(size, size)) for _ in range(RESAMPLES)])
-    figures = scores.tolist(), _intervals(draws), (scores - scores[0]).tolist()
-    rows = zip(*figures, _intervals(draws - draws[:, :1]), covered, strict=True)
-    return Column(task, size, len(shared), [Score(*row) for row in rows])
-
-
-def _scores(task: Task, results: list[Results], items: NDArray[Any]) -> NDArray[np.float64]:
-    """NaN where a sample has no score, as when all its pairs have one rating."""
-    return np.array([task.score(result[items]) for result in results], np.float64)
-
-
-def _intervals(draws: NDArray[np.float64]) -> list[Interval]:
-    tail = (1 - CONFIDENCE) / 2
-    return [(low, high) for low, high in np.nanquantile(draws, [tail, 1 - tail], axis=0).T.tolist()]
+    return Column(task, size, len(shared), scores, covered)

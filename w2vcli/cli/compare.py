@@ -25,8 +25,8 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
 
 if TYPE_CHECKING:
-    from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.compare import Column, Score, Task
+    from w2vcli.compare import Column
+    from w2vcli.evaluate.bootstrap import Estimate
 
 app = typer.Typer()
 _RULES = (
@@ -59,51 +59,37 @@ def compare(
 ) -> None:
     """Score several sets of vectors on the same tasks, with all else held fixed."""
     from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.compare import compare_vectors
+    from w2vcli.compare import (
+        analogy_task,
+        compare_vectors,
+        ner_task,
+        sentiment_task,
+        similarity_task,
+    )
     from w2vcli.formats.loading import load_vectors
 
-    given = {"analogy": analogy, "similarity": similarity, "sentiment": sentiment, "ner": ner}
-    _check(files, given, binary or bool(text_column or label_column))
+    if not (analogy or similarity or sentiment or ner):
+        raise UsageError("Name a task: --analogy, --similarity, --sentiment or --ner.")
+    if (binary or text_column or label_column) and not sentiment:
+        raise UsageError("--binary, --text-column and --label-column need --sentiment.")
+    if missing := [file for file in files if not file.exists()]:
+        raise W2vError(f"Cannot read {missing[0]}: No such file or directory.")
     options = ReadOptions(text_column, label_column, encoding)
     tasks = [
-        _read_task(kind, kind if len(paths) == 1 else f"{kind} {path}", path, options, binary, seed)
-        for kind, paths in given.items()
-        if paths
-        for path in dict.fromkeys(paths)
+        *(analogy_task(*task, encoding) for task in _named("analogy", analogy)),
+        *(similarity_task(*task, encoding) for task in _named("similarity", similarity)),
+        *(sentiment_task(*task, options, binary, seed) for task in _named("sentiment", sentiment)),
+        *(ner_task(*task, encoding, seed) for task in _named("ner", ner)),
     ]
     loaders = [(str(file), partial(load_vectors, file, limit)) for file in files]
     columns = compare_vectors(loaders, tasks, seed)
     (_print_document if as_json else _print_table)([str(file) for file in files], columns)
 
 
-def _check(files: list[Path], given: dict[str, list[Path] | None], has_data_options: bool) -> None:
-    if not any(given.values()):
-        raise UsageError("Name a task: --analogy, --similarity, --sentiment or --ner.")
-    if has_data_options and not given["sentiment"]:
-        raise UsageError("--binary, --text-column and --label-column need --sentiment.")
-    for file in files:
-        if not file.exists():
-            raise W2vError(f"Cannot read {file}: No such file or directory.")
-
-
-def _read_task(
-    kind: str, name: str, path: Path, options: "ReadOptions", binary: bool, seed: int
-) -> "Task":
-    from w2vcli import compare
-    from w2vcli.classify.data import conll, labels, reading, splitting
-    from w2vcli.evaluate.pairs import read_pairs
-    from w2vcli.evaluate.questions import read_questions
-
-    if kind == "analogy":
-        return compare.analogy_task(name, read_questions(path, options.encoding))
-    if kind == "similarity":
-        return compare.similarity_task(name, read_pairs(path, options.encoding))
-    if kind == "ner":
-        tagged = conll.read_tagged(path, None, None, seed, options.encoding)
-        return compare.ner_task(name, tagged, seed)
-    data = reading.read_dataset([path], options)
-    data = labels.relabel(data, labels.two_sides(data) if binary else {})
-    return compare.sentiment_task(name, splitting.split_dataset(data, seed))
+def _named(kind: str, paths: list[Path] | None) -> list[tuple[str, Path]]:
+    """A task is called by its kind, and by its file too if there are several."""
+    paths = paths or []
+    return [(kind if len(paths) == 1 else f"{kind} {path}", path) for path in dict.fromkeys(paths)]
 
 
 def _print_document(files: list[str], columns: list["Column"]) -> None:
@@ -112,7 +98,8 @@ def _print_document(files: list[str], columns: list["Column"]) -> None:
         for c in columns
     }
     rows = [
-        {"file": file} | {column.task.name: asdict(column.scores[at]) for column in columns}
+        {"file": file}
+        | {c.task.name: asdict(c.scores[at]) | {"covered": c.covered[at]} for c in columns}
         for at, file in enumerate(files)
     ]
     print_json({"rows": rows, "tasks": tasks, "rules": _RULES})
@@ -132,6 +119,6 @@ def _print_table(files: list[str], columns: list["Column"]) -> None:
     note(_RULES)
 
 
-def _cell(score: "Score") -> str:
+def _cell(score: "Estimate") -> str:
     mark = " " if not score.differs else "▲" if score.difference > 0 else "▼"
     return f"{score.score:.3f}{mark} ({score.interval[0]:.3f}–{score.interval[1]:.3f})"

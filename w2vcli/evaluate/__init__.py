@@ -1,1 +1,1 @@
-"""Scoring vectors on analogy questions and on word pairs that people rated."""
+"""Scoring vectors on analogy questions and on word pairs that people rated, with intervals."""
