@@ -149,3 +149,9 @@ def test_a_font_installed_later_is_found(monkeypatch, tmp_path):
 )
 def test_senseless_requests_are_usage_errors(w2v, arguments, cause):
     assert w2v("plot", "-o", "out.png", *arguments).fails_with(cause, code=2)
+
+
+def test_any_seed_fixes_a_tsne_layout():
+    units = np.eye(6, dtype=np.float32)
+    first, again = (project(units, "tsne", 2**40)[0] for _ in range(2))
+    np.testing.assert_array_equal(first, again)

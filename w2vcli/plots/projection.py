@@ -23,8 +23,9 @@ def project(units: Floats, method: Projection, seed: int) -> tuple[Points, str]:
     from sklearn.manifold import TSNE
 
     # Starting from PCA keeps the large-scale layout; t-SNE wants that start small.
+    # Given a start it makes no random choice, so the seed acts only here.
     start = points / points.std() + np.random.default_rng(seed).normal(0, 0.3, points.shape)
-    tsne = TSNE(perplexity=min(30, len(units) / 2), init=1e-4 * start, random_state=seed)
+    tsne = TSNE(perplexity=min(30, len(units) / 2), init=1e-4 * start)
     caption = "t-SNE: near words are alike, but long distances mean little"
     return _principal_components(tsne.fit_transform(units))[0], caption  # turned to lie wide
 
