@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from w2vcli.choices import Combine
 from w2vcli.corpus import Texts
 from w2vcli.corpus.text import text_blocks
 from w2vcli.errors import W2vError
@@ -29,11 +30,22 @@ from w2vcli.vectors import Vectors
 
 Run = dict[str, Any]  # the scores, the seconds of training, and each epoch's loss
 SCORES = ("semantic", "syntactic", "similarity")
-COMBINES = ("input", "sum", "concat")
+COMBINES: tuple[Combine, ...] = ("input", "sum", "concat")
 CANDIDATES = 30_000
 # The softmax and batch descent need a small problem.
 SMALL: dict[str, Any] = {"model": "cbow", "max_vocab": 2000, "dim": 32}
 SMALL_WORDS = 1_000_000
+
+
+def opening_lines(corpus: list[Path], wanted: int) -> tuple[list[str], int]:
+    """Lines that hold the corpus's first `wanted` words, and how many of those it has."""
+    blocks, found = [], 0
+    for block in text_blocks(corpus, None):
+        blocks.append(block)
+        found += len(block.split())
+        if found >= wanted:
+            break
+    return "".join(blocks).split("\n"), min(found, wanted)
 
 
 class Lab:
@@ -44,15 +56,7 @@ class Lab:
         self._questions = read_questions(arguments.analogy)
         self._pairs = read_pairs(arguments.similarity)
         self._runs = json.loads(self._path.read_text()) if self._path.exists() else {}
-        self._lines: list[str] = []
-        self.words = 0
-        for block in text_blocks(arguments.corpus, None):
-            self._lines.append(block)
-            self.words += len(block.split())
-            if self.words >= arguments.words:
-                break
-        self._lines = "".join(self._lines).split("\n")
-        self.words = min(self.words, arguments.words)
+        self._lines, self.words = opening_lines(arguments.corpus, arguments.words)
 
     def run(self, words: int | None = None, **options: Any) -> Run:
         given = {"epochs": self._arguments.epochs, "threads": self._arguments.threads}
@@ -85,7 +89,7 @@ class Lab:
         plain = options.keys() <= {"model", "epochs", "threads"}
         if plain and model.inputs is not None and model.outputs is not None and counts is not None:
             for how in COMBINES:
-                matrix = combine(model.inputs, model.outputs, how, counts)  # type: ignore[arg-type]
+                matrix = combine(model.inputs, model.outputs, how, counts)
                 run[how] = self._score(replace(model.vectors, matrix=matrix, subwords=None))
         return run
 
