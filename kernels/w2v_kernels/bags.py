@@ -1,16 +1,12 @@
-"""Bags of table rows, the input layer of the classifiers, and the update of their dense layers.
+"""Bags of table rows, the input layer of the classifiers.
 
 Bag b is the sum of weights[e] * table[rows[e]] over the entries e from starts[b] to starts[b + 1].
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from w2v_kernels.jit import kernel
-
-Floats = NDArray[np.float32]
-Ids = NDArray[np.int32]
-Longs = NDArray[np.int64]
+from w2v_kernels.matrices import Floats, Ids, Longs
 
 
 @kernel
@@ -54,18 +50,3 @@ def update_bags(
                 step, row = np.float32(rate * weight / np.sqrt(history[at])), table[at]
                 for d in range(len(gradient)):
                     row[d] -= step * gradient[d]
-
-
-@kernel
-def adam_step(
-    values: Floats, gradient: Floats, mean: Floats, square: Floats, step: int, rate: float
-) -> None:
-    """Kingma and Ba's update with their constants; `step` counts from 1."""
-    size = np.float32(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
-    # Keeps the moments of an idle weight from decaying into denormal numbers, which are slow.
-    floor = np.float32(1e-16)
-    for at in range(len(values)):
-        slope = gradient[at]
-        mean[at] += np.float32(0.1) * (slope + floor - mean[at])
-        square[at] += np.float32(0.001) * (slope * slope + floor - square[at])
-        values[at] -= size * mean[at] / (np.sqrt(square[at]) + np.float32(1e-8))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2v_kernels.dense import add_row, clear_row, dot, normalise
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, Ids, Longs, prefetch_rows
-from w2v_kernels.simd import LANES, add_to, load, store, total, zeros
 
 
 class Text(NamedTuple):
@@ -71,38 +71,24 @@ def relabel(
 
 @inlined
 def _context(text: Text, position: int, out: Floats, row: int) -> bool:
+    """Make `out[row]` the position's context, and tell whether it has one."""
     ids, word_of, table, window = text
+    start, stop = _within_line(ids, position, window)
+    for at in range(start, stop):
+        prefetch_rows(table, word_of[ids[at]])
+    clear_row(out, row)
+    for at in range(start, stop):
+        word = word_of[ids[at]]
+        if word != word_of[ids[position]]:
+            add_row(out, row, table, word, np.float32(1) / np.float32(abs(at - position)))
+    return normalise(out, row)
+
+
+@inlined
+def _within_line(ids: Ids, position: int, window: int) -> tuple[int, int]:
     start, stop = position, position + 1
     while start > max(0, position - window) and ids[start - 1] >= 0:
         start -= 1
     while stop < min(len(ids), position + window + 1) and ids[stop] >= 0:
         stop += 1
-    for at in range(start, stop):
-        prefetch_rows(table, word_of[ids[at]])
-    for d in range(0, out.shape[1], LANES):
-        store(out, row, d, zeros(1))
-    for at in range(start, stop):
-        word = word_of[ids[at]]
-        if word != word_of[ids[position]]:
-            weight = np.float32(1) / np.float32(abs(at - position))
-            for d in range(0, out.shape[1], LANES):
-                add_to(out, row, d, load(table, word, d) * weight)
-    return normalise(out, row)
-
-
-@inlined
-def dot(first: Floats, first_row: int, second: Floats, second_row: int) -> np.float32:
-    products = zeros(1)
-    for d in range(0, first.shape[1], LANES):
-        products += load(first, first_row, d) * load(second, second_row, d)
-    return total(products)
-
-
-@inlined
-def normalise(matrix: Floats, row: int) -> bool:
-    """Scale a row to length 1, and tell whether it has a length."""
-    length = np.sqrt(dot(matrix, row, matrix, row))
-    if length > 0:
-        for d in range(0, matrix.shape[1], LANES):
-            store(matrix, row, d, load(matrix, row, d) / length)
-    return length > 0
+    return start, stop

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Ids, Longs
-from w2v_kernels.rng import below, random_bits
+from w2v_kernels.rng import random_bits
 from w2v_kernels.simd import prefetch
 
 CELL = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
@@ -55,12 +55,9 @@ def count_rows(
 
     Returns how many positions were used, and the new size.
     """
-    text = ids[None, :]
     for k in range(len(positions)):
         if k + _AHEAD < len(positions):
-            prefetch(text, 0, positions[k + _AHEAD] - len(window.before))
-            prefetch(text, 0, positions[k + _AHEAD] + len(window.after))
-            prefetch(text, 0, _random_place(positions[k + _AHEAD], len(ids)))
+            _prefetch_window(ids, positions[k + _AHEAD], window)
         at = positions[k]
         _add_side(ids, at, -1, window.before[:at], tally)
         _add_side(ids, at, 1, window.after[: len(ids) - 1 - at], tally)
@@ -73,6 +70,12 @@ def count_rows(
             if size >= full:
                 return k + 1, size
     return len(positions), size
+
+
+@inlined
+def _prefetch_window(ids: Ids, at: int, window: Window) -> None:
+    for place in at - len(window.before), at + len(window.after), _random_place(at, len(ids)):
+        prefetch(ids[None, :], 0, place)
 
 
 @inlined
@@ -89,7 +92,7 @@ def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, tally: Tal
         if context < 0:  # the end of a line
             break
         seen[count] = context
-        count += sums[context] == 0
+        count += sums[context] == 0  # keeps it only if it is new, with no branch to mispredict
         sums[context] += weight
     tally.seen_count[0] = count
 
@@ -103,16 +106,3 @@ def _finish_row(word: int, tally: Tally, cells: Cells, size: int) -> int:
         size += 1
     tally.seen_count[0] = 0
     return size
-
-
-@kernel
-def deal_tiles(
-    cells: Cells, tile_of: Ids, starts: Longs, ends: Longs, seed: int, out: Cells
-) -> None:
-    """Deal each cell to a random place in its tile, which grows from `starts` at `ends`."""
-    for k in range(len(cells)):
-        tile = tile_of[k]
-        place = starts[tile] + below(random_bits(seed, k), ends[tile] - starts[tile] + 1)
-        out[ends[tile]] = out[place]
-        out[place] = cells[k]
-        ends[tile] += 1

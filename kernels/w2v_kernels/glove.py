@@ -46,24 +46,32 @@ def learn_cells(
         if k + _AHEAD < len(cells):
             _prefetch(words, cells[k + _AHEAD]["word"])
             _prefetch(contexts, cells[k + _AHEAD]["context"])
-        i, j = np.uint32(cells[k]["word"]), np.uint32(cells[k]["context"])
-        dot = w_squared = c_squared = zeros(1)
-        for d in range(0, words.vectors.shape[1], LANES):
-            w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
-            dot, w_squared, c_squared = dot + w * c, w_squared + w * w, c_squared + c * c
-        error = total(dot) + words.scalars[i, BIAS] + contexts.scalars[j, BIAS] - logs[k]
+        i, j = np.uint32(cells[k]["word"]), np.uint32(cells[k]["context"])  # no wraparound check
+        dot, w_square, c_square = _products(words.vectors, i, contexts.vectors, j)
+        error = dot + words.scalars[i, BIAS] + contexts.scalars[j, BIAS] - logs[k]
         g = weights[k] * error
         loss += g * error
-        w_size, c_size = total(w_squared), total(c_squared)
-        w_rate = _adagrad(words.scalars, i, g, rate, c_size * per_number)
-        c_rate = _adagrad(contexts.scalars, j, g, rate, w_size * per_number)
-        g *= _brake(weights[k] * (w_rate * c_size + c_rate * w_size))
+        w_rate = _adagrad(words.scalars, i, g, rate, c_square * per_number)
+        c_rate = _adagrad(contexts.scalars, j, g, rate, w_square * per_number)
+        g *= _brake(reach=weights[k] * (w_rate * c_square + c_rate * w_square))
         w_step, c_step = w_rate * g, c_rate * g
         for d in range(0, words.vectors.shape[1], LANES):
             w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
             store(words.vectors, i, d, w - c * w_step)
             store(contexts.vectors, j, d, c - w * c_step)
     return loss / 2
+
+
+@inlined
+def _products(
+    words: Floats, i: np.uint32, contexts: Floats, j: np.uint32
+) -> tuple[np.float32, np.float32, np.float32]:
+    """w·c, |w|² and |c|², in one sweep."""
+    dot = w_square = c_square = zeros(1)
+    for d in range(0, words.shape[1], LANES):
+        w, c = load(words, i, d), load(contexts, j, d)
+        dot, w_square, c_square = dot + w * c, w_square + w * w, c_square + c * c
+    return total(dot), total(w_square), total(c_square)
 
 
 @inlined

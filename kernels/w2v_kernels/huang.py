@@ -10,11 +10,11 @@ A word's change is multiplied by its `pace`, which keeps frequent words from bei
 
 from typing import NamedTuple
 
-from w2v_kernels.dense import clear
+from w2v_kernels.dense import add_row, clear
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, Ids, Longs, prefetch_rows
 from w2v_kernels.scorer import Scorer, add_scores, learn_scores
-from w2v_kernels.simd import LANES, add_to, load, store, zeros
+from w2v_kernels.simd import LANES, load, store, zeros
 
 
 class Words(NamedTuple):
@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     means: Floats  # a row for each document; these two must be zero before each call
     mean_moves: Floats
     windows: Ids  # for each example of a batch, its last word and then those before it
-    scores: Floats
+    scores: Floats  # for each example, of its own word and then of its noise words
 
 
 @kernel
@@ -52,36 +52,72 @@ def learn(
     network_rate: float,
     scratch: Scratch,
 ) -> tuple[float, int]:
-    """Learn from the examples a batch at a time. Returns the summed loss and their number."""
+    """Learn from the examples a batch at a time. Returns the summed loss and their number.
+
+    `whole` is the global network. A document's mean is taken before the first batch, and its move
+    is shared among its words after the last.
+    """
     ids, positions, documents, bounds = examples
     means, mean_moves, windows, scores = scratch
+    with_global, loss = len(bounds) > 0, 0.0
     for row in range(len(bounds)):
         _take_mean(words, ids[bounds[row, 0] : bounds[row, 1]], means, row)
-    loss = 0.0
+
     for first in range(0, len(positions), len(windows)):
         count = min(len(windows), len(positions) - first)
         for i in range(count):
             _read_window(words, ids, positions[first + i], windows[i])
-        for i in range(count):
-            _fill_local(words, windows[i], local, i)
-            if len(bounds):
-                _copy(words.vectors, windows[i, 0], whole.word.inputs, i, 0)
-                _copy(means, documents[first + i], whole.context.inputs, i, 0)
-        scorers = local, whole
+
         clear(scores)
-        for which in range(2 if len(bounds) else 1):
-            add_scores(scorers[which], count, scores)
+        _score_local(words, windows[:count], local, scores)
+        if with_global:
+            _score_global(words, windows[:count], means, documents[first:], whole, scores)
         loss += _hinge(scores[:count])
-        for which in range(2 if len(bounds) else 1):
-            learn_scores(scorers[which], count, scores, network_rate)
+
+        learn_scores(local, count, scores, network_rate)
+        if with_global:
+            learn_scores(whole, count, scores, network_rate)
         for i in range(count):
-            _move_local(words, windows[i], local, i, word_rate)
-            if len(bounds):
-                _move(words, windows[i, 0], whole.word.moves, i, 0, word_rate)
-                _add(mean_moves, documents[first + i], whole.context.moves, i, 0, 1.0)
+            _move_window(words, windows[i], local, i, word_rate)
+            if with_global:
+                _move(words, windows[i, 0], whole.word.moves, i, word_rate)
+                add_row(mean_moves, documents[first + i], whole.context.moves, i, 1.0)
+
     for row in range(len(bounds)):
         _move_mean(words, ids[bounds[row, 0] : bounds[row, 1]], mean_moves, row, word_rate)
     return loss, len(positions)
+
+
+@inlined
+def _read_window(words: Words, ids: Ids, position: int, window: Ids) -> None:
+    """Places before the start of the line get -1, and count as a zero vector."""
+    inside = True
+    for back in range(len(window)):
+        inside = inside and back <= position and ids[position - back] >= 0
+        window[back] = ids[position - back] if inside else -1
+        if inside:
+            prefetch_rows(words.vectors, window[back])
+
+
+@inlined
+def _score_local(words: Words, windows: Ids, local: Scorer, scores: Floats) -> None:
+    """Its context is the vectors of the words before, side by side."""
+    width = words.vectors.shape[1]
+    for i in range(len(windows)):
+        _copy(local.word.inputs, i, words.vectors, windows[i, 0])
+        for slot, word in enumerate(windows[i, 1:]):
+            _copy(local.context.inputs, i, words.vectors, word, slot * width)
+    add_scores(local, len(windows), scores)
+
+
+@inlined
+def _score_global(
+    words: Words, windows: Ids, means: Floats, documents: Longs, whole: Scorer, scores: Floats
+) -> None:
+    for i in range(len(windows)):
+        _copy(whole.word.inputs, i, words.vectors, windows[i, 0])
+        _copy(whole.context.inputs, i, means, documents[i])
+    add_scores(whole, len(windows), scores)
 
 
 @inlined
@@ -99,30 +135,12 @@ def _hinge(scores: Floats) -> float:
 
 
 @inlined
-def _read_window(words: Words, ids: Ids, position: int, window: Ids) -> None:
-    """Places before the start of the line get -1, and count as a zero vector."""
-    inside = True
-    for back in range(len(window)):
-        inside = inside and back <= position and ids[position - back] >= 0
-        window[back] = ids[position - back] if inside else -1
-        if inside:
-            prefetch_rows(words.vectors, window[back])
-
-
-@inlined
-def _fill_local(words: Words, window: Ids, local: Scorer, i: int) -> None:
-    _copy(words.vectors, window[0], local.word.inputs, i, 0)
-    for slot, word in enumerate(window[1:]):
-        _copy(words.vectors, word, local.context.inputs, i, slot * words.vectors.shape[1])
-
-
-@inlined
-def _move_local(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
-    _move(words, window[0], local.word.moves, i, 0, rate)
-    _move(words, window[0], local.word.inputs, i, 0, -rate * words.decay)
+def _move_window(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
+    _move(words, window[0], local.word.moves, i, rate)
+    _move(words, window[0], local.word.inputs, i, -rate * words.decay)
     for slot, word in enumerate(window[1:]):
         if word >= 0:
-            _move(words, word, local.context.moves, i, slot * words.vectors.shape[1], rate)
+            _move(words, word, local.context.moves, i, rate, slot * words.vectors.shape[1])
 
 
 @inlined
@@ -130,7 +148,7 @@ def _take_mean(words: Words, document: Ids, means: Floats, row: int) -> None:
     share = 1 / _total_idf(words, document)
     for word in document:
         if word >= 0:
-            _add(means, row, words.vectors, word, 0, share * words.idf[word])
+            add_row(means, row, words.vectors, word, share * words.idf[word])
 
 
 @inlined
@@ -138,7 +156,7 @@ def _move_mean(words: Words, document: Ids, moves: Floats, row: int, rate: float
     share = 1 / _total_idf(words, document)
     for word in document:
         if word >= 0:
-            _move(words, word, moves, row, 0, rate * share * words.idf[word])
+            _move(words, word, moves, row, rate * share * words.idf[word])
 
 
 @inlined
@@ -150,17 +168,12 @@ def _total_idf(words: Words, document: Ids) -> float:
 
 
 @inlined
-def _move(words: Words, word: int, moves: Floats, row: int, column: int, rate: float) -> None:
-    _add(words.vectors, word, moves, row, column, rate * words.pace[word])
+def _move(words: Words, word: int, moves: Floats, row: int, rate: float, column: int = 0) -> None:
+    add_row(words.vectors, word, moves, row, rate * words.pace[word], column)
 
 
 @inlined
-def _add(out: Floats, row: int, source: Floats, source_row: int, column: int, scale: float) -> None:
-    for d in range(0, out.shape[1], LANES):
-        add_to(out, row, d, load(source, source_row, column + d) * scale)
-
-
-@inlined
-def _copy(source: Floats, source_row: int, out: Floats, row: int, column: int) -> None:
+def _copy(out: Floats, i: int, source: Floats, j: int, column: int = 0) -> None:
+    """`out[i]`, from `column` on, becomes `source[j]`, or zeros if j is -1."""
     for d in range(0, source.shape[1], LANES):
-        store(out, row, column + d, load(source, source_row, d) if source_row >= 0 else zeros(1))
+        store(out, i, column + d, load(source, j, d) if j >= 0 else zeros(1))

@@ -1,7 +1,6 @@
 """Spherical k-means: points and centres are unit vectors, and a point joins the nearest centre."""
 
-from w2v_kernels.contexts import dot, normalise
-from w2v_kernels.dense import add_product, clear
+from w2v_kernels.dense import add_product, clear, dot, normalise
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, Ids
 from w2v_kernels.simd import LANES, add_to, load, store

@@ -8,7 +8,7 @@ as its noise. So c A and x B are computed once, however many negatives there are
 
 from typing import Any, NamedTuple
 
-from w2v_kernels.dense import add_product, clear, transpose
+from w2v_kernels.dense import add_product, add_row, clear, scale_row, transpose
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, zero_matrix
 from w2v_kernels.negative_sampling import logistic
@@ -53,7 +53,7 @@ def add_scores(scorer: Scorer, count: int, scores: Floats) -> None:
     context, word, top, _, hidden = scorer
     for layer in (context, word):
         clear(layer.sums)
-        add_product(layer.sums, layer.inputs, layer.weights, False)
+        add_product(layer.sums, layer.inputs, layer.weights)
     for i in range(count):
         for k in range(scores.shape[1]):
             other, score = (i + k) % count, zeros(1)
@@ -76,7 +76,9 @@ def learn_scores(scorer: Scorer, count: int, pulls: Floats, rate: float) -> None
     for i in range(count):
         for k in range(pulls.shape[1]):
             other, pull = (i + k) % count, pulls[i, k]
-            for u in range(0, top.shape[1] if pull else 0, LANES):
+            if pull == 0:
+                continue
+            for u in range(0, top.shape[1], LANES):
                 h = load(hidden, i * pulls.shape[1] + k, u)
                 move = load(top, OUTPUT, u) * (1.0 - h * h) * pull
                 add_to(context.sums, i, u, move)
@@ -85,22 +87,23 @@ def learn_scores(scorer: Scorer, count: int, pulls: Floats, rate: float) -> None
                 add_to(top_moves, OUTPUT, u, h * pull)
     for layer in (context, word):
         _learn_layer(layer, rate)
-    for u in range(0, top.shape[1], LANES):
-        add_to(top, (BIAS, OUTPUT), u, load(top_moves, (BIAS, OUTPUT), u) * rate)
+    for row in (BIAS, OUTPUT):
+        add_row(top, row, top_moves, row, rate)
 
 
 @inlined
 def _learn_layer(layer: Layer, rate: float) -> None:
+    """With the moves of the sums in S:  moves = S @ weights.T;  weights += rate inputs.T @ S"""
     weights, inputs, sums, moves, transposed = layer
     transpose(weights, transposed)
     clear(moves)
-    add_product(moves, sums, transposed, False)
+    add_product(moves, sums, transposed)
     for i in range(len(sums)):
-        for u in range(0, sums.shape[1], LANES):
-            store(sums, i, u, load(sums, i, u) * rate)
-    add_product(weights, inputs, sums, True)
+        scale_row(sums, i, rate)
+    add_product(weights, inputs, sums, transposed=True)
 
 
 @inlined
 def _tanh(z: Any) -> Any:
+    """tanh z = 1 - 2 σ(-2z)"""
     return 1.0 - 2.0 * logistic(2.0 * z)[0]

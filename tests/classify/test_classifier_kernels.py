@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from w2v_kernels.bags import adam_step, sum_bags, update_bags
+from w2v_kernels.adam import adam_step
+from w2v_kernels.bags import sum_bags, update_bags
 from w2v_kernels.viterbi import best_paths
 from w2vcli.classify.bags import Bags
 from w2vcli.classify.linear import solve

@@ -40,6 +40,7 @@ def test_sgd_matches_the_oracle(cbow, negatives, scale):
     noise = random.integers(WORDS, size=(len(windows.words), negatives), dtype=np.int32)
     model = Matrices(*(scale * random_matrix(random, WORDS, DIM) for _ in range(2)))
     expected, rate = [matrix.astype(float) for matrix in model], np.float32(0.2 / scale**2)
-    outcome = learn_windows(model, model, windows, noise, cbow, rate, new_scratch(WORDS, DIM))
+    targets, scratch = np.column_stack([windows.words, noise]), new_scratch(WORDS, DIM, len(noise))
+    outcome = learn_windows(model, model, windows, targets, cbow, rate, scratch)
     assert outcome == pytest.approx(oracle(*expected, windows, noise, cbow, rate), rel=1e-4)
     np.testing.assert_allclose(model, expected, atol=1e-4)

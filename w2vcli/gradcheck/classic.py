@@ -63,6 +63,8 @@ def textbook(random: np.random.Generator, cbow: bool, softmax: bool, batch: bool
 
     def step(moved: Parameters, rate: float) -> None:
         model, moves = Matrices(**(start if batch else moved)), Matrices(**moved)
-        learn_windows(model, moves, windows, noise, cbow, np.float32(rate), new_scratch(WORDS, DIM))
+        targets = np.column_stack([windows.words, noise])
+        scratch = new_scratch(WORDS, DIM, reach=len(targets))
+        learn_windows(model, moves, windows, targets, cbow, np.float32(rate), scratch)
 
     return Problem(start, loss, gradient_of_step(start, step))

@@ -149,26 +149,26 @@ class TextbookTrainer:
 
     def new_learner(self) -> Learn:
         config, buffer = self._config, self._windows.new_buffer()
-        scratch = new_scratch(len(self.model.outputs), config.dim)
+        scratch = new_scratch(len(self.model.outputs), config.dim, config.window)
         cbow = config.architecture == "cbow"
 
         def learn(job: Job) -> tuple[float, int]:
             self.begin_epoch(job.epoch)
             windows = self._windows.draw(job, buffer)
-            noise, rate = self._draw_noise(windows.words, job), np.float32(self._rate(job))
-            return learn_windows(self.model, self._moves, windows, noise, cbow, rate, scratch)
+            targets, rate = self._draw_targets(windows.words, job), np.float32(self._rate(job))
+            return learn_windows(self.model, self._moves, windows, targets, cbow, rate, scratch)
 
         return learn
 
     def begin_epoch(self, epoch: int) -> None:
         """Called before each job, and after the last."""
 
-    def _draw_noise(self, words: Ids, job: Job) -> Ids:
+    def _draw_targets(self, words: Ids, job: Job) -> Ids:
         negatives = self._config.negatives
         targets = np.empty((len(words), 1 + negatives), np.int32)
         pool = np.empty(targets.size + NOISE_SPAN, np.int32)
         draw_targets(words, self._noise, negatives, 1, NOISE_SPAN, job.seed // 2, pool, targets)
-        return targets[:, 1:].copy()
+        return targets
 
     def _rate(self, job: Job) -> float:
         return self._config.lr * max(1 - job.done, LAST_RATE)

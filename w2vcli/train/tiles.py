@@ -12,7 +12,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from w2v_kernels.cooccurrence import CELL, Cells, Window, deal_tiles
+from w2v_kernels.cooccurrence import CELL, Cells, Window
+from w2v_kernels.tiles import deal_tiles
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.train.counting import count_strips
