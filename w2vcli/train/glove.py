@@ -9,16 +9,16 @@ import numpy as np
 
 from w2v_kernels.cooccurrence import Cells
 from w2v_kernels.glove import BIAS, Side, learn_cells
-from w2v_kernels.matrices import padded, zero_matrix
+from w2v_kernels.matrices import zero_matrix
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
-from w2vcli.machine import require_memory
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
 from w2vcli.train.config import ModelConfig, bytes_of
 from w2vcli.train.counting import harmonic_window, subsampled
 from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import gentle_sample
 from w2vcli.train.tiles import Tiles
 from w2vcli.vectors import Model, Vectors
@@ -54,11 +54,7 @@ def defaults_for(corpus: Corpus) -> dict[str, Any]:
 
 def fit(corpus: Corpus, config: GloveConfig) -> Model:
     words = len(corpus.vocabulary)
-    require_memory(
-        4 * padded(config.dim) * 6 * words,
-        f"A model of {words:,} words and {config.dim:,} dimensions",
-        "Lower --dim or --max-vocab, or raise --min-count.",
-    )
+    require_rows(6 * words, config.dim, words)
     with Tiles() as tiles:
         _count(corpus, config, tiles)
         trainer = GloveTrainer(tiles, words, config)
@@ -91,7 +87,6 @@ class GloveTrainer:
 
     def __init__(self, tiles: Tiles, words: int, config: GloveConfig) -> None:
         self._tiles, self._config = tiles, config
-        self._order = lru_cache(maxsize=2)(self._shuffled_tiles)
         self.chunks, self.size = len(tiles), tiles.cells
         random = np.random.default_rng(config.seed)
         self.parameters: dict[str, Floats] = {}
@@ -108,19 +103,19 @@ class GloveTrainer:
         contexts = Side(learned["outputs"], learned["output_scalars"])
 
         def learn(job: Job) -> tuple[float, int]:
-            cells = self._tiles[self._order(job.epoch)[job.chunk]]
+            cells = self._tiles[_tile_order(self.chunks, config.seed, job.epoch)[job.chunk]]
             logs, weights = logs_and_weights(cells, config.x_max)
-            rate = np.float32(config.lr * (1 - job.done * config.decay))
+            rate = np.float32(config.lr * (1 - job.done) if config.decay else config.lr)
             return learn_cells(words, contexts, cells, logs, weights, rate, config.dim), len(cells)
 
         return learn
-
-    def _shuffled_tiles(self, epoch: int) -> Longs:
-        return np.random.default_rng([self._config.seed, epoch, self.chunks]).permutation(
-            self.chunks
-        )
 
     def _loss_at_zero(self, tile: int) -> float:
         """With an error of 1 to spare: where all counts are near 1, zeros fit them perfectly."""
         logs, weights = logs_and_weights(self._tiles[tile], self._config.x_max)
         return float((weights * (logs * logs + 1)).sum()) / 2
+
+
+@lru_cache(maxsize=2)
+def _tile_order(tiles: int, seed: int, epoch: int) -> Longs:
+    return np.random.default_rng([seed, epoch, tiles]).permutation(tiles)

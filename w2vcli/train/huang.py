@@ -12,9 +12,9 @@ from w2v_kernels.scorer import BIAS, OUTPUT, Scorer, new_scorer
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
-from w2vcli.machine import require_memory
 from w2vcli.train.config import ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import eased
 from w2vcli.train.windows import keep_probabilities
 from w2vcli.vectors import Model, Vectors
@@ -28,7 +28,6 @@ _LEAST_TRAINING = 2_000_000  # tokens, for a small corpus
 _PIECE = 400  # ids. A job mixes pieces of many documents, as its words are each other's noise.
 _PIECES_PER_JOB = 24
 _LEAST_CHUNKS = 16
-_LAST_RATE = 1e-4  # of the first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +41,15 @@ class HuangConfig(ModelConfig):
     no_global: bool = False
 
 
-def huang_defaults(corpus: Corpus) -> dict[str, Any]:
+def defaults_for(corpus: Corpus) -> dict[str, Any]:
     return eased(corpus, HuangConfig.epochs, HuangConfig.sample, _LEAST_TRAINING)
 
 
 def fit(corpus: Corpus, config: HuangConfig) -> Model:
     trainer = HuangTrainer(corpus, config)
-    return trainer.model(run_epochs(trainer, config.epochs, config.threads, config.seed))
+    losses = run_epochs(trainer, config.epochs, config.threads, config.seed)
+    matrix = np.ascontiguousarray(trainer.parameters["vectors"][:, : config.dim])
+    return Model(Vectors(corpus.vocabulary, matrix, corpus.tokenizer), losses=losses)
 
 
 def new_parameters(
@@ -99,11 +100,8 @@ class HuangTrainer:
     def __init__(self, corpus: Corpus, config: HuangConfig) -> None:
         self._corpus, self._config = corpus, config
         words = len(corpus.vocabulary)
-        require_memory(
-            4 * padded(config.dim) * (3 * words + 4 * UNITS * config.window * config.threads),
-            f"A model of {words:,} words and {config.dim:,} dimensions",
-            "Lower --dim, --window or --max-vocab, or raise --min-count.",
-        )
+        rows = 3 * words + 4 * UNITS * config.window * config.threads
+        require_rows(rows, config.dim, words, "--dim, --window")
         random = np.random.default_rng(config.seed)
         self.parameters = new_parameters(words, config.dim, config.window, UNITS, random)
         self._keep = keep_probabilities(corpus.counts, config.sample)
@@ -112,11 +110,8 @@ class HuangTrainer:
             self._bounds = document_bounds(corpus)
             self._idf = inverse_document_frequencies(corpus, self._bounds)
         self._piece = min(_PIECE, -(-len(corpus.ids) // (_PIECES_PER_JOB * _LEAST_CHUNKS)))
-        pieces = -(-len(corpus.ids) // self._piece)
-        self.chunks, self.size = -(-pieces // _PIECES_PER_JOB), corpus.kept_tokens
-        self._order = lru_cache(maxsize=2)(
-            lambda epoch: np.random.default_rng([config.seed, epoch, _PIECE]).permutation(pieces)
-        )
+        self._pieces = -(-len(corpus.ids) // self._piece)
+        self.chunks, self.size = -(-self._pieces // _PIECES_PER_JOB), corpus.kept_tokens
 
     def new_learner(self) -> Learn:
         config = self._config
@@ -126,7 +121,7 @@ class HuangTrainer:
 
         def learn(job: Job) -> tuple[float, int]:
             examples = self._examples(job)
-            rate = config.lr * max(1 - job.done, _LAST_RATE)
+            rate = job.rate(config.lr)
             scratch = new_scratch(config, len(examples.bounds), batch)
             return kernels.learn(words, local, whole, examples, rate, rate * NETWORK_RATE, scratch)
 
@@ -144,15 +139,15 @@ class HuangTrainer:
     def _positions(self, job: Job) -> Longs:
         """Where the job's windows end, shuffled. Only the word that is scored is subsampled."""
         ids, random = self._corpus.ids, np.random.default_rng(job.seed)
-        starts = self._order(job.epoch)[job.chunk :: self.chunks] * self._piece
+        order = _piece_order(self._pieces, self._config.seed, job.epoch)
+        starts = order[job.chunk :: self.chunks] * self._piece
         positions = (starts[:, None] + np.arange(self._piece)).ravel()
         positions = positions[(positions > 0) & (positions < len(ids))]
         positions = positions[(ids[positions] >= 0) & (ids[positions - 1] >= 0)]
         kept = random.random(len(positions)) < self._keep[ids[positions]]
         return random.permutation(positions[kept])
 
-    def model(self, losses: list[float]) -> Model:
-        matrix = np.ascontiguousarray(self.parameters["vectors"][:, : self._config.dim])
-        return Model(
-            Vectors(self._corpus.vocabulary, matrix, self._corpus.tokenizer), losses=losses
-        )
+
+@lru_cache(maxsize=2)
+def _piece_order(pieces: int, seed: int, epoch: int) -> Longs:
+    return np.random.default_rng([seed, epoch, _PIECE]).permutation(pieces)

@@ -19,6 +19,7 @@ from w2vcli.train.checkpoint import Tally, checkpoints
 
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
+_LAST_RATE = 1e-4  # of the first
 _JOBS_PER_THREAD = 40  # in a batch; checkpoints fall between batches
 _PATIENCE = 2  # seconds, after which another Ctrl-C stops at once; `timeout` signals twice in a row
 
@@ -31,6 +32,10 @@ class Job(NamedTuple):
     done: float  # the share of the whole run that comes before it
     seed: int
     text: tuple[Ids, Longs] | None = None  # ids and their blocks, for a learner with no corpus
+
+    def rate(self, first: float) -> float:
+        """The learning rate, which falls linearly over the run from `first`."""
+        return first * max(1 - self.done, _LAST_RATE)
 
 
 Outcome = tuple[float, int]  # the summed loss, and the number of examples

@@ -26,7 +26,7 @@ MODELS = {
     "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.published_defaults),
     "glove": ModelKind(glove.GloveConfig, glove.fit, glove.defaults_for),
     "lsa": ModelKind(lsa.WordContextConfig, lsa.fit_contexts),
-    "huang": ModelKind(huang.HuangConfig, huang.fit, huang.huang_defaults),
+    "huang": ModelKind(huang.HuangConfig, huang.fit, huang.defaults_for),
 }
 _USUAL_FORM = {"loss": "negative", "optimizer": "sgd"}  # of word2vec
 

@@ -13,15 +13,14 @@ from w2v_kernels.textbook import Matrices, learn_windows, new_scratch
 from w2vcli.arrays import Floats, Ids
 from w2vcli.corpus import Corpus
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.machine import require_memory
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
 from w2vcli.train.config import ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import published_defaults
 from w2vcli.train.windows import WindowSource, keep_probabilities
 from w2vcli.train.word2vec import (
-    LAST_RATE,
     NOISE_POWER,
     NOISE_SPAN,
     CbowConfig,
@@ -86,7 +85,9 @@ def defaults_for(architecture: str, optimizer: str | None, corpus: Corpus) -> di
 
 
 def fit(corpus: Corpus, config: TextbookConfig) -> Model:
-    _check_size(corpus, config)
+    words = len(corpus.vocabulary)
+    _check_time(corpus, config)
+    require_rows(8 * words, config.dim, words)
     trainer = (BatchTrainer if config.optimizer == "batch" else TextbookTrainer)(corpus, config)
     losses = run_epochs(trainer, config.epochs, config.useful_threads, config.seed)
     trainer.begin_epoch(config.epochs)
@@ -103,12 +104,10 @@ def _window_seconds(words: int, config: TextbookConfig) -> float:
     return rows * (fixed + each * padded(config.dim))
 
 
-def _check_size(corpus: Corpus, config: TextbookConfig) -> None:
+def _check_time(corpus: Corpus, config: TextbookConfig) -> None:
     words = len(corpus.vocabulary)
-    windows = config.epochs * float(
-        keep_probabilities(corpus.counts, config.sample) @ corpus.counts
-    )
-    seconds = windows * _window_seconds(words, config) / config.useful_threads
+    windows = float(keep_probabilities(corpus.counts, config.sample) @ corpus.counts)
+    seconds = config.epochs * windows * _window_seconds(words, config) / config.useful_threads
     if seconds > LONGEST_RUN:
         cause, mend = f"Batch descent for {config.epochs:,} epochs", "--optimizer sgd"
         if config.loss == "softmax":
@@ -121,11 +120,6 @@ def _check_size(corpus: Corpus, config: TextbookConfig) -> None:
         )
     if seconds > 120:
         note(f"This will take about {seconds / 60:.0f} minutes.")
-    require_memory(
-        4 * padded(config.dim) * 8 * words,
-        f"A model of {words:,} words and {config.dim:,} dimensions",
-        "Lower --dim or --max-vocab, or raise --min-count.",
-    )
 
 
 class TextbookTrainer:
@@ -171,7 +165,7 @@ class TextbookTrainer:
         return targets
 
     def _rate(self, job: Job) -> float:
-        return self._config.lr * max(1 - job.done, LAST_RATE)
+        return job.rate(self._config.lr)
 
 
 class BatchTrainer(TextbookTrainer):

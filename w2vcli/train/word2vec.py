@@ -11,16 +11,16 @@ import numpy as np
 
 from w2v_kernels import word2vec as kernels
 from w2v_kernels.inputs import Inputs
-from w2v_kernels.matrices import padded, zero_matrix
+from w2v_kernels.matrices import zero_matrix
 from w2v_kernels.sampling import alias_table, draw_targets
 from w2vcli.arrays import Floats
 from w2vcli.corpus import Corpus
-from w2vcli.machine import require_memory
 from w2vcli.train.cluster import ClusterCrew, connected
 from w2vcli.train.combine import Combine, centred, combine
 from w2vcli.train.config import ModelConfig
 from w2vcli.train.continuing import start_from
 from w2vcli.train.loop import Engine, Job, Learn, Threads, run_on
+from w2vcli.train.memory import require_rows
 from w2vcli.train.ngrams import shared_ngrams
 from w2vcli.train.rounds import SHARDS, Rounds, ThreadCrew
 from w2vcli.train.windows import WindowSource, keep_probabilities
@@ -107,11 +107,7 @@ class Word2VecTrainer:
         copies = (
             2 + 2 * min(config.threads, SHARDS) * config.deterministic + 2 * bool(config.cluster)
         )
-        require_memory(
-            4 * padded(config.dim) * (copies * (rows + words) + 2 * words),
-            f"A model of {words:,} words and {config.dim:,} dimensions",
-            "Lower --dim or --max-vocab, or raise --min-count.",
-        )
+        require_rows(copies * (rows + words) + 2 * words, config.dim, words)
         inputs, outputs = zero_matrix(rows, config.dim), zero_matrix(words, config.dim)
         random = np.random.default_rng(config.seed)
         for block in np.array_split(inputs[:, : config.dim], 32):  # spares whole-size temporaries
