@@ -9,8 +9,10 @@ import pytest
 from gensim.test.utils import datapath
 
 from w2vcli.arrays import unit_rows
+from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
 from w2vcli.train import counting, glove, lsa, textbook
+from w2vcli.train.running import train_model
 
 GLOVE = "--model glove --epochs 2"
 LSA = "--model lsa"
@@ -92,6 +94,22 @@ def test_each_option_changes_the_vectors_and_nothing_else_does(train, model):
 )
 def test_options_that_do_not_fit_are_usage_errors(w2v, planted, options, cause):
     assert w2v("train", planted / "small.txt", *options.split()).fails_with(cause, code=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "option", "choices"),
+    [
+        ("lsa", "matrix", "word-context, term-document"),
+        ("lsa", "weighting", "ppmi, raw"),
+        ("glove", "context", "symmetric, left"),
+        ("default", "combine", "input, sum"),
+        ("cbow", "loss", "negative, softmax"),
+        ("cbow", "optimizer", "sgd, batch"),
+    ],
+)
+def test_a_wrong_choice_from_python_lists_the_right_ones(model, option, choices):
+    with pytest.raises(UsageError, match=f"--{option} must be one of {choices}"):
+        train_model(["unread.txt"], model=model, **{option: "other"})
 
 
 @pytest.mark.parametrize("model", [GLOVE, SOFTMAX, BATCH])

@@ -1,11 +1,13 @@
 """What the configs of all models share, and the range of every option."""
 
 import re
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, Literal, get_args, get_origin
 
 from w2vcli.errors import UsageError
 from w2vcli.machine import usable_cores
+
+ContextSide = Literal["symmetric", "left"]
 
 # The upper limits are far above real use; past them a run would only seem to hang.
 _RANGES: dict[str, tuple[float, float]] = {
@@ -20,14 +22,6 @@ _RANGES: dict[str, tuple[float, float]] = {
     "threads": (1, 1_024),
     "seed": (0, 2**63 - 1),
 }
-_CHOICES: dict[str, tuple[str, ...]] = {
-    "context": ("symmetric", "left"),
-    "combine": ("input", "sum", "concat", "blend"),
-    "loss": ("negative", "softmax"),
-    "optimizer": ("sgd", "batch"),
-    "matrix": ("word-context", "term-document"),
-    "weighting": ("ppmi", "raw", "sqrt", "log", "tfidf"),
-}
 
 
 def flag(name: str) -> str:
@@ -36,7 +30,7 @@ def flag(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """A field is an option of `w2v train`, under the same name."""
+    """A field is an option of `w2v train`, under the same name. A `Literal` lists its choices."""
 
     dim: int = 100
     threads: int = field(default_factory=usable_cores)
@@ -44,20 +38,20 @@ class ModelConfig:
 
     def __post_init__(self) -> None:
         for option in fields(self):
-            value = getattr(self, option.name)
-            if option.type is int and not isinstance(value, int):
-                raise UsageError(f"{flag(option.name)} must be a whole number, not {value!r}.")
-            _check(option.name, value)
+            _check(option, getattr(self, option.name))
 
 
-def _check(name: str, value: Any) -> None:
-    if name == "memory":
-        bytes_of(value)
+def _check(option: Field[Any], value: Any) -> None:
+    name = option.name
+    if option.type is int and not isinstance(value, int):
+        raise UsageError(f"{flag(name)} must be a whole number, not {value!r}.")
+    if get_origin(option.type) is Literal and value not in (choices := get_args(option.type)):
+        raise UsageError(f"{flag(name)} must be one of {', '.join(choices)}, not {value}.")
     if name in _RANGES and not _RANGES[name][0] <= value <= _RANGES[name][1]:
         low, high = _RANGES[name]
         raise UsageError(f"{flag(name)} must be from {low:g} to {high:g}, not {value}.")
-    if name in _CHOICES and value not in _CHOICES[name]:
-        raise UsageError(f"{flag(name)} must be one of {', '.join(_CHOICES[name])}, not {value}.")
+    if name == "memory":
+        bytes_of(value)
 
 
 def bytes_of(memory: str) -> int:

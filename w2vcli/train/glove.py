@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ModelConfig, bytes_of
+from w2vcli.train.config import ContextSide, ModelConfig, bytes_of
 from w2vcli.train.counting import harmonic_window, subsampled
 from w2vcli.train.loop import Job, Learn, run_epochs
 from w2vcli.train.memory import require_rows
@@ -31,7 +31,7 @@ _SMALL_CORPUS = 1_000_000  # tokens
 @dataclass(frozen=True, kw_only=True)
 class GloveConfig(ModelConfig):
     window: int = 10
-    context: Literal["symmetric", "left"] = "symmetric"
+    context: ContextSide = "symmetric"
     x_max: float = 10.0
     combine: Combine = "sum"
     memory: str = "768M"

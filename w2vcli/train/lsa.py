@@ -13,11 +13,12 @@ from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ModelConfig
+from w2vcli.train.config import ContextSide, ModelConfig
 from w2vcli.train.counting import STRIP, count_strips, linear_window
 from w2vcli.train.svd import Sparse, truncated_svd
 from w2vcli.vectors import Model, Vectors
 
+Matrix = Literal["word-context", "term-document"]
 Weighting = Literal["ppmi", "raw", "sqrt", "log", "tfidf"]
 CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
 VALUE_POWER = 0.5  # of the singular values
@@ -28,16 +29,16 @@ _SMALLER = "Lower --window, --dim or --max-vocab, or raise --min-count."
 
 @dataclass(frozen=True, kw_only=True)
 class WordContextConfig(ModelConfig):
-    matrix: str = "word-context"
+    matrix: Matrix = "word-context"
     weighting: Weighting = "ppmi"
     window: int = 5
-    context: Literal["symmetric", "left"] = "symmetric"
+    context: ContextSide = "symmetric"
     combine: Combine = "input"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TermDocumentConfig(ModelConfig):
-    matrix: str = "term-document"
+    matrix: Matrix = "term-document"
     weighting: Weighting = "tfidf"
 
 

@@ -18,6 +18,7 @@ class ModelKind:
     fit: Callable[[Corpus, Any], Model]
     # Defaults that follow the corpus. Options that the user gave win over them.
     defaults_for: Callable[[Corpus], dict[str, Any]] = lambda corpus: {}
+    chosen_by: str = ""  # the option that turns a model into this form of it
 
 
 MODELS = {
@@ -28,6 +29,9 @@ MODELS = {
     "lsa": ModelKind(lsa.WordContextConfig, lsa.fit_contexts),
     "huang": ModelKind(huang.HuangConfig, huang.fit, huang.defaults_for),
 }
+_TERM_DOCUMENT = ModelKind(
+    lsa.TermDocumentConfig, lsa.fit_documents, chosen_by="--matrix term-document"
+)
 _USUAL_FORM = {"loss": "negative", "optimizer": "sgd"}  # of word2vec
 
 
@@ -40,7 +44,7 @@ def sort_options(
     model = options.pop("model", "skipgram" if _is_textbook(options) else "default")
     if model not in MODELS:
         raise UsageError(f"--model must be one of {', '.join(MODELS)}, not {model}.")
-    kind, form = _form_of(model, options)
+    kind = _kind_of(model, options)
     if kind.fit is word2vec.fit:
         options = {name: options[name] for name in options.keys() - _USUAL_FORM.keys()}
     elif base:
@@ -50,28 +54,30 @@ def sort_options(
         )
     reading, learning = _options_of(CorpusConfig, options), _options_of(kind.config, options)
     if unused := sorted(options.keys() - reading.keys() - learning.keys()):
+        form = f" with {kind.chosen_by}" if kind.chosen_by else ""
         raise UsageError(f"The {model} model{form} does not use {flag(unused[0])}. Leave it out.")
     return model, kind, CorpusConfig(**reading), learning
+
+
+def _kind_of(model: str, options: dict[str, Any]) -> ModelKind:
+    if model == "lsa" and options.get("matrix") == "term-document":
+        return _TERM_DOCUMENT
+    if MODELS[model].fit is word2vec.fit and _is_textbook(options):
+        return _textbook_kind(model, options)
+    return MODELS[model]
 
 
 def _is_textbook(options: dict[str, Any]) -> bool:
     return any(options.get(name, usual) != usual for name, usual in _USUAL_FORM.items())
 
 
-def _form_of(model: str, options: dict[str, Any]) -> tuple[ModelKind, str]:
-    """The kind that the options make of a model, and how to name it if that is another."""
-    if model == "lsa" and options.get("matrix") == "term-document":
-        return ModelKind(lsa.TermDocumentConfig, lsa.fit_documents), " with --matrix term-document"
-    if MODELS[model].fit is not word2vec.fit or not _is_textbook(options):
-        return MODELS[model], ""
+def _textbook_kind(model: str, options: dict[str, Any]) -> ModelKind:
     if model == "default":
         raise UsageError("--loss softmax and --optimizer batch need --model skipgram or cbow.")
     defaults_for = partial(textbook.defaults_for, model, options.get("optimizer"))
     if options.get("loss") == "softmax":
-        return ModelKind(
-            textbook.TextbookConfig, textbook.fit, defaults_for
-        ), " with --loss softmax"
-    return ModelKind(textbook.SampledConfig, textbook.fit, defaults_for), " with --optimizer batch"
+        return ModelKind(textbook.TextbookConfig, textbook.fit, defaults_for, "--loss softmax")
+    return ModelKind(textbook.SampledConfig, textbook.fit, defaults_for, "--optimizer batch")
 
 
 def _options_of(config: type, options: dict[str, Any]) -> dict[str, Any]:

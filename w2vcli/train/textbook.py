@@ -15,7 +15,7 @@ from w2vcli.corpus import Corpus
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ModelConfig
+from w2vcli.train.config import ContextSide, ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
 from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import published_defaults
@@ -47,7 +47,7 @@ class TextbookConfig(ModelConfig):
     window: int = Word2VecConfig.window
     sample: float = Word2VecConfig.sample
     epochs: int = Word2VecConfig.epochs
-    context: Literal["symmetric", "left"] = "symmetric"
+    context: ContextSide = "symmetric"
     combine: Combine = "input"
     subwords: bool = field(default=False, repr=False)
 
