@@ -17,15 +17,22 @@ def usable_cores() -> int:
 
 def require_memory(size: float, purpose: str, mend: str) -> None:
     """Refuse at once what would otherwise swap for hours or be killed without a word."""
-    import psutil
-
-    limit = _limits("memory.max") or _limits("memory/memory.limit_in_bytes")
-    free = min([psutil.virtual_memory().available, *limit])
-    if size > free:
+    if size > (free := _free_memory()):
         raise W2vError(
             f"{purpose} needs {size / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free. "
             + mend
         )
+
+
+def _free_memory() -> int:
+    import psutil
+
+    free: int = psutil.virtual_memory().available
+    if limit := _limits("memory.max") or _limits("memory/memory.limit_in_bytes"):
+        own = psutil.Process().memory_info()
+        held = own.rss - own.shared  # pages of mapped files can be dropped to make room
+        free = min(free, max(limit[0] - held, 0))
+    return free
 
 
 def _limits(*files: str) -> list[int]:
