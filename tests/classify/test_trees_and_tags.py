@@ -125,6 +125,15 @@ def test_numbered_words_and_types_in_two_cases():
     assert (sentence.words, sentence.entities) == (["Ada", "King"], [(0, 2, "PER")])
 
 
+@pytest.mark.parametrize("rows", ["1\tAda\tB-PER\n2\twrote\tO\n", "Ada B-PER\nwrote O\n"])
+@pytest.mark.parametrize(
+    "comments", ["# text = Ada wrote an e-mail\n", "# a licence\n" * 300], ids=len
+)
+def test_comments_change_nothing(comments, rows):
+    [sentence] = parse_conll(comments + rows, "data")
+    assert (sentence.words, sentence.entities) == (["Ada", "wrote"], [(0, 1, "PER")])
+
+
 def test_documents_stay_on_one_side_of_the_split():
     Path("d").write_text("".join(f"-DOCSTART- O\n\n{n} I-X\n\n{n} I-X\n\n" for n in range(30)))
     split = read_tagged("d", None, None, seed=1)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from w2vcli.report import note
 _FIELD = re.compile(r"[^ \t]+")
 _TAG = re.compile(r"O|[BIESLU][-_]\S+", re.IGNORECASE)
 _COMMENT = re.compile(r"#[^\t]*")
+_METADATA = re.compile(r"# ?[\w.]+( \w+)? = ")  # `# text = An e-mail` would pass for a tagged word
 _DOCUMENT_START = "-DOCSTART-"
 MOST_KINDS = 200
 FEWEST_DOCUMENTS = 20  # with fewer, a tenth of them is no sample
@@ -47,15 +49,16 @@ def parse_conll(content: str, name: str) -> list[Sentence]:
     words: list[str] = []
     tags: list[str] = []
     document, spellings = 0, dict[str, str]()
-    word_field = int(_numbers_its_words(content))
-    for number, line in enumerate([*content.split("\n"), ""], 1):
+    lines = [*content.split("\n"), ""]
+    word_field = int(_numbers_its_words(lines))
+    for number, line in enumerate(lines, 1):
         fields = _FIELD.findall(line)
         if not line.strip() or fields[0] == _DOCUMENT_START:
             if words:
                 sentences.append(Sentence(words, entities_in(tags), document))
             words, tags = [], []
             document += _DOCUMENT_START in line
-        elif len(fields) > 1 and _TAG.fullmatch(fields[-1]):
+        elif _is_tagged(line, fields):
             words.append(fields[word_field])
             kind = spellings.setdefault(fields[-1][2:].lower(), fields[-1][2:])
             tags.append(fields[-1][:2].upper() + kind)
@@ -75,10 +78,14 @@ def parse_conll(content: str, name: str) -> list[Sentence]:
     return sentences
 
 
-def _numbers_its_words(content: str) -> bool:
-    rows = (_FIELD.findall(line) for line in content.split("\n", 200)[:200])
-    tagged = [fields for fields in rows if len(fields) > 1 and _TAG.fullmatch(fields[-1])]
-    return all(len(f) > 2 and f[0].isdigit() for f in tagged if f[0] != _DOCUMENT_START)
+def _is_tagged(line: str, fields: list[str]) -> bool:
+    return len(fields) > 1 and bool(_TAG.fullmatch(fields[-1])) and not _METADATA.match(line)
+
+
+def _numbers_its_words(lines: list[str]) -> bool:
+    rows = ((line, _FIELD.findall(line)) for line in lines if _DOCUMENT_START not in line)
+    tagged = (fields for line, fields in rows if _is_tagged(line, fields))
+    return all(len(fields) > 2 and fields[0].isdigit() for fields in islice(tagged, 200))
 
 
 def read_tagged(
