@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from w2vcli.classify.data.examples import ReadOptions
-from w2vcli.classify.data.reading import parse_labelled, read_dataset
+from w2vcli.classify.data.layouts import parse_labelled
+from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import W2vError
 
 ROWS = [

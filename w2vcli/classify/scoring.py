@@ -13,7 +13,7 @@ from w2vcli.classify.data.examples import (
     texts_of,
 )
 from w2vcli.classify.data.labels import in_order, label_key, relabel, unify_spellings
-from w2vcli.classify.data.reading import numbered_lines
+from w2vcli.classify.data.layouts import numbered_lines
 from w2vcli.classify.metrics import Confusion
 from w2vcli.classify.model import Classifier
 from w2vcli.classify.storage import Origin, text_hash

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2vcli.classify.data.examples import listing
 from w2vcli.classify.data.reading import split_paths
-from w2vcli.classify.data.splitting import HELD_OUT_SHARE
+from w2vcli.classify.data.splitting import deal
 from w2vcli.classify.entities import Entity, entities_in
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source, name_of, open_text
@@ -101,7 +101,7 @@ def read_tagged(
     how = ""
     if missing := [name for name in ("test", "dev") if name not in parts]:
         groups, unit = _groups(parts["train"])
-        parts |= _deal(groups, missing, seed)
+        parts |= deal(groups, missing, np.random.default_rng(seed))
         if empty := [name for name, part in parts.items() if not any(s.entities for s in part)]:
             raise W2vError(
                 f"{name_of(train)} is too small to split: no entity is left for {listing(empty)}. "
@@ -123,11 +123,3 @@ def _groups(sentences: list[Sentence]) -> tuple[list[list[Sentence]], str]:
     if len(documents) >= FEWEST_DOCUMENTS:
         return list(documents.values()), "documents"
     return [[sentence] for sentence in sentences], "sentences"
-
-
-def _deal(groups: list[list[Sentence]], parts: list[str], seed: int) -> dict[str, list[Sentence]]:
-    size = max(1, round(HELD_OUT_SHARE * len(groups)))
-    dealt: dict[str, list[Sentence]] = {name: [] for name in ["train", *parts]}
-    for place, at in enumerate(np.random.default_rng(seed).permutation(len(groups))):
-        dealt[parts[place // size] if place < size * len(parts) else "train"] += groups[at]
-    return dealt

@@ -1,12 +1,11 @@
 """From paths to a data set: one file of any known layout, several files, or a folder."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from w2vcli.classify.data import records
-from w2vcli.classify.data.columns import TEXT_NAMES, examples_in, name_key, texts_without_labels
+from w2vcli.classify.data.columns import TEXT_NAMES, name_key, texts_without_labels
 from w2vcli.classify.data.delimited import delimited_table
 from w2vcli.classify.data.examples import (
     Dataset,
@@ -17,7 +16,7 @@ from w2vcli.classify.data.examples import (
     listing,
 )
 from w2vcli.classify.data.labels import are_polarities, unify_spellings
-from w2vcli.classify.data.trees import TREE_START, read_trees
+from w2vcli.classify.data.layouts import numbered_lines, parse_labelled
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source, name_of, open_text
 from w2vcli.report import note, progress
@@ -32,7 +31,6 @@ _NOT_DATA = re.compile(r"(readme|licen[cs]e|unsup)(\..*)?|.*\.(md|w2v|png|svg)|_
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CLUTTER = {"thumbs.db", "desktop.ini"}
 _TABLE_SUFFIXES = {".csv", ".tsv"}
-_SAMPLE_LINES = 10
 
 
 def read_dataset(
@@ -181,31 +179,3 @@ def _shared_length(names: list[list[str]]) -> int:
 def _content(path: Path, options: ReadOptions) -> str:
     with open_text(path, options.encoding) as file:
         return file.read()
-
-
-def numbered_lines(content: str) -> list[tuple[int, str]]:
-    stripped = (line.strip() for line in content.split("\n"))
-    return [(number, line) for number, line in enumerate(stripped, 1) if line]
-
-
-def parse_labelled(
-    content: str, name: str, options: ReadOptions, surely_table: bool = True
-) -> list[Example]:
-    """The examples of one file, whose layout is told by its content."""
-    lines = numbered_lines(content)
-    if not lines:
-        raise W2vError(f"{name} is empty.")
-    if records.JSON_ARRAY_START.match(content):
-        return examples_in(records.json_array_table(content, name), options)
-    sample = [line for _, line in lines[:_SAMPLE_LINES]]
-    if _half_of(sample, records.JSON_LINE_START.match):
-        return examples_in(records.json_lines_table(lines, name), options)
-    if _half_of(sample, records.FASTTEXT_LINE.search):
-        return records.read_fasttext(lines, name)
-    if _half_of(sample, TREE_START.match):
-        return read_trees(lines, name)
-    return examples_in(delimited_table(content, name, options, surely_table), options)
-
-
-def _half_of(lines: list[str], matches: Callable[[str], object]) -> bool:
-    return 2 * sum(bool(matches(line)) for line in lines) >= len(lines)

@@ -1,7 +1,9 @@
 """A seeded, stratified split for data that brings none."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
 from w2vcli.classify.data.labels import in_order
 from w2vcli.errors import W2vError
 from w2vcli.report import note
+
+Item = TypeVar("Item")
 
 HELD_OUT_SHARE = 0.1  # for dev, and again for test
 MOST_CLASSES = 1000
@@ -30,7 +34,7 @@ def split_dataset(data: Dataset, seed: int) -> Split:
     """Keep the parts that the data has, and take the missing ones out of its training rows."""
     missing = [name for name in ("test", "dev") if not getattr(data, name)]
     _check_classes(data.train, missing)
-    rows = _deal(data.train, missing, np.random.default_rng(seed))
+    rows = _deal_classes(data.train, missing, np.random.default_rng(seed))
     train, dev, test = ([data.train[at] for at in rows[name]] for name in ("train", "dev", "test"))
     split = Split(train, data.dev or dev, data.test or test, not data.dev)
     how = f" ({' and '.join(missing)} drawn from each class, seed {seed})" if missing else ""
@@ -59,7 +63,18 @@ def _check_classes(examples: list[Example], missing: list[str]) -> None:
         )
 
 
-def _deal(
+def deal(
+    groups: Sequence[list[Item]], held_out: list[str], rng: np.random.Generator
+) -> dict[str, list[Item]]:
+    """A random share of the groups for each part that is held out, and the rest for `train`."""
+    size = max(1, round(HELD_OUT_SHARE * len(groups)))
+    dealt: dict[str, list[Item]] = {name: [] for name in ["train", *held_out]}
+    for place, at in enumerate(rng.permutation(len(groups))):
+        dealt[held_out[place // size] if place < size * len(held_out) else "train"] += groups[at]
+    return dealt
+
+
+def _deal_classes(
     examples: list[Example], parts: list[str], rng: np.random.Generator
 ) -> dict[str, list[int]]:
     """The row numbers of each part. Copies of a text stay together, or test would hold answers."""
@@ -75,9 +90,8 @@ def _deal(
             classes[example.label].append([row])
     dealt: dict[str, list[int]] = {"train": [], "dev": [], "test": []}
     for groups in classes.values():
-        size = max(1, round(HELD_OUT_SHARE * len(groups)))
-        for place, at in enumerate(rng.permutation(len(groups))):
-            dealt[parts[place // size] if place < size * len(parts) else "train"] += groups[at]
+        for name, rows in deal(groups, parts, rng).items():
+            dealt[name] += rows
     return {name: sorted(rows) for name, rows in dealt.items()}
 
 
