@@ -1,7 +1,7 @@
 """Texts as bags of row numbers, and the sums of the rows in them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
@@ -22,12 +22,11 @@ class Bags:
     rows: Ids
 
     @classmethod
-    def of(cls, texts: Iterable[Iterable[str]], index: Mapping[str, int]) -> Self:
-        """Items that the index lacks are passed over."""
+    def of(cls, bags: Iterable[Iterable[int]]) -> Self:
         rows: list[int] = []
         starts = [0]
-        for items in texts:
-            rows += [row for row in map(index.get, items) if row is not None]
+        for bag in bags:
+            rows += bag
             starts.append(len(rows))
         return cls(np.array(starts, np.int64), np.array(rows, np.int32))
 
@@ -86,9 +85,5 @@ class Words:
     @classmethod
     def of(cls, texts: Iterable[Iterable[str]]) -> Self:
         numbers: dict[str, int] = defaultdict(count().__next__)
-        rows: list[int] = []
-        starts = [0]
-        for words in texts:
-            rows += map(numbers.__getitem__, words)
-            starts.append(len(rows))
-        return cls(list(numbers), Bags(np.array(starts, np.int64), np.array(rows, np.int32)))
+        bags = Bags.of(map(numbers.__getitem__, words) for words in texts)
+        return cls(list(numbers), bags)

@@ -77,7 +77,7 @@ def _phrase_flags(task: TextTask) -> Channel:
     learns their words without taking on their odds."""
     is_phrase = np.zeros((len(task.targets), 1), np.int64)
     is_phrase[task.phrases] = 1
-    one_row_each = Bags(np.arange(3), np.arange(2, dtype=np.int32))
+    one_row_each = Bags.of([[0], [1]])
     return Channel(np.array([[0], [2]], np.float32), one_row_each, is_phrase)
 
 

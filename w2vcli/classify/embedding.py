@@ -37,12 +37,10 @@ class Coverage:
 
     def report(self) -> None:
         if self.composed or self.missing:
-            composed = f"{self.composed:,} composed from their character n-grams, " * (
-                self.composed > 0
-            )
+            composed = f"{self.composed:,} composed from their character n-grams, "
             note(
                 f"{self.unknown_rate:.1%} of {self.words:,} words are unknown: "
-                f"{composed}{self.missing:,} without a vector."
+                f"{composed if self.composed else ''}{self.missing:,} without a vector."
             )
 
     def require_enough(self) -> None:
@@ -65,9 +63,8 @@ class Lookup:
 
     @classmethod
     def of(cls, words: Words, vectors: Vectors) -> Self:
-        rows = np.array(
-            [ABSENT if (r := vectors.find(w)) is None else r for w in words.distinct], int
-        )
+        found = map(vectors.find, words.distinct)
+        rows = np.array([ABSENT if row is None else row for row in found], int)
         known = rows != ABSENT
         table, usable = vectors.matrix[rows], known.copy()
         for at in np.flatnonzero(~known).tolist():

@@ -19,7 +19,6 @@ from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.model import Classifier, Head, Tuning
 from w2vcli.classify.network import Layer, class_scores
 from w2vcli.classify.task import Fit, TextTask, Trial, best_of
-from w2vcli.classify.terms import Terms
 from w2vcli.report import progress
 
 VECTOR_CS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
@@ -33,43 +32,52 @@ def fit_frozen(task: TextTask) -> Fit:
     def try_on_dev(c: float) -> Floats:
         return class_scores([solve(means, task.targets, task.train, c)], means[task.dev])
 
+    sweep, dev_scores = _sweep(task, False, VECTOR_CS, try_on_dev)
+
     def finish() -> Classifier:
         layer = solve(means, task.targets, _final_rows(task), best_of(sweep).value)
         return _classifier(task, layer)
 
-    sweep, dev_scores = _sweep(task, False, VECTOR_CS, try_on_dev)
     return Fit(sweep, dev_scores, finish)
 
 
 def fit_tuned(task: TextTask, vector_c: float, ngrams: int) -> Fit:
     """The vectors keep the C that suited them alone, and that of the terms is swept."""
-    means = _means(task)
-
-    def features_from(rows: Longs) -> tuple[Terms, Any, Floats]:
-        terms, bags = task.term_bags(rows, ngrams, least_count=1, width=len(task.labels))
-        marks = bags.matrix(len(terms.rows), TERM_POWER)
-        both = sparse.hstack([sparse.csr_array(means), marks], format="csr")
-        return terms, both, _term_freedom(marks[rows], task.targets[rows])
-
-    def solve_with(features: Any, freedom: Floats, rows: Longs, term_c: float) -> Layer:
-        cs = np.concatenate([np.full(means.shape[1], vector_c), term_c * freedom])
-        return solve(features, task.targets, rows, cs)
-
-    def try_on_dev(c: float) -> Floats:
-        layer = solve_with(features, freedom, task.train, c)
-        return class_scores([layer], features[task.dev])
+    on_train = _WithTerms(task, task.train, vector_c, ngrams)
+    sweep, dev_scores = _sweep(task, True, TERM_CS, on_train.try_on_dev)
 
     def finish() -> Classifier:
-        terms, features, freedom = features_from(rows := _final_rows(task))
-        layer = solve_with(features, freedom, rows, best_of(sweep).value)
-        of_means, of_terms = np.split(layer.weights, [means.shape[1]])
+        final = _WithTerms(task, _final_rows(task), vector_c, ngrams)
+        return final.classifier(best_of(sweep).value)
+
+    return Fit(sweep, dev_scores, finish)
+
+
+class _WithTerms:
+    """The features [x; t] of every row, for a fit on `rows`. Only those rows' terms are known."""
+
+    def __init__(self, task: TextTask, rows: Longs, vector_c: float, ngrams: int) -> None:
+        self._task, self._rows = task, rows
+        self._terms, bags = task.term_bags(rows, ngrams, least_count=1, width=len(task.labels))
+        marks = bags.matrix(len(self._terms.rows), TERM_POWER)
+        self._features = sparse.hstack([sparse.csr_array(_means(task)), marks], format="csr")
+        self._vector_cs = np.full(task.vectors.dim, vector_c)
+        self._freedom = _term_freedom(marks[rows], task.targets[rows])
+
+    def try_on_dev(self, term_c: float) -> Floats:
+        return class_scores([self._solve(term_c)], self._features[self._task.dev])
+
+    def classifier(self, term_c: float) -> Classifier:
+        """U becomes the table of terms, whose pooled rows go straight into the scores."""
+        task, layer = self._task, self._solve(term_c)
+        of_means, of_terms = np.split(layer.weights, [task.vectors.dim])
         weights = np.vstack([of_means, np.eye(len(task.labels), dtype=np.float32)])
-        tuning = Tuning(terms, of_terms, TERM_POWER)
+        tuning = Tuning(self._terms, of_terms, TERM_POWER)
         return _classifier(task, Layer(weights, layer.bias), tuning)
 
-    _, features, freedom = features_from(task.train)
-    sweep, dev_scores = _sweep(task, True, TERM_CS, try_on_dev)
-    return Fit(sweep, dev_scores, finish)
+    def _solve(self, term_c: float) -> Layer:
+        cs = np.concatenate([self._vector_cs, term_c * self._freedom])
+        return solve(self._features, self._task.targets, self._rows, cs)
 
 
 def solve(features: Any, targets: Longs, rows: Longs, c: Any) -> Layer:
@@ -97,9 +105,8 @@ def _term_freedom(marks: Any, targets: Longs) -> Floats:
     by_class = np.array([uses[targets == label].sum(axis=0) for label in np.unique(targets)])
     rates = np.log(by_class + 1) - np.log((by_class + 1).sum(axis=1, keepdims=True))
     freedom = (np.log(len(targets) / by_class.sum(axis=0)) + 1) * rates.std(axis=0)
-    return np.asarray(
-        freedom / (np.average(freedom, weights=by_class.sum(axis=0)) or 1), np.float32
-    )
+    mean = np.average(freedom, weights=by_class.sum(axis=0))
+    return np.asarray(freedom / (mean or 1), np.float32)
 
 
 def _sweep(

@@ -20,6 +20,10 @@ class ClassScores:
     f1: float
     support: int
 
+    @classmethod
+    def of(cls, right: int, said: int, true: int) -> Self:
+        return cls(right / max(said, 1), right / max(true, 1), 2 * right / (said + true), true)
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -61,14 +65,7 @@ class Confusion:
     @property
     def classes(self) -> dict[str, ClassScores]:
         sums = self.counts.diagonal(), self.counts.sum(axis=0), self.counts.sum(axis=1)
-        return {
-            label: ClassScores(
-                right / max(said, 1), right / max(true, 1), 2 * right / (said + true), true
-            )
-            for label, (right, said, true) in zip(
-                self.labels, np.transpose(sums).tolist(), strict=True
-            )
-        }
+        return dict(zip(self.labels, map(ClassScores.of, *np.array(sums).tolist()), strict=True))
 
     @property
     def macro_f1(self) -> float:

@@ -84,9 +84,7 @@ def tag_test_sentences(split: TaggedSplit, vectors: Vectors | None, config: NerC
     channels, coverage = [_spellings(words, len(train), windows, config, rng)], Coverage()
     if vectors is not None:
         lookup = _look_up(words, vectors)
-        table = unit_rows(lookup.table - lookup.table[np.unique(lookup.bags.rows)].mean(axis=0))
-        table *= config.vector_scale * vectors.dim**0.5
-        channels.append(Channel(table, lookup.bags, windows))
+        channels.append(_pretrained(lookup, windows, config))
         coverage = lookup.coverage
     tags = _Tags(split.train)
     descent = Descent(channels, tags.targets, len(tags.names), config.descent, rng)
@@ -147,8 +145,10 @@ def _spellings(
     least = config.least_term_count
     index = index_terms([*terms[:train_words], *[edge] * least], least)
     table = rng.normal(0, 0.1, (len(index), config.term_dim)).astype(np.float32)
-    bags = Bags.of([*terms, edge], index)
-    return Channel(table, bags, windows, 0, config.term_dropout, config.term_rate)
+    bags = Bags.of([index[term] for term in own if term in index] for own in [*terms, edge])
+    return Channel(
+        table, bags, windows, power=0, dropout=config.term_dropout, rate=config.term_rate
+    )
 
 
 def _features_of(word: str) -> list[str]:
@@ -157,6 +157,13 @@ def _features_of(word: str) -> list[str]:
     )
     shape, lower = _REPEATS.sub(r"\1", "".join(marks)), word.lower()
     return [f"={lower}", f"#{shape}", f"#{shape[0]}…", f"<{lower[:3]}", f">{lower[-3:]}"]
+
+
+def _pretrained(lookup: Lookup, windows: Longs, config: NerConfig) -> Channel:
+    """Centred and of one length, so that the vectors of any tool suit the same rates."""
+    table = unit_rows(lookup.table - lookup.table[np.unique(lookup.bags.rows)].mean(axis=0))
+    table *= config.vector_scale * table.shape[1] ** 0.5
+    return Channel(table, lookup.bags, windows)
 
 
 def _look_up(words: list[str], vectors: Vectors) -> Lookup:

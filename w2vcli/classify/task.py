@@ -85,7 +85,6 @@ class TextTask:
         self, rows: Longs, ngrams: int, least_count: int, width: int
     ) -> tuple[Terms, Bags]:
         """The terms of some rows, and every row as a bag of those. A term gets `width` weights."""
-
         found = (terms_of(self.texts[row], self.words[row], ngrams) for row in rows)
         terms = Terms(index_terms(found, least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width)))
         return terms, terms.bags(self.texts, self._numbered)
@@ -95,6 +94,5 @@ class TextTask:
         probabilities, targets = softmax(scores), self.targets[self.dev]
         known = np.flatnonzero(targets != UNKNOWN_LABEL)
         of_truth = np.maximum(probabilities[known, targets[known]], LEAST_PROBABILITY)
-        return float((probabilities.argmax(axis=1) == targets).mean()), float(
-            -np.log(of_truth).mean()
-        )
+        accuracy = (probabilities.argmax(axis=1) == targets).mean()
+        return float(accuracy), float(-np.log(of_truth).mean())

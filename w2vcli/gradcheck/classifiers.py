@@ -32,7 +32,7 @@ def cross_entropy(slots: int, power: float, depth: int, random: np.random.Genera
             values = values @ point[f"weights {at}"] + point[f"bias {at}"]
         return float(np.log(np.exp(values).sum(1)).sum() - values[range(_EXAMPLES), targets].sum())
 
-    bags = Bags(np.cumsum([0, *map(len, members)]), np.concatenate(members).astype(np.int32))
+    bags = Bags.of(bag.tolist() for bag in members)
     entries, batch = bags.weights(power), np.arange(_EXAMPLES)
     table = parameters["term rows"]
     inputs = Channel(table, bags, taken).inputs(table, entries, batch)
