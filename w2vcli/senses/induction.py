@@ -1,18 +1,15 @@
 """Finding every word's senses, from a bounded sample of its contexts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from w2v_kernels.contexts import gather_contexts, sample_positions
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.machine import usable_cores
 from w2vcli.report import progress
 from w2vcli.senses.clusters import (
     LEAST_SUPPORT,
@@ -22,10 +19,8 @@ from w2vcli.senses.clusters import (
     supported_senses,
 )
 from w2vcli.senses.text import SharedText
+from w2vcli.senses.threads import in_threads
 from w2vcli.train.config import ModelConfig
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 SAMPLE = 2_000  # contexts of a word
 BACKGROUND = 4_000  # contexts of any words
@@ -76,21 +71,10 @@ def induce(text: SharedText, config: SenseConfig) -> list[WordSenses]:
     with progress("Clustering", int(np.count_nonzero(sizes)), "words") as advance:
         for samples in _samples(text.corpus, sizes):
             for senses in in_threads(finder.senses_of, samples, config.threads):
-                found += [senses] if senses else []
+                if senses:
+                    found.append(senses)
                 advance(1)
     return found
-
-
-def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
-) -> Iterator[Result]:
-    """Results in order. Ctrl-C waits only for the items that have begun."""
-    pool = ThreadPoolExecutor(min(threads, usable_cores()))
-    try:
-        with threadpool_limits(1):  # BLAS's own threads would only fight ours
-            yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _samples(corpus: Corpus, sizes: Longs) -> Iterator[list[tuple[int, Longs]]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from w2vcli.formats.opening import Source
 from w2vcli.formats.senses import without_sense_rows
 from w2vcli.inventory import Inventory
 from w2vcli.report import note, progress
-from w2vcli.senses.induction import SenseConfig, WordSenses, in_threads, induce
+from w2vcli.senses.induction import SenseConfig, WordSenses, induce
 from w2vcli.senses.text import SharedText, read_shared_text
+from w2vcli.senses.threads import in_threads
 from w2vcli.train import recipe, word2vec
 from w2vcli.vectors import Model
 from w2vcli.vocabulary import Vocabulary
@@ -44,10 +44,9 @@ def train_senses(
         note("No word's contexts support several senses. Add text, or ask for some with --senses.")
     inventory = _inventory(text, found, vectors.matrix, config)
     # Foreign vectors have no tokenizer, and need one if their Chinese is to be cut as here.
-    tokenizer = (
-        text.corpus.tokenizer if text.corpus.tokenizer.segment_chinese else vectors.tokenizer
-    )
-    return replace(base, vectors=replace(vectors, tokenizer=tokenizer, senses=inventory))
+    if text.corpus.tokenizer.segment_chinese:
+        vectors = replace(vectors, tokenizer=text.corpus.tokenizer)
+    return replace(base, vectors=replace(vectors, senses=inventory))
 
 
 def _inventory(
@@ -61,7 +60,7 @@ def _inventory(
     base = matrix[text.rows]
     senses, offsets = base[owners], np.zeros(1, np.float32)
     if found:
-        learned = _train_again(relabelled(text, owners, centres, config.threads), config)
+        learned = _train_again(_relabelled(text, owners, centres, config.threads), config)
         offsets = learned_offsets(base, text.corpus.counts, learned, owners, shares)
     centres = centres[:, : matrix.shape[1]]
     topics = unit_rows(centres @ np.linalg.inv(text.space.whitening))
@@ -70,16 +69,14 @@ def _inventory(
     return Inventory(text.rows[owners], senses, centres, shares, examples, text.space)
 
 
-def relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) -> Corpus:
+def _relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) -> Corpus:
     """The corpus with an id for each sense after those of the words. Its ids change in place."""
     corpus, words, for_kernels = text.corpus, len(text.rows), text.for_kernels(owners)
     first, size = np.searchsorted(owners, np.arange(words + 1)), len(corpus.ids)
 
     def work(start: int) -> None:
-        scratch = np.zeros_like(centres[:1])
-        relabel(
-            for_kernels, start, min(start + _RELABEL_STEP, size), first, centres, words, scratch
-        )
+        stop, scratch = min(start + _RELABEL_STEP, size), np.zeros_like(centres[:1])
+        relabel(for_kernels, start, stop, first, centres, words, scratch)
 
     with progress("Relabelling", size, "words") as advance:
         for _ in in_threads(work, range(0, size, _RELABEL_STEP), threads):
@@ -93,14 +90,10 @@ def relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) -> 
 
 def _train_again(corpus: Corpus, config: SenseConfig) -> Floats:
     """The default recipe, less its subwords: a word's senses would share them all."""
-    ours: dict[str, Any] = {
-        "dim": config.dim,
-        "threads": config.threads,
-        "seed": config.seed,
-        "subwords": False,
-    }
-    again = replace(recipe.RecipeConfig(), **recipe.recipe_defaults(corpus) | ours)
-    return word2vec.fit(corpus, again).vectors.matrix
+    again = recipe.RecipeConfig(
+        dim=config.dim, threads=config.threads, seed=config.seed, subwords=False
+    )
+    return word2vec.fit(corpus, replace(again, **recipe.recipe_defaults(corpus))).vectors.matrix
 
 
 def learned_offsets(
