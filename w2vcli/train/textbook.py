@@ -13,15 +13,14 @@ from w2v_kernels.textbook import Matrices, learn_windows, new_scratch
 from w2vcli.arrays import Floats, Ids
 from w2vcli.corpus import Corpus
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.machine import require_memory
 from w2vcli.report import note
 from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ModelConfig
+from w2vcli.train.config import ContextSide, ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import published_defaults
 from w2vcli.train.windows import WindowSource, keep_probabilities
 from w2vcli.train.word2vec import (
-    LAST_RATE,
     NOISE_POWER,
     NOISE_SPAN,
     CbowConfig,
@@ -48,7 +47,7 @@ class TextbookConfig(ModelConfig):
     window: int = Word2VecConfig.window
     sample: float = Word2VecConfig.sample
     epochs: int = Word2VecConfig.epochs
-    context: Literal["symmetric", "left"] = "symmetric"
+    context: ContextSide = "symmetric"
     combine: Combine = "input"
     subwords: bool = field(default=False, repr=False)
 
@@ -86,7 +85,9 @@ def defaults_for(architecture: str, optimizer: str | None, corpus: Corpus) -> di
 
 
 def fit(corpus: Corpus, config: TextbookConfig) -> Model:
-    _check_size(corpus, config)
+    words = len(corpus.vocabulary)
+    _check_time(corpus, config)
+    require_rows(8 * words, config.dim, words)
     trainer = (BatchTrainer if config.optimizer == "batch" else TextbookTrainer)(corpus, config)
     losses = run_epochs(trainer, config.epochs, config.useful_threads, config.seed)
     trainer.begin_epoch(config.epochs)
@@ -103,12 +104,10 @@ def _window_seconds(words: int, config: TextbookConfig) -> float:
     return rows * (fixed + each * padded(config.dim))
 
 
-def _check_size(corpus: Corpus, config: TextbookConfig) -> None:
+def _check_time(corpus: Corpus, config: TextbookConfig) -> None:
     words = len(corpus.vocabulary)
-    windows = config.epochs * float(
-        keep_probabilities(corpus.counts, config.sample) @ corpus.counts
-    )
-    seconds = windows * _window_seconds(words, config) / config.useful_threads
+    windows = float(keep_probabilities(corpus.counts, config.sample) @ corpus.counts)
+    seconds = config.epochs * windows * _window_seconds(words, config) / config.useful_threads
     if seconds > LONGEST_RUN:
         cause, mend = f"Batch descent for {config.epochs:,} epochs", "--optimizer sgd"
         if config.loss == "softmax":
@@ -121,11 +120,6 @@ def _check_size(corpus: Corpus, config: TextbookConfig) -> None:
         )
     if seconds > 120:
         note(f"This will take about {seconds / 60:.0f} minutes.")
-    require_memory(
-        4 * padded(config.dim) * 8 * words,
-        f"A model of {words:,} words and {config.dim:,} dimensions",
-        "Lower --dim or --max-vocab, or raise --min-count.",
-    )
 
 
 class TextbookTrainer:
@@ -149,29 +143,29 @@ class TextbookTrainer:
 
     def new_learner(self) -> Learn:
         config, buffer = self._config, self._windows.new_buffer()
-        scratch = new_scratch(len(self.model.outputs), config.dim)
+        scratch = new_scratch(len(self.model.outputs), config.dim, config.window)
         cbow = config.architecture == "cbow"
 
         def learn(job: Job) -> tuple[float, int]:
             self.begin_epoch(job.epoch)
             windows = self._windows.draw(job, buffer)
-            noise, rate = self._draw_noise(windows.words, job), np.float32(self._rate(job))
-            return learn_windows(self.model, self._moves, windows, noise, cbow, rate, scratch)
+            targets, rate = self._draw_targets(windows.words, job), np.float32(self._rate(job))
+            return learn_windows(self.model, self._moves, windows, targets, cbow, rate, scratch)
 
         return learn
 
     def begin_epoch(self, epoch: int) -> None:
         """Called before each job, and after the last."""
 
-    def _draw_noise(self, words: Ids, job: Job) -> Ids:
+    def _draw_targets(self, words: Ids, job: Job) -> Ids:
         negatives = self._config.negatives
         targets = np.empty((len(words), 1 + negatives), np.int32)
         pool = np.empty(targets.size + NOISE_SPAN, np.int32)
         draw_targets(words, self._noise, negatives, 1, NOISE_SPAN, job.seed // 2, pool, targets)
-        return targets[:, 1:].copy()
+        return targets
 
     def _rate(self, job: Job) -> float:
-        return self._config.lr * max(1 - job.done, LAST_RATE)
+        return job.rate(self._config.lr)
 
 
 class BatchTrainer(TextbookTrainer):
