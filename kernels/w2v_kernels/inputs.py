@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v_kernels.copies import Copies, row_in_use
+from w2v_kernels.dense import add_row
 from w2v_kernels.jit import inlined
 from w2v_kernels.matrices import Floats, Ids, prefetch_rows
-from w2v_kernels.simd import LANES, add_to, load, store
+from w2v_kernels.simd import add_to, load, store
 
 
 class Inputs(NamedTuple):
@@ -20,47 +22,54 @@ class Inputs(NamedTuple):
     first_ngram: Ids
     ngrams: Ids
     rates: Floats
+    copies: Copies = Copies()
+
+
+class Parts(NamedTuple):
+    """Where one word's rows are: looked up once, for all the columns."""
+
+    own: int
+    rate: np.float32
+    first: np.uint32  # unsigned, which spares each use Numba's test for a negative index
+    stop: np.uint32
 
 
 @inlined
-def gather(inputs: Inputs, word: int, base: Floats, base_row: int, out: Floats, row: int) -> None:
-    """out[row] = base[base_row] + the word's vector."""
-    first, stop = _ngram_range(inputs, word)
-    weight = np.float32(1) / np.float32(1 + stop - first)
-    for d in range(0, out.shape[1], LANES):
-        parts = load(inputs.matrix, word, d)
-        for n in range(first, stop):
-            parts += load(inputs.matrix, inputs.ngrams[n], d)
-        store(out, row, d, load(base, base_row, d) + parts * weight)
+def parts_of(inputs: Inputs, word: int) -> Parts:
+    first = stop = np.uint32(0)
+    if len(inputs.ngrams):  # spares a plain model the cache miss
+        first, stop = np.uint32(inputs.first_ngram[word]), np.uint32(inputs.first_ngram[word + 1])
+    return Parts(row_in_use(inputs.copies, word), inputs.rates[word], first, stop)
 
 
 @inlined
-def scatter(inputs: Inputs, word: int, changes: Floats, row: int) -> None:
-    """Move the word's rows by changes[row]."""
-    first, stop = _ngram_range(inputs, word)
-    _move(inputs, word, changes, row)
-    for n in range(first, stop):
-        _move(inputs, inputs.ngrams[n], changes, row)
+def read(inputs: Inputs, parts: Parts, d: int) -> Any:
+    """The word's vector, from column d."""
+    vector = load(inputs.matrix, parts.own, d)
+    for n in range(parts.first, parts.stop):
+        vector += load(inputs.matrix, inputs.ngrams[n], d)
+    return vector * (np.float32(1) / np.float32(1 + parts.stop - parts.first))
 
 
 @inlined
-def _move(inputs: Inputs, part: int, changes: Floats, row: int) -> None:
-    rate = inputs.rates[part]
-    for d in range(0, changes.shape[1], LANES):
-        add_to(inputs.matrix, part, d, load(changes, row, d) * rate)
+def move(inputs: Inputs, parts: Parts, d: int, change: Any, kept: Floats) -> None:
+    """Change the word's own row from column d. If it has n-grams, keep the change for them."""
+    add_to(inputs.matrix, parts.own, d, change * parts.rate)
+    if parts.first < parts.stop:
+        store(kept, 0, d, change)
 
 
 @inlined
-def prefetch_input(inputs: Inputs, word: int) -> None:
-    prefetch_rows(inputs.matrix, word)
-    first, stop = _ngram_range(inputs, word)
-    for n in range(first, stop):
+def move_ngrams(inputs: Inputs, parts: Parts, kept: Floats) -> None:
+    for n in range(parts.first, parts.stop):
+        add_row(inputs.matrix, inputs.ngrams[n], kept, 0, inputs.rates[inputs.ngrams[n]])
+
+
+@inlined
+def prefetch_half(inputs: Inputs, word: int, half: int) -> None:
+    """Half 0 or 1 of the word's rows. All at once would overrun the CPU's queue, and stall it."""
+    parts = parts_of(inputs, word)
+    if half == 0:
+        prefetch_rows(inputs.matrix, parts.own)
+    for n in range(parts.first + 1 - half, parts.stop, 2):
         prefetch_rows(inputs.matrix, inputs.ngrams[n])
-
-
-@inlined
-def _ngram_range(inputs: Inputs, word: int) -> tuple[Any, Any]:
-    # Unsigned, which spares each use Numba's test for a negative index.
-    if len(inputs.ngrams) == 0:  # spares a plain model the cache miss
-        return np.uint32(0), np.uint32(0)
-    return np.uint32(inputs.first_ngram[word]), np.uint32(inputs.first_ngram[word + 1])

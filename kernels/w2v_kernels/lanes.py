@@ -80,6 +80,9 @@ class Code:
     def add(self, left: Any, right: Any) -> Any:
         return self.builder.fadd(left, right, flags=FAST_MATH)
 
+    def multiply(self, left: Any, right: Any) -> Any:
+        return self.builder.fmul(left, right, flags=FAST_MATH)
+
     def shuffle(self, left: Any, right: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.Constant(_INTEGERS, lanes))
 
@@ -117,8 +120,12 @@ def instruction(result: Callable[..., Any]) -> Callable[[Callable[[Code], Any]],
     return define
 
 
+def count_of(rows: Any) -> int:
+    return len(rows) if isinstance(rows, types.UniTuple) else 1
+
+
 def one_for_each(rows: Any) -> Lanes:
-    return Lanes(rows.count if isinstance(rows, types.UniTuple) else 1)
+    return Lanes(count_of(rows))
 
 
 def widest(*operands: Any) -> Lanes:

@@ -2,118 +2,198 @@
 
 For input x and target u, with sign y = +1 for the true word and -1 for a negative:
 
-    loss = log(1 + exp(-y x·u))      g = -d loss / d(x·u) = y σ(-y x·u)
-    x += rate g u                    u += rate g x
+    loss = log(1 + exp(-y x·u))      g = -rate d loss / d(x·u) = rate y σ(-y x·u)
+    x += g u                         u += g x
 
-Targets come a tile at a time, so that their part of each product stays in registers. `signs` has a
-lane for each; a sign of 0 turns off a lane that only fills the tile. `scores` is scratch.
+Targets come a tile at a time, so that their part of each product stays in registers. A vector of
+x·u, of g or of losses has a lane for each target in the tile.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from w2v_kernels.jit import inlined
-from w2v_kernels.matrices import Floats, Ids
+from w2v_kernels.logistic import logistic
+from w2v_kernels.matrices import Floats, Ids, zero_matrix
 from w2v_kernels.simd import (
     LANES,
     absolute,
     add_to,
-    add_up,
+    exchange,
     load,
     outer,
+    product,
     spread,
     store,
+    take,
     totals,
     unzip,
-    where_less,
     zeros,
 )
 
-WIDEST_TILE = 6  # two inputs' sums and their operands then fill AVX2's 16 registers
-Tile = tuple[int, ...]
+_WIDEST_TILE = 6  # two rows against six, and their operands, fill AVX2's 16 registers
+Rows = tuple[int, ...]
+_TWO, _SIX = (0,) * 2, (0,) * 6  # a tuple's length is part of its type, so it sets a tile's
+_TINY = np.float32(1e-20)
+
+
+class Targets(NamedTuple):
+    """Row i of `rows` is position i's true word and negatives, in tiles as long as `like`.
+
+    `signs` has a row of y for each tile. A sign of 0 turns off a target that only fills the last.
+    """
+
+    rows: Ids
+    signs: Floats
+    like: Rows
+    sampled: bool  # see step_many
+
+
+class Tile(NamedTuple):
+    rows: Rows
+    signs: Any
+
+
+class Group(NamedTuple):
+    """Inputs that share their targets: rows `slots[0]` of `vectors`; moves go to `changes`."""
+
+    vectors: Floats
+    changes: Floats
+    slots: Ids
+    g: Floats  # scratch: a row for each input
+    columns: Floats  # scratch: two columns of g, as rows
+
+
+def new_targets(positions: int, negatives: int, sampled: bool = False) -> Targets:
+    tiles = -(-(1 + negatives) // _WIDEST_TILE)
+    width = -(-(1 + negatives) // tiles)
+    signs = zero_matrix(tiles, LANES)
+    filler = tiles * width - 1 - negatives
+    signs[:, :width] = np.reshape([1] + [-1] * negatives + [0] * filler, (tiles, width))
+    return Targets(np.zeros((positions, tiles * width), np.int32), signs, (0,) * width, sampled)
+
+
+def new_group(size: int, dim: int) -> Group:
+    spare = size + LANES  # inputs are taken two or six at a time, so past the last
+    vectors, changes = zero_matrix(size, dim), zero_matrix(size, dim)
+    scratch = zero_matrix(size + 1, LANES), zero_matrix(2, spare)
+    return Group(vectors, changes, np.zeros((1, spare), np.int32), *scratch)
 
 
 @inlined
-def step_many(
-    inputs: Floats,
-    changes: Floats,
-    slots: Ids,
-    count: int,
-    outputs: Floats,
-    targets: Tile,
-    signs: Any,
-    rate: float,
-    scores: Floats,
-) -> Any:
-    """Learn from the first `count` rows named in `slots`; as they share the targets, that is three
-    small matrix products. The inputs' moves go to `changes`. Returns a loss for each target.
-    """
-    for c in range(0, count - 1, 2):  # two inputs at a time halves the loads
-        pair = slots[c], slots[c + 1]
-        products = zeros(targets + targets)
-        for d in range(0, inputs.shape[1], LANES):
-            products += outer(load(inputs, pair, d), load(outputs, targets, d))
-        first, second = unzip(products)
-        store(scores, c, 0, totals(first))
-        store(scores, c + 1, 0, totals(second))
-    if count % 2:
-        store(scores, count - 1, 0, _dots(inputs, slots[count - 1], outputs, targets))
-
-    loss = zeros(1)
-    for c in range(count):
-        loss += _weigh(load(scores, c, 0), signs, rate, scores, c)
-
-    for d in range(0, inputs.shape[1], LANES):
-        u = load(outputs, targets, d)
-        moves = zeros(targets)
-        for c in range(count):
-            g, slot = spread(scores, c, 0, targets), slots[c]
-            moves += g * load(inputs, slot, d)
-            store(changes, slot, d, add_up(load(changes, slot, d), g * u))
-        add_to(outputs, targets, d, moves)
-    return loss
+def tile_of(targets: Targets, position: int, number: int) -> Tile:
+    rows = take(targets.rows, position, number * len(targets.like), targets.like)
+    return Tile(rows, load(targets.signs, number, 0))
 
 
 @inlined
 def step_one(
-    hidden: Floats, outputs: Floats, targets: Tile, signs: Any, rate: float, scores: Floats
+    x: Floats, outputs: Floats, tile: Tile, rate: float, g: Floats, moves: Floats, rows: Rows
 ) -> Any:
-    """Learn from row 0 of `hidden`, and add its move to row 1. Returns a loss for each target."""
-    loss = _weigh(_dots(hidden, 0, outputs, targets), signs, rate, scores, 0)
-    g = spread(scores, 0, 0, targets)
-    for d in range(0, hidden.shape[1], LANES):
-        move = add_up(load(hidden, 1, d), g * load(outputs, targets, d))
-        add_to(outputs, targets, d, g * load(hidden, 0, d))
-        store(hidden, 1, d, move)
-    return loss
+    """Learn from the one row of `x`, and return the losses.
+
+    Its move is added to the first of two `rows` of `moves`, and the sum is left in the second.
+    """
+    products = zeros(tile.rows)
+    for d in range(0, x.shape[1], LANES):
+        products += load(x, 0, d) * load(outputs, tile.rows, d)
+    slopes, losses = _slopes_and_losses(totals(products), tile)
+    store(g, 0, 0, slopes * rate)
+    factors = spread(g, 0, 0, tile.rows)
+    for d in range(0, x.shape[1], LANES):
+        move = exchange(outputs, tile.rows, d, factors, load(x, 0, d))
+        store(moves, rows[1], d, load(moves, rows[0], d) + move)
+    return losses
 
 
 @inlined
-def _dots(inputs: Floats, row: int, outputs: Floats, targets: Tile) -> Any:
-    products = zeros(targets)
-    for d in range(0, inputs.shape[1], LANES):
-        products += load(inputs, row, d) * load(outputs, targets, d)
-    return totals(products)
+def step_many(
+    group: Group, count: int, outputs: Floats, tile: Tile, rate: float, sampled: bool, chance: float
+) -> Any:
+    """Learn from the group's first `count` inputs, and return the losses.
+
+    With the inputs as the rows of X and the targets as those of U, that is three small matrix
+    products: G follows from X Uᵀ, and then X += G U and U += Gᵀ X.
+
+    If `sampled`, the last product costs a third, and is right on average. The first target moves as
+    it should. Of the others only one does, by 1 / share times as much; `chance`, uniform on 0..1,
+    draws it by its share of their |g|.
+    """
+    vectors, changes, slots, g, columns = group
+    for c in range(0, count, 2):
+        pair, products = take(slots, 0, c, _TWO), zeros(tile.rows + tile.rows)
+        for d in range(0, vectors.shape[1], LANES):
+            products += outer(load(vectors, pair, d), load(outputs, tile.rows, d))
+        first, second = unzip(products)
+        store(g, c, 0, totals(first))
+        store(g, c + 1, 0, totals(second))
+
+    losses, sizes = zeros(1), zeros(1)
+    for c in range(count):
+        slopes, own_losses = _slopes_and_losses(load(g, c, 0), tile)
+        store(g, c, 0, slopes * rate)
+        losses, sizes = losses + own_losses, sizes + absolute(slopes)
+    store(g, count, 0, zeros(1))  # an odd input's partner learns nothing
+    store(columns, 0, 0, sizes)
+    drawn, share = _draw_target(columns, len(tile.rows), chance)
+
+    for c in range(0, count, 2):
+        factors = spread(g, (c, c + 1), 0, tile.rows)
+        _add_product(changes, take(slots, 0, c, _TWO), factors, outputs, tile.rows)
+    if sampled:
+        _move_two_targets(group, count, outputs, tile, 0, drawn, np.float32(1) / share)
+    else:
+        for k in range(0, len(tile.rows), 2):
+            _move_two_targets(group, count, outputs, tile, k, k + 1, np.float32(1))
+    return losses
 
 
 @inlined
-def _weigh(dots: Any, signs: Any, rate: float, scores: Floats, row: int) -> Any:
-    """Put rate × g in that row of `scores`, and return the loss."""
-    error, loss = logistic(dots * signs)
-    store(scores, row, 0, error * (signs * rate))
-    return loss * (signs * signs)
+def _slopes_and_losses(dots: Any, tile: Tile) -> tuple[Any, Any]:
+    errors, losses = logistic(dots * tile.signs)
+    return errors * tile.signs, losses * absolute(tile.signs)
 
 
 @inlined
-def logistic(z: Any) -> tuple[Any, Any]:
-    """σ(-z) and log(1 + exp(-z)) for each lane, to about 1e-5, whatever the size of z."""
-    # exp(-|z|) is the 16th power of a polynomial. Both polynomials are least-squares fits.
-    t = where_less(absolute(z), 16.0, absolute(z), 16.0)
-    e = 1.0 + t * (-0.062499801 + t * (0.001952623 + t * (-4.033157e-05 + t * 5.43219e-07)))
-    e *= e
-    e *= e
-    e *= e
-    e *= e
-    log_one_plus_e = e * (
-        0.999397 + e * (-0.491216 + e * (0.2879318 + e * (-0.1347412 + e * 0.03179518)))
-    )
-    return where_less(z, 0.0, 1.0, e) / (1.0 + e), log_one_plus_e - where_less(z, 0.0, z, 0.0)
+def _draw_target(sizes: Floats, width: int, chance: float) -> tuple[int, Any]:
+    """A column after the first, drawn by its share of their sizes in row 0; and that share."""
+    whole = _TINY
+    for k in range(1, width):
+        whole += sizes[0, k]
+    drawn, rest = 1, whole * np.float32(chance)
+    for k in range(1, width - 1):
+        rest -= sizes[0, k]
+        drawn += rest > 0
+    return drawn, max(sizes[0, drawn], _TINY) / whole
+
+
+@inlined
+def _move_two_targets(
+    group: Group, count: int, outputs: Floats, tile: Tile, a: int, b: int, b_scale: float
+) -> None:
+    """Rows a and b of U += Gᵀ X. A column past the tile's end holds zeros, and moves nothing."""
+    vectors, _, slots, g, columns = group
+    for c in range(count):
+        columns[0, c], columns[1, c] = g[c, a], g[c, b] * b_scale
+    store(columns, (0, 1), count, zeros(_TWO))
+    rows = _item(tile.rows, a), _item(tile.rows, b)
+    for c in range(0, count, len(_SIX)):
+        factors = spread(columns, (0, 1), c, _SIX)
+        _add_product(outputs, rows, factors, vectors, take(slots, 0, c, _SIX))
+
+
+@inlined
+def _item(rows: Rows, k: int) -> int:
+    """rows[k], without the branch that Numba would make of it and the CPU would mispredict."""
+    item = rows[0]
+    for n in range(1, len(rows)):
+        item = rows[n] if n == k else item
+    return item
+
+
+@inlined
+def _add_product(out: Floats, rows: Rows, factors: Any, source: Floats, source_rows: Rows) -> None:
+    """out[rows] += factors @ source[source_rows]"""
+    for d in range(0, out.shape[1], LANES):
+        add_to(out, rows, d, product(factors, load(source, source_rows, d)))

@@ -8,6 +8,16 @@ from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, Ids, Longs
 from w2v_kernels.rng import below, fraction, random_bits
 
+_SPAN = 256  # rows of noise in use at a time; at 48, the recipe loses a point
+
+
+class Reach(NamedTuple):
+    """The most words that a window takes on each side of its own."""
+
+    before: int
+    after: int
+    even_width: bool = False  # one side is long when the other is short; else both are alike
+
 
 class Windows(NamedTuple):
     """Position i holds `words[i]`; its context is `starts[i]` up to `stops[i]`, less i itself."""
@@ -26,57 +36,62 @@ class AliasTable(NamedTuple):
 
 @kernel
 def draw_windows(
-    ids: Ids, blocks: Longs, keep: Floats, before: int, after: int, seed: int, windows: Windows
+    ids: Ids, blocks: Longs, keep: Floats, reach: Reach, seed: int, windows: Windows
 ) -> int:
     """Subsample each (start, stop) block of `ids`, and give each word left a window. Counts them.
 
-    The radius is uniform on 1..max(before, after). No window crosses a negative id, which ends a
-    line, or a block's edge. A word alone between two such bounds has no context and is dropped.
+    The radius walks 1, 2, … widest, widest, … 2, 1 from a random point. So it is uniform for each
+    word, as in the word2vec tool, and yet neither end of the window ever moves back.
+
+    No window crosses a negative id, which ends a line, or a block's edge. A word alone between two
+    such bounds has no context and is dropped.
     """
     words, starts, stops = windows
-    count = 0
+    widest = max(reach.before, reach.after)
+    count, phase = 0, below(random_bits(seed, -1), 2 * widest)
     for block in range(len(blocks)):
         at, end = blocks[block, 0], blocks[block, 1]
         while at < end:
             first = count
             while at < end and ids[at] >= 0:
-                words[count] = ids[at]
-                count += fraction(random_bits(seed, at)) < keep[ids[at]]
+                word = words[np.uint64(count)] = ids[at]
+                count += fraction(random_bits(seed, at)) < keep[np.uint32(word)]
                 at += 1
             at += 1
             if count == first + 1:
                 count = first
             for i in range(first, count):
-                radius = 1 + below(random_bits(seed, -1 - i), max(before, after))
-                starts[i] = max(first, i - min(radius, before))
-                stops[i] = min(count, i + min(radius, after) + 1)
+                phase = phase + 1 if phase < 2 * widest else 1
+                left = min(phase, 2 * widest + 1 - phase)
+                right = widest + 1 - left if reach.even_width else left
+                starts[i] = max(first, i - min(left, reach.before))
+                stops[i] = min(count, i + min(right, reach.after) + 1)
     return count
 
 
-@kernel
-def draw_targets(
-    words: Ids,
-    noise: AliasTable,
-    negatives: int,
-    reuse: int,
-    span: int,
-    seed: int,
-    pool: Ids,
-    targets: Ids,
-) -> None:
-    """Row i of `targets` becomes word i and then its negatives.
+def draw_targets(words: Ids, noise: AliasTable, reuse: int, seed: int, targets: Ids) -> None:
+    """Row i of `targets` becomes word i and then negatives.
 
     Fetching a negative's row costs more than learning from it. So noise is drawn into a pool that
-    is `reuse` times shorter than the demand, and each negative is picked from a `span` of the pool
-    that slides along: a row serves about `reuse` scattered windows while it is still in the cache.
+    is `reuse` times shorter than the demand, and each word takes a stretch of it from a random
+    place near its own: a row serves about `reuse` scattered windows while it is in the cache.
     """
-    for k in range(len(words) * negatives // reuse + span):
+    pace = (targets.shape[1] - 1) / reuse
+    pool = np.empty(int(len(words) * pace) + _SPAN + targets.shape[1], np.int32)
+    _deal_from_pool(words, noise, pace, seed, pool, targets)
+
+
+@kernel
+def _deal_from_pool(
+    words: Ids, noise: AliasTable, pace: float, seed: int, pool: Ids, targets: Ids
+) -> None:
+    for k in range(len(pool)):
         pool[k] = draw(noise, random_bits(seed, -1 - k))
     for i in range(len(words)):
+        first = int(i * pace) + below(random_bits(seed, i), _SPAN)
         targets[i, 0] = words[i]
-        first = i * negatives // reuse
-        for k in range(negatives):
-            targets[i, 1 + k] = pool[first + below(random_bits(seed, i * negatives + k), span)]
+        for k in range(1, targets.shape[1]):
+            targets[i, np.uint64(k)] = pool[np.uint64(first + k)]  # unsigned: no test for < 0
 
 
 @inlined

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from w2v_kernels.dense import add_product, add_row, clear, scale_row, transpose
 from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.logistic import logistic
 from w2v_kernels.matrices import Floats, zero_matrix
-from w2v_kernels.negative_sampling import logistic
 from w2v_kernels.simd import LANES, add_to, load, store, total, zeros
 
 BIAS, OUTPUT = 0, 1  # the rows of `Scorer.top`

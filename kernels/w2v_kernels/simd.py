@@ -15,8 +15,17 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from w2v_kernels.jit import FAST_MATH
-from w2v_kernels.lanes import I32, LANES, VECTOR, Code, Lanes, instruction, one_for_each, widest
+from w2v_kernels.lanes import (
+    I32,
+    LANES,
+    VECTOR,
+    Code,
+    Lanes,
+    count_of,
+    instruction,
+    one_for_each,
+    widest,
+)
 
 
 @instruction(lambda rows: one_for_each(rows))
@@ -45,11 +54,13 @@ def add_to(code: Code) -> None:
         code.builder.store(code.add(code.load(address), vector), address, align=4)
 
 
-@instruction(lambda matrix, row, column, rows: one_for_each(rows))
+@instruction(lambda matrix, rows, column, like: Lanes(count_of(rows) * count_of(like)))
 def spread(code: Code) -> list[Any]:
-    """spread(matrix, row, column, rows): vector k is filled with `matrix[row, column + k]`."""
-    (first,) = code.addresses(ir.FloatType())
-    addresses = [code.builder.gep(first, [I32(k)]) for k in range(code.width)]
+    """spread(matrix, rows, column, like): `matrix[rows, column : column + len(like)]`, row by row,
+    with each number filling a vector.
+    """
+    starts, columns = code.addresses(ir.FloatType()), range(count_of(code.types[3]))
+    addresses = [code.builder.gep(start, [I32(k)]) for start in starts for k in columns]
     return [code.splat(code.load(address, ir.FloatType())) for address in addresses]
 
 
@@ -73,11 +84,35 @@ def add_up(code: Code) -> list[Any]:
     return [functools.reduce(code.add, code.vectors(1), *code.vectors(0))]
 
 
+@instruction(lambda factors, tile: Lanes(factors.vectors // tile.vectors))
+def product(code: Code) -> list[Any]:
+    """product(factors, tile): the matrix product of a small matrix from `spread`, and the tile."""
+    factors, tile = code.vectors(0), code.vectors(1)
+    sums = [code.multiply(factor, tile[0]) for factor in factors[:: len(tile)]]
+    for k in range(1, len(tile)):  # each vector is used up before the next, to spare registers
+        terms = [code.multiply(factor, tile[k]) for factor in factors[k :: len(tile)]]
+        sums = list(map(code.add, sums, terms))
+    return sums
+
+
+@instruction(lambda matrix, rows, column, factors, vector: Lanes())
+def exchange(code: Code) -> list[Any]:
+    """exchange(matrix, rows, column, factors, vector): each row gains its factor times `vector`.
+
+    Returns the sum of each row, as it was just before, times its factor. So one load serves both.
+    """
+    (vector,), terms = code.vectors(4), []
+    for address, factor in zip(code.addresses(), code.vectors(3), strict=True):
+        row = code.load(address)
+        terms.append(code.multiply(factor, row))
+        code.builder.store(code.add(row, code.multiply(factor, vector)), address, align=4)
+    return [functools.reduce(code.add, terms)]
+
+
 @instruction(lambda pair, tile: Lanes(2 * tile.vectors))
 def outer(code: Code) -> list[Any]:
     """outer(pair, tile): each of the tile's vectors times each of two. `unzip` parts the two."""
-    multiply = functools.partial(code.builder.fmul, flags=FAST_MATH)
-    return [multiply(one, other) for other in code.vectors(1) for one in code.vectors(0)]
+    return [code.multiply(one, other) for other in code.vectors(1) for one in code.vectors(0)]
 
 
 @instruction(lambda tile: types.UniTuple(Lanes(tile.vectors // 2), 2))

@@ -1,55 +1,35 @@
 """Skip-gram and CBOW: each chooses the inputs for a step of `negative_sampling`.
 
-A word's input vector is read once, as it enters the sliding window, and the changes to it are added
-once, as it leaves. In between both sit in small rings that belong to the thread. So character
-n-grams cost one gather and one scatter a word, and threads seldom fight over a frequent word's row.
+A word's input vector is read once, as it enters the sliding window, and its changes are added once,
+as it leaves. In between both sit in rings, a `Group` that belongs to the thread, where position j
+has row `j & wrap`. So character n-grams cost one read and one write a word, whatever the window.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v_kernels.inputs import Inputs, gather, prefetch_input, scatter
+from w2v_kernels.inputs import Inputs, move, move_ngrams, parts_of, prefetch_half, read
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.matrices import Floats, Ids, prefetch_rows, zero_matrix
-from w2v_kernels.negative_sampling import WIDEST_TILE, Tile, step_many, step_one
+from w2v_kernels.negative_sampling import Group, Targets, new_group, step_many, step_one, tile_of
 from w2v_kernels.sampling import Windows
-from w2v_kernels.simd import LANES, add_to, load, store, take, total, zeros
+from w2v_kernels.simd import LANES, load, store, total, zeros
 
 _AHEAD = 2  # how many positions early a row is prefetched
-
-
-class Targets(NamedTuple):
-    """For each position, the true word and its negatives, in tiles as wide as the tuple `tile`."""
-
-    rows: Ids
-    signs: Floats
-    tile: Tile
+_REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. The rings must be zero before each call."""
+    """One thread's working memory. It must be zero before each call."""
 
-    ring: Floats
-    ring_changes: Floats
-    hidden: Floats
-    slots: Ids
-    scores: Floats
-
-
-def new_targets(positions: int, negatives: int) -> Targets:
-    tiles = -(-(1 + negatives) // WIDEST_TILE)
-    width = -(-(1 + negatives) // tiles)
-    signs = zero_matrix(tiles, LANES)
-    filler = tiles * width - 1 - negatives
-    signs[:, :width] = np.reshape([1] + [-1] * negatives + [0] * filler, (tiles, width))
-    return Targets(np.zeros((positions, tiles * width), np.int32), signs, (0,) * width)
+    rings: Group
+    row: Floats
 
 
 def new_scratch(dim: int, reach: int) -> Scratch:
     size = 1 << (2 * reach + 1).bit_length()  # a power of two, so that `&` wraps a position
-    rings = zero_matrix(size, dim), zero_matrix(size, dim)
-    return Scratch(*rings, zero_matrix(2, dim), np.zeros(size, np.int32), zero_matrix(size, LANES))
+    return Scratch(new_group(size, dim), zero_matrix(1, dim))
 
 
 @kernel
@@ -64,29 +44,34 @@ def skipgram(
 ) -> tuple[float, int]:
     """Each context word predicts the centre word. Returns the summed loss and the pairs seen."""
     words, starts, stops = windows
-    ring, changes, zero, slots, scores = scratch
-    wrap = len(ring) - 1
+    rings, row = scratch
+    wrap, dim = len(rings.vectors) - 1, outputs.shape[1]
     loss, pairs = 0.0, 0
     for i in range(-reach, len(words) + reach):
-        _prefetch(inputs, outputs, words, targets, i, reach)
         if i + reach < len(words):
-            gather(inputs, words[i + reach], zero, 0, ring, (i + reach) & wrap)
+            _fetch_ahead(inputs, words, i + reach, 0)
+            entering = parts_of(inputs, words[i + reach])
+            for d in range(0, dim, LANES):
+                store(rings.vectors, (i + reach) & wrap, d, read(inputs, entering, d))
+
         if 0 <= i < len(words):
             count = 0
             for j in range(starts[i], stops[i]):
-                slots[count] = j & wrap
+                rings.slots[0, count] = j & wrap
                 count += j != i
+            chance = (i * 40503 & 0xFFFF) / 0x10000  # steps of the golden ratio fill 0..1 evenly
             for t in range(len(targets.signs)):
-                rows, y = _tile_of(targets, i, t), load(targets.signs, t, 0)
-                loss += total(
-                    step_many(ring, changes, slots, count, outputs, rows, y, rate, scores)
-                )
+                tile = _next_tile(outputs, targets, i, t)
+                loss += total(step_many(rings, count, outputs, tile, rate, targets.sampled, chance))
             pairs += count
+
         if i >= reach:
-            slot = (i - reach) & wrap
-            scatter(inputs, words[i - reach], changes, slot)
-            for d in range(0, ring.shape[1], LANES):
-                store(changes, slot, d, zeros(1))
+            _fetch_ahead(inputs, words, i + reach, 1)
+            leaving, slot = parts_of(inputs, words[i - reach]), (i - reach) & wrap
+            for d in range(0, dim, LANES):
+                move(inputs, leaving, d, load(rings.changes, slot, d), row)
+                store(rings.changes, slot, d, zeros(1))
+            move_ngrams(inputs, leaving, row)
     return loss, pairs
 
 
@@ -102,56 +87,74 @@ def cbow(
 ) -> tuple[float, int]:
     """The mean of the context predicts the centre word. Returns the summed loss and the windows.
 
-    As in the word2vec tool, each context word takes the whole change of the mean. A window costs
-    the same however wide it is: `sums[j]` is the sum of the inputs before position j, and
-    `steps[j]` is how much more position j changes than position j - 1.
+    As in the word2vec tool, each context word takes the whole move of the mean. The rings hold
+    running sums, of the inputs and of the means' moves, so a window costs the same however wide it
+    is. As windows never move back, those that hold a word are a run, from `first` up to `last`.
     """
     words, starts, stops = windows
-    sums, steps, hidden, _, scores = scratch
-    wrap = len(sums) - 1
-    loss, examples = 0.0, 0
+    (sums, moves, _, g, _), row = scratch
+    wrap, dim = len(sums) - 1, outputs.shape[1]
+    loss, examples, first, last = 0.0, 0, 0, 0
     for i in range(-reach, len(words) + reach):
-        _prefetch(inputs, outputs, words, targets, i, reach)
+        if i % _REBASE_EVERY == 0:
+            _rebase(sums)
         if i + reach < len(words):
-            gather(inputs, words[i + reach], sums, (i + reach) & wrap, sums, (i + reach + 1) & wrap)
-        if 0 <= i < len(words) and stops[i] - starts[i] > 1:
-            start, centre, after, stop = starts[i] & wrap, i & wrap, (i + 1) & wrap, stops[i] & wrap
-            share = np.float32(1) / np.float32(stops[i] - starts[i] - 1)
-            for d in range(0, sums.shape[1], LANES):
-                left = load(sums, centre, d) - load(sums, start, d)
-                right = load(sums, stop, d) - load(sums, after, d)
-                store(hidden, 0, d, (left + right) * share)
-                store(hidden, 1, d, zeros(1))
+            _fetch_ahead(inputs, words, i + reach, 0)
+            entering, j = parts_of(inputs, words[i + reach]), i + reach
+            for d in range(0, dim, LANES):
+                store(sums, (j + 1) & wrap, d, load(sums, j & wrap, d) + read(inputs, entering, d))
+
+        if 0 <= i < len(words):
+            start, stop = starts[i], stops[i]
+            share = np.float32(1) / np.float32(max(stop - start - 1, 1))
+            for d in range(0, dim, LANES):
+                store(row, 0, d, _sum_around(sums, start, i, stop, d) * share)
+            has_context = stop - start > 1  # with none, the mean is 0 and nothing moves
             for t in range(len(targets.signs)):
-                rows, y = _tile_of(targets, i, t), load(targets.signs, t, 0)
-                loss += total(step_one(hidden, outputs, rows, y, rate, scores))
-            for d in range(0, sums.shape[1], LANES):
-                move = load(hidden, 1, d)
-                add_to(steps, start, d, move)
-                add_to(steps, centre, d, 0.0 - move)
-                add_to(steps, after, d, move)
-                add_to(steps, stop, d, 0.0 - move)
-            examples += 1
+                tile = _next_tile(outputs, targets, i, t)
+                so_far = (i + (t > 0)) & wrap, (i + 1) & wrap  # later tiles add to the first's
+                losses = step_one(row, outputs, tile, rate, g, moves, so_far)
+                loss += total(losses) * has_context
+            examples += has_context
+
         if i >= reach:
-            slot = (i - reach) & wrap
-            scatter(inputs, words[i - reach], steps, slot)
-            for d in range(0, sums.shape[1], LANES):
-                add_to(steps, (slot + 1) & wrap, d, load(steps, slot, d))
-                store(steps, slot, d, zeros(1))
+            _fetch_ahead(inputs, words, i + reach, 1)
+            leaving, j = parts_of(inputs, words[i - reach]), i - reach
+            while stops[first] <= j:
+                first += 1
+            while last < len(words) and starts[last] <= j:
+                last += 1
+            for d in range(0, dim, LANES):
+                move(inputs, leaving, d, _sum_around(moves, first, j, last, d), row)
+            move_ngrams(inputs, leaving, row)
     return loss, examples
 
 
 @inlined
-def _tile_of(targets: Targets, position: int, tile: int) -> Tile:
-    return take(targets.rows, position, tile * len(targets.tile), targets.tile)
+def _sum_around(sums: Floats, start: int, centre: int, stop: int, d: int) -> Any:
+    """Of positions `start` up to `stop`, less the centre. Row j of the ring sums all before j."""
+    wrap = len(sums) - 1
+    left = load(sums, centre & wrap, d) - load(sums, start & wrap, d)
+    return left + (load(sums, stop & wrap, d) - load(sums, (centre + 1) & wrap, d))
 
 
 @inlined
-def _prefetch(
-    inputs: Inputs, outputs: Floats, words: Ids, targets: Targets, i: int, reach: int
-) -> None:
-    if i + reach + _AHEAD < len(words):
-        prefetch_input(inputs, words[i + reach + _AHEAD])
-    if 0 <= i + _AHEAD < len(words):
-        for t in range(len(targets.signs)):
-            prefetch_rows(outputs, _tile_of(targets, i + _AHEAD, t))
+def _rebase(sums: Floats) -> None:
+    """Only the differences between rows matter, so take one row from all."""
+    for d in range(0, sums.shape[1], LANES):
+        base = load(sums, 0, d)
+        for row in range(len(sums)):
+            store(sums, row, d, load(sums, row, d) - base)
+
+
+@inlined
+def _fetch_ahead(inputs: Inputs, words: Ids, position: int, half: int) -> None:
+    prefetch_half(inputs, words[min(position + _AHEAD, len(words) - 1)], half)
+
+
+@inlined
+def _next_tile(outputs: Floats, targets: Targets, position: int, number: int) -> Any:
+    """That tile of the position's targets. Starts to fetch the same tile of a later one."""
+    later = min(position + _AHEAD, len(targets.rows) - 1)
+    prefetch_rows(outputs, tile_of(targets, later, number).rows)
+    return tile_of(targets, position, number)

@@ -3,14 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v_kernels.sampling import Windows, alias_table, draw_targets, draw_windows
+from w2v_kernels.sampling import Reach, Windows, alias_table, draw_targets, draw_windows
 
 
-def windows_of(ids, keep=1.0, sides=(5, 5), blocks=None):
+def windows_of(ids, keep=1.0, sides=(5, 5), blocks=None, seed=7):
     ids = np.asarray(ids, np.int32)
     buffer = Windows(*np.zeros((3, len(ids) + 1), np.int32))
     chances = np.broadcast_to(np.float32(keep), ids.max() + 1).copy()
-    count = draw_windows(ids, np.array(blocks or [[0, len(ids)]]), chances, *sides, 7, buffer)
+    blocks = np.array(blocks or [[0, len(ids)]])
+    count = draw_windows(ids, blocks, chances, Reach(*sides), seed, buffer)
     return Windows(*(column[:count] for column in buffer))
 
 
@@ -33,6 +34,29 @@ def test_the_radius_is_uniform_and_the_same_on_both_sides():
     assert np.bincount(left) / len(left) == pytest.approx([0, *[0.2] * 5], abs=0.01)
 
 
+def test_windows_of_even_width_still_have_a_uniform_radius_on_each_side():
+    _, starts, stops = windows_of(np.zeros(50_000), sides=(5, 5, True))
+    at = np.arange(50_000)
+    left, right = (at - starts)[5:-5], (stops - 1 - at)[5:-5]
+    assert (left + right == 6).all()
+    assert np.bincount(right) / len(right) == pytest.approx([0, *[0.2] * 5], abs=0.01)
+
+
+def test_a_word_gets_every_radius_as_the_seed_changes():
+    radii = [10 - windows_of(np.zeros(20), seed=seed).starts[10] for seed in range(2000)]
+    assert np.bincount(radii) / 2000 == pytest.approx([0, *[0.2] * 5], abs=0.03)
+
+
+@given(
+    st.lists(st.integers(-1, 5), min_size=1).filter(lambda ids: max(ids) >= 0),
+    st.sampled_from([(1, 1), (4, 4), (4, 0), (0, 4, True), (7, 7, True)]),
+)
+def test_neither_end_of_the_window_moves_back(ids, sides):
+    _, starts, stops = windows_of(ids, 0.8, sides)
+    assert (np.diff(starts) >= 0).all()
+    assert (np.diff(stops) >= 0).all()
+
+
 def test_a_left_window_ends_at_its_word():
     assert contexts(windows_of([0, 1, 2], sides=(1, 0))) == [[0], [0, 1], [1, 2]]
 
@@ -53,8 +77,8 @@ def test_an_alias_table_holds_exactly_its_distribution(counts):
 
 def test_negatives_follow_the_noise_and_neighbours_do_not_share_them():
     words, noise = np.arange(100_000, dtype=np.int32), np.array([0.5, 0.3, 0.15, 0.05])
-    pool, targets = np.zeros(70_000, np.int32), np.zeros((len(words), 6), np.int32)
-    draw_targets(words, alias_table(noise), 5, 8, 256, 1, pool, targets)
+    targets = np.zeros((len(words), 6), np.int32)
+    draw_targets(words, alias_table(noise), 8, 1, targets)
     assert (targets[:, 0] == words).all()
     assert np.bincount(targets[:, 1:].ravel()) / 500_000 == pytest.approx(noise, abs=0.01)
     assert (targets[1:, 1] == targets[:-1, 1]).mean() == pytest.approx(noise @ noise, abs=0.02)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from w2v_kernels.jit import kernel
+from w2v_kernels.logistic import logistic
 from w2v_kernels.matrices import zero_matrix
-from w2v_kernels.negative_sampling import logistic
 from w2v_kernels.simd import LANES, absolute, add_to, load, sqrt, store, total, totals, where_less
 
 

@@ -9,6 +9,7 @@ import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
+from w2v_kernels.sampling import Reach
 from w2vcli.arrays import unit_rows
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 from w2vcli.formats.loading import load_model
@@ -98,7 +99,7 @@ def test_an_unseen_word_is_composed_near_its_kin(w2v):
 
 def test_every_token_is_a_centre_once_an_epoch():
     corpus = read_corpus(Texts([" ".join(map(str, range(150_001)))]), CorpusConfig(min_count=1))
-    source = WindowSource(corpus, 0, (5, 5), 2000, seed=1)
+    source = WindowSource(corpus, 0, Reach(5, 5), 2000, seed=1)
     buffer = source.new_buffer()
     orders = [
         [word for k in range(source.chunks) for word in source.draw(Job(n, k, 0, k), buffer).words]

@@ -3,6 +3,8 @@
 Where an input is the mean of several rows (CBOW's context, a word's n-grams), each row takes the
 mean's whole change, as in the word2vec tool and fastText. So the formulas here evaluate the mean,
 but let a nudge to one of its rows through undivided.
+
+Skip-gram is checked with every negative moving. Its sampled form equals that only on average.
 """
 
 from typing import NamedTuple
@@ -11,7 +13,8 @@ import numpy as np
 
 from w2v_kernels import word2vec as kernels
 from w2v_kernels.inputs import Inputs
-from w2v_kernels.sampling import Windows, draw_windows
+from w2v_kernels.negative_sampling import new_targets
+from w2v_kernels.sampling import Reach, Windows, draw_windows
 from w2vcli.arrays import Floats, Ids
 from w2vcli.gradcheck.check import (
     Doubles,
@@ -44,7 +47,7 @@ def negative_sampling(architecture: str, subwords: bool, random: np.random.Gener
     ngrams = (WORDS + random.permutation(first[-1]) % NGRAMS).astype(np.int32)
     rows_of = [[word, *ngrams[first[word] : first[word + 1]]] for word in range(WORDS)]
     examples = examples_of(architecture, windows, rows_of)
-    targets = kernels.new_targets(len(windows.words), NEGATIVES)
+    targets = new_targets(len(windows.words), NEGATIVES)
     targets.rows[:, 0] = windows.words
     targets.rows[:, 1 : 1 + NEGATIVES] = random.integers(WORDS, size=(len(targets.rows), NEGATIVES))
     start = {
@@ -72,7 +75,8 @@ def random_windows(random: np.random.Generator) -> Windows:
     ids[8] = -1
     windows = Windows(*np.zeros((3, len(ids)), np.int32))
     blocks, keep = np.array([[0, len(ids)]]), np.ones(WORDS, np.float32)
-    count = draw_windows(ids, blocks, keep, REACH, REACH, int(random.integers(2**63)), windows)
+    seed = int(random.integers(2**63))
+    count = draw_windows(ids, blocks, keep, Reach(REACH, REACH), seed, windows)
     return Windows(*(column[:count] for column in windows))
 
 

@@ -1,13 +1,21 @@
 """From the two learned matrices to one vector for each word."""
 
-from typing import Literal
-
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.choices import Combine
+from w2vcli.corpus import Corpus
+from w2vcli.vectors import Model, Vectors
 
-Combine = Literal["input", "sum", "concat", "blend"]
 _OUTPUT_SHARE = 0.45  # outputs know more of topic, inputs more of grammar
+
+
+def combined_model(
+    corpus: Corpus, inputs: Floats, outputs: Floats, how: Combine, losses: list[float]
+) -> Model:
+    matrix = combine(inputs, outputs, how, corpus.lifetime_counts)
+    vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)
+    return Model(vectors, inputs, outputs, losses=losses)
 
 
 def combine(inputs: Floats, outputs: Floats, how: Combine, counts: Longs) -> Floats:

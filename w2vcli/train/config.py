@@ -7,8 +7,6 @@ from typing import Any, Literal, get_args, get_origin
 from w2vcli.errors import UsageError
 from w2vcli.machine import usable_cores
 
-ContextSide = Literal["symmetric", "left"]
-
 # The upper limits are far above real use; past them a run would only seem to hang.
 _RANGES: dict[str, tuple[float, float]] = {
     "dim": (1, 10_000),

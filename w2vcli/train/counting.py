@@ -8,9 +8,9 @@ import numpy as np
 
 from w2v_kernels.cooccurrence import CELL, Cells, Tally, Window, count_rows, sort_positions
 from w2vcli.arrays import Longs
+from w2vcli.choices import Sides
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.report import progress
-from w2vcli.train.config import ContextSide
 from w2vcli.train.windows import keep_probabilities
 
 STRIP = 1 << 21  # cells; a strip ends with the row that reaches this
@@ -19,18 +19,18 @@ RANDOM_WORD_COUNT = 0.1
 _PAIRS_AT_ONCE = 1 << 23  # so that Ctrl-C is soon heard
 
 
-def harmonic_window(reach: int, context: ContextSide, smoothing: int = 0) -> Window:
+def harmonic_window(reach: int, context: Sides, smoothing: int = 0) -> Window:
     """GloVe's: a word at distance d counts 1/d. So many random words count a little too."""
     window = _window(1 / np.arange(1, reach + 1), context)
     return window._replace(elsewhere=np.full(smoothing, RANDOM_WORD_COUNT))
 
 
-def linear_window(reach: int, context: ContextSide) -> Window:
+def linear_window(reach: int, context: Sides) -> Window:
     """word2vec's, on average: the count falls in even steps from 1 to 1/reach."""
     return _window(np.arange(reach, 0, -1) / reach, context)
 
 
-def _window(weights: np.ndarray, context: ContextSide) -> Window:
+def _window(weights: np.ndarray, context: Sides) -> Window:
     return Window(weights, weights if context == "symmetric" else weights[:0], weights[:0])
 
 

@@ -11,17 +11,18 @@ from w2v_kernels.cooccurrence import Cells
 from w2v_kernels.glove import BIAS, Side, learn_cells
 from w2v_kernels.matrices import zero_matrix
 from w2vcli.arrays import Floats, Longs
+from w2vcli.choices import Combine, Sides
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ContextSide, ModelConfig, bytes_of
+from w2vcli.train.combine import combined_model
+from w2vcli.train.config import ModelConfig, bytes_of
 from w2vcli.train.counting import harmonic_window, subsampled
 from w2vcli.train.loop import Job, Learn, run_epochs
 from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import gentle_sample
 from w2vcli.train.tiles import Tiles
-from w2vcli.vectors import Model, Vectors
+from w2vcli.vectors import Model
 
 WEIGHT_POWER = 0.75
 _UNTHINNED_COUNT = 2000
@@ -31,7 +32,7 @@ _SMALL_CORPUS = 1_000_000  # tokens
 @dataclass(frozen=True, kw_only=True)
 class GloveConfig(ModelConfig):
     window: int = 10
-    context: ContextSide = "symmetric"
+    context: Sides = "symmetric"
     x_max: float = 10.0
     combine: Combine = "sum"
     memory: str = "768M"
@@ -60,10 +61,7 @@ def fit(corpus: Corpus, config: GloveConfig) -> Model:
         trainer = GloveTrainer(tiles, words, config)
         losses = run_epochs(trainer, config.epochs, config.threads, config.seed)
     inputs, outputs = (trainer.parameters[name][:, : config.dim] for name in ("inputs", "outputs"))
-    matrix = combine(inputs, outputs, config.combine, corpus.counts)
-    return Model(
-        Vectors(corpus.vocabulary, matrix, corpus.tokenizer), inputs, outputs, losses=losses
-    )
+    return combined_model(corpus, inputs, outputs, config.combine, losses)
 
 
 def _count(corpus: Corpus, config: GloveConfig, tiles: Tiles) -> None:

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
+from w2vcli.choices import Combine, Matrix, Sides, Weighting
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import note
-from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ContextSide, ModelConfig
+from w2vcli.train.combine import combined_model
+from w2vcli.train.config import ModelConfig
 from w2vcli.train.counting import STRIP, count_strips, linear_window
 from w2vcli.train.svd import Sparse, truncated_svd
 from w2vcli.vectors import Model, Vectors
 
-Matrix = Literal["word-context", "term-document"]
-Weighting = Literal["ppmi", "raw", "sqrt", "log", "tfidf"]
 CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
 VALUE_POWER = 0.5  # of the singular values
 _INDEX_BYTES = 1 << 28
@@ -32,7 +30,7 @@ class WordContextConfig(ModelConfig):
     matrix: Matrix = "word-context"
     weighting: Weighting = "ppmi"
     window: int = 5
-    context: ContextSide = "symmetric"
+    context: Sides = "symmetric"
     combine: Combine = "input"
 
 
@@ -44,8 +42,7 @@ class TermDocumentConfig(ModelConfig):
 
 def fit_contexts(corpus: Corpus, config: WordContextConfig) -> Model:
     inputs, outputs = _factorise(list(context_counts(corpus, config)), config)
-    matrix = combine(inputs, outputs, config.combine, corpus.counts)
-    return Model(Vectors(corpus.vocabulary, matrix, corpus.tokenizer), inputs, outputs)
+    return combined_model(corpus, inputs, outputs, config.combine, losses=[])
 
 
 def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:

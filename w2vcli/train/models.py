@@ -9,6 +9,7 @@ from w2vcli.corpus import Corpus, CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.train import glove, huang, lsa, recipe, textbook, word2vec
 from w2vcli.train.config import ModelConfig, flag
+from w2vcli.train.word2vec_config import CbowConfig, SkipGramConfig
 from w2vcli.vectors import Model
 
 
@@ -23,8 +24,8 @@ class ModelKind:
 
 MODELS = {
     "default": ModelKind(recipe.RecipeConfig, word2vec.fit, recipe.recipe_defaults),
-    "skipgram": ModelKind(word2vec.SkipGramConfig, word2vec.fit, recipe.published_defaults),
-    "cbow": ModelKind(word2vec.CbowConfig, word2vec.fit, recipe.published_defaults),
+    "skipgram": ModelKind(SkipGramConfig, word2vec.fit, recipe.published_defaults),
+    "cbow": ModelKind(CbowConfig, word2vec.fit, recipe.published_defaults),
     "glove": ModelKind(glove.GloveConfig, glove.fit, glove.defaults_for),
     "lsa": ModelKind(lsa.WordContextConfig, lsa.fit_contexts),
     "huang": ModelKind(huang.HuangConfig, huang.fit, huang.defaults_for),

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from w2vcli.choices import Combine
 from w2vcli.corpus import Corpus
-from w2vcli.train.combine import Combine
 from w2vcli.train.windows import keep_probabilities
-from w2vcli.train.word2vec import CbowConfig, Word2VecConfig
+from w2vcli.train.word2vec_config import CbowConfig, Word2VecConfig
 
 _TUNED_ON = 20_000_000  # tokens
 _EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs

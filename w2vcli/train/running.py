@@ -22,6 +22,7 @@ from w2vcli.train.checkpoint import (
 from w2vcli.train.cluster import check_cluster
 from w2vcli.train.config import ModelConfig, flag
 from w2vcli.train.models import sort_options
+from w2vcli.train.word2vec_config import Word2VecConfig
 from w2vcli.vectors import Model
 
 
@@ -59,7 +60,7 @@ def train_model(
     earlier = (base.vectors.tokenizer, base.vectors.vocabulary) if base else ()
     corpus = read_corpus(source, corpus_config, *earlier)
     config = replace(config, **kind.defaults_for(corpus) | learning)
-    if base and isinstance(config, word2vec.Word2VecConfig):
+    if base and isinstance(config, Word2VecConfig):
         config = replace(config, **continuing.gentler(config.lr, config.epochs) | learning)
     settings = _announce(model, corpus, config)
 

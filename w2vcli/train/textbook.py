@@ -3,31 +3,32 @@
 import math
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from w2v_kernels.matrices import padded, zero_matrix
-from w2v_kernels.sampling import alias_table, draw_targets
+from w2v_kernels.sampling import Reach, alias_table, draw_targets
 from w2v_kernels.textbook import Matrices, learn_windows, new_scratch
 from w2vcli.arrays import Floats, Ids
+from w2vcli.choices import Combine, Loss, Optimizer, Sides
 from w2vcli.corpus import Corpus
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
-from w2vcli.train.combine import Combine, combine
-from w2vcli.train.config import ContextSide, ModelConfig
+from w2vcli.train.combine import combined_model
+from w2vcli.train.config import ModelConfig
 from w2vcli.train.loop import Job, Learn, run_epochs
 from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import published_defaults
 from w2vcli.train.windows import WindowSource, keep_probabilities
-from w2vcli.train.word2vec import (
+from w2vcli.train.word2vec_config import (
     NOISE_POWER,
-    NOISE_SPAN,
+    Architecture,
     CbowConfig,
     SkipGramConfig,
     Word2VecConfig,
 )
-from w2vcli.vectors import Model, Vectors
+from w2vcli.vectors import Model
 
 LONGEST_RUN = 2 * 3600  # seconds
 _BATCH_EPOCHS, _BATCH_RATE = 40, 0.7
@@ -40,14 +41,14 @@ _JOB_SECONDS = 0.02
 
 @dataclass(frozen=True, kw_only=True)
 class TextbookConfig(ModelConfig):
-    architecture: Literal["skipgram", "cbow"] = field(default="skipgram", repr=False)
-    loss: Literal["negative", "softmax"] = "negative"
-    optimizer: Literal["sgd", "batch"] = "sgd"
+    architecture: Architecture = field(default="skipgram", repr=False)
+    loss: Loss = "negative"
+    optimizer: Optimizer = "sgd"
     lr: float = SkipGramConfig.lr
     window: int = Word2VecConfig.window
     sample: float = Word2VecConfig.sample
     epochs: int = Word2VecConfig.epochs
-    context: ContextSide = "symmetric"
+    context: Sides = "symmetric"
     combine: Combine = "input"
     subwords: bool = field(default=False, repr=False)
 
@@ -92,9 +93,7 @@ def fit(corpus: Corpus, config: TextbookConfig) -> Model:
     losses = run_epochs(trainer, config.epochs, config.useful_threads, config.seed)
     trainer.begin_epoch(config.epochs)
     inputs, outputs = (matrix[:, : config.dim] for matrix in trainer.model)
-    matrix = combine(inputs, outputs, config.combine, corpus.counts)
-    vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)
-    return Model(vectors, inputs, outputs, losses=losses)
+    return combined_model(corpus, inputs, outputs, config.combine, losses)
 
 
 def _window_seconds(words: int, config: TextbookConfig) -> float:
@@ -133,9 +132,9 @@ class TextbookTrainer:
         random = np.random.default_rng(config.seed).random((words, config.dim), np.float32)
         self.model.inputs[:, : config.dim] = (2 * random - 1) / config.dim
         self.parameters: dict[str, Floats] = self.model._asdict()
-        sides = config.window, config.window if config.context == "symmetric" else 0
+        reach = Reach(config.window, config.window if config.context == "symmetric" else 0)
         chunk_size = int(_JOB_SECONDS / _window_seconds(words, config))
-        self._windows = WindowSource(corpus, config.sample, sides, chunk_size, config.seed)
+        self._windows = WindowSource(corpus, config.sample, reach, chunk_size, config.seed)
         self._noise = alias_table(corpus.counts**NOISE_POWER)
         self.chunks, self.size = self._windows.chunks, corpus.kept_tokens
         sampled = (1 + config.negatives) * math.log(2)
@@ -158,10 +157,8 @@ class TextbookTrainer:
         """Called before each job, and after the last."""
 
     def _draw_targets(self, words: Ids, job: Job) -> Ids:
-        negatives = self._config.negatives
-        targets = np.empty((len(words), 1 + negatives), np.int32)
-        pool = np.empty(targets.size + NOISE_SPAN, np.int32)
-        draw_targets(words, self._noise, negatives, 1, NOISE_SPAN, job.seed // 2, pool, targets)
+        targets = np.empty((len(words), 1 + self._config.negatives), np.int32)
+        draw_targets(words, self._noise, reuse=1, seed=job.seed // 2, targets=targets)
         return targets
 
     def _rate(self, job: Job) -> float:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from w2v_kernels.sampling import Windows, draw_windows
+from w2v_kernels.sampling import Reach, Windows, draw_windows
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.train.loop import Job
@@ -23,10 +23,10 @@ def keep_probabilities(counts: Longs, sample: float) -> Floats:
 
 class WindowSource:
     def __init__(
-        self, corpus: Corpus, sample: float, sides: tuple[int, int], chunk_size: int, seed: int
+        self, corpus: Corpus, sample: float, reach: Reach, chunk_size: int, seed: int
     ) -> None:
-        """`sides` is how far a window reaches back and forth; `chunk_size` is in ids."""
-        self._ids, self._sides, self._seed = corpus.ids, sides, seed
+        """`chunk_size` is in ids."""
+        self._ids, self._reach, self._seed = corpus.ids, reach, seed
         self._keep = keep_probabilities(corpus.counts, sample)
         block_count = len(corpus.ids) // BLOCK + 1
         self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // _LEAST_CHUNKS))
@@ -38,7 +38,7 @@ class WindowSource:
 
     def draw(self, job: Job, buffer: Windows) -> Windows:
         ids, blocks = job.text or (self._ids, self._blocks_of(job))
-        count = draw_windows(ids, blocks, self._keep, *self._sides, job.seed, buffer)
+        count = draw_windows(ids, blocks, self._keep, self._reach, job.seed, buffer)
         return Windows(*(column[:count] for column in buffer))
 
     def packed(self, job: Job) -> Job:

@@ -1,0 +1,59 @@
+"""The trainer of skip-gram and CBOW: a job draws its windows and negatives, and runs the kernel."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from w2v_kernels import word2vec as kernels
+from w2v_kernels.copies import redirect
+from w2v_kernels.inputs import Inputs
+from w2v_kernels.negative_sampling import new_targets
+from w2v_kernels.sampling import AliasTable, draw_targets
+from w2vcli.arrays import Floats, Ids
+from w2vcli.train.hot_rows import SharedMatrix
+from w2vcli.train.loop import Job, Learn, Outcome
+from w2vcli.train.windows import WindowSource
+from w2vcli.train.word2vec_config import Word2VecConfig
+
+
+@dataclass
+class Word2VecTrainer:
+    config: Word2VecConfig
+    matrices: dict[str, SharedMatrix]  # "inputs" and "outputs"
+    ngrams: tuple[Ids, Ids]  # as `Inputs` takes them, and so are the rates
+    rates: Floats
+    windows: WindowSource
+    noise: AliasTable
+    size: int
+    unit: str = "words"
+
+    def __post_init__(self) -> None:
+        self.parameters = {name: matrix.rows for name, matrix in self.matrices.items()}
+        self.chunks = self.windows.chunks
+        self.untrained_loss = (1 + self.config.negative) * math.log(2)
+
+    def new_learner(self) -> Learn:
+        config, inputs, outputs = self.config, self.matrices["inputs"], self.matrices["outputs"]
+        kernel = kernels.skipgram if config.architecture == "skipgram" else kernels.cbow
+        buffer = self.windows.new_buffer()
+        targets = new_targets(self.windows.capacity, config.negative, config.samples_moves)
+
+        def learn(job: Job) -> Outcome:
+            windows = self.windows.draw(job, buffer)
+            rows = targets.rows[: len(windows.words)]
+            draw_targets(windows.words, self.noise, config.noise_reuse, job.seed // 2, rows)
+            rate = job.rate(config.lr)
+            scratch = kernels.new_scratch(config.dim, config.window)
+            with inputs.lend_copies() as own_inputs, outputs.lend_copies() as own_outputs:
+                redirect(rows.ravel(), own_outputs)
+                table = Inputs(inputs.whole, *self.ngrams, self.rates, own_inputs)
+                return kernel(table, outputs.whole, windows, targets, config.window, rate, scratch)
+
+        return learn
+
+    def packed(self, job: Job) -> Job:
+        return self.windows.packed(job)
+
+    def replica(self, parameters: dict[str, Floats]) -> Self:
+        matrices = {name: SharedMatrix(matrix) for name, matrix in parameters.items()}
+        return replace(self, matrices=matrices, windows=self.windows.without_corpus())
