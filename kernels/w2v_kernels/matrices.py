@@ -13,6 +13,7 @@ Ids: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 Bytes: TypeAlias = NDArray[np.uint8]
 
+AHEAD = 2  # how many positions early a word's rows are prefetched
 _FLOATS_PER_LINE = 16  # of the cache
 
 

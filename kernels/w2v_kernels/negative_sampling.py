@@ -15,11 +15,12 @@ import numpy as np
 
 from w2v_kernels.jit import inlined
 from w2v_kernels.logistic import logistic
-from w2v_kernels.matrices import Floats, Ids, zero_matrix
+from w2v_kernels.matrices import Floats, Ids, prefetch_rows, zero_matrix
 from w2v_kernels.simd import (
     LANES,
     absolute,
     add_to,
+    add_up,
     exchange,
     load,
     outer,
@@ -31,32 +32,17 @@ from w2v_kernels.simd import (
     unzip,
     zeros,
 )
+from w2v_kernels.targets import Rows, Tile
 
-_WIDEST_TILE = 6  # two rows against six, and their operands, fill AVX2's 16 registers
-Rows = tuple[int, ...]
 _TWO, _SIX = (0,) * 2, (0,) * 6  # a tuple's length is part of its type, so it sets a tile's
 _TINY = np.float32(1e-20)
 
 
-class Targets(NamedTuple):
-    """Row i of `rows` is position i's true word and negatives, in tiles as long as `like`.
-
-    `signs` has a row of y for each tile. A sign of 0 turns off a target that only fills the last.
-    """
-
-    rows: Ids
-    signs: Floats
-    like: Rows
-    sampled: bool  # see step_many
-
-
-class Tile(NamedTuple):
-    rows: Rows
-    signs: Any
-
-
 class Group(NamedTuple):
-    """Inputs that share their targets: rows `slots[0]` of `vectors`; moves go to `changes`."""
+    """Inputs that share their targets: rows `slots[0]` of `vectors`; moves go to `changes`.
+
+    The slot after the last input names some other row, to pair an odd one with.
+    """
 
     vectors: Floats
     changes: Floats
@@ -65,26 +51,11 @@ class Group(NamedTuple):
     columns: Floats  # scratch: two columns of g, as rows
 
 
-def new_targets(positions: int, negatives: int, sampled: bool = False) -> Targets:
-    tiles = -(-(1 + negatives) // _WIDEST_TILE)
-    width = -(-(1 + negatives) // tiles)
-    signs = zero_matrix(tiles, LANES)
-    filler = tiles * width - 1 - negatives
-    signs[:, :width] = np.reshape([1] + [-1] * negatives + [0] * filler, (tiles, width))
-    return Targets(np.zeros((positions, tiles * width), np.int32), signs, (0,) * width, sampled)
-
-
 def new_group(size: int, dim: int) -> Group:
     spare = size + LANES  # inputs are taken two or six at a time, so past the last
     vectors, changes = zero_matrix(size, dim), zero_matrix(size, dim)
     scratch = zero_matrix(size + 1, LANES), zero_matrix(2, spare)
     return Group(vectors, changes, np.zeros((1, spare), np.int32), *scratch)
-
-
-@inlined
-def tile_of(targets: Targets, position: int, number: int) -> Tile:
-    rows = take(targets.rows, position, number * len(targets.like), targets.like)
-    return Tile(rows, load(targets.signs, number, 0))
 
 
 @inlined
@@ -100,6 +71,7 @@ def step_one(
         products += load(x, 0, d) * load(outputs, tile.rows, d)
     slopes, losses = _slopes_and_losses(totals(products), tile)
     store(g, 0, 0, slopes * rate)
+    prefetch_rows(outputs, tile.upcoming)
     factors = spread(g, 0, 0, tile.rows)
     for d in range(0, x.shape[1], LANES):
         move = exchange(outputs, tile.rows, d, factors, load(x, 0, d))
@@ -120,27 +92,11 @@ def step_many(
     it should. Of the others only one does, by 1 / share times as much; `chance`, uniform on 0..1,
     draws it by its share of their |g|.
     """
-    vectors, changes, slots, g, columns = group
-    for c in range(0, count, 2):
-        pair, products = take(slots, 0, c, _TWO), zeros(tile.rows + tile.rows)
-        for d in range(0, vectors.shape[1], LANES):
-            products += outer(load(vectors, pair, d), load(outputs, tile.rows, d))
-        first, second = unzip(products)
-        store(g, c, 0, totals(first))
-        store(g, c + 1, 0, totals(second))
-
-    losses, sizes = zeros(1), zeros(1)
-    for c in range(count):
-        slopes, own_losses = _slopes_and_losses(load(g, c, 0), tile)
-        store(g, c, 0, slopes * rate)
-        losses, sizes = losses + own_losses, sizes + absolute(slopes)
-    store(g, count, 0, zeros(1))  # an odd input's partner learns nothing
-    store(columns, 0, 0, sizes)
-    drawn, share = _draw_target(columns, len(tile.rows), chance)
-
-    for c in range(0, count, 2):
-        factors = spread(g, (c, c + 1), 0, tile.rows)
-        _add_product(changes, take(slots, 0, c, _TWO), factors, outputs, tile.rows)
+    _score(group, count, outputs, tile)
+    losses, sizes = _weigh(group.g, count, tile, rate)
+    prefetch_rows(outputs, tile.upcoming)
+    drawn, share = _draw_target(sizes, len(tile.rows), chance, group.columns)
+    _move_inputs(group, count, outputs, tile)
     if sampled:
         _move_two_targets(group, count, outputs, tile, 0, drawn, np.float32(1) / share)
     else:
@@ -150,22 +106,59 @@ def step_many(
 
 
 @inlined
+def _score(group: Group, count: int, outputs: Floats, tile: Tile) -> None:
+    """g = X Uᵀ. Taking two inputs at a time, here and below, halves the loads."""
+    vectors, _, slots, g, _ = group
+    for c in range(0, count, 2):
+        pair, products = take(slots, 0, c, _TWO), zeros(tile.rows + tile.rows)
+        for d in range(0, vectors.shape[1], LANES):
+            products += outer(load(vectors, pair, d), load(outputs, tile.rows, d))
+        first, second = unzip(products)
+        store(g, c, 0, totals(first))
+        store(g, c + 1, 0, totals(second))
+
+
+@inlined
+def _weigh(g: Floats, count: int, tile: Tile, rate: float) -> tuple[Any, Any]:
+    """Turn scores into G. Returns each target's summed loss, and its summed |g| / rate."""
+    losses, sizes = zeros(1), zeros(1)
+    store(g, count, 0, tile.signs * 100.0)  # an odd input's partner is right, and learns nothing
+    for c in range(0, count, 2):
+        slopes, pair_losses = _slopes_and_losses(load(g, (c, c + 1), 0), tile)
+        store(g, (c, c + 1), 0, slopes * rate)
+        losses, sizes = add_up(losses, pair_losses), add_up(sizes, absolute(slopes))
+    return losses, sizes
+
+
+@inlined
 def _slopes_and_losses(dots: Any, tile: Tile) -> tuple[Any, Any]:
     errors, losses = logistic(dots * tile.signs)
     return errors * tile.signs, losses * absolute(tile.signs)
 
 
 @inlined
-def _draw_target(sizes: Floats, width: int, chance: float) -> tuple[int, Any]:
-    """A column after the first, drawn by its share of their sizes in row 0; and that share."""
+def _draw_target(sizes: Any, width: int, chance: float, scratch: Floats) -> tuple[int, Any]:
+    """A lane after the first, drawn by its share of their sizes; and that share."""
+    store(scratch, 0, 0, sizes)
     whole = _TINY
     for k in range(1, width):
-        whole += sizes[0, k]
+        whole += scratch[0, k]
     drawn, rest = 1, whole * np.float32(chance)
     for k in range(1, width - 1):
-        rest -= sizes[0, k]
+        rest -= scratch[0, k]
         drawn += rest > 0
-    return drawn, max(sizes[0, drawn], _TINY) / whole
+    return drawn, max(scratch[0, drawn], _TINY) / whole
+
+
+@inlined
+def _move_inputs(group: Group, count: int, outputs: Floats, tile: Tile) -> None:
+    """changes += G U"""
+    _, changes, slots, g, _ = group
+    for c in range(0, count, 2):
+        pair, factors = take(slots, 0, c, _TWO), spread(g, (c, c + 1), 0, tile.rows)
+        for d in range(0, changes.shape[1], LANES):
+            moves = product(factors, load(outputs, tile.rows, d))
+            store(changes, pair, d, load(changes, pair, d) + moves)
 
 
 @inlined
@@ -179,8 +172,9 @@ def _move_two_targets(
     store(columns, (0, 1), count, zeros(_TWO))
     rows = _item(tile.rows, a), _item(tile.rows, b)
     for c in range(0, count, len(_SIX)):
-        factors = spread(columns, (0, 1), c, _SIX)
-        _add_product(outputs, rows, factors, vectors, take(slots, 0, c, _SIX))
+        six, factors = take(slots, 0, c, _SIX), spread(columns, (0, 1), c, _SIX)
+        for d in range(0, vectors.shape[1], LANES):
+            add_to(outputs, rows, d, product(factors, load(vectors, six, d)))
 
 
 @inlined
@@ -190,10 +184,3 @@ def _item(rows: Rows, k: int) -> int:
     for n in range(1, len(rows)):
         item = rows[n] if n == k else item
     return item
-
-
-@inlined
-def _add_product(out: Floats, rows: Rows, factors: Any, source: Floats, source_rows: Rows) -> None:
-    """out[rows] += factors @ source[source_rows]"""
-    for d in range(0, out.shape[1], LANES):
-        add_to(out, rows, d, product(factors, load(source, source_rows, d)))

@@ -11,12 +11,12 @@ import numpy as np
 
 from w2v_kernels.inputs import Inputs, move, move_ngrams, parts_of, prefetch_half, read
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.matrices import Floats, Ids, prefetch_rows, zero_matrix
-from w2v_kernels.negative_sampling import Group, Targets, new_group, step_many, step_one, tile_of
+from w2v_kernels.matrices import AHEAD, Floats, Ids, zero_matrix
+from w2v_kernels.negative_sampling import Group, new_group, step_many, step_one
 from w2v_kernels.sampling import Windows
 from w2v_kernels.simd import LANES, load, store, total, zeros
+from w2v_kernels.targets import Targets, tile_of
 
-_AHEAD = 2  # how many positions early a row is prefetched
 _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
 
 
@@ -59,9 +59,10 @@ def skipgram(
             for j in range(starts[i], stops[i]):
                 rings.slots[0, count] = j & wrap
                 count += j != i
+            rings.slots[0, count] = i & wrap  # a partner for an odd input
             chance = (i * 40503 & 0xFFFF) / 0x10000  # steps of the golden ratio fill 0..1 evenly
             for t in range(len(targets.signs)):
-                tile = _next_tile(outputs, targets, i, t)
+                tile = tile_of(targets, i, t)
                 loss += total(step_many(rings, count, outputs, tile, rate, targets.sampled, chance))
             pairs += count
 
@@ -111,7 +112,7 @@ def cbow(
                 store(row, 0, d, _sum_around(sums, start, i, stop, d) * share)
             has_context = stop - start > 1  # with none, the mean is 0 and nothing moves
             for t in range(len(targets.signs)):
-                tile = _next_tile(outputs, targets, i, t)
+                tile = tile_of(targets, i, t)
                 so_far = (i + (t > 0)) & wrap, (i + 1) & wrap  # later tiles add to the first's
                 losses = step_one(row, outputs, tile, rate, g, moves, so_far)
                 loss += total(losses) * has_context
@@ -149,12 +150,4 @@ def _rebase(sums: Floats) -> None:
 
 @inlined
 def _fetch_ahead(inputs: Inputs, words: Ids, position: int, half: int) -> None:
-    prefetch_half(inputs, words[min(position + _AHEAD, len(words) - 1)], half)
-
-
-@inlined
-def _next_tile(outputs: Floats, targets: Targets, position: int, number: int) -> Any:
-    """That tile of the position's targets. Starts to fetch the same tile of a later one."""
-    later = min(position + _AHEAD, len(targets.rows) - 1)
-    prefetch_rows(outputs, tile_of(targets, later, number).rows)
-    return tile_of(targets, position, number)
+    prefetch_half(inputs, words[min(position + AHEAD, len(words) - 1)], half)

@@ -1,9 +1,9 @@
 """Time `w2v train` beside gensim: whole process against whole process, in alternating runs.
 
-usage: python tests/benchmarks/training.py CORPUS [--jobs ...] [--rounds N] [--epochs N]
+usage: python tests/benchmarks/training.py CORPUS [--cases ...] [--rounds N] [--scorer SCRIPT]
 
-CORPUS is plain, prepared text. `--scorer SCRIPT` is run on each result as a word2vec binary, and
-`--probe SCRIPT` (arguments: corpus, sg or cbow, epochs) prints seconds to set beside our training.
+CORPUS is plain, prepared text. Our jobs run before and after each of gensim's, and every two
+neighbours give a ratio. SCRIPT is run on each result as a word2vec binary.
 """
 
 import argparse
@@ -11,17 +11,24 @@ import json
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from processes import W2V, run
+
+from w2v_kernels.targets import new_targets
+from w2vcli.formats.loading import load_vectors
+from w2vcli.train.windows import keep_probabilities
 
 GENSIM = """
 import sys, gensim
-corpus, out, model, dim, negative, epochs, threads = sys.argv[1:]
+corpus, out, model, dim, negative, epochs, min_count = sys.argv[1:]
 gensim.models.Word2Vec(
     corpus_file=corpus, sg=model == "skipgram", alpha=0.025 if model == "skipgram" else 0.05,
-    vector_size=int(dim), negative=int(negative), epochs=int(epochs), workers=int(threads),
-    window=5, sample=1e-3, min_count=5,
+    vector_size=int(dim), negative=int(negative), epochs=int(epochs), min_count=int(min_count),
+    window=5, sample=1e-3, workers=2,
 ).wv.save_word2vec_format(out, binary=True)
 """
 GENSIM_SCAN = """
@@ -39,130 +46,181 @@ start = time.perf_counter()
 read_corpus([sys.argv[1]], CorpusConfig())
 print(time.perf_counter() - start)
 """
-# Jobs without a twin in gensim: their options, and the job of gensim's that they are set beside.
-OTHER_JOBS = {
-    "default": ("", "cbow"),
-    "lsa": ("--model lsa", "cbow"),
-    "glove": (
-        "--model glove --window 10 --x-max 10 --epochs 15 --lr 0.05 "
-        "--no-decay --sample 0 --smoothing 0",
-        "skipgram",
-    ),
+
+
+def short_lines(number, words):
+    return "".join(" ".join(words[at : at + 8]) + "\n" for at in range(0, len(words), 8))
+
+
+def many_words(number, words):
+    """Each word is spelled in one of 16 ways, by its line."""
+    return " ".join(f"{word}_{number % 16}" for word in words) + "\n"
+
+
+class Case(NamedTuple):
+    """A job that both tools have."""
+
+    model: str
+    dim: int = 100
+    negative: int = 5
+    epochs: int = 1
+    min_count: int = 5
+    rewrite: object = None  # makes another corpus, line by line
+    others: tuple = ()  # names and options of more jobs of ours, to set beside gensim's
+
+    def options(self):
+        return (
+            f"--model {self.model} --dim {self.dim} --negative {self.negative} "
+            f"--epochs {self.epochs} --min-count {self.min_count}"
+        )
+
+
+def standard(model, *others):
+    case = Case(model, epochs=5)
+    return case._replace(others=(("one thread", f"{case.options()} --threads 1"), *others))
+
+
+VARIANTS = {
+    "wide": {"dim": 300, "negative": 15},
+    "narrow": {"dim": 50},
+    "odd": {"dim": 101, "negative": 6},
+    "short-lines": {"rewrite": short_lines},
+    "many-words": {"rewrite": many_words, "min_count": 1},
+}
+GLOVE = "--window 10 --x-max 10 --epochs 15 --lr 0.05 --no-decay --sample 0 --smoothing 0"
+CASES = {
+    "cbow": standard("cbow", ("default", "")),
+    "skipgram": standard("skipgram"),
+    **{
+        f"{model}-{name}": Case(model, **changes)
+        for name, changes in VARIANTS.items()
+        for model in ("cbow", "skipgram")
+    },
+    "lsa": Case("cbow", epochs=5, others=(("lsa", "--model lsa"),)),
+    "glove": Case("skipgram", epochs=5, others=(("glove", f"--model glove {GLOVE}"),)),
 }
 
 
-def ratios(theirs, ours):
-    each = [a / b for a, b in zip(theirs, ours, strict=True)]
-    return f"{statistics.median(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
+def spread(values):
+    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def report(name, result, model, arguments):
-    line = f"{name}: {result.seconds:.1f} s, {result.megabytes:.0f} MB"
+def matrix_product_rate():
+    """In operations a second, on all cores."""
+    matrix, seconds = np.ones((2000, 2000), np.float32), []
+    for _ in range(5):
+        start = time.perf_counter()
+        matrix @ matrix
+        seconds.append(time.perf_counter() - start)
+    return 2 * len(matrix) ** 3 / min(seconds)
+
+
+def operations(case, model):
+    """Multiplications and additions in the three products, less padding and what is sampled out."""
+    counts = load_vectors(model).vocabulary.counts
+    windows = case.epochs * counts @ keep_probabilities(counts, 1e-3)
+    targets, tiles = 1 + case.negative, len(new_targets(0, case.negative).signs)
+    products = 3 * targets if case.model == "cbow" else 6 * (2 * targets + 2 * tiles)
+    return 2 * case.dim * products * windows
+
+
+def report(name, result, vectors, scorer):
+    line = f"  {name}: {result.seconds:.1f} s, {result.megabytes:.0f} MB"
     if result.output:
-        line += f", training {json.loads(result.output)['train_seconds']:.1f} s"
-        run([*W2V, "export", "--vectors", model, "-o", model.with_suffix(".bin"), "-q"])
-    if arguments.scorer:
-        line += "; " + run([sys.executable, arguments.scorer, model.with_suffix(".bin")]).output
-    print(line.strip(), flush=True)
+        figures = json.loads(result.output)
+        line += f", training {figures['train_seconds']:.1f} s, {figures['vocabulary']} words"
+    if scorer:
+        binary = vectors.with_suffix(".bin")
+        if vectors != binary:
+            run([*W2V, "export", "--vectors", vectors, "-qo", binary])
+        line += "; " + run([sys.executable, scorer, binary]).output.strip()
+    print(line, flush=True)
 
 
 def time_compilation(folder):
     tiny = folder / "tiny.txt"
     tiny.write_text("a few words to compile the kernels on\n" * 100)
-    command = [
-        "env",
-        f"NUMBA_CACHE_DIR={folder}/cache",
-        *W2V,
-        "train",
-        tiny,
-        "-q",
-        "--epochs",
-        1,
-        "-o",
-        folder / "tiny.w2v",
-    ]
-    cold, warm = (run(command).seconds for _ in range(2))
+    train = [*W2V, "train", tiny, "--epochs", 1, "-qo", folder / "tiny.w2v"]
+    cold, warm = (run(["env", f"NUMBA_CACHE_DIR={folder}/cache", *train]).seconds for _ in range(2))
     print(f"first-run compilation: {cold - warm:.1f} s", flush=True)
 
 
 def time_reading(corpus, rounds):
-    seconds = [
-        [
-            float(run([sys.executable, "-c", script, corpus]).output)
-            for script in (GENSIM_SCAN, OUR_READ)
-        ]
-        for _ in range(rounds)
-    ]
-    theirs, ours = zip(*seconds, strict=True)
-    print(
-        f"reading: {min(ours):.2f} s against {min(theirs):.2f} s, {ratios(theirs, ours)}",
-        flush=True,
-    )
+    def seconds(script):
+        return float(run([sys.executable, "-c", script, corpus]).output)
+
+    ours, theirs = [seconds(OUR_READ)], []
+    for _ in range(rounds):
+        theirs.append(seconds(GENSIM_SCAN))
+        ours.append(seconds(OUR_READ))
+    print_ratio("reading", ours, theirs)
 
 
-def time_beside_gensim(twin, jobs, arguments, folder):
-    """`jobs` maps names to options. Each round runs all of them, and then gensim's `twin`."""
-    sizes = arguments.dim, arguments.negative, arguments.epochs, arguments.threads
-    seconds = {name: [] for name in [*jobs, "gensim"]}
-    model, small = folder / "model.w2v", folder / "small.txt"
-    with Path(arguments.corpus).open("rb") as corpus:
-        small.write_bytes(corpus.read(300_000).rpartition(b" ")[0])
-    for _ in range(arguments.rounds):
-        for name, options in jobs.items():
-            train = [*W2V, "train", *options.split(), "--threads", arguments.threads, "-qo", model]
-            run([*train, small, *["--epochs", 1] * (name != "lsa")])  # compiles the kernels
-            result = run([*train, arguments.corpus, "--json"])
-            seconds[name].append(result.seconds)
-            report(f"w2v {name}", result, model, arguments)
-            if arguments.probe and name == twin:
-                kind = "sg" if twin == "skipgram" else "cbow"
-                probe = run(
-                    [sys.executable, arguments.probe, arguments.corpus, kind, arguments.epochs]
-                )
-                print(f"probe {twin}: training {float(probe.output):.1f} s", flush=True)
-        binary = model.with_suffix(".bin")
-        result = run([sys.executable, "-c", GENSIM, arguments.corpus, binary, twin, *sizes])
-        seconds["gensim"].append(result.seconds)
-        report(f"gensim {twin}", result, model, arguments)
-    for name in jobs:
-        print(
-            f"{name} against gensim {twin}: {ratios(seconds['gensim'], seconds[name])}", flush=True
-        )
+def print_ratio(name, ours, theirs):
+    ratios = [their / our for k, their in enumerate(theirs) for our in ours[k : k + 2]]
+    print(f"{name}: {spread(ours)} s against {spread(theirs)} s, {spread(ratios)} x", flush=True)
+
+
+def rewritten(corpus, rewrite, folder):
+    path = folder / "corpus.txt"
+    with corpus.open(encoding="utf-8") as lines, path.open("w", encoding="utf-8") as out:
+        out.writelines(rewrite(number, line.split()) for number, line in enumerate(lines))
+    return path
+
+
+def time_case(name, arguments, folder):
+    case, model, small = CASES[name], folder / "model.w2v", folder / "small.txt"
+    corpus = rewritten(arguments.corpus, case.rewrite, folder) if case.rewrite else arguments.corpus
+    scorer = None if case.rewrite else arguments.scorer
+    jobs = {case.model: case.options(), **dict(case.others)}
+    train = {job: [*W2V, "train", "--threads", 2, *jobs[job].split(), "-qo", model] for job in jobs}
+    with corpus.open("rb") as file:
+        small.write_bytes(file.read(300_000).rpartition(b" ")[0])
+    for job in jobs:
+        run([*train[job], small, *["--epochs", 1] * (job != "lsa")])  # compiles the kernels
+
+    print(name, flush=True)
+    ours, theirs, shares = {job: [] for job in jobs}, [], []
+    for turn in range(arguments.rounds + 1):
+        for job in jobs:
+            result = run([*train[job], corpus, "--json"])
+            ours[job].append(result.seconds)
+            report(job, result, model, scorer if job != "one thread" else None)
+            if job == case.model:
+                rate = operations(case, model) / json.loads(result.output)["train_seconds"]
+                shares.append(rate / matrix_product_rate())
+        if turn < arguments.rounds:
+            binary = model.with_suffix(".bin")
+            result = run([sys.executable, "-c", GENSIM, corpus, binary, *case[:5]])
+            theirs.append(result.seconds)
+            report("gensim", result, binary, scorer)
+
+    for job in jobs:
+        if job == "one thread":
+            gains = np.divide(ours[job], ours[case.model])
+            print(f"{name}, two threads against one: {spread(gains)} x")
+        else:
+            print_ratio(f"{name}, {job}", ours[job], theirs)
+    print(f"{name}, share of the matrix-product rate: {spread(shares)}", flush=True)
 
 
 def main():
-    everything = ["compile", "read", "cbow", "skipgram", *OTHER_JOBS]
+    everything = ["compile", "read", *CASES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    parser.add_argument("--jobs", nargs="+", choices=everything, default=everything)
-    for name, default in {
-        "rounds": 3,
-        "epochs": 5,
-        "dim": 100,
-        "negative": 5,
-        "threads": 2,
-    }.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--cases", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--scorer")
-    parser.add_argument("--probe")
     arguments = parser.parse_args()
-    standard = f"--dim {arguments.dim} --negative {arguments.negative} --epochs {arguments.epochs}"
-    known = {
-        m: (f"--model {m} --min-count 5 {standard}", m) for m in ("cbow", "skipgram")
-    } | OTHER_JOBS
+    print(f"a large matrix product: {matrix_product_rate() / 1e9:.0f} GFLOP/s", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        if "compile" in arguments.jobs:
-            time_compilation(Path(folder))
-        if "read" in arguments.jobs:
-            time_reading(arguments.corpus, arguments.rounds)
-        for twin in "cbow", "skipgram":
-            jobs = {
-                name: options
-                for name, (options, beside) in known.items()
-                if beside == twin and name in arguments.jobs
-            }
-            if jobs:
-                time_beside_gensim(twin, jobs, arguments, Path(folder))
+        for name in arguments.cases:
+            if name == "compile":
+                time_compilation(Path(folder))
+            elif name == "read":
+                time_reading(arguments.corpus, arguments.rounds)
+            else:
+                time_case(name, arguments, Path(folder))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from w2v_kernels import word2vec
 from w2v_kernels.copies import Copies, redirect
 from w2v_kernels.inputs import Inputs
 from w2v_kernels.matrices import zero_matrix
-from w2v_kernels.negative_sampling import new_targets
 from w2v_kernels.sampling import Reach, Windows, draw_windows
+from w2v_kernels.targets import new_targets
 
 WORDS, NGRAMS = 7, 5  # so few that words repeat in windows and among negatives
 ROW_RATES = np.linspace(0.5, 1.5, WORDS + NGRAMS, dtype=np.float32)
@@ -118,7 +118,7 @@ class Problem:
         pytest.param((17, Reach(3, 0), 15, 2), id="left"),
         pytest.param((8, Reach(0, 4), 1), id="right-one-negative"),
         pytest.param((8, Reach(6, 6), 4), id="odd-tile"),
-        pytest.param((9, Reach(15, 15), 30), id="last-tile-nearly-empty"),
+        pytest.param((9, Reach(15, 15), 56), id="last-tile-nearly-empty"),
     ],
 )
 def test_kernel_agrees_with_the_oracle(model, shape):

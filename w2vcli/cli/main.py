@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns each way of ending into its exit code."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -85,6 +87,9 @@ def build_app(command: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # Searching Numba's many objects for cycles, as they load and again at exit, took 0.3 s.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # SIGTERM unwinds like Ctrl-C, so that scratch files go and checkpoints are written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

@@ -13,8 +13,8 @@ import numpy as np
 
 from w2v_kernels import word2vec as kernels
 from w2v_kernels.inputs import Inputs
-from w2v_kernels.negative_sampling import new_targets
 from w2v_kernels.sampling import Reach, Windows, draw_windows
+from w2v_kernels.targets import new_targets
 from w2vcli.arrays import Floats, Ids
 from w2vcli.gradcheck.check import (
     Doubles,

@@ -14,7 +14,7 @@ import numpy as np
 from w2v_kernels.copies import Copies
 from w2vcli.arrays import Floats
 
-_LEAST_USES = 15_000  # by each thread in the run; a rarer word would miss what the division takes
+_LEAST_USES = 10_000  # by each thread in the run; a rarer word would miss what the division takes
 _LEAST_USES_IN_A_JOB = 12  # or the copying costs more than it saves
 
 

@@ -7,8 +7,8 @@ from typing import Self
 from w2v_kernels import word2vec as kernels
 from w2v_kernels.copies import redirect
 from w2v_kernels.inputs import Inputs
-from w2v_kernels.negative_sampling import new_targets
 from w2v_kernels.sampling import AliasTable, draw_targets
+from w2v_kernels.targets import new_targets
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.hot_rows import SharedMatrix
 from w2vcli.train.loop import Job, Learn, Outcome
