@@ -86,7 +86,7 @@ class Lab:
         training = train_model(Texts(text), **options)
         model, counts = training.model, training.model.vectors.vocabulary.counts
         run = self._score(model.vectors) | {"seconds": training.train_seconds, "loss": model.losses}
-        plain = options.keys() <= {"model", "epochs", "threads"}
+        plain = options.keys() <= {"model", "epochs", "threads", "combine"}
         if plain and model.inputs is not None and model.outputs is not None and counts is not None:
             for how in COMBINES:
                 matrix = combine(model.inputs, model.outputs, how, counts)
@@ -132,7 +132,8 @@ def context(lab: Lab) -> dict[Any, Run]:
 
 
 def matrices(lab: Lab) -> dict[Any, Run]:
-    runs = {model: lab.run(model=model) for model in ("skipgram", "glove")}
+    # Skip-gram takes less care of its outputs unless they are asked for.
+    runs = {"skipgram": lab.run(model="skipgram", combine="sum"), "glove": lab.run(model="glove")}
     return {f"{model}, {how}": run | run[how] for model, run in runs.items() for how in COMBINES}
 
 

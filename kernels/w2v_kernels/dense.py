@@ -6,10 +6,8 @@ It runs on the caller's thread, where BLAS would start more threads under ours.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from w2v_kernels.jit import inlined
-from w2v_kernels.lanes import Code, instruction, one_for_each
 from w2v_kernels.matrices import Floats
 from w2v_kernels.simd import LANES, add_to, load, spread, store, total, zeros
 
@@ -53,13 +51,6 @@ def normalise(matrix: Floats, i: int) -> bool:
     return length > 0
 
 
-@instruction(lambda matrix, rows, column: one_for_each(rows))
-def _spread_down(code: Code) -> list[Any]:
-    """_spread_down(matrix, rows, column): vector k is filled with `matrix[rows[k], column]`."""
-    number = ir.FloatType()
-    return [code.splat(code.load(address, number)) for address in code.addresses(number)]
-
-
 @inlined
 def add_product(out: Floats, a: Floats, b: Floats, transposed: bool = False) -> None:
     """out += a @ b, or a.T @ b. Four rows by two vectors of `out` stay in registers."""
@@ -69,7 +60,7 @@ def add_product(out: Floats, a: Floats, b: Floats, transposed: bool = False) -> 
             rows = row, row + 1, row + 2, row + 3
             left, right = load(out, rows, first), load(out, rows, second)
             for k in range(len(b)):
-                factors = spread(a, k, row, rows) if transposed else _spread_down(a, rows, k)
+                factors = spread(a, k, row, rows) if transposed else spread(a, rows, k, 1)
                 left += factors * load(b, k, first)
                 right += factors * load(b, k, second)
             store(out, rows, first, left)

@@ -7,7 +7,7 @@ import numpy as np
 from w2v_kernels.copies import Copies, row_in_use
 from w2v_kernels.dense import add_row
 from w2v_kernels.jit import inlined
-from w2v_kernels.matrices import Floats, Ids, prefetch_rows
+from w2v_kernels.matrices import AHEAD, Floats, Ids, prefetch_rows
 from w2v_kernels.simd import add_to, load, store
 
 
@@ -15,7 +15,7 @@ class Inputs(NamedTuple):
     """Word w owns row w and shares rows `ngrams[first_ngram[w] : first_ngram[w + 1]]`.
 
     Its vector is the mean of those rows. Each takes the word's change undivided, as in fastText,
-    times its entry in `rates`.
+    times its entry in `rates`. Those tables need the true id, so `copies` is applied only here.
     """
 
     matrix: Floats
@@ -32,6 +32,11 @@ class Parts(NamedTuple):
     rate: np.float32
     first: np.uint32  # unsigned, which spares each use Numba's test for a negative index
     stop: np.uint32
+
+
+def ring_size(reach: int) -> int:
+    """Rows for a window's words and one more: a power of two, so that `&` wraps a position."""
+    return 1 << (2 * reach + 1).bit_length()
 
 
 @inlined
@@ -66,9 +71,9 @@ def move_ngrams(inputs: Inputs, parts: Parts, kept: Floats) -> None:
 
 
 @inlined
-def prefetch_half(inputs: Inputs, word: int, half: int) -> None:
-    """Half 0 or 1 of the word's rows. All at once would overrun the CPU's queue, and stall it."""
-    parts = parts_of(inputs, word)
+def fetch_ahead(inputs: Inputs, words: Ids, position: int, half: int) -> None:
+    """Prefetch half 0 or 1 of a later word's rows: all at once would overrun the CPU's queue."""
+    parts = parts_of(inputs, words[min(position + AHEAD, len(words) - 1)])
     if half == 0:
         prefetch_rows(inputs.matrix, parts.own)
     for n in range(parts.first + 1 - half, parts.stop, 2):

@@ -81,14 +81,14 @@ def step_one(
 
 @inlined
 def step_many(
-    group: Group, count: int, outputs: Floats, tile: Tile, rate: float, sampled: bool, chance: float
+    group: Group, count: int, outputs: Floats, tile: Tile, rate: float, thin: bool, chance: float
 ) -> Any:
     """Learn from the group's first `count` inputs, and return the losses.
 
     With the inputs as the rows of X and the targets as those of U, that is three small matrix
     products: G follows from X Uᵀ, and then X += G U and U += Gᵀ X.
 
-    If `sampled`, the last product costs a third, and is right on average. The first target moves as
+    With `thin`, the last product costs a third, and is right on average. The first target moves as
     it should. Of the others only one does, by 1 / share times as much; `chance`, uniform on 0..1,
     draws it by its share of their |g|.
     """
@@ -97,7 +97,7 @@ def step_many(
     prefetch_rows(outputs, tile.upcoming)
     drawn, share = _draw_target(sizes, len(tile.rows), chance, group.columns)
     _move_inputs(group, count, outputs, tile)
-    if sampled:
+    if thin:
         _move_two_targets(group, count, outputs, tile, 0, drawn, np.float32(1) / share)
     else:
         for k in range(0, len(tile.rows), 2):
@@ -163,7 +163,7 @@ def _move_inputs(group: Group, count: int, outputs: Floats, tile: Tile) -> None:
 
 @inlined
 def _move_two_targets(
-    group: Group, count: int, outputs: Floats, tile: Tile, a: int, b: int, b_scale: float
+    group: Group, count: int, outputs: Floats, tile: Tile, a: int, b: int, b_scale: Any
 ) -> None:
     """Rows a and b of U += Gᵀ X. A column past the tile's end holds zeros, and moves nothing."""
     vectors, _, slots, g, columns = group

@@ -41,7 +41,8 @@ def draw_windows(
     """Subsample each (start, stop) block of `ids`, and give each word left a window. Counts them.
 
     The radius walks 1, 2, … widest, widest, … 2, 1 from a random point. So it is uniform for each
-    word, as in the word2vec tool, and yet neither end of the window ever moves back.
+    word, as in the word2vec tool, and yet neither end of the window ever moves back. At an even
+    width that holds for each side, but the right side is short when the left is long.
 
     No window crosses a negative id, which ends a line, or a block's edge. A word alone between two
     such bounds has no context and is dropped.

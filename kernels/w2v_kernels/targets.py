@@ -21,7 +21,6 @@ class Targets(NamedTuple):
     rows: Ids
     signs: Floats
     like: Rows
-    sampled: bool  # see `negative_sampling.step_many`
 
 
 class Tile(NamedTuple):
@@ -30,17 +29,17 @@ class Tile(NamedTuple):
     upcoming: Rows  # a later position's: a step fetches them while it waits for σ
 
 
-def new_targets(positions: int, negatives: int, sampled: bool = False) -> Targets:
+def new_targets(positions: int, negatives: int) -> Targets:
     tiles = -(-(1 + negatives) // _WIDEST_TILE)
     width = -(-(1 + negatives) // tiles)
     signs = zero_matrix(tiles, LANES)
     filler = tiles * width - 1 - negatives
     signs[:, :width] = np.reshape([1] + [-1] * negatives + [0] * filler, (tiles, width))
-    return Targets(np.zeros((positions, tiles * width), np.int32), signs, (0,) * width, sampled)
+    return Targets(np.zeros((positions, tiles * width), np.int32), signs, (0,) * width)
 
 
 @inlined
 def tile_of(targets: Targets, position: int, number: int) -> Tile:
-    rows, signs, like, _ = targets
+    rows, signs, like = targets
     at, later = number * len(like), min(position + AHEAD, len(rows) - 1)
     return Tile(take(rows, position, at, like), load(signs, number, 0), take(rows, later, at, like))

@@ -11,24 +11,18 @@ import json
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from processes import W2V, run
-
-from w2v_kernels.targets import new_targets
-from w2vcli.formats.loading import load_vectors
-from w2vcli.train.windows import keep_probabilities
 
 GENSIM = """
 import sys, gensim
-corpus, out, model, dim, negative, epochs, min_count = sys.argv[1:]
+corpus, out, model, dim, negative, epochs, min_count, window = sys.argv[1:]
 gensim.models.Word2Vec(
     corpus_file=corpus, sg=model == "skipgram", alpha=0.025 if model == "skipgram" else 0.05,
     vector_size=int(dim), negative=int(negative), epochs=int(epochs), min_count=int(min_count),
-    window=5, sample=1e-3, workers=2,
+    window=int(window), sample=1e-3, workers=2,
 ).wv.save_word2vec_format(out, binary=True)
 """
 GENSIM_SCAN = """
@@ -45,6 +39,19 @@ read_corpus(Texts(["load the kernels"]), CorpusConfig(min_count=1))
 start = time.perf_counter()
 read_corpus([sys.argv[1]], CorpusConfig())
 print(time.perf_counter() - start)
+"""
+MATRIX_PRODUCT_RATE = """
+import timeit, numpy, threadpoolctl
+matrix = numpy.ones((2000, 2000), numpy.float32)
+with threadpoolctl.threadpool_limits(2):
+    print(2 * 2000**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1)))
+"""
+WINDOWS = """
+import sys
+from w2vcli.formats.loading import load_vectors
+from w2vcli.train.windows import keep_probabilities
+counts = load_vectors(sys.argv[1]).vocabulary.counts
+print(counts @ keep_probabilities(counts, 1e-3))
 """
 
 
@@ -65,13 +72,14 @@ class Case(NamedTuple):
     negative: int = 5
     epochs: int = 1
     min_count: int = 5
+    window: int = 5
     rewrite: object = None  # makes another corpus, line by line
     others: tuple = ()  # names and options of more jobs of ours, to set beside gensim's
 
     def options(self):
         return (
             f"--model {self.model} --dim {self.dim} --negative {self.negative} "
-            f"--epochs {self.epochs} --min-count {self.min_count}"
+            f"--epochs {self.epochs} --min-count {self.min_count} --window {self.window}"
         )
 
 
@@ -96,6 +104,7 @@ CASES = {
         for name, changes in VARIANTS.items()
         for model in ("cbow", "skipgram")
     },
+    "skipgram-window": Case("skipgram", window=10),  # here every negative's row moves
     "lsa": Case("cbow", epochs=5, others=(("lsa", "--model lsa"),)),
     "glove": Case("skipgram", epochs=5, others=(("glove", f"--model glove {GLOVE}"),)),
 }
@@ -105,23 +114,17 @@ def spread(values):
     return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def matrix_product_rate():
-    """In operations a second, on all cores."""
-    matrix, seconds = np.ones((2000, 2000), np.float32), []
-    for _ in range(5):
-        start = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - start)
-    return 2 * len(matrix) ** 3 / min(seconds)
+def measured(script, *arguments):
+    """In a process of its own: a child's peak memory would count what this one has held."""
+    return float(run([sys.executable, "-c", script, *arguments]).output)
 
 
 def operations(case, model):
-    """Multiplications and additions in the three products, less padding and what is sampled out."""
-    counts = load_vectors(model).vocabulary.counts
-    windows = case.epochs * counts @ keep_probabilities(counts, 1e-3)
-    targets, tiles = 1 + case.negative, len(new_targets(0, case.negative).signs)
-    products = 3 * targets if case.model == "cbow" else 6 * (2 * targets + 2 * tiles)
-    return 2 * case.dim * products * windows
+    """Multiplications and additions in the three products, less padding and what is thinned out."""
+    targets, tiles = 1 + case.negative, -(-(1 + case.negative) // 8)
+    moved = 2 * tiles if case.window <= 5 else targets
+    products = 3 * targets if case.model == "cbow" else (case.window + 1) * (2 * targets + moved)
+    return 2 * case.dim * products * case.epochs * measured(WINDOWS, model)
 
 
 def report(name, result, vectors, scorer):
@@ -146,13 +149,10 @@ def time_compilation(folder):
 
 
 def time_reading(corpus, rounds):
-    def seconds(script):
-        return float(run([sys.executable, "-c", script, corpus]).output)
-
-    ours, theirs = [seconds(OUR_READ)], []
+    ours, theirs = [measured(OUR_READ, corpus)], []
     for _ in range(rounds):
-        theirs.append(seconds(GENSIM_SCAN))
-        ours.append(seconds(OUR_READ))
+        theirs.append(measured(GENSIM_SCAN, corpus))
+        ours.append(measured(OUR_READ, corpus))
     print_ratio("reading", ours, theirs)
 
 
@@ -171,7 +171,7 @@ def rewritten(corpus, rewrite, folder):
 def time_case(name, arguments, folder):
     case, model, small = CASES[name], folder / "model.w2v", folder / "small.txt"
     corpus = rewritten(arguments.corpus, case.rewrite, folder) if case.rewrite else arguments.corpus
-    scorer = None if case.rewrite else arguments.scorer
+    scorer = None if case.rewrite is many_words else arguments.scorer
     jobs = {case.model: case.options(), **dict(case.others)}
     train = {job: [*W2V, "train", "--threads", 2, *jobs[job].split(), "-qo", model] for job in jobs}
     with corpus.open("rb") as file:
@@ -186,22 +186,23 @@ def time_case(name, arguments, folder):
             result = run([*train[job], corpus, "--json"])
             ours[job].append(result.seconds)
             report(job, result, model, scorer if job != "one thread" else None)
-            if job == case.model:
+            if job == case.model and not case.rewrite:
                 rate = operations(case, model) / json.loads(result.output)["train_seconds"]
-                shares.append(rate / matrix_product_rate())
+                shares.append(rate / measured(MATRIX_PRODUCT_RATE))
         if turn < arguments.rounds:
             binary = model.with_suffix(".bin")
-            result = run([sys.executable, "-c", GENSIM, corpus, binary, *case[:5]])
+            result = run([sys.executable, "-c", GENSIM, corpus, binary, *case[:6]])
             theirs.append(result.seconds)
             report("gensim", result, binary, scorer)
 
     for job in jobs:
         if job == "one thread":
-            gains = np.divide(ours[job], ours[case.model])
+            gains = [one / two for one, two in zip(ours[job], ours[case.model], strict=True)]
             print(f"{name}, two threads against one: {spread(gains)} x")
         else:
             print_ratio(f"{name}, {job}", ours[job], theirs)
-    print(f"{name}, share of the matrix-product rate: {spread(shares)}", flush=True)
+    if shares:
+        print(f"{name}, share of the matrix-product rate: {spread(shares)}", flush=True)
 
 
 def main():
@@ -212,7 +213,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--scorer")
     arguments = parser.parse_args()
-    print(f"a large matrix product: {matrix_product_rate() / 1e9:.0f} GFLOP/s", flush=True)
+    print(f"a large matrix product: {measured(MATRIX_PRODUCT_RATE) / 1e9:.0f} GFLOP/s", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.cases:
             if name == "compile":

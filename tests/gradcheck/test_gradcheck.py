@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from w2v_kernels import word2vec as kernels
+from w2vcli.gradcheck import word2vec
 from w2vcli.gradcheck.check import Problem, compare
 from w2vcli.gradcheck.losses import LOSSES
 
@@ -28,7 +28,7 @@ def test_an_unknown_loss_lists_the_known(w2v):
 
 
 def test_a_kernel_that_forgets_one_rows_update_is_caught(w2v, monkeypatch):
-    real = kernels.skipgram
+    real = word2vec.skipgram
 
     def forgetful(inputs, outputs, windows, *rest):
         before = outputs[windows.words[0]].copy()
@@ -36,7 +36,7 @@ def test_a_kernel_that_forgets_one_rows_update_is_caught(w2v, monkeypatch):
         outputs[windows.words[0]] = before
         return result
 
-    monkeypatch.setattr(kernels, "skipgram", forgetful)
+    monkeypatch.setattr(word2vec, "skipgram", forgetful)
     run = w2v("gradcheck", "skipgram")
     assert run.fails_with("wrong for skipgram (outputs):")
     assert [line.split("\t")[-1] for line in run.out.splitlines()] == ["ok", "WRONG"]

@@ -5,23 +5,24 @@ from functools import partial
 import numpy as np
 import pytest
 
-from w2v_kernels import word2vec
+from w2v_kernels.cbow import cbow
 from w2v_kernels.copies import Copies, redirect
 from w2v_kernels.inputs import Inputs
 from w2v_kernels.matrices import zero_matrix
 from w2v_kernels.sampling import Reach, Windows, draw_windows
+from w2v_kernels.skipgram import skipgram
 from w2v_kernels.targets import new_targets
 
 WORDS, NGRAMS = 7, 5  # so few that words repeat in windows and among negatives
 ROW_RATES = np.linspace(0.5, 1.5, WORDS + NGRAMS, dtype=np.float32)
 
 
-def skipgram_step(vectors, outputs, rows, signs, rate, position, sampled):
+def skipgram_step(vectors, outputs, rows, signs, rate, position, thin):
     """Returns the loss and the inputs' moves."""
     z = signs * (vectors @ outputs[rows].T)
     g = rate * signs / (1 + np.exp(z))
     moves, scales = g @ outputs[rows], np.ones(len(rows))
-    if sampled and len(rows) > 1:  # only the first target and a drawn one move
+    if thin and len(rows) > 1:  # only the first target and a drawn one move
         shares = abs(g[:, 1:]).sum(axis=0) / abs(g[:, 1:]).sum()
         drawn = np.searchsorted(shares.cumsum(), position * 40503 % 65536 / 65536)
         scales[1:] = (np.arange(len(shares)) == drawn) / shares
@@ -39,8 +40,8 @@ def cbow_step(vectors, outputs, rows, signs, rate, position):
 
 
 STEPS = {
-    "skipgram": partial(skipgram_step, sampled=False),
-    "sampled": partial(skipgram_step, sampled=True),
+    "skipgram": partial(skipgram_step, thin=False),
+    "thin": partial(skipgram_step, thin=True),
     "cbow": cbow_step,
 }
 
@@ -97,10 +98,8 @@ class Problem:
         first, members = np.cumsum([0, *map(len, self.ngrams)]), np.concatenate(self.ngrams)
         tables = first.astype(np.int32), members.astype(np.int32), ROW_RATES, *copies
         matrices = Inputs(self.inputs, *tables), self.outputs
-        scratch = word2vec.new_scratch(self.dim, self.reach)
-        kernel = word2vec.cbow if model == "cbow" else word2vec.skipgram
-        targets = self.targets._replace(sampled=model == "sampled")
-        return kernel(*matrices, self.windows, targets, self.reach, rate, scratch)
+        kernel = cbow if model == "cbow" else partial(skipgram, thin_moves=model == "thin")
+        return kernel(*matrices, self.windows, self.targets, self.reach, rate)
 
     def expected(self, model, rate):
         matrices = self.inputs.astype(float), self.outputs.astype(float)
@@ -149,7 +148,7 @@ def test_skipgrams_drawn_targets_follow_the_gradient_on_average():
     for i, rows in enumerate(problem.drawn):
         x = inputs[[words[j] for j in range(starts[i], stops[i]) if j != i]]
         np.add.at(exact, rows, rate * (signs / (1 + np.exp(signs * (x @ outputs[rows].T)))).T @ x)
-    problem.run("sampled", rate)
+    problem.run("thin", rate)
     assert np.linalg.norm(problem.outputs - outputs - exact) < 0.05 * np.linalg.norm(exact)
 
 

@@ -27,6 +27,12 @@ class Encoded:
     counts: Longs
     tokens: int
 
+    def ids_of(self, text: str) -> Ids:
+        """The id of each word between white space. A new word joins with a count of 0."""
+        ids = self.words.add(text)
+        self.counts = with_room(self.counts, len(self.words))[: len(self.words)]
+        return ids
+
 
 class Encoder:
     """Chunks between white space are interned in a kernel; Python tokenises each only once."""

@@ -6,7 +6,6 @@ from w2v_kernels.intern import DROPPED
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import SPAN
 from w2vcli.corpus.encoder import Encoded
-from w2vcli.corpus.strings import with_room
 from w2vcli.tokenizer import PHRASE_JOINER
 
 ROUNDS = 2  # the second makes new_york_times
@@ -41,8 +40,7 @@ def join_phrases(encoded: Encoded, pairs: frozenset[str]) -> None:
     if not pairs:
         return
     listed = " ".join(f"{pair} {pair.replace(' ', PHRASE_JOINER)}" for pair in sorted(pairs))
-    firsts, seconds, phrase_ids = encoded.words.add(listed).reshape(-1, 3).T
-    encoded.counts = with_room(encoded.counts, len(encoded.words))[: len(encoded.words)]
+    firsts, seconds, phrase_ids = encoded.ids_of(listed).reshape(-1, 3).T
     keys = firsts.astype(np.int64) << 32 | seconds
     order = np.argsort(keys)
     _join(encoded, keys[order], phrase_ids[order])

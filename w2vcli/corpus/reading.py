@@ -13,7 +13,7 @@ from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
 from w2vcli.corpus.phrases import ROUNDS, find_phrases, join_phrases
 from w2vcli.corpus.scripts import ScriptWatch
-from w2vcli.corpus.strings import runs_of, with_room
+from w2vcli.corpus.strings import runs_of
 from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.formats.opening import Source
@@ -116,9 +116,7 @@ def _keep_vocabulary(
 
 def _ids_of(known: Vocabulary, encoded: Encoded) -> Ids:
     """A foreign word may hold white space. No token does, so any unlikely stand-in serves."""
-    ids = encoded.words.add(" ".join(word.translate(_NO_GAPS) or "\0" for word in known))
-    encoded.counts = with_room(encoded.counts, len(encoded.words))[: len(encoded.words)]
-    return ids
+    return encoded.ids_of(" ".join(word.translate(_NO_GAPS) or "\0" for word in known))
 
 
 def _renumber(ids: Ids, new_ids: Ids) -> tuple[Ids, int]:

@@ -4,16 +4,17 @@ Where an input is the mean of several rows (CBOW's context, a word's n-grams), e
 mean's whole change, as in the word2vec tool and fastText. So the formulas here evaluate the mean,
 but let a nudge to one of its rows through undivided.
 
-Skip-gram is checked with every negative moving. Its sampled form equals that only on average.
+Skip-gram is checked with every negative moving. With `thin_moves` it equals that only on average.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels import word2vec as kernels
+from w2v_kernels.cbow import cbow
 from w2v_kernels.inputs import Inputs
 from w2v_kernels.sampling import Reach, Windows, draw_windows
+from w2v_kernels.skipgram import skipgram
 from w2v_kernels.targets import new_targets
 from w2vcli.arrays import Floats, Ids
 from w2vcli.gradcheck.check import (
@@ -61,10 +62,9 @@ def negative_sampling(architecture: str, subwords: bool, random: np.random.Gener
         return np.logaddexp(0, -scores[:, 0]).sum() + np.logaddexp(0, scores[:, 1:]).sum()
 
     def step(moved: Parameters, rate: float) -> None:
-        kernel = kernels.skipgram if architecture == "skipgram" else kernels.cbow
+        kernel = skipgram if architecture == "skipgram" else cbow
         inputs = Inputs(moved["inputs"], first, ngrams, np.ones(len(moved["inputs"]), np.float32))
-        scratch = kernels.new_scratch(DIM, REACH)
-        kernel(inputs, moved["outputs"], windows, targets, REACH, rate, scratch)
+        kernel(inputs, moved["outputs"], windows, targets, REACH, rate)
 
     return Problem(start, loss, gradient_of_step(start, step))
 

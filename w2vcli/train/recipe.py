@@ -18,7 +18,7 @@ _LEAST_KEPT_SHARE, _LEAST_KEPT_TOKENS = 0.3, 1000
 @dataclass(frozen=True, kw_only=True)
 class RecipeConfig(CbowConfig):
     window: int = 10
-    negative: int = 11  # with the true word, two full tiles
+    negative: int = 11  # with the true word, two tiles of six
     sample: float = 5e-5
     lr: float = 0.1
     epochs: int = 6

@@ -9,7 +9,7 @@ from w2vcli.train.engines import EngineConfig
 
 NOISE_POWER = 0.75
 _SMALL_STEP = 0.16  # the rate times the inputs in a window
-_NARROW_WINDOW = 5  # at an even width, its six inputs at most fill one tile
+_NARROW_WINDOW = 5  # at an even width it has six inputs at most, which the kernel takes at once
 Architecture = Literal["skipgram", "cbow"]
 
 
@@ -40,7 +40,7 @@ class Word2VecConfig(EngineConfig):
         return Reach(other_side, self.window, even_width=self.window <= _NARROW_WINDOW)
 
     @property
-    def samples_moves(self) -> bool:
+    def thin_moves(self) -> bool:
         """Whether skip-gram may move only some negatives' rows in a step, which is faster.
 
         The noise costs nothing if steps are small and the outputs are no part of the vectors.

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
-from w2v_kernels import word2vec as kernels
+from w2v_kernels.cbow import cbow
 from w2v_kernels.copies import redirect
 from w2v_kernels.inputs import Inputs
 from w2v_kernels.sampling import AliasTable, draw_targets
+from w2v_kernels.skipgram import skipgram
 from w2v_kernels.targets import new_targets
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.hot_rows import SharedMatrix
@@ -34,20 +36,20 @@ class Word2VecTrainer:
 
     def new_learner(self) -> Learn:
         config, inputs, outputs = self.config, self.matrices["inputs"], self.matrices["outputs"]
-        kernel = kernels.skipgram if config.architecture == "skipgram" else kernels.cbow
+        thinned = partial(skipgram, thin_moves=config.thin_moves)
+        kernel = thinned if config.architecture == "skipgram" else cbow
         buffer = self.windows.new_buffer()
-        targets = new_targets(self.windows.capacity, config.negative, config.samples_moves)
+        targets = new_targets(self.windows.capacity, config.negative)
 
         def learn(job: Job) -> Outcome:
             windows = self.windows.draw(job, buffer)
             rows = targets.rows[: len(windows.words)]
             draw_targets(windows.words, self.noise, config.noise_reuse, job.seed // 2, rows)
             rate = job.rate(config.lr)
-            scratch = kernels.new_scratch(config.dim, config.window)
             with inputs.lend_copies() as own_inputs, outputs.lend_copies() as own_outputs:
                 redirect(rows.ravel(), own_outputs)
                 table = Inputs(inputs.whole, *self.ngrams, self.rates, own_inputs)
-                return kernel(table, outputs.whole, windows, targets, config.window, rate, scratch)
+                return kernel(table, outputs.whole, windows, targets, config.window, rate)
 
         return learn
 
