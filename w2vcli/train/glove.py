@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from w2v_kernels.cooccurrence import Cells
 from w2v_kernels.glove import BIAS, Side, learn_cells
 from w2v_kernels.matrices import zero_matrix
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Floats
 from w2vcli.choices import Combine, Sides
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
@@ -18,7 +17,7 @@ from w2vcli.report import note
 from w2vcli.train.combine import combined_model
 from w2vcli.train.config import ModelConfig, bytes_of
 from w2vcli.train.counting import harmonic_window, subsampled
-from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.loop import Job, Learn, epoch_order, run_epochs
 from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import gentle_sample
 from w2vcli.train.tiles import Tiles
@@ -101,7 +100,8 @@ class GloveTrainer:
         contexts = Side(learned["outputs"], learned["output_scalars"])
 
         def learn(job: Job) -> tuple[float, int]:
-            cells = self._tiles[_tile_order(self.chunks, config.seed, job.epoch)[job.chunk]]
+            order = epoch_order(self.chunks, config.seed, job.epoch, stream=self.chunks)
+            cells = self._tiles[order[job.chunk]]
             logs, weights = logs_and_weights(cells, config.x_max)
             rate = np.float32(config.lr * (1 - job.done) if config.decay else config.lr)
             return learn_cells(words, contexts, cells, logs, weights, rate, config.dim), len(cells)
@@ -112,8 +112,3 @@ class GloveTrainer:
         """With an error of 1 to spare: where all counts are near 1, zeros fit them perfectly."""
         logs, weights = logs_and_weights(self._tiles[tile], self._config.x_max)
         return float((weights * (logs * logs + 1)).sum()) / 2
-
-
-@lru_cache(maxsize=2)
-def _tile_order(tiles: int, seed: int, epoch: int) -> Longs:
-    return np.random.default_rng([seed, epoch, tiles]).permutation(tiles)

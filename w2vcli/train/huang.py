@@ -1,7 +1,6 @@
 """Huang's model: a local and a global network, trained together on a ranking loss."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
 from w2vcli.train.config import ModelConfig
-from w2vcli.train.loop import Job, Learn, run_epochs
+from w2vcli.train.loop import Job, Learn, epoch_order, run_epochs
 from w2vcli.train.memory import require_rows
 from w2vcli.train.recipe import eased
 from w2vcli.train.windows import keep_probabilities
@@ -139,15 +138,10 @@ class HuangTrainer:
     def _positions(self, job: Job) -> Longs:
         """Where the job's windows end, shuffled. Only the word that is scored is subsampled."""
         ids, random = self._corpus.ids, np.random.default_rng(job.seed)
-        order = _piece_order(self._pieces, self._config.seed, job.epoch)
+        order = epoch_order(self._pieces, self._config.seed, job.epoch, stream=_PIECE)
         starts = order[job.chunk :: self.chunks] * self._piece
         positions = (starts[:, None] + np.arange(self._piece)).ravel()
         positions = positions[(positions > 0) & (positions < len(ids))]
         positions = positions[(ids[positions] >= 0) & (ids[positions - 1] >= 0)]
         kept = random.random(len(positions)) < self._keep[ids[positions]]
         return random.permutation(positions[kept])
-
-
-@lru_cache(maxsize=2)
-def _piece_order(pieces: int, seed: int, epoch: int) -> Longs:
-    return np.random.default_rng([seed, epoch, _PIECE]).permutation(pieces)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import takewhile
 from queue import SimpleQueue
 from typing import NamedTuple, Protocol
@@ -127,6 +128,12 @@ def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[flo
 def _jobs(epoch: int, epochs: int, chunks: int, seed: int, wanted: range) -> list[Job]:
     seeds = np.random.default_rng([seed, epoch]).integers(2**63, size=wanted.stop)
     return [Job(epoch, k, (epoch + k / chunks) / epochs, int(seeds[k])) for k in wanted]
+
+
+@lru_cache(maxsize=2)
+def epoch_order(pieces: int, seed: int, epoch: int, stream: int) -> Longs:
+    """A trainer's pieces in that epoch's order. `stream` keeps it apart from the jobs' seeds."""
+    return np.random.default_rng([seed, epoch, stream]).permutation(pieces)
 
 
 def _diverged(epoch: int) -> W2vError:
