@@ -14,7 +14,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from w2vcli.choices import Combine
 from w2vcli.corpus import Texts
 from w2vcli.corpus.text import text_blocks
 from w2vcli.errors import W2vError
@@ -22,11 +21,12 @@ from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import evaluate_pairs
-from w2vcli.formats.atomic import replacing
+from w2vcli.io.atomic import replacing
 from w2vcli.plots.figure import drawing
+from w2vcli.train.choices import Combine
 from w2vcli.train.combine import combine
 from w2vcli.train.running import train_model
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors
 
 Run = dict[str, Any]  # the scores, the seconds of training, and each epoch's loss
 SCORES = ("semantic", "syntactic", "similarity")

@@ -3,10 +3,10 @@
 import numpy as np
 
 from w2vcli.formats.native import save_model
-from w2vcli.subwords import Subwords, ngrams_of
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Model, Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.subwords import Subwords, ngrams_of
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.vectors import Model, Vectors
 
 ROYALS = {
     "king": [1, 1, 0],

@@ -9,7 +9,6 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from w2vcli.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
 from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.pairs import read_pairs
@@ -17,10 +16,11 @@ from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import evaluate_pairs
 from w2vcli.formats.export import export as save
 from w2vcli.formats.loading import load_model as load
-from w2vcli.formats.opening import Source
-from w2vcli.query import analogy, similar, similarity
-from w2vcli.tokenizer import TokenizerKind
-from w2vcli.vectors import Model, Vectors
+from w2vcli.io.opening import Source
+from w2vcli.text.tokenizer import TokenizerKind
+from w2vcli.train.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
+from w2vcli.vectors.query import analogy, similar, similarity
+from w2vcli.vectors.vectors import Model, Vectors
 
 __all__ = [
     "Model",

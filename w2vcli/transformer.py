@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from w2vcli.arrays import Floats
-from w2vcli.classify.embedding import embed_texts
 from w2vcli.formats.loading import load_vectors
-from w2vcli.formats.opening import Source
-from w2vcli.vectors import Vectors
+from w2vcli.io.opening import Source
+from w2vcli.vectors.embedding import embed_texts
+from w2vcli.vectors.vectors import Vectors
 
 
 class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -26,7 +26,7 @@ _OPTIONS = {
 def _cache_folder() -> Path | None:
     """Numba misses an edit to a callee in another file, so all sources name the folder."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("w2v") / "kernels"
     folder = Path(root) / digest.hexdigest()[:16]

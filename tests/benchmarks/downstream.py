@@ -58,7 +58,7 @@ def crossover(vectors, rest):
     from w2vcli.classify.data.labels import relabel, two_sides
     from w2vcli.classify.data.reading import read_dataset
     from w2vcli.classify.data.splitting import split_dataset
-    from w2vcli.classify.sentiment import train_sentiment
+    from w2vcli.classify.text.sentiment import train_sentiment
     from w2vcli.formats.loading import load_vectors
 
     parser = argparse.ArgumentParser()

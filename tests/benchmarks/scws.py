@@ -5,10 +5,10 @@ python tests/benchmarks/scws.py SCWS SENSES...
 
 import sys
 
+from w2vcli.evaluate.contextual import MEASURES, contextual_scores
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.similarity import evaluate_pairs
 from w2vcli.formats.loading import load_vectors
-from w2vcli.senses.scoring import MEASURES, contextual_scores
 
 
 def main(scws, *files):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from w2vcli.formats.native import save_model
-from w2vcli.subwords import Subwords
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Model, Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.subwords import Subwords
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.vectors import Model, Vectors
 
 DIM = 8
 FILLERS = ["a", "and", "i", "it", "the", "this", "film", "story", "scene", "acting", "not", "café"]

@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from w2vcli.classify.embedding import BATCH_TEXTS
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.transformer import TextEmbedder
+from w2vcli.vectors.embedding import BATCH_TEXTS
 
 TEXTS = ["Good, good film!", "", "zzz", "New York gooood"]
 COPIES = BATCH_TEXTS // 2  # of a few lines, to fill more than a batch

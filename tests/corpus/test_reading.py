@@ -13,7 +13,7 @@ from xopen import xopen
 from w2vcli.corpus import CorpusConfig, Texts, encoder, phrases, read_corpus, text
 from w2vcli.corpus.strings import Strings
 from w2vcli.errors import W2vError
-from w2vcli.tokenizer import Tokenizer
+from w2vcli.text.tokenizer import Tokenizer
 
 PROSE = (
     "The café opened early, and the owner was naïve.\nThe crème brûlée sold well that day.\n" * 9

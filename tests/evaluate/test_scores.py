@@ -10,12 +10,12 @@ from gensim.test.utils import datapath
 from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
 from scipy.stats import spearmanr
 
-from w2vcli import query
 from w2vcli.evaluate import analogy
 from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.questions import Question, read_questions
 from w2vcli.evaluate.similarity import spearman
-from w2vcli.inventory import Inventory
+from w2vcli.vectors import query
+from w2vcli.vectors.inventory import Inventory
 
 QUESTIONS = """: family
 Man King Woman Queen

@@ -17,7 +17,7 @@ from w2vcli.errors import W2vError
 from w2vcli.formats import loading
 from w2vcli.formats.export import export
 from w2vcli.formats.loading import load_vectors
-from w2vcli.vectors import Model
+from w2vcli.vectors.vectors import Model
 
 CASES = Path(__file__).parents[1] / "cases" / "vectors"
 GOOD = sorted(path.name for path in CASES.iterdir() if not path.name.startswith("bad-"))

@@ -13,9 +13,9 @@ from w2vcli.errors import W2vError
 from w2vcli.formats.container import write_container
 from w2vcli.formats.loading import load_model
 from w2vcli.formats.native import pack_model, read_model, save_model
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Model, Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.vectors import Model, Vectors
 
 # Written as docs/formats.md describes version 1, without the product's writer. Never change it.
 VERSION_1_RECORD = {

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sample_vectors import royals_with_subwords, save
 
-from w2vcli import query
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.formats.export import export
-from w2vcli.formats.lines import split_lines
 from w2vcli.formats.loading import load_model, load_vectors
-from w2vcli.vectors import Model, Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.io.lines import split_lines
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors import query
+from w2vcli.vectors.vectors import Model, Vectors
 
 CASES = Path(__file__).parents[1] / "cases" / "vectors"
 AWKWARD = [

@@ -16,8 +16,8 @@ from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.loading import load_vectors
 from w2vcli.senses.choosing import TEMPERATURE
 from w2vcli.senses.labelling import Labeller, labelled
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
 
 
 def topics(run):

@@ -11,7 +11,9 @@ from w2vcli.senses.training import learned_offsets
 
 @pytest.fixture
 def train(planted, w2v, monkeypatch):
-    monkeypatch.setattr("w2vcli.train.recipe.recipe_defaults", lambda corpus: {"epochs": 20})
+    monkeypatch.setattr(
+        "w2vcli.train.word2vec.recipe.recipe_defaults", lambda corpus: {"epochs": 20}
+    )
 
     def run(*options, corpus=planted / "corpus.txt", base=planted / "base.w2v"):
         return w2v(

@@ -11,8 +11,9 @@ from gensim.test.utils import datapath
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
-from w2vcli.train import counting, glove, lsa, textbook
+from w2vcli.train.counts import counting, glove, lsa
 from w2vcli.train.running import train_model
+from w2vcli.train.word2vec import textbook
 
 GLOVE = "--model glove --epochs 2"
 LSA = "--model lsa"

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from w2v_kernels.matrices import zero_matrix
-from w2v_kernels.merging import add_changes, apply_sums, take_changes
+from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.word2vec.merging import add_changes, apply_sums, take_changes
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import load_model

@@ -9,12 +9,12 @@ import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
-from w2v_kernels.sampling import Reach
+from w2v_kernels.word2vec.sampling import Reach
 from w2vcli.arrays import unit_rows
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 from w2vcli.formats.loading import load_model
 from w2vcli.train.loop import Job
-from w2vcli.train.windows import WindowSource, keep_probabilities
+from w2vcli.train.word2vec.windows import WindowSource, keep_probabilities
 
 QUICK = ["--model", "skipgram", "--epochs", 2, "--dim", 16, "--threads", 1]
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v_kernels.adam import adam_step
-from w2v_kernels.bags import sum_bags, update_bags
+from w2v_kernels.classify.adam import adam_step
+from w2v_kernels.classify.bags import sum_bags, update_bags
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.bags import Bags
 from w2vcli.classify.config import DescentConfig

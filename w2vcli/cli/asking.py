@@ -11,10 +11,10 @@ from w2vcli.cli.output import Cell, print_json, print_lines, print_rows
 from w2vcli.cli.standard_input import Answer, answer_lines
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import check_one_stream
-from w2vcli.inventory import split_label
-from w2vcli.query import Query
-from w2vcli.vectors import Vectors
+from w2vcli.io.opening import check_one_stream
+from w2vcli.vectors.inventory import split_label
+from w2vcli.vectors.query import Query
+from w2vcli.vectors.vectors import Vectors
 
 Rows = Sequence[Sequence[Cell]]
 _Asked = tuple[list[str], Query]

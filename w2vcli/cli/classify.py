@@ -27,7 +27,7 @@ from w2vcli.errors import UsageError
 from w2vcli.report import note
 
 if TYPE_CHECKING:
-    from w2vcli.classify.task import Trial
+    from w2vcli.classify.text.task import Trial
 
 app = typer.Typer()
 
@@ -89,8 +89,8 @@ def sentiment(
     """Train a classifier of texts, for sentiment or any other labels, and score it."""
     from w2vcli.classify.data.examples import ReadOptions
     from w2vcli.classify.data.reading import files_in, read_dataset
-    from w2vcli.classify.sentiment import train_sentiment
-    from w2vcli.classify.storage import save_classifier
+    from w2vcli.classify.text.sentiment import train_sentiment
+    from w2vcli.classify.text.storage import save_classifier
     from w2vcli.formats.loading import load_vectors
     from w2vcli.plots.sweep import draw_sweep
 
@@ -122,7 +122,7 @@ def _one_each(
 
 
 def _check_outputs(model: Path | None, plot: Path | None, inputs: list[Path]) -> None:
-    from w2vcli.formats.atomic import check_output
+    from w2vcli.io.atomic import check_output
     from w2vcli.plots.figure import check_picture
 
     if "-" in (str(model), str(plot)):
@@ -169,7 +169,7 @@ def ner(
 ) -> None:
     """Train a tagger of named entities with the vectors and without, and score both."""
     from w2vcli.classify.data.conll import read_tagged
-    from w2vcli.classify.ner import evaluate_ner
+    from w2vcli.classify.ner.tagger import evaluate_ner
     from w2vcli.formats.loading import load_vectors
 
     split = read_tagged(train, *_one_each(dev, test, "Join the files."), seed, encoding)

@@ -25,8 +25,8 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
 
 if TYPE_CHECKING:
-    from w2vcli.compare import Column
     from w2vcli.evaluate.bootstrap import Estimate
+    from w2vcli.evaluate.compare import Column
 
 app = typer.Typer()
 _RULES = (
@@ -59,7 +59,7 @@ def compare(
 ) -> None:
     """Score several sets of vectors on the same tasks, with all else held fixed."""
     from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.compare import (
+    from w2vcli.evaluate.compare import (
         analogy_task,
         compare_vectors,
         ner_task,

@@ -20,13 +20,13 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError
-from w2vcli.formats.opening import is_typed
+from w2vcli.io.opening import is_typed
 from w2vcli.report import note
 
 if TYPE_CHECKING:
     from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.classify.metrics import Confusion
-    from w2vcli.classify.scoring import Mistake, Scored
+    from w2vcli.classify.text.metrics import Confusion
+    from w2vcli.classify.text.scoring import Mistake, Scored
 
 app = typer.Typer()
 LONGEST_TEXT = 200
@@ -87,9 +87,9 @@ def confusion_matrix(
 def _score(
     model: Path | None, data: list[Path] | None, options: "ReadOptions", all_rows: bool
 ) -> "Scored":
-    from w2vcli.classify import scoring
     from w2vcli.classify.data.reading import read_dataset
-    from w2vcli.classify.storage import load_classifier
+    from w2vcli.classify.text import scoring
+    from w2vcli.classify.text.storage import load_classifier
 
     if model and data:
         classifier, origin = load_classifier(model)

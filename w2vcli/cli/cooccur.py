@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli.choices import Sides
 from w2vcli.cli.options import (
     CorpusPaths,
     Encoding,
@@ -15,7 +14,8 @@ from w2vcli.cli.options import (
     top,
 )
 from w2vcli.cli.output import print_json, print_rows
-from w2vcli.tokenizer import TokenizerKind
+from w2vcli.text.tokenizer import TokenizerKind
+from w2vcli.train.choices import Sides
 
 app = typer.Typer()
 _counting = panel("Counting")
@@ -46,9 +46,9 @@ def cooccur(
 
     A word at distance d counts 1/d. A ratio far from 1 tells the two words apart.
     """
-    from w2vcli.cooccur import compare_contexts
     from w2vcli.corpus import CorpusConfig, corpus_files, read_corpus
-    from w2vcli.train.glove import GloveConfig
+    from w2vcli.train.counts.cooccur import compare_contexts
+    from w2vcli.train.counts.glove import GloveConfig
 
     config = GloveConfig(window=GloveConfig.window if window is None else window, context=context)
     reading = CorpusConfig(tokenizer, keep_case, encoding, min_count=min_count)

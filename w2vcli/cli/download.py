@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli import download as downloads
 from w2vcli.cli.options import Json, Quiet
 from w2vcli.cli.output import print_json, print_lines, print_rows
-from w2vcli.download import DATASETS, find_dataset
+from w2vcli.io import download as downloads
+from w2vcli.io.download import DATASETS, find_dataset
 from w2vcli.report import note
 
 app = typer.Typer()

@@ -12,15 +12,15 @@ from w2vcli.cli.output import print_json, print_rows
 from w2vcli.cli.query import AnalogyMethod
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.analogy import DEFAULT_RESTRICT, AnalogyResult, evaluate_analogies
+from w2vcli.evaluate.contextual import MEASURES, contextual_scores
 from w2vcli.evaluate.pairs import Pair, read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import evaluate_pairs
 from w2vcli.formats.loading import load_vectors
-from w2vcli.formats.opening import name_of
-from w2vcli.query import DEFAULT_METHOD
+from w2vcli.io.opening import name_of
 from w2vcli.report import note
-from w2vcli.senses.scoring import MEASURES, contextual_scores
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.query import DEFAULT_METHOD
+from w2vcli.vectors.vectors import Vectors
 
 app = typer.Typer()
 

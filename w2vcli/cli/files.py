@@ -22,9 +22,9 @@ from w2vcli.cli.output import print_json, print_rows
 from w2vcli.formats.export import Format, check_export, choose_format, files_of
 from w2vcli.formats.export import export as export_model
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import is_standard_stream
+from w2vcli.io.opening import is_standard_stream
 from w2vcli.report import note
-from w2vcli.vectors import Model
+from w2vcli.vectors.vectors import Model
 
 app = typer.Typer()
 

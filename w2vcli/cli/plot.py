@@ -17,7 +17,7 @@ from w2vcli.cli.options import (
 )
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model, load_vectors
-from w2vcli.formats.opening import is_standard_stream
+from w2vcli.io.opening import is_standard_stream
 from w2vcli.plots import selection
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.losses import draw_losses
@@ -25,7 +25,7 @@ from w2vcli.plots.projection import Projection
 from w2vcli.plots.selection import DEFAULT_COMMONEST, DEFAULT_NEIGHBOURS, FEW_WORDS, Selection
 from w2vcli.plots.word_map import DEFAULT_SEED, TSNE_FROM, draw_word_map
 from w2vcli.report import note
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors
 
 app = typer.Typer()
 _kind = panel("Instead of a plain map")

@@ -18,7 +18,7 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import on_terminal, print_json_array, print_lines
 from w2vcli.errors import UsageError
-from w2vcli.formats.opening import check_one_stream, is_typed
+from w2vcli.io.opening import check_one_stream, is_typed
 
 app = typer.Typer()
 
@@ -36,8 +36,8 @@ def predict(
     quiet: Quiet = False,
 ) -> None:
     """Give each line of text its likeliest label, and that label's probability."""
-    from w2vcli.classify.storage import load_classifier
-    from w2vcli.classify.streaming import predict_lines
+    from w2vcli.classify.text.storage import load_classifier
+    from w2vcli.classify.text.streaming import predict_lines
 
     classifier, _ = load_classifier(model)
     batches = predict_lines(classifier, file, encoding)
@@ -66,9 +66,9 @@ def embed(
     quiet: Quiet = False,
 ) -> None:
     """Give each line of text a vector: the mean of its words' vectors."""
-    from w2vcli.classify.streaming import as_tsv, embed_lines, save_rows
-    from w2vcli.formats.atomic import check_output
+    from w2vcli.classify.text.streaming import as_tsv, embed_lines, save_rows
     from w2vcli.formats.loading import load_vectors
+    from w2vcli.io.atomic import check_output
 
     if output and as_json:
         raise UsageError("--json prints the vectors and -o saves them. Give one of the two.")

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli import query
 from w2vcli.cli.asking import Asking, Rows
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
@@ -18,9 +17,10 @@ from w2vcli.cli.options import (
     encoding_of,
     top,
 )
-from w2vcli.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
 from w2vcli.senses.choosing import query_in_context
-from w2vcli.vectors import Vectors
+from w2vcli.vectors import query
+from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
+from w2vcli.vectors.vectors import Vectors
 
 app = typer.Typer()
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from w2vcli.errors import UsageError
 from w2vcli.formats.export import Format, check_export, choose_format, export
-from w2vcli.formats.opening import Source, is_standard_stream
+from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
-from w2vcli.vectors import Model
+from w2vcli.vectors.vectors import Model
 
 
 def check_destination(path: Path, inputs: Sequence[Source], force: bool, as_json: bool) -> Format:

@@ -26,14 +26,14 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
 from w2vcli.cli.standard_input import Answer, answer_lines
-from w2vcli.formats.lines import arriving_lines
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import check_one_stream, is_standard_stream
+from w2vcli.io.lines import arriving_lines
+from w2vcli.io.opening import check_one_stream, is_standard_stream
 from w2vcli.report import note
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.labelling import Labeller, Use, labelled
 from w2vcli.senses.listing import DEFAULT_NEIGHBOURS, Sense, describe
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors
 
 app = typer.Typer()
 _setting = partial(learning_option, metavar="N")

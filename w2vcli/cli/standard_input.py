@@ -8,7 +8,7 @@ import typer
 from w2vcli.cli.console import say
 from w2vcli.cli.output import Cell, print_json, print_lines
 from w2vcli.errors import W2vError
-from w2vcli.formats.lines import arriving_lines
+from w2vcli.io.lines import arriving_lines
 
 Asked = TypeVar("Asked")
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from w2vcli.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     CorpusPaths,
@@ -20,8 +19,9 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import print_figures, print_json
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import is_standard_stream
-from w2vcli.tokenizer import TokenizerKind
+from w2vcli.io.opening import is_standard_stream
+from w2vcli.text.tokenizer import TokenizerKind
+from w2vcli.train.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
 
 app = typer.Typer()
 _NOT_SETTINGS = {"corpus", "output", "force", "as_json", "quiet"}
@@ -135,7 +135,7 @@ def train(
     start = time.perf_counter()
     from w2vcli.cli.saving import check_destination, save
     from w2vcli.corpus import corpus_files
-    from w2vcli.formats.atomic import is_stream
+    from w2vcli.io.atomic import is_stream
     from w2vcli.train.checkpoint import checkpoint_at, output_of
     from w2vcli.train.running import train_model
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_kernels.intern import PARAGRAPH_END
+from w2v_kernels.text.intern import PARAGRAPH_END
 from w2vcli.arrays import Ids, Longs
 from w2vcli.errors import UsageError
-from w2vcli.tokenizer import Tokenizer, TokenizerKind
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.tokenizer import Tokenizer, TokenizerKind
+from w2vcli.text.vocabulary import Vocabulary
 
 SPAN = 1 << 22  # ids handled at a time, so that a pass needs little memory and heeds Ctrl-C
 _SHORT_LINE = 50  # words; wrapped prose has about 12 a line, and sentences about 20

@@ -7,11 +7,11 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.intern import DROPPED, LINE_END, expand, expanded_size
+from w2v_kernels.text.intern import DROPPED, LINE_END, expand, expanded_size
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import spans
 from w2vcli.corpus.strings import Runs, Strings, with_room
-from w2vcli.tokenizer import Tokenizer
+from w2vcli.text.tokenizer import Tokenizer
 
 MOST_CHUNKS = 1_500_000
 MOST_WORDS = 7_500_000  # past this, the rarer half is forgotten

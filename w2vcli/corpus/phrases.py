@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from w2v_kernels.intern import DROPPED
+from w2v_kernels.text.intern import DROPPED
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import SPAN
 from w2vcli.corpus.encoder import Encoded
-from w2vcli.tokenizer import PHRASE_JOINER
+from w2vcli.text.tokenizer import PHRASE_JOINER
 
 ROUNDS = 2  # the second makes new_york_times
 _LEAST_COUNT = 5

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from w2v_kernels.intern import DROPPED, renumber
+from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Ids
 from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
@@ -16,10 +16,10 @@ from w2vcli.corpus.scripts import ScriptWatch
 from w2vcli.corpus.strings import runs_of
 from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source
+from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
-from w2vcli.tokenizer import HAN, Tokenizer, unicode_pattern
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.tokenizer import HAN, Tokenizer, unicode_pattern
+from w2vcli.text.vocabulary import Vocabulary
 
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
 _MIN_COUNTS = ((0, 2), (100_000, 3), (500_000, 5), (200_000_000, 10), (1_000_000_000, 20))

@@ -2,7 +2,7 @@
 
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.tokenizer import HAN, unicode_pattern
+from w2vcli.text.tokenizer import HAN, unicode_pattern
 
 _NOTICEABLE = 0.02  # of the characters; less is quoted names, too rare to become words
 _DOMINANT = 0.2

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.intern import StringTable, intern, rehash, split
+from w2v_kernels.text.intern import StringTable, intern, rehash, split
 from w2vcli.arrays import Ids, Longs
 
 Item = TypeVar("Item", bound=np.generic)

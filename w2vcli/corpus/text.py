@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source, is_standard_stream, open_bytes, open_text
+from w2vcli.io.opening import Source, is_standard_stream, open_bytes, open_text
 from w2vcli.report import note
-from w2vcli.tokenizer import unicode_pattern
+from w2vcli.text.tokenizer import unicode_pattern
 
 BLOCK = 1 << 20  # characters
 _VECTORS = re.compile(rb"\d+ \d+\n\S+(?: -?\d[\d.e+-]*)+\n")  # a header and a row of text

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.evaluate.questions import Question
-from w2vcli.lookup import Term, find_term, term_at
-from w2vcli.query import DEFAULT_METHOD, MUL_EPSILON, Method, shift
 from w2vcli.report import progress
-from w2vcli.vectors import Vectors
-from w2vcli.vocabulary import fold
+from w2vcli.text.vocabulary import fold
+from w2vcli.vectors.lookup import Term, find_term, term_at
+from w2vcli.vectors.query import DEFAULT_METHOD, MUL_EPSILON, Method, shift
+from w2vcli.vectors.vectors import Vectors
 
 Flags = NDArray[np.bool_]
 DEFAULT_RESTRICT = 300_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.table import MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
-from w2vcli.formats.opening import Source, name_of
+from w2vcli.io.opening import Source, name_of
 from w2vcli.report import note
 
 _EXPECTED = "two words and a rating, as in `tiger cat 7.35`"

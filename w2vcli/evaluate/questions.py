@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.table import MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
-from w2vcli.formats.opening import Source, name_of
+from w2vcli.io.opening import Source, name_of
 
 _EXPECTED = "four words, as in `man king woman queen`, or `: section name`"
 _HEADER = re.compile(r"(word|w)[ _]?[1-4a-d]|[a-d]|target|answer|expected", re.IGNORECASE)

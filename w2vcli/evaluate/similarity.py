@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.evaluate.pairs import Pair
-from w2vcli.lookup import find_term
-from w2vcli.query import cosine
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.lookup import find_term
+from w2vcli.vectors.query import cosine
+from w2vcli.vectors.vectors import Vectors
 
 Doubles = NDArray[np.float64]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source, name_of, open_text
+from w2vcli.io.opening import Source, name_of, open_text
 from w2vcli.report import note
 
 MAX_LINES = 2_000_000

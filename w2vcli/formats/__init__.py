@@ -1,1 +1,1 @@
-"""Reading and writing files."""
+"""Vector and model files."""

@@ -17,8 +17,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.atomic import replacing
-from w2vcli.formats.opening import Source, is_standard_stream
+from w2vcli.io.atomic import replacing
+from w2vcli.io.opening import Source, is_standard_stream
 
 FORMAT_VERSION = 1
 _RECORD_KEY = "w2v"

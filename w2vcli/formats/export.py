@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats.atomic import check_output
 from w2vcli.formats.native import save_model
-from w2vcli.formats.opening import Source, is_standard_stream
 from w2vcli.formats.projector import projector_files, write_projector
 from w2vcli.formats.row_writing import write_rows
 from w2vcli.formats.senses import with_sense_rows
+from w2vcli.io.atomic import check_output
+from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
-from w2vcli.vectors import Model
+from w2vcli.vectors.vectors import Model
 
 Format = Literal["word2vec-text", "word2vec-binary", "glove", "projector", "w2v"]
 

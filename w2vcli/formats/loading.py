@@ -10,8 +10,8 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import is_container
 from w2vcli.formats.foreign import read_foreign
 from w2vcli.formats.native import read_model
-from w2vcli.formats.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
-from w2vcli.vectors import Model, Vectors, check_values
+from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
+from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 # How the files start that people mistake for vectors.
 _NOT_VECTORS = {

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from w2vcli.arrays import Floats
 from w2vcli.formats.container import Container, reading_container, write_container
-from w2vcli.formats.opening import Source
 from w2vcli.formats.senses import pack_senses, unpack_senses
+from w2vcli.io.opening import Source
 from w2vcli.report import note
-from w2vcli.subwords import Subwords
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Model, Vectors, check_values
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.subwords import Subwords
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 
 def save_model(model: Model, path: Source) -> None:

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from w2vcli.errors import UsageError
-from w2vcli.formats.atomic import replacing
-from w2vcli.formats.opening import Source, is_standard_stream
 from w2vcli.formats.row_writing import blocks_of, spell_numbers
-from w2vcli.vectors import Vectors
+from w2vcli.io.atomic import replacing
+from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.vectors.vectors import Vectors
 
 # TensorBoard looks for this name in its log folder, and for the paths relative to it.
 _CONFIG_NAME = "projector_config.pbtxt"

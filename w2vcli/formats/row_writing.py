@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from w2vcli.arrays import Floats
-from w2vcli.formats.atomic import replacing
-from w2vcli.formats.opening import Source, is_standard_stream, name_of
+from w2vcli.io.atomic import replacing
+from w2vcli.io.opening import Source, is_standard_stream, name_of
 from w2vcli.report import note, progress
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors
 
 _BLOCK_VALUES = 1 << 18
 _ENDS_A_WORD = re.compile("[ \t\r\0]")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.formats.container import Container
-from w2vcli.inventory import ContextSpace, Inventory, sense_label, split_label
 from w2vcli.report import note
-from w2vcli.vectors import Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.inventory import ContextSpace, Inventory, sense_label, split_label
+from w2vcli.vectors.vectors import Vectors
 
 
 def pack_senses(senses: Inventory, container: Container) -> None:

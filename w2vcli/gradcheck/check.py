@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.matrices import zero_matrix
+from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats
 
 Doubles: TypeAlias = NDArray[np.float64]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from w2v_kernels.cooccurrence import CELL
-from w2v_kernels.glove import BIAS, Side, learn_cells
+from w2v_kernels.counts.cooccurrence import CELL
+from w2v_kernels.counts.glove import BIAS, Side, learn_cells
 from w2vcli.gradcheck.check import Parameters, Point, Problem, gradient_of_step, random_matrix
 from w2vcli.gradcheck.word2vec import DIM, WORDS
-from w2vcli.train.glove import logs_and_weights
+from w2vcli.train.counts.glove import logs_and_weights
 
 _CELLS, _X_MAX = 30, 3.0
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from w2v_kernels.textbook import Matrices, learn_windows, new_scratch
+from w2v_kernels.word2vec.textbook import Matrices, learn_windows, new_scratch
 from w2vcli.gradcheck.check import Parameters, Point, Problem, gradient_of_step, random_matrix
 from w2vcli.gradcheck.word2vec import DIM, NEGATIVES, WORDS, random_windows
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.cbow import cbow
-from w2v_kernels.inputs import Inputs
-from w2v_kernels.sampling import Reach, Windows, draw_windows
-from w2v_kernels.skipgram import skipgram
-from w2v_kernels.targets import new_targets
+from w2v_kernels.word2vec.cbow import cbow
+from w2v_kernels.word2vec.inputs import Inputs
+from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
+from w2v_kernels.word2vec.skipgram import skipgram
+from w2v_kernels.word2vec.targets import new_targets
 from w2vcli.arrays import Floats, Ids
 from w2vcli.gradcheck.check import (
     Doubles,

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from w2vcli.classify.metrics import Confusion
-from w2vcli.formats.opening import Source
+from w2vcli.classify.text.metrics import Confusion
+from w2vcli.io.opening import Source
 from w2vcli.plots.figure import drawing, label
 
 if TYPE_CHECKING:

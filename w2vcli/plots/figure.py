@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from w2vcli.errors import UsageError
-from w2vcli.formats.atomic import check_output, replacing
-from w2vcli.formats.opening import Source, is_standard_stream
+from w2vcli.io.atomic import check_output, replacing
+from w2vcli.io.opening import Source, is_standard_stream
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source
+from w2vcli.io.opening import Source
 from w2vcli.plots.figure import drawing, label
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from w2vcli import query
 from w2vcli.errors import UsageError
-from w2vcli.lookup import Term, look_up, senses_of, term_at
-from w2vcli.vectors import Vectors
+from w2vcli.vectors import query
+from w2vcli.vectors.lookup import Term, look_up, senses_of, term_at
+from w2vcli.vectors.vectors import Vectors
 
 MAX_WORDS = 1000
 DEFAULT_COMMONEST = 150

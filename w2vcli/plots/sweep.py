@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from w2vcli.classify.task import Trial
-from w2vcli.formats.opening import Source
+from w2vcli.classify.text.task import Trial
+from w2vcli.io.opening import Source
 from w2vcli.plots.figure import drawing
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2vcli.errors import UsageError
-from w2vcli.formats.opening import Source
+from w2vcli.io.opening import Source
 from w2vcli.plots.figure import drawing, label
 from w2vcli.plots.labels import GAP, Points, place_labels
 from w2vcli.plots.projection import Projection, project, project_along

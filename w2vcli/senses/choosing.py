@@ -6,11 +6,11 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.errors import W2vError
-from w2vcli.inventory import Inventory, sense_label, split_label
-from w2vcli.lookup import look_up
-from w2vcli.query import Query, similar_query
 from w2vcli.report import note
-from w2vcli.vectors import Vectors
+from w2vcli.vectors.inventory import Inventory, sense_label, split_label
+from w2vcli.vectors.lookup import look_up
+from w2vcli.vectors.query import Query, similar_query
+from w2vcli.vectors.vectors import Vectors
 
 LINE_END = -1
 TEMPERATURE = 0.2

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels import kmeans
-from w2v_kernels.dense import ROWS
-from w2v_kernels.matrices import zero_matrix
+from w2v_kernels.senses import kmeans
+from w2v_kernels.simd.dense import ROWS
+from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, unit_rows
 
 LEAST_SUPPORT = 20  # sampled contexts behind a sense

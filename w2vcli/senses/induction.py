@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.contexts import gather_contexts, sample_positions
+from w2v_kernels.senses.contexts import gather_contexts, sample_positions
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.errors import UsageError, W2vError

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Floats
-from w2vcli.inventory import sense_label
 from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
-from w2vcli.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
-from w2vcli.vectors import Vectors
+from w2vcli.text.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
+from w2vcli.vectors.inventory import sense_label
+from w2vcli.vectors.vectors import Vectors
 
 _IN_LABEL = re.compile(r"(?<=\w)#[0-9]")
 _REMEMBERED = 200_000  # spellings

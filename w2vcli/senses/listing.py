@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from w2vcli import query
 from w2vcli.errors import W2vError
-from w2vcli.lookup import look_up, senses_of
 from w2vcli.senses.choosing import inventory_of
-from w2vcli.vectors import Vectors
+from w2vcli.vectors import query
+from w2vcli.vectors.lookup import look_up, senses_of
+from w2vcli.vectors.vectors import Vectors
 
 DEFAULT_NEIGHBOURS = 6
 FAMILIAR = 20_000  # neighbours come from the commonest words, by which a reader can name a sense

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_kernels.contexts import Text
-from w2v_kernels.intern import DROPPED, renumber
-from w2v_kernels.matrices import zero_matrix
+from w2v_kernels.senses.contexts import Text
+from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus import Corpus, CorpusConfig, Texts, read_corpus
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source
-from w2vcli.inventory import ContextSpace
+from w2vcli.io.opening import Source
 from w2vcli.report import note
-from w2vcli.tokenizer import Tokenizer
-from w2vcli.vectors import Vectors
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.inventory import ContextSpace
+from w2vcli.vectors.vectors import Vectors
 
 LEAST_COVERAGE = 0.5  # of the corpus's running words
 _MOST_STRETCH = 2.5  # in whitening; more would drown a corpus with a few topics in its noise

@@ -5,20 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from w2v_kernels.contexts import relabel
+from w2v_kernels.senses.contexts import relabel
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus import Corpus, Texts
 from w2vcli.corpus.corpus import spans
-from w2vcli.formats.opening import Source
 from w2vcli.formats.senses import without_sense_rows
-from w2vcli.inventory import Inventory
+from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
 from w2vcli.senses.induction import SenseConfig, WordSenses, induce
 from w2vcli.senses.text import SharedText, read_shared_text
 from w2vcli.senses.threads import in_threads
-from w2vcli.train import recipe, word2vec
-from w2vcli.vectors import Model
-from w2vcli.vocabulary import Vocabulary
+from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.train.word2vec import fitting as word2vec
+from w2vcli.train.word2vec import recipe
+from w2vcli.vectors.inventory import Inventory
+from w2vcli.vectors.vectors import Model
 
 LEARNED_WEIGHT = CONTEXT_WEIGHT = 0.5
 _RELABEL_STEP = 100_000  # ids

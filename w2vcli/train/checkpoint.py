@@ -15,10 +15,10 @@ from w2vcli.corpus.corpus import spans
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_model
-from w2vcli.formats.opening import Source
+from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.train.config import flag
-from w2vcli.vectors import Model, Vectors
+from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
 _USUAL_INTERVAL = 60.0  # seconds

@@ -1,6 +1,6 @@
 """The check that a model fits in memory, made before any of it is allocated."""
 
-from w2v_kernels.matrices import padded
+from w2v_kernels.simd.matrices import padded
 from w2vcli.machine import require_memory
 
 

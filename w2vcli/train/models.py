@@ -7,10 +7,13 @@ from typing import Any
 
 from w2vcli.corpus import Corpus, CorpusConfig
 from w2vcli.errors import UsageError
-from w2vcli.train import glove, huang, lsa, recipe, textbook, word2vec
 from w2vcli.train.config import ModelConfig, flag
-from w2vcli.train.word2vec_config import CbowConfig, SkipGramConfig
-from w2vcli.vectors import Model
+from w2vcli.train.counts import glove, lsa
+from w2vcli.train.huang import trainer as huang
+from w2vcli.train.word2vec import fitting as word2vec
+from w2vcli.train.word2vec import recipe, textbook
+from w2vcli.train.word2vec.settings import CbowConfig, SkipGramConfig
+from w2vcli.vectors.vectors import Model
 
 
 @dataclass(frozen=True)

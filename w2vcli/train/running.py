@@ -9,9 +9,8 @@ from typing import Any
 
 from w2vcli.corpus import Corpus, Texts, read_corpus
 from w2vcli.formats.loading import load_model
-from w2vcli.formats.opening import Source
+from w2vcli.io.opening import Source
 from w2vcli.report import note
-from w2vcli.train import continuing, word2vec
 from w2vcli.train.checkpoint import (
     PLACEMENT,
     Checkpointer,
@@ -19,11 +18,13 @@ from w2vcli.train.checkpoint import (
     free_checkpoint_path,
     read_checkpoint,
 )
-from w2vcli.train.cluster import check_cluster
 from w2vcli.train.config import ModelConfig, flag
+from w2vcli.train.engines.cluster import check_cluster
 from w2vcli.train.models import sort_options
-from w2vcli.train.word2vec_config import Word2VecConfig
-from w2vcli.vectors import Model
+from w2vcli.train.word2vec import continuing
+from w2vcli.train.word2vec import fitting as word2vec
+from w2vcli.train.word2vec.settings import Word2VecConfig
+from w2vcli.vectors.vectors import Model
 
 
 @dataclass(frozen=True)

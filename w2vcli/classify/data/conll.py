@@ -10,9 +10,9 @@ import numpy as np
 from w2vcli.classify.data.examples import listing
 from w2vcli.classify.data.reading import split_paths
 from w2vcli.classify.data.splitting import deal
-from w2vcli.classify.entities import Entity, entities_in
+from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source, name_of, open_text
+from w2vcli.io.opening import Source, name_of, open_text
 from w2vcli.report import note
 
 _FIELD = re.compile(r"[^ \t]+")

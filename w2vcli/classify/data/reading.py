@@ -18,7 +18,7 @@ from w2vcli.classify.data.examples import (
 from w2vcli.classify.data.labels import are_polarities, unify_spellings
 from w2vcli.classify.data.layouts import numbered_lines, parse_labelled
 from w2vcli.errors import W2vError
-from w2vcli.formats.opening import Source, name_of, open_text
+from w2vcli.io.opening import Source, name_of, open_text
 from w2vcli.report import note, progress
 
 # fmt: off

@@ -1,0 +1,1 @@
+"""The layers and optimisers of classifiers and taggers."""

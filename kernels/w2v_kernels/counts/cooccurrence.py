@@ -1,0 +1,108 @@
+"""Co-occurrence counts, one word's row at a time.
+
+With the corpus's positions sorted by word, a row is summed in an array as long as the vocabulary,
+which stays in the cache. No table of pairs is hashed, sorted or merged.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.simd.matrices import Ids, Longs
+from w2v_kernels.simd.operations import prefetch
+from w2v_kernels.simd.rng import random_bits
+
+CELL = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
+Cells = NDArray[np.void]
+_AHEAD = 8  # how many positions early their text is prefetched
+
+
+class Window(NamedTuple):
+    """What a word at distance d counts: `before[d - 1]` or `after[d - 1]`. All are positive."""
+
+    before: NDArray[np.float64]
+    after: NDArray[np.float64]
+    elsewhere: NDArray[np.float64]  # the same for the words after a random place, as smoothing
+
+
+class Tally(NamedTuple):
+    """The row being summed. It carries over from call to call."""
+
+    sums: NDArray[np.float64]
+    seen: Ids  # the contexts whose sum is not zero, with room for one more
+    seen_count: Longs  # one number
+    waiting: Longs  # for each word, its occurrences that are yet to be counted
+
+
+@kernel
+def sort_positions(ids: Ids, start: int, stop: int, places: Longs, positions: Longs) -> None:
+    """A counting sort: word w's next position belongs at `places[w]`, if that is in `positions`."""
+    for at in range(start, stop):
+        word = ids[at]
+        if word >= 0:
+            if 0 <= places[word] < len(positions):
+                positions[places[word]] = at
+            places[word] += 1
+
+
+@kernel
+def count_rows(
+    ids: Ids, positions: Longs, window: Window, tally: Tally, cells: Cells, size: int, full: int
+) -> tuple[int, int]:
+    """Append each finished row to `cells[:size]`, and stop early once they number `full`.
+
+    Returns how many positions were used, and the new size.
+    """
+    for k in range(len(positions)):
+        if k + _AHEAD < len(positions):
+            _prefetch_window(ids, positions[k + _AHEAD], window)
+        at = positions[k]
+        _add_side(ids, at, -1, window.before[:at], tally)
+        _add_side(ids, at, 1, window.after[: len(ids) - 1 - at], tally)
+        if len(window.elsewhere):
+            place = _random_place(at, len(ids))
+            _add_side(ids, place, 1, window.elsewhere[: len(ids) - 1 - place], tally)
+        tally.waiting[ids[at]] -= 1
+        if tally.waiting[ids[at]] == 0:
+            size = _finish_row(ids[at], tally, cells, size)
+            if size >= full:
+                return k + 1, size
+    return len(positions), size
+
+
+@inlined
+def _prefetch_window(ids: Ids, at: int, window: Window) -> None:
+    for place in at - len(window.before), at + len(window.after), _random_place(at, len(ids)):
+        prefetch(ids[None, :], 0, place)
+
+
+@inlined
+def _random_place(at: int, size: int) -> int:
+    return int(np.int64(random_bits(size, at) % np.uint64(size)))
+
+
+@inlined
+def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, tally: Tally) -> None:
+    sums, seen, count = tally.sums, tally.seen, tally.seen_count[0]
+    for weight in weights:
+        at += direction
+        context = ids[at]
+        if context < 0:  # the end of a line
+            break
+        seen[count] = context
+        count += sums[context] == 0  # keeps it only if it is new, with no branch to mispredict
+        sums[context] += weight
+    tally.seen_count[0] = count
+
+
+@inlined
+def _finish_row(word: int, tally: Tally, cells: Cells, size: int) -> int:
+    for context in tally.seen[: tally.seen_count[0]]:
+        cell = cells[size]
+        cell["word"], cell["context"], cell["count"] = word, context, tally.sums[context]
+        tally.sums[context] = 0
+        size += 1
+    tally.seen_count[0] = 0
+    return size

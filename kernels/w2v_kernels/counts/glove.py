@@ -1,0 +1,103 @@
+"""GloVe's learning step. For word i and context j, which occur together X times:
+
+    error = w_i·c_j + b_i + b_j - log X      loss = f(X) error² / 2      g = f(X) error
+    w_i -= rate g c_j / √S_i                 S_i += mean((rate g c_j)²)
+    T_i += g²                                b_i -= g / √T_i
+
+and the same for the context. S and T are AdaGrad's sums, and start at 1. As in the authors' C tool,
+the rate is inside S and the biases have none. Unlike it, a vector has one S and not one for each
+number, which spares a square root and a division for each, and `_brake` guards high rates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v_kernels.counts.cooccurrence import Cells
+from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.simd.matrices import Floats, prefetch_rows
+from w2v_kernels.simd.operations import LANES, load, prefetch, store, total, zeros
+
+BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
+_MOST_REACH, _HARDEST_BRAKE = np.float32(1.5), np.float32(0.25)
+_AHEAD = 4  # how many cells early their rows are prefetched
+
+
+class Side(NamedTuple):
+    """All that is learned about words, or about contexts."""
+
+    vectors: Floats
+    scalars: Floats
+
+
+@kernel
+def learn_cells(
+    words: Side,
+    contexts: Side,
+    cells: Cells,
+    logs: Floats,
+    weights: Floats,
+    rate: np.float32,
+    dim: int,
+) -> float:
+    """One step for each cell, whose log X and f(X) are given. Returns the summed loss."""
+    loss, per_number = 0.0, np.float32(1 / dim)
+    for k in range(len(cells)):
+        if k + _AHEAD < len(cells):
+            _prefetch(words, cells[k + _AHEAD]["word"])
+            _prefetch(contexts, cells[k + _AHEAD]["context"])
+        i, j = np.uint32(cells[k]["word"]), np.uint32(cells[k]["context"])  # no wraparound check
+        dot, w_square, c_square = _products(words.vectors, i, contexts.vectors, j)
+        error = dot + words.scalars[i, BIAS] + contexts.scalars[j, BIAS] - logs[k]
+        g = weights[k] * error
+        loss += g * error
+        w_rate = _adagrad(words.scalars, i, g, rate, c_square * per_number)
+        c_rate = _adagrad(contexts.scalars, j, g, rate, w_square * per_number)
+        g *= _brake(reach=weights[k] * (w_rate * c_square + c_rate * w_square))
+        w_step, c_step = w_rate * g, c_rate * g
+        for d in range(0, words.vectors.shape[1], LANES):
+            w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
+            store(words.vectors, i, d, w - c * w_step)
+            store(contexts.vectors, j, d, c - w * c_step)
+    return loss / 2
+
+
+@inlined
+def _products(
+    words: Floats, i: np.uint32, contexts: Floats, j: np.uint32
+) -> tuple[np.float32, np.float32, np.float32]:
+    """w·c, |w|² and |c|², in one sweep."""
+    dot = w_square = c_square = zeros(1)
+    for d in range(0, words.shape[1], LANES):
+        w, c = load(words, i, d), load(contexts, j, d)
+        dot, w_square, c_square = dot + w * c, w_square + w * w, c_square + c * c
+    return total(dot), total(w_square), total(c_square)
+
+
+@inlined
+def _adagrad(
+    scalars: Floats, row: np.uint32, g: np.float32, rate: np.float32, mean_square: np.float32
+) -> np.float32:
+    """Move the bias, grow both sums, and return the vector's rate."""
+    own_rate = rate / np.sqrt(scalars[row, VECTOR_SQUARES])
+    scalars[row, VECTOR_SQUARES] += rate * g * rate * g * mean_square
+    scalars[row, BIAS_SQUARES] += g * g  # first, so that no step of a bias is longer than 1
+    scalars[row, BIAS] -= g / np.sqrt(scalars[row, BIAS_SQUARES])
+    return own_rate
+
+
+@inlined
+def _brake(reach: np.float32) -> np.float32:
+    """A step takes `reach` times the error off the error, so past 2 it would make things worse.
+
+    Such steps are shortened, but only so far: an absurd rate must still fail, and be seen to.
+    """
+    if reach <= _MOST_REACH:
+        return np.float32(1)
+    return max(_MOST_REACH / reach, _HARDEST_BRAKE)
+
+
+@inlined
+def _prefetch(side: Side, row: int) -> None:
+    prefetch_rows(side.vectors, row)
+    prefetch(side.scalars, row, 0)

@@ -1,0 +1,1 @@
+"""The ranking loss of Huang's model."""

@@ -1,0 +1,179 @@
+"""Huang, Socher, Manning and Ng (2012): a window should outscore itself with another last word.
+
+    score(x) = local([the words before; x]) + global([the document's idf-weighted mean; x])
+    loss = the mean over the noise words x' of max(0, 1 - score(x) + score(x'))
+
+Each example also pays decay/2 |x|², left out of the reported loss, or the vectors would grow until
+every tanh unit is saturated.
+A word's change is multiplied by its `pace`, which keeps frequent words from being thrown about.
+"""
+
+from typing import NamedTuple
+
+from w2v_kernels.huang.scorer import Scorer, add_scores, learn_scores
+from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.simd.dense import add_row, clear
+from w2v_kernels.simd.matrices import Floats, Ids, Longs, prefetch_rows
+from w2v_kernels.simd.operations import LANES, load, store, zeros
+
+
+class Words(NamedTuple):
+    vectors: Floats
+    idf: Floats
+    pace: Floats
+    decay: float
+
+
+class Examples(NamedTuple):
+    """Example i ends at `ids[positions[i]]`, in the document `ids[start:stop]` that row
+    `documents[i]` of `bounds` gives. `bounds` is empty if there is no global network.
+    """
+
+    ids: Ids
+    positions: Longs
+    documents: Longs
+    bounds: Longs
+
+
+class Scratch(NamedTuple):
+    means: Floats  # a row for each document; these two must be zero before each call
+    mean_moves: Floats
+    windows: Ids  # for each example of a batch, its last word and then those before it
+    scores: Floats  # for each example, of its own word and then of its noise words
+
+
+@kernel
+def learn(
+    words: Words,
+    local: Scorer,
+    whole: Scorer,
+    examples: Examples,
+    word_rate: float,
+    network_rate: float,
+    scratch: Scratch,
+) -> tuple[float, int]:
+    """Learn from the examples a batch at a time. Returns the summed loss and their number.
+
+    `whole` is the global network. A document's mean is taken before the first batch, and its move
+    is shared among its words after the last.
+    """
+    ids, positions, documents, bounds = examples
+    means, mean_moves, windows, scores = scratch
+    with_global, loss = len(bounds) > 0, 0.0
+    for row in range(len(bounds)):
+        _take_mean(words, ids[bounds[row, 0] : bounds[row, 1]], means, row)
+
+    for first in range(0, len(positions), len(windows)):
+        count = min(len(windows), len(positions) - first)
+        for i in range(count):
+            _read_window(words, ids, positions[first + i], windows[i])
+
+        clear(scores)
+        _score_local(words, windows[:count], local, scores)
+        if with_global:
+            _score_global(words, windows[:count], means, documents[first:], whole, scores)
+        loss += _hinge(scores[:count])
+
+        learn_scores(local, count, scores, network_rate)
+        if with_global:
+            learn_scores(whole, count, scores, network_rate)
+        for i in range(count):
+            _move_window(words, windows[i], local, i, word_rate)
+            if with_global:
+                _move(words, windows[i, 0], whole.word.moves, i, word_rate)
+                add_row(mean_moves, documents[first + i], whole.context.moves, i, 1.0)
+
+    for row in range(len(bounds)):
+        _move_mean(words, ids[bounds[row, 0] : bounds[row, 1]], mean_moves, row, word_rate)
+    return loss, len(positions)
+
+
+@inlined
+def _read_window(words: Words, ids: Ids, position: int, window: Ids) -> None:
+    """Places before the start of the line get -1, and count as a zero vector."""
+    inside = True
+    for back in range(len(window)):
+        inside = inside and back <= position and ids[position - back] >= 0
+        window[back] = ids[position - back] if inside else -1
+        if inside:
+            prefetch_rows(words.vectors, window[back])
+
+
+@inlined
+def _score_local(words: Words, windows: Ids, local: Scorer, scores: Floats) -> None:
+    """Its context is the vectors of the words before, side by side."""
+    width = words.vectors.shape[1]
+    for i in range(len(windows)):
+        _copy(local.word.inputs, i, words.vectors, windows[i, 0])
+        for slot, word in enumerate(windows[i, 1:]):
+            _copy(local.context.inputs, i, words.vectors, word, slot * width)
+    add_scores(local, len(windows), scores)
+
+
+@inlined
+def _score_global(
+    words: Words, windows: Ids, means: Floats, documents: Longs, whole: Scorer, scores: Floats
+) -> None:
+    for i in range(len(windows)):
+        _copy(whole.word.inputs, i, words.vectors, windows[i, 0])
+        _copy(whole.context.inputs, i, means, documents[i])
+    add_scores(whole, len(windows), scores)
+
+
+@inlined
+def _hinge(scores: Floats) -> float:
+    """Replace each score with -d loss / d score, and return the loss."""
+    loss, share = 0.0, 1 / (scores.shape[1] - 1)
+    for row in scores:
+        true_score, row[0] = row[0], 0
+        for k in range(1, len(row)):
+            shortfall = 1 - true_score + row[k]
+            row[k] = 0 if shortfall <= 0 else -share
+            row[0] -= row[k]
+            loss -= row[k] * shortfall  # NaN gets through, so that divergence is seen
+    return loss
+
+
+@inlined
+def _move_window(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
+    _move(words, window[0], local.word.moves, i, rate)
+    _move(words, window[0], local.word.inputs, i, -rate * words.decay)
+    for slot, word in enumerate(window[1:]):
+        if word >= 0:
+            _move(words, word, local.context.moves, i, rate, slot * words.vectors.shape[1])
+
+
+@inlined
+def _take_mean(words: Words, document: Ids, means: Floats, row: int) -> None:
+    share = 1 / _total_idf(words, document)
+    for word in document:
+        if word >= 0:
+            add_row(means, row, words.vectors, word, share * words.idf[word])
+
+
+@inlined
+def _move_mean(words: Words, document: Ids, moves: Floats, row: int, rate: float) -> None:
+    share = 1 / _total_idf(words, document)
+    for word in document:
+        if word >= 0:
+            _move(words, word, moves, row, rate * share * words.idf[word])
+
+
+@inlined
+def _total_idf(words: Words, document: Ids) -> float:
+    total = 0.0
+    for word in document:
+        total += words.idf[word] if word >= 0 else 0.0
+    return total
+
+
+@inlined
+def _move(words: Words, word: int, moves: Floats, row: int, rate: float, column: int = 0) -> None:
+    add_row(words.vectors, word, moves, row, rate * words.pace[word], column)
+
+
+@inlined
+def _copy(out: Floats, i: int, source: Floats, j: int, column: int = 0) -> None:
+    """`out[i]`, from `column` on, becomes `source[j]`, or zeros if j is -1."""
+    for d in range(0, source.shape[1], LANES):
+        store(out, i, column + d, load(source, j, d) if j >= 0 else zeros(1))

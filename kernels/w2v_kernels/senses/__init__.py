@@ -1,0 +1,1 @@
+"""Contexts of a word, and their clusters."""

@@ -1,0 +1,1 @@
+"""Skip-gram and CBOW: windows, losses and updates."""

@@ -1,0 +1,58 @@
+"""Taking the changes that a copy of a matrix has made, and merging those of several copies."""
+
+from w2v_kernels.jit import kernel
+from w2v_kernels.simd.matrices import Floats, Ids
+from w2v_kernels.simd.operations import LANES, absolute, add_to, load, store, total, zeros
+
+
+@kernel
+def take_changes(copy: Floats, base: Floats, rows: Ids, changes: Floats) -> int:
+    """List the rows in which `copy` differs from `base`, with the differences, and undo them."""
+    count = 0
+    for row in range(len(base)):
+        size = zeros(1)
+        for d in range(0, base.shape[1], LANES):
+            change = load(copy, row, d) - load(base, row, d)
+            store(changes, count, d, change)
+            size += absolute(change)
+        if total(size) != 0:
+            for d in range(0, base.shape[1], LANES):
+                store(copy, row, d, load(base, row, d))
+            rows[count] = row
+            count += 1
+    return count
+
+
+@kernel
+def add_changes(rows: Ids, changes: Floats, sums: Floats, squares: Floats) -> None:
+    """For each row named: sums += its change, and squares += the change's squared length."""
+    for k in range(len(rows)):
+        square = zeros(1)
+        for d in range(0, sums.shape[1], LANES):
+            change = load(changes, k, d)
+            add_to(sums, rows[k], d, change)
+            square += change * change
+        squares[rows[k]] += total(square)
+
+
+@kernel
+def apply_sums(sums: Floats, squares: Floats, boldness: float, matrix: Floats, rows: Ids) -> int:
+    """row += min(1, boldness × Σ|Δ|² / |ΣΔ|²) × ΣΔ. Clears the sums, and lists the rows moved.
+
+    Copies that saw different things make orthogonal changes, which should add up. Copies that each
+    went all the way to the same optimum make equal changes, which should be averaged.
+    """
+    count = 0
+    for row in range(len(matrix)):
+        if squares[row] != 0:
+            square = zeros(1)
+            for d in range(0, matrix.shape[1], LANES):
+                square += load(sums, row, d) * load(sums, row, d)
+            scale = min(1.0, boldness * squares[row] / total(square))
+            for d in range(0, matrix.shape[1], LANES):
+                add_to(matrix, row, d, load(sums, row, d) * scale)
+                store(sums, row, d, zeros(1))
+            squares[row] = 0
+            rows[count] = row
+            count += 1
+    return count

@@ -1,0 +1,125 @@
+"""Every random choice of word2vec, made ahead so that the learning kernels can prefetch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.simd.matrices import Floats, Ids, Longs
+from w2v_kernels.simd.rng import below, fraction, random_bits
+
+_SPAN = 256  # rows of noise in use at a time; at 48, the recipe loses a point
+
+
+class Reach(NamedTuple):
+    """The most words that a window takes on each side of its own."""
+
+    before: int
+    after: int
+    even_width: bool = False  # one side is long when the other is short; else both are alike
+
+
+class Windows(NamedTuple):
+    """Position i holds `words[i]`; its context is `starts[i]` up to `stops[i]`, less i itself."""
+
+    words: Ids
+    starts: Ids
+    stops: Ids
+
+
+class AliasTable(NamedTuple):
+    """Walker's method: pick a slot; keep it with chance `own_share`, or else take its alias."""
+
+    own_share: Floats
+    alias: Ids
+
+
+@kernel
+def draw_windows(
+    ids: Ids, blocks: Longs, keep: Floats, reach: Reach, seed: int, windows: Windows
+) -> int:
+    """Subsample each (start, stop) block of `ids`, and give each word left a window. Counts them.
+
+    The radius walks 1, 2, … widest, widest, … 2, 1 from a random point. So it is uniform for each
+    word, as in the word2vec tool, and yet neither end of the window ever moves back. At an even
+    width that holds for each side, but the right side is short when the left is long.
+
+    No window crosses a negative id, which ends a line, or a block's edge. A word alone between two
+    such bounds has no context and is dropped.
+    """
+    words, starts, stops = windows
+    widest = max(reach.before, reach.after)
+    count, phase = 0, below(random_bits(seed, -1), 2 * widest)
+    for block in range(len(blocks)):
+        at, end = blocks[block, 0], blocks[block, 1]
+        while at < end:
+            first = count
+            while at < end and ids[at] >= 0:
+                word = words[np.uint64(count)] = ids[at]
+                count += fraction(random_bits(seed, at)) < keep[np.uint32(word)]
+                at += 1
+            at += 1
+            if count == first + 1:
+                count = first
+            for i in range(first, count):
+                phase = phase + 1 if phase < 2 * widest else 1
+                left = min(phase, 2 * widest + 1 - phase)
+                right = widest + 1 - left if reach.even_width else left
+                starts[i] = max(first, i - min(left, reach.before))
+                stops[i] = min(count, i + min(right, reach.after) + 1)
+    return count
+
+
+def draw_targets(words: Ids, noise: AliasTable, reuse: int, seed: int, targets: Ids) -> None:
+    """Row i of `targets` becomes word i and then negatives.
+
+    Fetching a negative's row costs more than learning from it. So noise is drawn into a pool that
+    is `reuse` times shorter than the demand, and each word takes a stretch of it from a random
+    place near its own: a row serves about `reuse` scattered windows while it is in the cache.
+    """
+    pace = (targets.shape[1] - 1) / reuse
+    pool = np.empty(int(len(words) * pace) + _SPAN + targets.shape[1], np.int32)
+    _deal_from_pool(words, noise, pace, seed, pool, targets)
+
+
+@kernel
+def _deal_from_pool(
+    words: Ids, noise: AliasTable, pace: float, seed: int, pool: Ids, targets: Ids
+) -> None:
+    for k in range(len(pool)):
+        pool[k] = draw(noise, random_bits(seed, -1 - k))
+    for i in range(len(words)):
+        first = int(i * pace) + below(random_bits(seed, i), _SPAN)
+        targets[i, 0] = words[i]
+        for k in range(1, targets.shape[1]):
+            targets[i, np.uint64(k)] = pool[np.uint64(first + k)]  # unsigned: no test for < 0
+
+
+@inlined
+def draw(table: AliasTable, bits: np.uint64) -> np.int64:
+    slot = below(bits, len(table.alias))
+    alias = np.int64(table.alias[slot])
+    return slot if fraction(bits) < table.own_share[slot] else alias
+
+
+def alias_table(weights: np.ndarray) -> AliasTable:
+    """A table that draws each index in proportion to its weight."""
+    share = weights * (len(weights) / weights.sum())
+    alias = np.arange(len(weights), dtype=np.int32)
+    _fill_aliases(share, np.argsort(share, kind="stable"), alias)
+    return AliasTable(share.astype(np.float32), alias)
+
+
+@kernel
+def _fill_aliases(share: np.ndarray, ascending: Longs, alias: Ids) -> None:
+    """Top up each short slot from the richest; a donor left short is topped up by the next."""
+    poorest, richest = 0, len(share) - 1
+    while poorest < richest:
+        if share[ascending[richest]] < 1:
+            taker = ascending[richest]
+            richest -= 1
+        else:
+            taker = ascending[poorest]
+            poorest += 1
+        alias[taker] = ascending[richest]
+        share[ascending[richest]] -= 1 - share[taker]

@@ -1,0 +1,92 @@
+"""`w2v confusion-matrix`."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn import metrics
+
+from w2vcli.classify.text.metrics import Confusion
+from w2vcli.classify.text.scoring import read_pairs
+from w2vcli.errors import W2vError
+
+
+@pytest.fixture
+def mixed(write_csv):
+    rows = [("great", "positive"), ("awful", "negative"), ("awful", "positive")]
+    return write_csv("mixed.csv", [*rows, ("zzz", "positive"), ("good", "[/b]$x$\u202e")])
+
+
+@settings(max_examples=25)
+@pytest.mark.filterwarnings("ignore:A single label")
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("bcd")), min_size=1))
+def test_the_figures_equal_scikit_learns(pairs):
+    both = list(zip(*pairs, strict=True))
+    found = Confusion.of(*both)
+    assert found.cells(False) == metrics.confusion_matrix(*both).tolist()
+    assert_allclose(found.cells(True), metrics.confusion_matrix(*both, normalize="true"))
+    ours = [list(vars(scores).values()) for scores in found.classes.values()]
+    theirs = metrics.precision_recall_fscore_support(*both, zero_division=0)
+    assert_allclose(ours, list(zip(*theirs, strict=True)))
+    assert found.accuracy == pytest.approx(metrics.accuracy_score(*both))
+    assert found.macro_f1 == pytest.approx(metrics.f1_score(*both, average="macro"))
+
+
+def test_pairs_on_standard_input(w2v):
+    run = w2v("confusion-matrix", stdin="truth\tprediction\n10\t2\t0.9\r\n\n2\t2\n10\t10.0\n")
+    assert run.rows == [["2", "1", "0"], ["10", "1", "1"]]
+    assert "Accuracy 66.7% on 3 rows" in run.err and "majority baseline 66.7%" in run.err
+
+
+@pytest.mark.parametrize(("content", "message"), [("a\tb\na b\n", "line 2"), ("\n", "is empty")])
+def test_bad_pairs(content, message):
+    Path("pairs").write_text(content)
+    with pytest.raises(W2vError, match=message):
+        read_pairs("pairs")
+
+
+def test_training_rows_are_scored_only_on_request(w2v, model, reviews):
+    assert w2v("confusion-matrix", model, reviews, "--json").json["total"] == 30
+    run = w2v("confusion-matrix", model, reviews, "--json", "--all-rows")
+    assert run.json["total"] == 300 and "270 of these 300 rows" in run.err
+
+
+def test_training_rows_are_known_after_sorting_and_adding(w2v, model, review_rows, write_csv):
+    write_csv("sorted.csv", sorted([*review_rows, ("a new good row", "positive")]))
+    assert w2v("confusion-matrix", model, "sorted.csv", "--json").json["total"] == 31
+
+
+def test_mistakes_shares_and_a_label_that_the_model_lacks(w2v, model, mixed):
+    found = w2v("confusion-matrix", model, mixed, "--json").json
+    assert found["matrix"] == [[0, 0, 1], [0, 1, 0], [0, 2, 1]] and found["accuracy"] == 0.4
+    assert [mistake["text"] for mistake in found["mistakes"]][2:] == ["zzz"]
+    found = w2v("confusion-matrix", model, mixed, "--json", "--normalize", "--mistakes", 1).json
+    assert found["matrix"][2] == [0, 2 / 3, 1 / 3] and len(found["mistakes"]) == 1
+
+
+def test_a_terminal_gets_shading_and_labels_as_text(w2v, model, mixed, monkeypatch):
+    for module in ("confusion", "output"):
+        monkeypatch.setattr(f"w2vcli.cli.{module}.on_terminal", lambda: True)
+    for name, value in {"FORCE_COLOR": "1", "COLORTERM": "truecolor", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    out = w2v("confusion-matrix", model, mixed).out
+    assert len(set(re.findall(r"48;2;[\d;]+m", out))) == 4  # shares of 0, 1/3, 2/3 and 1
+    assert r"[/b]$x$\u202e" in out and "Most confident mistakes" in out and "precision" in out
+
+
+def test_pictures(w2v, model, mixed):
+    assert w2v("confusion-matrix", model, mixed, "-o", "m.png").code == 0
+    assert Path("m.png").read_bytes().startswith(b"\x89PNG")
+    w2v("confusion-matrix", model, mixed, "-o", "m.svg", "--normalize")
+    picture = Path("m.svg").read_text(encoding="utf-8")
+    assert ">67%<" in picture and r">[/b]$x$\u202e<" in picture
+
+
+def test_data_that_does_not_go_with_the_model(w2v, model, write_csv):
+    write_csv("d.csv", [("good", 1), ("bad", 0)])
+    assert w2v("confusion-matrix", model, "d.csv").fails_with("none of the classifier's")
+    assert w2v("confusion-matrix", model).fails_with("MODEL and DATA", code=2)

@@ -1,0 +1,126 @@
+"""Downloads, against a server on this machine. The real addresses are never contacted."""
+
+import hashlib
+import io
+import re
+import socket
+import threading
+import zipfile
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from w2vcli.io import download
+from w2vcli.io.download import DATASETS, Dataset
+
+REAL = dict(DATASETS)
+BODY = b"some words\n" * 1000
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests += 1
+        self.send_response(server.status)
+        self.send_header("Content-Length", str(len(server.body) + server.missing))
+        self.end_headers()
+        self.wfile.write(server.body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    for name in REAL:
+        monkeypatch.delitem(DATASETS, name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("W2V_CACHE", "cache")
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.status, running.missing, running.requests = 200, 0, 0
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        offer(running, BODY)
+        yield running
+        running.shutdown()
+    del DATASETS["sample"]
+
+
+def offer(server, body, members=()):
+    server.body = body
+    url = f"http://127.0.0.1:{server.server_port}/file"
+    checksum = f"sha256:{hashlib.sha256(body).hexdigest()}"
+    DATASETS["sample"] = Dataset("a sample", "Its makers", "CC0", url, checksum, members)
+
+
+def cached_files():
+    return [path for path in Path("cache").rglob("*") if path.is_file()]
+
+
+def test_a_file_is_fetched_once_and_its_path_credit_and_licence_shown(w2v, server):
+    run = w2v("download", "sample")
+    assert Path(run.out.strip()).read_bytes() == BODY
+    assert "Credit: Its makers. Licence: CC0." in run.err
+    assert w2v("download", "Sample", "--json").json["path"] == run.out.strip()
+    assert server.requests == 1
+    assert "elsewhere" in w2v("download", "sample", "--cache", "elsewhere").out
+
+
+def test_a_damaged_cache_is_fetched_again(w2v):
+    path = Path(w2v("download", "sample").out.strip())
+    path.write_text("damaged")
+    assert w2v("download", "sample").code == 0
+    assert path.read_bytes() == BODY
+
+
+@pytest.mark.parametrize(("members", "result"), [(["t/a"], "a"), (["t/a", "t/b"], "t")])
+def test_only_the_named_members_are_unpacked_and_a_cut_one_again(w2v, server, members, result):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name in ["t/a", "t/b", "other"]:
+            archive.writestr(name, BODY)
+    offer(server, data.getvalue(), tuple(members))
+    assert Path(w2v("download", "sample").out.strip()).name == result
+    assert len(cached_files()) == 1 + len(members)
+    Path("cache/sample/t/a").write_text("cut")
+    w2v("download", "sample")
+    assert Path("cache/sample/t/a").read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [({"missing": 99}, "cut short"), ({"body": b"<html>"}, "checksum"), ({"status": 404}, "404")],
+)
+def test_a_failed_transfer_leaves_nothing(w2v, server, fault, cause):
+    vars(server).update(fault)
+    assert w2v("download", "sample").fails_with(cause, "yourself")
+    assert not cached_files()
+
+
+@pytest.mark.parametrize("listening", [False, True])
+def test_no_network_and_a_silent_server(w2v, monkeypatch, listening):
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        if listening:
+            deaf.listen()
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/file"
+        DATASETS["sample"] = replace(DATASETS["sample"], url=url)
+        assert w2v("download", "sample").fails_with("Check the network")
+
+
+def test_an_endless_answer_is_stopped(w2v, monkeypatch):
+    monkeypatch.setattr(download, "MAX_BYTES", 100)
+    assert w2v("download", "sample").fails_with("far more")
+    assert not cached_files()
+
+
+def test_listing_and_an_unknown_name(w2v):
+    assert w2v("download").rows == [["sample", "a sample", "Its makers", "CC0"]]
+    assert w2v("download", "other").fails_with("Choose from sample", code=2)
+
+
+def test_every_real_download_is_pinned_and_encrypted():
+    for dataset in REAL.values():
+        assert dataset.url.startswith("https://")
+        assert re.fullmatch("sha256:[0-9a-f]{64}|md5:[0-9a-f]{32}", dataset.checksum)

@@ -1,0 +1,84 @@
+"""Each kernel against a naive float64 version. `w2v gradcheck` covers the backward pass."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from w2v_kernels.classify.adam import adam_step
+from w2v_kernels.classify.bags import sum_bags, update_bags
+from w2v_kernels.classify.viterbi import best_paths
+from w2vcli.classify.bags import Bags
+from w2vcli.classify.text.linear import solve
+
+BAGS = Bags(np.array([0, 3, 3, 4, 8]), np.int32([0, 2, 2, 5, 1, 2, 3, 4]))
+CHOSEN = np.array([3, 0, 1, 0])
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+
+
+def entries_of(bag):
+    return range(BAGS.starts[bag], BAGS.starts[bag + 1])
+
+
+@pytest.mark.parametrize("dim", [1, 37])
+def test_sums(dim):
+    table, weights, sums = normal(6, dim), normal(8), np.zeros((4, dim), np.float32)
+    sum_bags(table, BAGS.starts, BAGS.rows, weights, CHOSEN, sums)
+    for total, bag in zip(sums, CHOSEN, strict=True):
+        parts = (np.float64(weights[e]) * table[BAGS.rows[e]] for e in entries_of(bag))
+        assert_allclose(total, sum(parts), atol=1e-5)
+
+
+def test_adagrad():
+    table, weights, slopes, history = normal(6, 37), normal(8), normal(4, 37), np.ones(6, "f")
+    expected, squares = table.astype(float), history.astype(float)
+    for slope, bag in zip(slopes.astype(float), CHOSEN, strict=True):
+        for entry in entries_of(bag):
+            gradient, row = weights[entry] * slope, BAGS.rows[entry]
+            squares[row] += gradient @ gradient
+            expected[row] -= 0.3 * gradient / np.sqrt(squares[row])
+    update_bags(table, BAGS.starts, BAGS.rows, weights, CHOSEN, slopes, history, 0.3)
+    assert_allclose(table, expected, atol=1e-5)
+
+
+def test_adam():
+    values, mean, square = np.zeros((3, 37), np.float32)
+    expected = first = second = np.zeros(37)
+    for step, gradient in enumerate(normal(5, 37), 1):
+        adam_step(values, gradient, mean, square, step, 0.1)
+        first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+        expected = expected - 0.1 * first / (1 - 0.9**step) / np.sqrt(second / (1 - 0.999**step))
+    assert_allclose(values, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_viterbi_finds_the_best_of_all_allowed_paths(seed):
+    scores, starts, path = normal(10, 3, seed=seed), np.array([0, 1, 5, 10]), np.zeros(10, np.int64)
+    allowed = np.array([[1, 1, 0], [1, 0, 1], [1, 1, 1]], bool)
+    best_paths(scores.copy(), starts, allowed, path)
+    for first, end in pairwise(starts):
+        paths = product(range(3), repeat=end - first)
+        legal = [tags for tags in paths if all(allowed[step] for step in pairwise((0, *tags)))]
+        totals = [scores[range(first, end), tags].sum(dtype=float) for tags in legal]
+        assert tuple(path[first:end]) == legal[np.argmax(totals)]
+
+
+def test_dropout_keeps_a_mean_a_mean_and_never_empties_a_bag():
+    rng = np.random.default_rng(0)
+    draws = np.array([BAGS.weights_after_dropout(1, 0.5, rng) for _ in range(300)])
+    for bag in (0, 2, 3):
+        assert_allclose(draws[:, entries_of(bag)].sum(axis=1), 1, rtol=1e-6)
+    assert 0.35 < (draws[:, entries_of(3)] == 0).mean() < 0.5
+
+
+def test_the_linear_fit_is_where_its_documented_loss_is_flat():
+    features, targets, cs = normal(60, 4), np.arange(60) % 3, np.array([0.01, 0.1, 1, 10])
+    weights, bias = solve(features, targets, np.arange(60), cs)
+    powers = np.exp(features.astype(float) @ weights + bias)
+    errors = powers / powers.sum(axis=1, keepdims=True) - np.eye(3)[targets]
+    assert np.abs(features.T @ errors).max() > 1
+    assert_allclose(features.T @ errors + weights / cs[:, None], 0, atol=0.06)

@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from w2v_kernels.jit import kernel
+from w2v_kernels.simd.logistic import logistic
+from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.simd.operations import (
+    LANES,
+    absolute,
+    add_to,
+    load,
+    sqrt,
+    store,
+    total,
+    totals,
+    where_less,
+)
+
+
+@kernel
+def arithmetic(matrix, out):
+    a, b = load(matrix, 0, 0), load(matrix, 1, 0)
+    store(out, 0, 0, (a + b * 2 - 1.5) / sqrt(absolute(b)))
+    store(out, 1, 0, where_less(a, b, 0.0, a))
+    store(out, 2, 0, totals(load(matrix, (4, 0, 3, 1, 2), 0)))
+    add_to(out, (3, 3), 0, load(matrix, (0, 1), 0))
+    return total(a)
+
+
+@kernel
+def logistic_rows(z, errors, losses):
+    for row in range(len(z)):
+        error, loss = logistic(load(z, row, 0))
+        store(errors, row, 0, error)
+        store(losses, row, 0, loss)
+
+
+def test_instructions_agree_with_numpy():
+    matrix = np.random.default_rng(0).normal(size=(5, LANES)).astype(np.float32)
+    out = zero_matrix(4, LANES)
+    a, b = matrix[:2].astype(float)
+    assert arithmetic(matrix, out) == pytest.approx(a.sum(), abs=1e-5)
+    np.testing.assert_allclose(out[0], (a + b * 2 - 1.5) / np.sqrt(abs(b)), rtol=1e-4)
+    np.testing.assert_allclose(out[1], np.where(a < b, 0, a))
+    np.testing.assert_allclose(out[2, :5], matrix[[4, 0, 3, 1, 2]].sum(axis=1), atol=1e-5)
+    np.testing.assert_allclose(out[3], a + b, atol=1e-6)
+
+
+def test_the_logistic_is_accurate_at_any_size():
+    z = np.sinh(np.linspace(-6, 6, 200 * LANES)).astype(np.float32).reshape(-1, LANES)
+    errors, losses = np.zeros_like(z), np.zeros_like(z)
+    logistic_rows(z, errors, losses)
+    np.testing.assert_allclose(errors, 1 / (1 + np.exp(z.astype(float))), atol=1e-5)
+    np.testing.assert_allclose(losses, np.logaddexp(0, -z.astype(float)), atol=5e-5)
+
+
+def test_matrices_are_aligned_and_padded():
+    matrix = zero_matrix(3, LANES + 1)
+    assert matrix.shape == (3, 2 * LANES)
+    assert matrix.ctypes.data % 64 == 0
+
+
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_kernels_are_right_at_either_width_on_a_plain_cpu(lanes, tmp_path):
+    """Without AVX, LLVM splits each vector into 128-bit halves, as it does on Arm."""
+    script = f"""
+import sys, pytest, numba
+numba.config.CPU_FEATURES = {"+avx512f" * (lanes == 16)!r}
+from w2v_kernels.simd.lanes import LANES
+assert LANES == {lanes}
+numba.config.CPU_FEATURES = ""
+sys.exit(pytest.main([{str(Path(__file__).parents[1] / "word2vec/test_word2vec.py")!r}, "-k", "standard"]))
+"""
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

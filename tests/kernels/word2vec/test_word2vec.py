@@ -1,0 +1,166 @@
+"""The word2vec kernels against a naive float64 version of the same steps."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.word2vec.cbow import cbow
+from w2v_kernels.word2vec.copies import Copies, redirect
+from w2v_kernels.word2vec.inputs import Inputs
+from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
+from w2v_kernels.word2vec.skipgram import skipgram
+from w2v_kernels.word2vec.targets import new_targets
+
+WORDS, NGRAMS = 7, 5  # so few that words repeat in windows and among negatives
+ROW_RATES = np.linspace(0.5, 1.5, WORDS + NGRAMS, dtype=np.float32)
+
+
+def skipgram_step(vectors, outputs, rows, signs, rate, position, thin):
+    """Returns the loss and the inputs' moves."""
+    z = signs * (vectors @ outputs[rows].T)
+    g = rate * signs / (1 + np.exp(z))
+    moves, scales = g @ outputs[rows], np.ones(len(rows))
+    if thin and len(rows) > 1:  # only the first target and a drawn one move
+        shares = abs(g[:, 1:]).sum(axis=0) / abs(g[:, 1:]).sum()
+        drawn = np.searchsorted(shares.cumsum(), position * 40503 % 65536 / 65536)
+        scales[1:] = (np.arange(len(shares)) == drawn) / shares
+    np.add.at(outputs, rows, (g * scales).T @ vectors)
+    return np.logaddexp(0, -z).sum(), moves
+
+
+def cbow_step(vectors, outputs, rows, signs, rate, position):
+    x, move = vectors.mean(axis=0), 0
+    z = signs * (outputs[rows] @ x)
+    for row, g in zip(rows, rate * signs / (1 + np.exp(z)), strict=True):
+        move += g * outputs[row]
+        outputs[row] += g * x
+    return np.logaddexp(0, -z).sum(), move
+
+
+STEPS = {
+    "skipgram": partial(skipgram_step, thin=False),
+    "thin": partial(skipgram_step, thin=True),
+    "cbow": cbow_step,
+}
+
+
+def oracle(model, inputs, outputs, ngrams, windows, targets, tile, reach, rate):
+    """A word is read as it enters the window, and its changes are added as it leaves."""
+    words, starts, stops = windows
+    step = STEPS[model]
+    signs = np.array([1] + [-1] * (targets.shape[1] - 1))
+    vectors, changes = np.zeros((2, len(words), inputs.shape[1]))
+    loss = examples = 0
+    for i in range(-reach, len(words) + reach):
+        if i + reach < len(words):
+            word = words[i + reach]
+            vectors[i + reach] = inputs[[word, *ngrams[word]]].mean(axis=0)
+        context = [j for j in range(starts[i], stops[i]) if j != i] if 0 <= i < len(words) else []
+        if context:
+            examples += 1 if model == "cbow" else len(context)
+            for first in range(0, len(signs), tile):
+                part = slice(first, first + tile)
+                more, moves = step(
+                    vectors[context], outputs, targets[i, part], signs[part], rate, i
+                )
+                loss += more
+                changes[context] += moves
+        if i >= reach:
+            word = words[i - reach]
+            for row in word, *ngrams[word]:
+                inputs[row] += ROW_RATES[row] * changes[i - reach]
+    return loss, examples
+
+
+class Problem:
+    def __init__(self, dim, reach, negatives, most_ngrams=0, positions=60):
+        random = np.random.default_rng(dim)
+        self.dim, self.reach = dim, max(reach[:2])
+        self.inputs, self.outputs = zero_matrix(WORDS + NGRAMS, dim), zero_matrix(WORDS, dim)
+        for matrix in self.inputs, self.outputs:
+            matrix[:, :dim] = random.normal(size=(len(matrix), dim)) / dim**0.25
+        sizes = random.integers(most_ngrams + 1, size=WORDS)
+        self.ngrams = [WORDS + random.choice(NGRAMS, size, replace=False) for size in sizes]
+
+        ids = random.integers(WORDS, size=positions).astype(np.int32)
+        ids[[20, 23]] = -1
+        buffer, keep = Windows(*np.zeros((3, positions), np.int32)), np.ones(WORDS, np.float32)
+        count = draw_windows(ids, np.array([[0, positions]]), keep, reach, 1, buffer)
+        self.windows = Windows(*(column[:count] for column in buffer))
+        self.targets = new_targets(count, negatives)
+        self.targets.rows[:] = random.integers(WORDS, size=self.targets.rows.shape)
+        self.drawn = self.targets.rows[:, : 1 + negatives]
+        self.drawn[:, 0] = self.windows.words
+
+    def run(self, model, rate, *copies):
+        first, members = np.cumsum([0, *map(len, self.ngrams)]), np.concatenate(self.ngrams)
+        tables = first.astype(np.int32), members.astype(np.int32), ROW_RATES, *copies
+        matrices = Inputs(self.inputs, *tables), self.outputs
+        kernel = cbow if model == "cbow" else partial(skipgram, thin_moves=model == "thin")
+        return kernel(*matrices, self.windows, self.targets, self.reach, rate)
+
+    def expected(self, model, rate):
+        matrices = self.inputs.astype(float), self.outputs.astype(float)
+        plan = self.ngrams, self.windows, self.drawn, len(self.targets.like), self.reach
+        return oracle(model, *matrices, *plan, rate), *matrices
+
+
+@pytest.mark.parametrize("model", STEPS)
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param((100, Reach(5, 5), 5), id="standard"),
+        pytest.param((33, Reach(7, 7, even_width=True), 11, 3), id="subwords"),
+        pytest.param((1, Reach(1, 1), 5), id="smallest"),
+        pytest.param((17, Reach(3, 0), 15, 2), id="left"),
+        pytest.param((8, Reach(0, 4), 1), id="right-one-negative"),
+        pytest.param((8, Reach(6, 6), 4), id="odd-tile"),
+        pytest.param((9, Reach(15, 15), 56), id="last-tile-nearly-empty"),
+    ],
+)
+def test_kernel_agrees_with_the_oracle(model, shape):
+    problem, rate = Problem(*shape), 0.025
+    want, inputs, outputs = problem.expected(model, rate)
+    assert problem.run(model, rate) == pytest.approx(want, rel=1e-4)
+    np.testing.assert_allclose(problem.inputs, inputs, atol=1e-4)
+    np.testing.assert_allclose(problem.outputs, outputs, atol=1e-4)
+    assert not problem.inputs[:, problem.dim :].any()
+
+
+def test_cbows_running_sums_stay_exact_over_a_long_job():
+    problem = Problem(3, Reach(1, 1), 5, positions=300_000)
+    problem.inputs[:, :3] += 20
+    words, starts, stops = problem.windows
+    sums = np.cumsum([problem.inputs[0] * 0, *problem.inputs[words]], axis=0, dtype=float)
+    means = (sums[stops] - sums[starts] - problem.inputs[words]) / (stops - starts - 1)[:, None]
+    z = np.einsum("id,itd->it", means, problem.outputs[problem.drawn]) * [1, -1, -1, -1, -1, -1]
+    loss, _ = problem.run("cbow", rate=0.0)
+    assert loss == pytest.approx(np.logaddexp(0, -z).sum(), rel=1e-5)
+
+
+def test_skipgrams_drawn_targets_follow_the_gradient_on_average():
+    problem, rate = Problem(8, Reach(2, 2), 5, positions=20_000), 1e-6
+    inputs, outputs = problem.inputs.astype(float), problem.outputs.astype(float)
+    exact, signs = np.zeros_like(outputs), np.array([1, -1, -1, -1, -1, -1])
+    words, starts, stops = problem.windows
+    for i, rows in enumerate(problem.drawn):
+        x = inputs[[words[j] for j in range(starts[i], stops[i]) if j != i]]
+        np.add.at(exact, rows, rate * (signs / (1 + np.exp(signs * (x @ outputs[rows].T)))).T @ x)
+    problem.run("thin", rate)
+    assert np.linalg.norm(problem.outputs - outputs - exact) < 0.05 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_copies_learn_in_place_of_their_rows(model):
+    plain, copied = (Problem(33, Reach(3, 3), 5, 2) for _ in range(2))
+    before = plain.inputs[:3].copy(), plain.outputs[:3].copy()
+    copied.inputs = np.vstack([copied.inputs, before[0]])
+    copied.outputs = np.vstack([copied.outputs, before[1]])
+    redirect(copied.targets.rows.ravel(), Copies(3, WORDS))
+    assert copied.run(model, 0.05, Copies(3, WORDS + NGRAMS)) == plain.run(model, 0.05)
+    pairs = (copied.inputs, plain.inputs), (copied.outputs, plain.outputs)
+    for (got, want), untouched in zip(pairs, before, strict=True):
+        assert (got[:3] == untouched).all()
+        assert (np.vstack([got[-3:], got[3:-3]]) == want).all()

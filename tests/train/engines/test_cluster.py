@@ -1,0 +1,84 @@
+"""Training on real Dask workers, all on this machine's loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from w2vcli.train.engines.cluster import ClusterCrew, connected
+
+OPTIONS = ["--deterministic", "--epochs", 2]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connected("local:2") as client:
+        yield client
+
+
+@pytest.fixture
+def corpus(planted):
+    return planted / "synthetic-corpus.txt"
+
+
+def test_a_local_cluster_listens_on_loopback_only(client):
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    sockets = [found for process in family for found in process.net_connections()]
+    assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_killing_a_worker_changes_nothing(w2v, client, corpus, monkeypatch):
+    submit, shards, killed = ClusterCrew._submit, [], []
+
+    def submit_then_kill(crew, parcel, jobs, place):
+        shards.append(submit(crew, parcel, jobs, place))
+        if len(shards) == 10:
+            killed.append(client.cluster.workers[0].pid)
+            psutil.Process(killed[0]).kill()
+        if len(shards) == 30:  # so that its successor, which knows no model, gets work too
+            client.wait_for_workers(2, timeout=60)
+        return shards[-1]
+
+    monkeypatch.setattr(ClusterCrew, "_submit", submit_then_kill)
+    assert (
+        w2v("train", corpus, *OPTIONS, "--cluster", client.scheduler.address, "-o", "far").code == 0
+    )
+    w2v("train", corpus, *OPTIONS, "-o", "near")
+    assert killed
+    assert Path("far").read_bytes() == Path("near").read_bytes()
+
+
+def test_local_workers_learn_skipgram(w2v, corpus):
+    options = ["--model", "skipgram", "--epochs", 8, "--sample", 0]
+    assert "rounds" in w2v("train", corpus, *options, "--cluster", "local:2", stdin="").err
+    assert w2v("analogy", "king", "man", "woman").rows[0][0] == "queen"
+
+
+def test_no_scheduler_no_dask_and_no_workers_are_named(w2v, corpus, monkeypatch):
+    monkeypatch.setattr("w2vcli.train.engines.cluster._CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert w2v("train", corpus, "--cluster", address).fails_with("No Dask scheduler", address)
+    assert w2v("train", corpus, "--cluster", "local:0").fails_with("local:N", code=2)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert w2v("train", corpus, "--cluster", "local:2").fails_with('".[cluster]"')
+
+
+def test_ctrl_c_in_a_terminal_leaves_a_checkpoint_and_no_traceback(corpus):
+    options = ["--cluster", "local:2", "--epochs", "10000", "--checkpoint-every", "0"]
+    command = [sys.executable, "-m", "w2vcli", "train", corpus, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        while process.poll() is None and not Path("vectors.w2v.checkpoint").exists():
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        notes = process.communicate(timeout=120)[1]
+    assert process.returncode == 130
+    assert "--resume" in notes
+    assert "Traceback" not in notes

@@ -1,0 +1,142 @@
+"""Public corpora, benchmarks and vectors, fetched once into the user's cache."""
+
+import logging
+import shutil
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from platformdirs import user_cache_path
+
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.io.atomic import replacing
+from w2vcli.report import progress
+
+MAX_BYTES = 1 << 30
+TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Dataset:
+    description: str
+    credit: str
+    licence: str
+    url: str
+    checksum: str
+    members: tuple[str, ...] = ()  # the files to take from a zip archive
+
+
+DATASETS = {
+    "text8": Dataset(
+        "corpus: 17M words of English Wikipedia (31 MB)",
+        "Wikipedia's contributors; prepared by Matt Mahoney",
+        "that of Wikipedia's text",
+        "https://mattmahoney.net/dc/text8.zip",
+        "sha256:a6640522afe85d1963ad56c05b0ede0a0c000dddc9671758a6cc09b7a38e5232",
+        ("text8",),
+    ),
+    "analogies": Dataset(
+        "for evaluate-analogy: Google's 19,544 questions",
+        "Mikolov et al. 2013",
+        "Apache-2.0",
+        "https://raw.githubusercontent.com/tmikolov/word2vec/"
+        "20c129af10659f7c50e86e3be406df663beff438/questions-words.txt",
+        "sha256:8c29b3332afc46f3fb8be04cb5297bf96f39aa7131272dff57869b4485b22a36",
+    ),
+    "wordsim353": Dataset(
+        "for evaluate-similarity: 353 rated pairs",
+        "Finkelstein et al. 2002",
+        "CC BY 4.0",
+        "https://gabrilovich.com/resources/data/wordsim353/wordsim353.zip",
+        "sha256:4f12a5fe9650184662306f8ae72c7e6bb44c2627e0275e9f9c6eb067e3441a22",
+        ("combined.tab",),
+    ),
+    "sst": Dataset(
+        "for sentiment: the Stanford Sentiment Treebank",
+        "Socher et al. 2013",
+        "none known; see https://nlp.stanford.edu/sentiment/",
+        "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
+        "sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
+        ("trees/train.txt", "trees/dev.txt", "trees/test.txt"),
+    ),
+    "glove": Dataset(
+        "vectors: 400,000 English words, 100 dimensions (134 MB)",
+        "Pennington, Socher and Manning 2014; hosted by gensim-data",
+        "PDDL 1.0",
+        "https://github.com/RaRe-Technologies/gensim-data/releases/download/"
+        "glove-wiki-gigaword-100/glove-wiki-gigaword-100.gz",
+        "md5:40ec481866001177b8cd4cb0df92924f",  # the only kind that its host publishes
+    ),
+}
+
+
+def find_dataset(name: str) -> Dataset:
+    if name.lower() not in DATASETS:
+        raise UsageError(f"There is no download {name!r}. Choose from {', '.join(DATASETS)}.")
+    return DATASETS[name.lower()]
+
+
+def download(name: str, cache: Path | None = None) -> Path:
+    """The path to give other commands: a file, or the folder of a set with several."""
+    dataset = find_dataset(name)
+    folder = (cache or user_cache_path("w2v") / "data").expanduser().resolve() / name.lower()
+    fetched = _fetch(dataset, folder)
+    if not dataset.members:
+        return fetched
+    with zipfile.ZipFile(fetched) as archive:
+        files = [_unpack(archive, member, folder) for member in dataset.members]
+    return files[0] if len(files) == 1 else files[0].parent
+
+
+def _fetch(dataset: Dataset, folder: Path) -> Path:
+    """Pooch checks a cached file each time, and keeps a new one only if its checksum is right."""
+    import pooch
+    import requests
+
+    pooch.get_logger().setLevel(logging.ERROR)
+    file = folder / PurePosixPath(dataset.url).name
+    by_hand = f"Try again, or save {dataset.url} as {file} yourself."
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        pooch.retrieve(dataset.url, dataset.checksum, file.name, folder, downloader=_transfer)
+    except requests.HTTPError as error:
+        raise W2vError(f"The server refused: {error}. {by_hand}") from error
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise W2vError(f"The transfer was cut short. {by_hand}") from error
+    except requests.RequestException as error:
+        raise W2vError(
+            f"No answer from the server ({type(error).__name__}). Check the network, and "
+            f"HTTPS_PROXY if you need one. {by_hand}"
+        ) from error
+    except OSError as error:
+        raise W2vError(f"Cannot write in {folder}: {error.strerror}. Change --cache.") from error
+    except ValueError as error:
+        raise W2vError(
+            f"The download has the wrong checksum and was discarded: it was damaged on the way, "
+            f"or has changed at its source. {by_hand}"
+        ) from error
+    return file
+
+
+def _transfer(url: str, scratch: str, _pooch: object) -> None:
+    """In place of Pooch's downloader, whose progress bar is not ours."""
+    import requests
+
+    with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0)) or None
+        with Path(scratch).open("wb") as file, progress("Downloading", size, "bytes") as advance:
+            for block in response.iter_content(1 << 16):
+                advance(file.write(block))
+                if file.tell() > MAX_BYTES:
+                    raise W2vError(f"{url} sends far more than the file that is expected there.")
+
+
+def _unpack(archive: zipfile.ZipFile, member: str, folder: Path) -> Path:
+    """Not Pooch's Unzip, which would later take a half-written file for a whole one."""
+    target = folder / member
+    if not target.exists() or target.stat().st_size != archive.getinfo(member).file_size:
+        target.parent.mkdir(exist_ok=True)
+        with replacing(target) as scratch, archive.open(member) as source, scratch.open("wb") as to:
+            shutil.copyfileobj(source, to)
+    return target

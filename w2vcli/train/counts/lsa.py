@@ -1,0 +1,132 @@
+"""Latent semantic analysis: the truncated SVD of weighted word-context or term-document counts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2vcli.arrays import Floats, Longs
+from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import spans
+from w2vcli.errors import W2vError
+from w2vcli.machine import require_memory
+from w2vcli.report import note
+from w2vcli.train.choices import Combine, Matrix, Sides, Weighting
+from w2vcli.train.combine import combined_model
+from w2vcli.train.config import ModelConfig
+from w2vcli.train.counts.counting import STRIP, count_strips, linear_window
+from w2vcli.train.counts.svd import Sparse, truncated_svd
+from w2vcli.vectors.vectors import Model, Vectors
+
+CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
+VALUE_POWER = 0.5  # of the singular values
+_INDEX_BYTES = 1 << 28
+_ROUNDING = 1e-6  # of a float32 logarithm
+_SMALLER = "Lower --window, --dim or --max-vocab, or raise --min-count."
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordContextConfig(ModelConfig):
+    matrix: Matrix = "word-context"
+    weighting: Weighting = "ppmi"
+    window: int = 5
+    context: Sides = "symmetric"
+    combine: Combine = "input"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermDocumentConfig(ModelConfig):
+    matrix: Matrix = "term-document"
+    weighting: Weighting = "tfidf"
+
+
+def fit_contexts(corpus: Corpus, config: WordContextConfig) -> Model:
+    inputs, outputs = _factorise(list(context_counts(corpus, config)), config)
+    return combined_model(corpus, inputs, outputs, config.combine, losses=[])
+
+
+def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:
+    counts = document_counts(corpus, corpus.document_offsets())
+    if counts.shape[1] < min(config.dim, corpus.lines):
+        note("Blank lines and files mark too few documents for --dim, so each line is one.")
+        ends = [at + 1 + np.flatnonzero(ids < 0) for at, ids in spans(corpus.ids)]
+        counts = document_counts(corpus, np.concatenate([[0], *ends]))
+    if counts.shape[1] < 2:
+        raise W2vError(
+            "The corpus is one document, so the term-document matrix says nothing. Put each "
+            "document on its own line, or use --matrix word-context."
+        )
+    cuts = np.unique(np.searchsorted(counts.indptr, range(0, counts.nnz, STRIP))).tolist()
+    strips = [counts[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+    return Model(Vectors(corpus.vocabulary, _factorise(strips, config)[0], corpus.tokenizer))
+
+
+def context_counts(corpus: Corpus, config: WordContextConfig) -> Iterator[Sparse]:
+    """Strips of rows, which together have a row for each word."""
+    from scipy.sparse import csr_array
+
+    words, done = len(corpus.vocabulary), 0
+    window = linear_window(config.window, config.context)
+    for cells in count_strips(corpus, window, np.arange(words), _INDEX_BYTES):
+        require_memory(4 * cells.nbytes, "The next part of the word-context matrix", _SMALLER)
+        starts = np.concatenate([[0], np.bincount(cells["word"] - done).cumsum()], dtype=np.int32)
+        data = cells["count"].copy(), cells["context"].copy(), starts
+        yield csr_array(data, (len(starts) - 1, words))
+        done += len(starts) - 1
+    if done < words:
+        yield csr_array((words - done, words), dtype=np.float32)
+
+
+def document_counts(corpus: Corpus, offsets: Longs) -> Sparse:
+    """A row for each word, and a column for each document that has any."""
+    from scipy.sparse import csr_array
+
+    shape = len(corpus.vocabulary), len(offsets)
+    sums: list[Sparse] = []  # merged while of like size, so that the time stays near linear
+    for at, ids in spans(corpus.ids):
+        places = np.flatnonzero(ids >= 0)
+        documents = (np.searchsorted(offsets, at + places, "right") - 1).astype(np.int32)
+        sums.append(csr_array((np.ones(len(places), np.float32), (ids[places], documents)), shape))
+        while len(sums) > 1 and sums[-2].nnz <= 2 * sums[-1].nnz:
+            require_memory(24 * sums[-1].nnz, "The term-document matrix", "Lower --max-vocab.")
+            sums.append(sums.pop() + sums.pop())
+    counts: Sparse = sum(sums)
+    return counts[:, np.flatnonzero(counts.sum(axis=0))]
+
+
+def weigh(strips: list[Sparse], weighting: Weighting) -> None:
+    """Replace each count by its weight."""
+    columns = sum(strip.sum(axis=0).astype(float) for strip in strips) ** CONTEXT_POWER
+    chances = (columns / columns.sum()).astype(np.float32)
+    for strip in strips:
+        sizes = np.diff(strip.indptr)
+        match weighting:
+            case "sqrt":
+                strip.data = np.sqrt(strip.data)
+            case "log":
+                strip.data = np.log1p(strip.data)
+            case "tfidf":  # log(1 + count) × log((1 + columns) / those in which the word occurs)
+                rarity = np.log((1 + len(columns)) / np.maximum(sizes, 1)).astype(np.float32)
+                strip.data = np.log1p(strip.data) * np.repeat(rarity, sizes)
+            case "ppmi":  # max(0, log(P(column | word) / P(column)))
+                expected = np.repeat(strip.sum(axis=1), sizes) * chances[strip.indices]
+                strip.data = np.log(strip.data / expected)
+                strip.data[strip.data < _ROUNDING] = 0
+                strip.eliminate_zeros()
+
+
+def _factorise(
+    strips: list[Sparse], config: WordContextConfig | TermDocumentConfig
+) -> tuple[Floats, Floats]:
+    """U √σ and V √σ."""
+    weigh(strips, config.weighting)
+    if not any(strip.nnz for strip in strips):
+        raise W2vError("No words occur together more than by chance. Add text, or --weighting log.")
+    rows, columns = sum(strip.shape[0] for strip in strips), strips[0].shape[1]
+    rank = min(config.dim, rows, columns)
+    require_memory(32 * rank * (rows + columns), f"An SVD of {rank:,} dimensions", _SMALLER)
+    if rank < config.dim:
+        note(f"The matrix is only {rows:,} × {columns:,}, so dimensions past {rank} are zero.")
+    left, values, right = truncated_svd(strips, rank, config.threads, config.seed)
+    scale, padding = values**VALUE_POWER, ((0, 0), (0, config.dim - rank))
+    return np.pad(left * scale, padding), np.pad(right * scale, padding)

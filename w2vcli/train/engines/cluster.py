@@ -1,0 +1,191 @@
+"""Shards learned by Dask workers. They need no shared disk: text and changed rows are sent."""
+
+import logging
+import re
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from w2vcli.arrays import Ids
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.report import note
+from w2vcli.train.engines.rounds import Report, Rows, Shardable
+from w2vcli.train.engines.worker import Parcel, forget_run, keep_parcel, learn_shard
+from w2vcli.train.loop import Job
+
+_CONNECT_SECONDS = 5
+_WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
+_LOOPBACK = "127.0.0.1"
+_MOST_LOCAL_WORKERS = 256
+# A terminal sends it to the workers too, but it is for us to act on.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+def check_cluster(address: str) -> None:
+    """Fail before the corpus is read, not after."""
+    _import_dask()
+    if _local_workers(address) is None:
+        with connected(address):
+            pass
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client of the scheduler at ADDRESS or, for `local:N`, of N workers that it starts."""
+    dask, distributed = _import_dask()
+    log = logging.getLogger("distributed")
+    with ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # a lost worker is routine here
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
+        )
+        target = address
+        if workers := _local_workers(address):
+            target = stack.enter_context(_local_cluster(distributed, workers))
+        try:
+            client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise W2vError(
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or use "
+                "--cluster local:N."
+            ) from error
+        yield stack.enter_context(client)
+
+
+def _local_cluster(distributed: Any, workers: int) -> Any:
+    # Dask's web servers listen on every interface unless they are given an address.
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=0,
+        preload=[_IGNORE_CTRL_C],
+        host=_LOOPBACK,
+        dashboard_address=f"{_LOOPBACK}:0",
+        worker_dashboard_address=f"{_LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _local_workers(address: str) -> int | None:
+    if address.partition(":")[0] != "local":
+        return None
+    found = re.fullmatch(r"local:(\d{1,9})", address)
+    if not found or not 1 <= int(found[1]) <= _MOST_LOCAL_WORKERS:
+        raise UsageError(f"--cluster local:N takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
+    return int(found[1])
+
+
+def _import_dask() -> tuple[Any, Any]:
+    try:
+        import dask
+        import distributed
+    except ImportError as error:
+        raise W2vError(
+            '--cluster needs Dask. In a clone of w2v, run: pip install ".[cluster]"'
+        ) from error
+    return dask, distributed
+
+
+class ClusterCrew:
+    """Each round, a worker gets the rows that moved and a shard's text, and returns its changes.
+
+    Dask reruns a dead worker's shard elsewhere. A worker that is new, or has missed a round, says
+    so and gets the whole model.
+    """
+
+    def __init__(self, client: Any, trainer: Shardable, dim: int, one_thread: bool) -> None:
+        self._client, self._trainer, self._dim, self._one_thread = client, trainer, dim, one_thread
+        self._run, self._round = uuid.uuid4().hex, 0
+        self._sent = self._received = 0
+
+    def workers(self, stop: threading.Event | None = None) -> list[str]:
+        deadline = time.monotonic() + _WORKER_SECONDS
+        while not (found := sorted(self._client.nthreads())) and not (stop and stop.is_set()):
+            if time.monotonic() > deadline:
+                raise W2vError("The cluster has no workers. Start some with `dask worker`.")
+            time.sleep(0.2)
+        return found
+
+    def learn(
+        self, shards: list[list[Job]], moved: dict[str, Ids], stop: threading.Event
+    ) -> Iterator[Report]:
+        self._round += 1
+        try:
+            yield from self._learn(shards, moved, stop)
+        except W2vError:
+            raise
+        except Exception as error:  # Dask raises whatever a worker did, and errors of its own
+            raise W2vError(
+                f"The cluster failed: {error!r}. Workers and scheduler need this version of w2v."
+            ) from error
+
+    def close(self) -> None:
+        with suppress(Exception):  # the cluster may be what failed
+            self._client.run(forget_run, self._run)
+        if self._round:
+            sent, received = (size / self._round / 1e6 for size in (self._sent, self._received))
+            note(
+                f"{self._round} rounds; in the mean, each sent {sent:.0f} MB of rows to every "
+                f"worker and got {received:.0f} MB back from all of them."
+            )
+
+    def _learn(
+        self, shards: list[list[Job]], moved: dict[str, Ids], stop: threading.Event
+    ) -> Iterator[Report]:
+        if not (workers := self.workers(stop)):
+            return
+        parcel, whole = self._send(moved, whole=self._round == 1), None
+        places = [workers[k % len(workers)] for k in range(len(shards))]
+        futures = [self._submit(parcel, *pair) for pair in zip(shards, places, strict=True)]
+        for jobs, place, future in zip(shards, places, futures, strict=True):
+            report = self._result(future, stop)
+            if report is None and not stop.is_set():
+                whole = whole or self._send(moved, whole=True)
+                report = self._result(self._submit(whole, jobs, place), stop)
+            if report is None:
+                return
+            self._received += sum(rows.values.nbytes for rows in report.changes.values())
+            yield report
+
+    def _send(self, moved: dict[str, Ids], whole: bool) -> Any:
+        """As a task, not by `scatter`: the scheduler can then make it again for another worker."""
+        rows = {}
+        for name, matrix in self._trainer.parameters.items():
+            numbers = np.arange(len(matrix), dtype=np.int32) if whole else moved[name]
+            rows[name] = Rows(numbers, matrix[numbers, : self._dim])
+            self._sent += rows[name].values.nbytes
+        trainer = self._trainer.replica({}) if whole else None
+        parcel = Parcel(self._run, self._round, rows, trainer, self._one_thread)
+        return self._client.submit(keep_parcel, parcel, pure=False)
+
+    def _submit(self, parcel: Any, jobs: list[Job], place: str) -> Any:
+        options = {"pure": False, "workers": [place], "allow_other_workers": True}
+        return self._client.submit(
+            partial(learn_shard, jobs=jobs), parcel, key=f"shard-{uuid.uuid4().hex}", **options
+        )
+
+    def _result(self, future: Any, stop: threading.Event) -> Report | None:
+        """Fetched on a thread of its own, as Dask would wait for ever if no worker were left."""
+        fetched: Future[Report | None] = Future()
+
+        def fetch() -> None:
+            try:
+                fetched.set_result(future.result())
+            except BaseException as error:
+                fetched.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        while not wait([fetched], timeout=0.2).done:
+            if stop.is_set():
+                return None
+            self.workers(stop)
+        return fetched.result()

@@ -1,0 +1,1 @@
+"""Huang's model of local and global context."""

@@ -1,0 +1,60 @@
+"""`--init`: going on from a model, or from foreign vectors, on new text."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from w2vcli.arrays import Floats
+from w2vcli.errors import UsageError
+from w2vcli.train.config import flag
+from w2vcli.train.word2vec.ngrams import NgramTable
+from w2vcli.vectors.vectors import Model
+
+MOST_EPOCHS = 10  # by default: many passes over a short text would erase what was known
+_RATE_SHARE = 0.25  # of the rate that training began with
+_FAMILY = ("default", "skipgram", "cbow")
+_INHERITED = ("model", "window", "context", "combine", "subwords")
+
+
+def is_ours(base: Model) -> bool:
+    """Whether both matrices are there, and are word2vec's. Of any other model, only its vectors."""
+    return base.settings.get("model") in _FAMILY and base.outputs is not None
+
+
+def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
+    """What the base settles, under the options that the user gave."""
+    fixed: dict[str, Any] = {"dim": base.settings["dim"] if is_ours(base) else base.vectors.dim}
+    if tokenizer := base.vectors.tokenizer:
+        fixed |= {"tokenizer": tokenizer.kind, "keep_case": tokenizer.keep_case, "phrases": False}
+    for name in fixed.keys() & given.keys():
+        if given[name] != fixed[name]:
+            raise UsageError(f"The model in --init settles {flag(name)}. Leave it out.")
+    if (given.get("max_vocab") or math.inf) < len(base.vectors.vocabulary):
+        raise UsageError(
+            "--max-vocab is below the words in --init. Cut those with `w2v export --limit`."
+        )
+    if is_ours(base):
+        return {name: base.settings[name] for name in _INHERITED} | fixed | given
+    # Words that the new text lacks never get an output vector, so none can be blended in.
+    cased = any(word != word.lower() for word in base.vectors.vocabulary)
+    return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given
+
+
+def gentler(lr: float, epochs: int) -> dict[str, Any]:
+    return {"lr": lr * _RATE_SHARE, "epochs": min(epochs, MOST_EPOCHS)}
+
+
+def start_from(base: Model, rows: Floats, outputs: Floats, ngrams: NgramTable) -> None:
+    """Give the base's words, which come first, exactly the input vectors that they had."""
+    known, words = len(base.vectors.vocabulary), len(outputs)
+    inputs = base.vectors.matrix
+    if is_ours(base) and base.inputs is not None:
+        inputs, outputs[:known] = base.inputs, base.outputs
+    if base.vectors.subwords and base.ngram_inputs is not None:
+        old_rows = [base.vectors.subwords.ngrams.row(ngram) for ngram in ngrams.ngrams]
+        shared = [(words + new, old) for new, old in enumerate(old_rows) if old is not None]
+        new, old = np.array(shared, np.int64).reshape(-1, 2).T
+        rows[new] = base.ngram_inputs[old]
+    _, spelling = ngrams.parts(rows[:words], rows[words:])
+    rows[:known] = (inputs - spelling[:known]) * ngrams.sizes()[:known]

@@ -1,0 +1,69 @@
+"""The windows that a job learns from: short blocks of the corpus, in a new order each epoch."""
+
+import copy
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
+from w2vcli.arrays import Floats, Longs
+from w2vcli.corpus import Corpus
+from w2vcli.train.loop import Job
+
+BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
+_LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one thread
+
+
+def keep_probabilities(counts: Longs, sample: float) -> Floats:
+    """√(t/f) + t/f for a word of frequency f and the threshold t; all words stay when t is 0."""
+    ratio = sample * counts.sum() / np.maximum(counts, 1) if sample else np.ones(len(counts))
+    return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
+
+
+class WindowSource:
+    def __init__(
+        self, corpus: Corpus, sample: float, reach: Reach, chunk_size: int, seed: int
+    ) -> None:
+        """`chunk_size` is in ids."""
+        self._ids, self._reach, self._seed = corpus.ids, reach, seed
+        self._keep = keep_probabilities(corpus.counts, sample)
+        block_count = len(corpus.ids) // BLOCK + 1
+        self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // _LEAST_CHUNKS))
+        self.chunks = -(-block_count // self._per_chunk)
+        self.capacity = (self._per_chunk + 1) * BLOCK + 1
+
+    def new_buffer(self) -> Windows:
+        return Windows(*np.zeros((3, self.capacity), np.int32))
+
+    def draw(self, job: Job, buffer: Windows) -> Windows:
+        ids, blocks = job.text or (self._ids, self._blocks_of(job))
+        count = draw_windows(ids, blocks, self._keep, self._reach, job.seed, buffer)
+        return Windows(*(column[:count] for column in buffer))
+
+    def packed(self, job: Job) -> Job:
+        """The job with a copy of its blocks, for a source `without_corpus`."""
+        blocks = self._blocks_of(job)
+        ids = np.concatenate([self._ids[start:stop] for start, stop in blocks.tolist()])
+        sizes = blocks[:, 1] - blocks[:, 0]
+        return job._replace(text=(ids, np.stack([sizes.cumsum() - sizes, sizes.cumsum()], axis=1)))
+
+    def without_corpus(self) -> Self:
+        twin = copy.copy(self)
+        twin._ids = np.zeros(0, np.int32)
+        return twin
+
+    def _blocks_of(self, job: Job) -> Longs:
+        first = job.chunk * self._per_chunk
+        blocks = _shuffled_blocks(len(self._ids), self._seed, job.epoch)
+        return blocks[first : first + self._per_chunk]
+
+
+@lru_cache(maxsize=2)
+def _shuffled_blocks(size: int, seed: int, epoch: int) -> Longs:
+    """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""
+    random, count = np.random.default_rng([seed, epoch, BLOCK]), size // BLOCK + 1
+    edges = np.arange(count + 1) * BLOCK - random.integers(BLOCK)
+    edges[0], edges[-1] = 0, size
+    order = random.permutation(count)
+    return np.stack([edges[order], edges[order + 1]], axis=1)

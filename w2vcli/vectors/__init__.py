@@ -1,0 +1,1 @@
+"""Vectors and models, the lookup of a word, queries, and vectors for texts."""

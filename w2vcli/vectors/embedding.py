@@ -1,0 +1,98 @@
+"""From texts to the mean of their words' vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.classify.bags import ABSENT, Bags, Words
+from w2vcli.errors import W2vError
+from w2vcli.report import note
+from w2vcli.vectors.vectors import Vectors
+
+BATCH_TEXTS = 12_000
+# Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
+HALF_WEIGHT_RANK = 10
+LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Running words, and how many of them are outside the vocabulary."""
+
+    words: int = 0
+    composed: int = 0  # given a vector from their character n-grams
+    missing: int = 0  # given none
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        return Coverage(
+            self.words + other.words, self.composed + other.composed, self.missing + other.missing
+        )
+
+    @property
+    def unknown_rate(self) -> float:
+        return (self.composed + self.missing) / self.words if self.words else 1.0
+
+    def report(self) -> None:
+        if self.composed or self.missing:
+            composed = f"{self.composed:,} composed from their character n-grams, "
+            note(
+                f"{self.unknown_rate:.1%} of {self.words:,} words are unknown: "
+                f"{composed if self.composed else ''}{self.missing:,} without a vector."
+            )
+
+    def require_enough(self) -> None:
+        if 1 - self.unknown_rate < LEAST_COVERAGE:
+            raise W2vError(
+                f"The vectors cover almost none of the text: {1 - self.unknown_rate:.1%} of its "
+                f"{self.words:,} words are in their vocabulary. Use vectors trained on text in "
+                "this language, and check that the right column is read as the text."
+            )
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The vectors of some texts' distinct words, and each text as a bag of them."""
+
+    table: Floats  # zeros for a word without a vector, which no bag holds
+    weights: Floats  # of each row in a classifier's mean: less for the very commonest words
+    bags: Bags
+    coverage: Coverage
+
+    @classmethod
+    def of(cls, words: Words, vectors: Vectors) -> Self:
+        found = map(vectors.find, words.distinct)
+        rows = np.array([ABSENT if row is None else row for row in found], int)
+        known = rows != ABSENT
+        table, usable = vectors.matrix[rows], known.copy()
+        for at in np.flatnonzero(~known).tolist():
+            vector = vectors.compose(words.distinct[at])
+            table[at], usable[at] = (0, False) if vector is None else (vector, True)
+        running = words.bags.rows
+        kept = usable[running]
+        bags = Bags.owned_by(words.bags.owners[kept], running[kept], len(words.bags))
+        composed = int((~known[bags.rows]).sum())
+        ranks = np.where(known, rows, len(vectors.matrix)).astype(np.float32) + 1
+        coverage = Coverage(len(running), composed, len(running) - len(bags.rows))
+        return cls(table, ranks / (ranks + HALF_WEIGHT_RANK), bags, coverage)
+
+    def centred(self, centre: Floats) -> Floats:
+        return (self.table - centre) * self.weights[:, None]
+
+    def means(self, centre: Floats) -> Floats:
+        return self.bags.pooled(self.centred(centre), power=1)
+
+
+def embed_texts(
+    texts: Sequence[str], vectors: Vectors, normalize: bool = False
+) -> tuple[Floats, Coverage]:
+    """For each text, the mean over its words that have a vector or can be given one; else zeros."""
+    rows, coverage = np.empty((len(texts), vectors.dim), np.float32), Coverage()
+    for start in range(0, len(texts), BATCH_TEXTS):
+        batch = slice(start, start + BATCH_TEXTS)
+        lookup = Lookup.of(Words.of(map(vectors.tokenize, texts[batch])), vectors)
+        rows[batch] = lookup.bags.pooled(lookup.table, power=1)
+        coverage += lookup.coverage
+    return unit_rows(rows) if normalize else rows, coverage

@@ -1,0 +1,109 @@
+"""From a word as a user typed it to its vector, or to what they may have meant."""
+
+from typing import NamedTuple
+
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.errors import UnknownWordError
+from w2vcli.report import note
+from w2vcli.text.vocabulary import Vocabulary, fold
+from w2vcli.vectors.inventory import sense_label, split_label
+from w2vcli.vectors.vectors import Vectors, check_values
+
+SUGGESTIONS = 3
+_LONGEST_QUOTED = 60
+
+
+class Term(NamedTuple):
+    word: str  # as the vocabulary spells it
+    row: int | None  # None if it was composed from character n-grams
+    unit: Floats
+
+
+def find_term(vectors: Vectors, word: str) -> Term | None:
+    """A word's unit vector, stored or else composed, without a remark."""
+    if (row := vectors.find(word)) is not None:
+        return term_at(vectors, row)
+    if vectors.senses and (label := _labelled_row(vectors, word)):
+        owner, index = label
+        senses = senses_of(vectors, owner) or [term_at(vectors, owner)]
+        return senses[index] if 0 <= index < len(senses) else None
+    composed = vectors.compose(word)
+    return None if composed is None else _checked_term(word, None, composed)
+
+
+def term_at(vectors: Vectors, row: int) -> Term:
+    return _checked_term(vectors.vocabulary[row], row, vectors.matrix[row])
+
+
+def _checked_term(word: str, row: int | None, vector: Floats) -> Term:
+    """A query opens a file without scanning it, so each vector is checked as it is used."""
+    check_values(vector[None], [word], "The vector file", first_row=row or 0)
+    return Term(word, row, unit_rows(vector))
+
+
+def senses_of(vectors: Vectors, row: int) -> list[Term]:
+    """`bank#1`, `bank#2` and so on, each with the row of `bank`. A word with one sense has none."""
+    if vectors.senses is None:
+        return []
+    word, units = vectors.vocabulary[row], unit_rows(vectors.senses.vectors[vectors.senses.of(row)])
+    return [Term(sense_label(word, index), row, unit) for index, unit in enumerate(units)]
+
+
+def _labelled_row(vectors: Vectors, text: str) -> tuple[int, int] | None:
+    """For `bank#2`, the row of `bank` and the index 1."""
+    label = split_label(text)
+    row = vectors.find(label[0]) if label else None
+    return (row, label[1]) if label and row is not None else None
+
+
+def look_up(vectors: Vectors, word: str) -> Term:
+    """As `find_term`, but it says when the vector is not simply the word's own, or is missing."""
+    term = find_term(vectors, word)
+    unknown = f"{word[:_LONGEST_QUOTED]!r} is not in the vocabulary"
+    if term is None:
+        raise UnknownWordError(f"{unknown}.{_advice(vectors, word)}")
+    if term.row is None:
+        note(f"{unknown}, so its vector was composed from subwords.{_advice(vectors, word)}")
+    elif fold(term.word) != fold(word):
+        note(f"Reading {word[:_LONGEST_QUOTED]!r} as {term.word!r}.")
+    if not term.unit.any():
+        note(f"The vector of {term.word!r} is zero, so its cosines count as 0.")
+    return term
+
+
+def suggest(vocabulary: Vocabulary, word: str) -> list[str]:
+    """Words a typing slip or two away: the nearest first, and among those the commonest."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    slips = min(2, (len(word) + 1) // 3)
+    found = {
+        (distance, row)
+        for spelling in {word, fold(word)}
+        for _, distance, row in process.extract(
+            spelling, vocabulary.words, scorer=OSA.distance, score_cutoff=slips, limit=SUGGESTIONS
+        )
+    }
+    return list(dict.fromkeys(vocabulary[row] for _, row in sorted(found)))[:SUGGESTIONS]
+
+
+def _sense_advice(vectors: Vectors, row: int) -> str:
+    word, senses = vectors.vocabulary[row], senses_of(vectors, row)
+    if senses:
+        return f" {word!r} has {len(senses)} senses, {senses[0].word} to {senses[-1].word}."
+    if vectors.senses:
+        return f" {word!r} has only one sense."
+    if (first := sense_label(word, 0)) in vectors.vocabulary:
+        return f" The senses of {word!r} start at {first}, and end before this one."
+    return " These vectors have no senses; `w2v train-senses` adds them."
+
+
+def _advice(vectors: Vectors, word: str) -> str:
+    if label := _labelled_row(vectors, word):
+        return _sense_advice(vectors, label[0])
+    advice = ""
+    if vectors.tokenizer and 1 < len(tokens := vectors.tokenize(word)) < 10:
+        advice = f" The model reads it as {len(tokens)} words: {' '.join(tokens)}."
+    if close := suggest(vectors.vocabulary, word):
+        advice += f" Did you mean {', '.join(close)}?"
+    return advice

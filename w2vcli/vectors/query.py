@@ -1,0 +1,152 @@
+"""Asking vectors for neighbours, analogies and cosines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.vectors.lookup import Term, look_up
+from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
+
+Method = Literal["add", "mul"]
+DEFAULT_METHOD: Method = "add"
+DEFAULT_COUNT = 10
+MUL_EPSILON = 1e-6  # gensim's, so that scores can be compared
+
+_BLOCK_VALUES = 1 << 17  # a block of rows stays in cache between its lengths and its products
+_BATCH_SCORES = 1 << 26  # bounds the memory of queries that share a pass over the matrix
+_BATCH_QUERIES = 128
+
+
+class Match(NamedTuple):
+    word: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Query:
+    """Wanted: words like the `positive` terms and unlike the `negative` ones."""
+
+    positive: Sequence[Term]
+    negative: Sequence[Term] = ()
+    method: Method = DEFAULT_METHOD
+
+    def __post_init__(self) -> None:
+        if self.method not in ("add", "mul"):
+            raise UsageError(f"The method must be add or mul, not {self.method!r}.")
+
+    @property
+    def terms(self) -> list[Term]:
+        return [*self.positive, *self.negative]
+
+    def directions(self) -> Floats:
+        """The unit vectors whose cosines with a word make up its score."""
+        units = np.array([term.unit for term in self.terms])
+        if self.method == "mul":
+            return units
+        split = len(self.positive)
+        return unit_rows(units[:split].sum(axis=0) - units[split:].sum(axis=0))[None]
+
+    def scores(self, cosines: Floats) -> Floats:
+        """3CosAdd: cos(x, a − b + c). 3CosMul: s(x, a) s(x, c) / (s(x, b) + ε), s = (1 + cos)/2."""
+        if self.method == "add":
+            return cosines[0]
+        shifted, split = shift(cosines), len(self.positive)
+        return shifted[:split].prod(axis=0) / (shifted[split:].prod(axis=0) + MUL_EPSILON)
+
+
+def shift(cosines: Floats) -> Floats:
+    """From [−1, 1] to [0, 1], rounding errors included."""
+    return np.clip((1 + cosines) / 2, 0, 1)
+
+
+def similar(vectors: Vectors, *words: str, n: int = DEFAULT_COUNT) -> list[Match]:
+    """The words nearest to a word, or to the mean of several."""
+    return next(search(vectors, [similar_query(vectors, words)], n))
+
+
+def analogy(
+    vectors: Vectors,
+    a: str,
+    b: str,
+    c: str,
+    n: int = DEFAULT_COUNT,
+    method: Method = DEFAULT_METHOD,
+) -> list[Match]:
+    """The words nearest to a − b + c: `king`, `man`, `woman` gives `queen`."""
+    return next(search(vectors, [analogy_query(vectors, (a, b, c), method)], n))
+
+
+def similarity(vectors: Vectors, first: str, second: str) -> float:
+    return cosine(look_up(vectors, first), look_up(vectors, second))
+
+
+def cosine(first: Term, second: Term) -> float:
+    return float(np.clip(first.unit @ second.unit, -1, 1))
+
+
+def similar_query(vectors: Vectors, words: Sequence[str]) -> Query:
+    if not words:
+        raise UsageError("Give at least one word.")
+    return _with_direction(Query([look_up(vectors, word) for word in words]))
+
+
+def analogy_query(vectors: Vectors, words: Sequence[str], method: Method) -> Query:
+    a, b, c = (look_up(vectors, word) for word in words)
+    return _with_direction(Query([a, c], [b], method))
+
+
+def pair_query(vectors: Vectors, words: Sequence[str]) -> Query:
+    return Query([look_up(vectors, word) for word in words])
+
+
+def _with_direction(query: Query) -> Query:
+    if not query.directions().any():
+        words = ", ".join(repr(term.word) for term in query.terms)
+        raise W2vError(f"The vector for {words} is zero, so no word is nearer than another.")
+    return query
+
+
+def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[Match]]:
+    """Each query's best words, its own left out. Many queries share one pass over the matrix."""
+    if n < 1:
+        raise UsageError("-n must be at least 1.")
+    size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
+    waiting = iter(queries)
+    while batch := list(islice(waiting, size)):
+        directions = [query.directions() for query in batch]
+        cosines = _cosines_with_all(vectors, np.concatenate(directions))
+        ends = np.cumsum([len(part) for part in directions])
+        for query, part in zip(batch, np.split(cosines, ends[:-1]), strict=True):
+            yield _best(vectors, query, query.scores(part), n)
+
+
+def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
+    """A row for each unit direction, a column for each word. The matrix is read once."""
+    cosines = np.empty((len(directions), len(vectors.matrix)), np.float32)
+    squares = np.empty(len(vectors.matrix), np.float32)
+    step = max(1, _BLOCK_VALUES // vectors.dim) * min(len(directions), 8)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(vectors.matrix), step):
+            block = vectors.matrix[start : start + step]
+            np.vecdot(block, block, out=squares[start : start + step])
+            np.matmul(directions, block.T, out=cosines[:, start : start + step])
+    if not (squares <= MAX_VALUE**2).all():
+        check_values(vectors.matrix, vectors.vocabulary, "The vector file")
+    squares[squares == 0] = 1
+    cosines /= np.sqrt(squares)
+    return cosines
+
+
+def _best(vectors: Vectors, query: Query, scores: Floats, n: int) -> list[Match]:
+    own = list({term.row for term in query.terms if term.row is not None})
+    scores[own] = -np.inf
+    if (n := min(n, len(scores) - len(own))) == 0:
+        return []
+    rows = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:n]]  # ties go to the commoner word
+    return [Match(vectors.vocabulary[row], float(scores[row])) for row in rows.tolist()]
