@@ -11,7 +11,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
-from w2vcli.cli.console import show_notes_and_progress
 from w2vcli.cli.main import build_app
 
 settings.register_profile(
@@ -72,7 +71,6 @@ def w2v():
                 [sys.executable, "-m", "w2vcli", *words], input=data, capture_output=True
             )
             return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
-        show_notes_and_progress()
         result = CliRunner().invoke(build_app(words[0]), words, catch_exceptions=False)
         return Run(result.exit_code, result.stdout, result.stderr)
 

@@ -1,4 +1,4 @@
-"""Imports run one way: cli → features → core types → kernels."""
+"""Each package imports only those that are named for it here, and only the command line prints."""
 
 import ast
 from pathlib import Path
@@ -6,21 +6,33 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-CORE = {
-    "arrays", "corpus", "errors", "formats", "inventory", "machine", "report", "subwords",
-    "tokenizer", "vectors", "vocabulary",
-}  # fmt: skip
+BASE = {"arrays", "errors", "machine", "report", "settings"}
+CORE = {"io", "text", "vectors", "formats"}
+MAY_IMPORT = {
+    "io": set(),
+    "text": set(),
+    "corpus": {"kernels", "io", "text"},
+    "vectors": {"io", "text"},
+    "formats": {"io", "text", "vectors"},
+    "plots": CORE,
+    "train": CORE | {"kernels", "corpus"},
+    "senses": CORE | {"kernels", "corpus", "train"},
+    "classify": CORE | {"kernels", "corpus", "plots"},
+    "evaluate": CORE | {"senses", "classify"},
+    "gradcheck": {"kernels", "train", "classify"},
+    "transformer": CORE | {"classify"},
+    # Work goes through `api`. From the rest, the command line takes types and defaults.
+    "cli": CORE | {"api", "typer", "plots", "train", "senses", "classify", "evaluate", "gradcheck"},
+    "__main__": {"cli"},
+}
 SOURCES = sorted([*ROOT.glob("w2vcli/**/*.py"), *ROOT.glob("kernels/**/*.py")])
 
 
-def layer(module):
-    package, _, rest = module.partition(".")
-    part = rest.partition(".")[0]
-    if package in ("typer", "rich") or (package == "w2vcli" and part in ("cli", "__main__")):
-        return 3
-    if package == "w2vcli":
-        return 1 if part in CORE else 2
-    return 0
+def package_of(module):
+    top, _, rest = module.partition(".")
+    if top == "w2vcli":
+        return rest.partition(".")[0]
+    return {"w2v_kernels": "kernels", "kernels": "kernels", "typer": "typer"}.get(top)
 
 
 def imports(tree):
@@ -32,9 +44,10 @@ def imports(tree):
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: str(path.relative_to(ROOT)))
-def test_a_module_imports_nothing_above_it_and_only_the_cli_prints(source):
-    own = layer(".".join(source.relative_to(ROOT).with_suffix("").parts))
+def test_a_module_imports_only_what_its_package_may_and_only_the_cli_prints(source):
+    own = package_of(".".join(source.relative_to(ROOT).with_suffix("").parts))
+    allowed = {None, own} | MAY_IMPORT.get(own, set()) | (set() if own == "kernels" else BASE)
     tree = ast.parse(source.read_text(encoding="utf-8"))
-    assert [name for name in imports(tree) if layer(name) > own] == []
+    assert [name for name in imports(tree) if package_of(name) not in allowed] == []
     prints = any(isinstance(node, ast.Name) and node.id == "print" for node in ast.walk(tree))
-    assert own == 3 or not prints
+    assert own == "cli" or not prints

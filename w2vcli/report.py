@@ -1,27 +1,21 @@
-"""How work reports on itself without printing: notes are logged, progress goes to a display."""
+"""How work reports on itself: notes are logged, and progress shows as bars on request."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
 logger = logging.getLogger("w2vcli")
+_bars_wanted = ContextVar("bars_wanted", default=False)
+# Control characters, and those that reverse the direction of what follows them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class Advance(Protocol):
     def __call__(self, amount: float, status: str = "") -> None: ...
-
-
-Display = Callable[[str, float | None, str], AbstractContextManager[Advance]]
-
-
-@contextmanager
-def _no_display(title: str, total: float | None, unit: str) -> Iterator[Advance]:
-    yield lambda amount, status="": None
-
-
-display: ContextVar[Display] = ContextVar("display", default=_no_display)
 
 
 def note(message: str) -> None:
@@ -29,6 +23,53 @@ def note(message: str) -> None:
     logger.info(message)
 
 
-def progress(title: str, total: float | None, unit: str) -> AbstractContextManager[Advance]:
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+@contextmanager
+def progress_bars(wanted: bool) -> Iterator[None]:
+    """Within the block, long steps show bars on standard error if this or an outer one wants."""
+    token = _bars_wanted.set(wanted or _bars_wanted.get())
+    try:
+        yield
+    finally:
+        _bars_wanted.reset(token)
+
+
+@contextmanager
+def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
     """Report on a long step: `with progress("Training", n, "words") as advance: advance(k)`."""
-    return display.get()(title, total, unit)
+    if not _bars_wanted.get():
+        yield lambda amount, status="": None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(bar_width=None),
+        bars.TaskProgressColumn(),
+        bars.TextColumn("{task.fields[status]}", markup=False),
+        bars.TimeRemainingColumn(compact=True),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
+    task = bar.add_task(printable(title), total=total, status="")
+    start = time.perf_counter()
+
+    def advance(amount: float, status: str = "") -> None:
+        rate = (bar.tasks[0].completed + amount) / (time.perf_counter() - start)
+        bar.update(task, advance=amount, status=f"{_abbreviate(rate)} {unit}/s  {status}")
+
+    with bar:
+        yield advance
+
+
+def _abbreviate(number: float) -> str:
+    if number >= 1e6:
+        return f"{number / 1e6:.1f}M"
+    return f"{number / 1e3:.0f}k" if number >= 1e4 else f"{number:.0f}"

@@ -116,7 +116,7 @@ def test_a_little_japanese_at_the_start_is_no_reason_to_refuse(monkeypatch):
 
 @pytest.mark.parametrize("start", [PROSE, "plain words\n" * 200_000])
 def test_a_stray_byte_is_named_with_its_line(start):
-    with pytest.raises(W2vError, match=f"line {start.count(chr(10)) + 1}: .*--encoding"):
+    with pytest.raises(W2vError, match=f"line {start.count(chr(10)) + 1}: .*`encoding`"):
         read_bytes(start.encode() + b"bad \xff byte")
 
 
@@ -127,8 +127,8 @@ def test_a_stray_byte_is_named_with_its_line(start):
         (lzma.compress(PROSE.encode())[:-20], "cut short"),
         (bytes(range(256)) * 9, "not plain text"),
         (b"... !!!\n", "no text"),
-        ("ภาษาไทยเขียนติดกันโดยไม่มีช่องว่างระหว่างคำ\n".encode() * 9, "--tokenizer whitespace"),
-        ("日本語の文章には単語の間に空白がありません。\n".encode() * 9, "--tokenizer whitespace"),
+        ("ภาษาไทยเขียนติดกันโดยไม่มีช่องว่างระหว่างคำ\n".encode() * 9, "tokenizer=.whitespace"),
+        ("日本語の文章には単語の間に空白がありません。\n".encode() * 9, "tokenizer=.whitespace"),
     ],
 )
 def test_bad_input_is_refused(data, message):

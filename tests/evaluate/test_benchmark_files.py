@@ -86,7 +86,7 @@ def test_questions_without_a_section_take_the_files_name():
         (read_questions, SECTIONS + "one two three\n", "line 5: expected four words"),
         (read_questions, TABS, "line 1"),
     ],
-    ids=lambda value: ascii(value)[-24:],
+    ids=lambda value: ascii(getattr(value, "__name__", value))[-24:],
 )
 def test_faults_name_their_line(read, data, cause):
     with pytest.raises(W2vError, match=cause):

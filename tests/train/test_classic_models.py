@@ -109,7 +109,7 @@ def test_options_that_do_not_fit_are_usage_errors(w2v, planted, options, cause):
     ],
 )
 def test_a_wrong_choice_from_python_lists_the_right_ones(model, option, choices):
-    with pytest.raises(UsageError, match=f"--{option} must be one of {choices}"):
+    with pytest.raises(UsageError, match=f"`{option}` must be one of {choices}"):
         train_model(["unread.txt"], model=model, **{option: "other"})
 
 

@@ -50,7 +50,7 @@ class SentimentConfig:
 
     def __post_init__(self) -> None:
         if self.ngrams and self.fine_tune == "never":
-            raise UsageError("--ngrams is for fine-tuning. Leave out it or --fine-tune never.")
+            raise UsageError("`ngrams` is for fine-tuning. Leave out it or `fine_tune='never'`.")
         for value, kind in ((self.classifier, ClassifierKind), (self.fine_tune, FineTune)):
             if value not in get_args(kind):
                 raise UsageError(f"{value} is not one of {', '.join(get_args(kind))}.")

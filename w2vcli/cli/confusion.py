@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument
 
-from w2vcli.cli.console import printable
 from w2vcli.cli.options import (
     Encoding,
     Json,
@@ -21,7 +20,7 @@ from w2vcli.cli.options import (
 from w2vcli.cli.output import on_terminal, print_json, print_rows
 from w2vcli.errors import UsageError
 from w2vcli.io.opening import is_typed
-from w2vcli.report import note
+from w2vcli.report import note, printable
 
 if TYPE_CHECKING:
     from w2vcli.classify.data.examples import ReadOptions

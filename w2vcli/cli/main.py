@@ -11,7 +11,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from w2vcli.cli.console import say, show_notes_and_progress
+from w2vcli.cli.console import say
 from w2vcli.errors import UsageError, W2vError
 
 # Each module has a Typer `app`. Only the one that is called is imported, so queries start fast.
@@ -93,5 +93,4 @@ def main() -> None:
     # SIGTERM unwinds like Ctrl-C, so that scratch files go and checkpoints are written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    show_notes_and_progress()
     build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")

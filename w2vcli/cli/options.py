@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from w2vcli.cli.console import silence
+from w2vcli.cli.console import start_reporting
 
 DEFAULT_VECTORS = Path("vectors.w2v")
 STANDARD_INPUT = Path("-")
@@ -67,5 +67,6 @@ Binary = Annotated[
 Force = Annotated[bool, output_option("--force", help="Replace the projector's other files.")]
 Json = Annotated[bool, output_option("--json", help="Print one JSON document.")]
 Quiet = Annotated[
-    bool, output_option("--quiet", "-q", callback=silence, help="No notes or progress bars.")
+    bool,
+    output_option("--quiet", "-q", callback=start_reporting, help="No notes or progress bars."),
 ]

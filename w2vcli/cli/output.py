@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from w2vcli.cli.console import printable
+from w2vcli.report import printable
 
 Cell = str | int | float | None
 _BREAKS_TSV = re.compile("[\t\n\r]")

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from w2vcli.cli.console import printable
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     STANDARD_INPUT,
@@ -19,6 +18,7 @@ from w2vcli.cli.options import (
 from w2vcli.cli.output import on_terminal, print_json_array, print_lines
 from w2vcli.errors import UsageError
 from w2vcli.io.opening import check_one_stream, is_typed
+from w2vcli.report import printable
 
 app = typer.Typer()
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
-from w2vcli.cli.console import printable
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     STANDARD_INPUT,
@@ -29,7 +28,7 @@ from w2vcli.cli.standard_input import Answer, answer_lines
 from w2vcli.formats.loading import load_model
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import check_one_stream, is_standard_stream
-from w2vcli.report import note
+from w2vcli.report import note, printable
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.labelling import Labeller, Use, labelled
 from w2vcli.senses.listing import DEFAULT_NEIGHBOURS, Sense, describe

@@ -26,11 +26,11 @@ class CorpusConfig:
 
     def __post_init__(self) -> None:
         if self.tokenizer not in ("words", "whitespace"):
-            raise UsageError("--tokenizer must be words or whitespace.")
+            raise UsageError("`tokenizer` must be words or whitespace.")
         if self.min_count is not None and self.min_count < 1:
-            raise UsageError("--min-count must be at least 1.")
+            raise UsageError("`min_count` must be at least 1.")
         if self.max_vocab is not None and self.max_vocab < 2:
-            raise UsageError("--max-vocab must be at least 2.")
+            raise UsageError("`max_vocab` must be at least 2.")
 
 
 @dataclass(frozen=True)

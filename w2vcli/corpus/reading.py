@@ -96,7 +96,7 @@ def _keep_vocabulary(
     if len(old_ids) < 2:
         raise W2vError(
             f"The vocabulary is empty: of the corpus's {encoded.tokens:,} words, fewer than two "
-            f"distinct ones occur {min_count} times or more. Lower --min-count, or add text."
+            f"distinct ones occur {min_count} times or more. Lower `min_count`, or add text."
         )
     new_ids = np.full(len(is_new), DROPPED, np.int32)
     new_ids[old_ids] = np.arange(len(old_ids))
@@ -104,7 +104,7 @@ def _keep_vocabulary(
     if neighbours == 0:
         raise W2vError(
             "No line holds two words of the vocabulary, and windows do not cross lines. "
-            "Put each sentence or document on one line, or lower --min-count."
+            "Put each sentence or document on one line, or lower `min_count`."
         )
     counts = encoded.counts[old_ids]
     lifetime = None if known.counts is None else counts + np.pad(known.counts, (0, len(order)))

@@ -13,7 +13,7 @@ _CLAUSE = (
     r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{16,}"
     r"|(?=[\p{Han}\p{Katakana}ー]{0,20}\p{Hiragana})[\p{Han}\p{Hiragana}\p{Katakana}ー]{9,}"
 )
-_MEND = "Put spaces between its words with a segmenter, then train with --tokenizer whitespace."
+_MEND = "Put spaces between its words with a segmenter, then train with `tokenizer='whitespace'`."
 
 
 class ScriptWatch:

@@ -84,7 +84,7 @@ def evaluate_analogies(
 ) -> AnalogyResult:
     """Candidates are the first `restrict` words. Case is folded, and the earliest form wins."""
     if restrict < 1 or method not in ("add", "mul"):
-        raise UsageError("--restrict must be at least 1, and --method add or mul.")
+        raise UsageError("`restrict` must be at least 1, and `method` add or mul.")
     earliest = _earliest_forms(vectors.vocabulary.words[:restrict])
     terms = _terms(vectors, questions, len(earliest))
     index = {word: at for at, word in enumerate(terms)}

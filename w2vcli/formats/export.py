@@ -38,10 +38,12 @@ def choose_format(
     if kind is None:
         raise UsageError(
             f"The name {path} tells no format. End it in {', '.join(_FORMAT_OF_SUFFIX)}, "
-            "or give --format."
+            "or give `format`."
         )
     if compression and kind in ("w2v", "projector"):
-        raise UsageError(f"The {kind} format cannot be compressed. Drop {compression} from -o.")
+        raise UsageError(
+            f"The {kind} format cannot be compressed. Drop {compression} from `output`."
+        )
     return kind
 
 
@@ -54,12 +56,14 @@ def check_export(path: Path, kind: Format, inputs: Sequence[Source], force: bool
     targets = files_of(path, kind)
     if path not in targets and not path.is_dir():
         if path.exists():
-            raise W2vError(f"{path} is a file. Give -o a folder, or a name that ends in .tsv.")
+            raise W2vError(
+                f"{path} is a file. Give `output` a folder, or a name that ends in .tsv."
+            )
         targets = [path]  # a folder that is still to be made
     for target in targets:
         check_output(target, inputs)
         if target != path and target.exists() and not force:
-            raise W2vError(f"{target} exists. Replace it with --force, or change -o.")
+            raise W2vError(f"{target} exists. Replace it with `force=True`, or change `output`.")
 
 
 def export(model: Model, path: Source, chosen: Format | None = None) -> None:
@@ -82,3 +86,6 @@ def export(model: Model, path: Source, chosen: Format | None = None) -> None:
 def _compression(path: Source) -> str:
     suffix = Path(path).suffix.lower()
     return suffix if suffix in _COMPRESSIONS else ""
+
+
+save = export

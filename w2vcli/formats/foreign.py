@@ -96,7 +96,7 @@ def _check_count(found: int, promised: int | None, limit: int | None, name: str)
     if found < promised:
         raise W2vError(
             f"{name} is cut short: it ends after row {found:,} of the {promised:,} that its "
-            f"header promises. Fetch it again, or read what is there with --limit {found}."
+            f"header promises. Fetch it again, or read what is there with `limit={found}`."
         )
     note(f"The header of {name} promises {promised:,} words; all {found:,} were read.")
 

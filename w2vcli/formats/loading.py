@@ -45,10 +45,10 @@ def load_model(
     `scan=False` leaves the matrix of a .w2v file unread, for callers that check what they use.
     """
     if limit is not None and limit < 1:
-        raise UsageError("--limit must be at least 1.")
+        raise UsageError("`limit` must be at least 1.")
     if not is_standard_stream(path) and not Path(path).exists():
         raise W2vError(
-            f"Cannot read {path}: no such file. Name your vectors with --vectors FILE, or make "
+            f"Cannot read {path}: no such file. Name your vectors with `vectors`, or make "
             "some with `w2v train CORPUS`."
         )
     if not _is_native(path):
@@ -102,3 +102,6 @@ def _first_words(model: Model, limit: int | None) -> Model:
         inputs=None if model.inputs is None else model.inputs[:limit],
         outputs=None if model.outputs is None else model.outputs[:limit],
     )
+
+
+load = load_model

@@ -22,7 +22,9 @@ _CONFIG = """embeddings {
 def projector_files(path: Source) -> list[Path]:
     """The numbers and the words, for a name in .tsv; for a folder, TensorBoard's index too."""
     if is_standard_stream(path):
-        raise UsageError("The projector takes several files. Give -o a folder or a .tsv name.")
+        raise UsageError(
+            "The projector takes several files. Give `output` a folder or a .tsv name."
+        )
     path = Path(path)
     if path.suffix.lower() == ".tsv":
         return [path, path.with_suffix(".metadata.tsv")]

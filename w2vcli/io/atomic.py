@@ -18,15 +18,17 @@ def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
         return
     target = Path(path).resolve()
     if target.is_dir():
-        raise W2vError(f"{path} is a folder. Give -o the name of a file.")
+        raise W2vError(f"{path} is a folder. Give `output` the name of a file.")
     if not target.parent.is_dir():
-        raise W2vError(f"Cannot write {path}: its folder does not exist. Make it, or change -o.")
+        raise W2vError(
+            f"Cannot write {path}: its folder does not exist. Make it, or change `output`."
+        )
     if not os.access(target.parent, os.W_OK) or (
         target.exists() and not os.access(target, os.W_OK)
     ):
-        raise W2vError(f"Cannot write {path}: permission denied. Change -o.")
+        raise W2vError(f"Cannot write {path}: permission denied. Change `output`.")
     if target.exists() and any(_is_same_file(target, source) for source in inputs):
-        raise W2vError(f"{path} is an input of this command and would be lost. Change -o.")
+        raise W2vError(f"{path} is an input of this command and would be lost. Change `output`.")
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def replacing(path: Source) -> Iterator[Path]:
     except OSError as error:
         raise W2vError(
             f"Cannot write {path}: {error.strerror or error}. Any earlier file is intact. "
-            "Make room, or choose another place with -o."
+            "Make room, or choose another place with `output`."
         ) from error
 
 

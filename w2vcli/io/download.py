@@ -109,7 +109,7 @@ def _fetch(dataset: Dataset, folder: Path) -> Path:
             f"HTTPS_PROXY if you need one. {by_hand}"
         ) from error
     except OSError as error:
-        raise W2vError(f"Cannot write in {folder}: {error.strerror}. Change --cache.") from error
+        raise W2vError(f"Cannot write in {folder}: {error.strerror}. Change `cache`.") from error
     except ValueError as error:
         raise W2vError(
             f"The download has the wrong checksum and was discarded: it was damaged on the way, "

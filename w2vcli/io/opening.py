@@ -101,7 +101,7 @@ def codec_for(encoding: str) -> str:
     try:
         "".encode(encoding)  # unlike a look-up, this also refuses codecs such as base64
     except (LookupError, UnicodeError) as error:
-        raise UsageError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from error
+        raise UsageError(f"`encoding` {encoding} is unknown. Try utf-8 or cp1252.") from error
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
@@ -113,10 +113,10 @@ def _detect_encoding(sample: bytes, path: Source) -> str:
 
     encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES)["encoding"]
     if encoding is None:
-        raise W2vError(f"{name_of(path)} is not plain text. If it is, give its --encoding.")
+        raise W2vError(f"{name_of(path)} is not plain text. If it is, give its `encoding`.")
     if not encoding.lower().startswith("utf"):
         _refuse_mixed_encodings(sample, path)
-        note(f"Reading {name_of(path)} as {encoding}; --encoding overrides.")
+        note(f"Reading {name_of(path)} as {encoding}; `encoding` overrides.")
     return encoding
 
 
@@ -131,7 +131,7 @@ def _refuse_mixed_encodings(sample: bytes, path: Source) -> None:
 def _not_encoded_in(encoding: str, path: Source) -> W2vError:
     return W2vError(
         f"{name_of(path)}{_first_bad_line(path, encoding)}: the bytes are not {encoding}. Name "
-        "the right encoding with --encoding, or drop stray bytes with `iconv -c`."
+        "the right encoding with `encoding`, or drop stray bytes with `iconv -c`."
     )
 
 

@@ -19,7 +19,7 @@ def project(units: Floats, method: Projection, seed: int) -> tuple[Points, str]:
     if method == "pca" or not points.any():
         return points, f"PCA of the unit vectors; it keeps {kept:.0%} of their variance"
     if len(units) < FEWEST_FOR_TSNE:
-        raise UsageError(f"t-SNE needs {FEWEST_FOR_TSNE} words or more. Use --method pca.")
+        raise UsageError(f"t-SNE needs {FEWEST_FOR_TSNE} words or more. Use `method='pca'`.")
     from sklearn.manifold import TSNE
 
     # Starting from PCA keeps the large-scale layout; t-SNE wants that start small.

@@ -52,14 +52,14 @@ def words_and_neighbours(vectors: Vectors, words: Sequence[str], n: int | None =
 def word_pairs(vectors: Vectors, words: Sequence[str]) -> Selection:
     """An arrow from the first word to the second, from the third to the fourth, and so on."""
     if not words or len(words) % 2:
-        raise UsageError("--arrows takes words in pairs, such as `man king woman queen`.")
+        raise UsageError("`arrows` takes words in pairs, such as `man king woman queen`.")
     _check_size(len(words))
     return _with_arrows("Word pairs", [look_up(vectors, word) for word in words])
 
 
 def analogy_words(vectors: Vectors, words: Sequence[str]) -> Selection:
     if len(words) != 3:
-        raise UsageError("--analogy takes three words, such as `king man woman`.")
+        raise UsageError("`analogy` takes three words, such as `king man woman`.")
     asked = query.analogy_query(vectors, words, query.DEFAULT_METHOD)
     a, c, b = asked.terms
     if not (matches := next(query.search(vectors, [asked], 1))):
@@ -71,7 +71,7 @@ def analogy_words(vectors: Vectors, words: Sequence[str]) -> Selection:
 def _check_size(count: int) -> None:
     if not 0 < count <= MAX_WORDS:
         raise UsageError(
-            f"A map holds 1 to {MAX_WORDS:,} words, not {count:,}. Change -n, or explore more with "
+            f"A map holds 1 to {MAX_WORDS:,} words, not {count:,}. Change `n`, or see more with "
             "`w2v export --format projector`."
         )
 

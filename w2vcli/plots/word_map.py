@@ -47,7 +47,7 @@ def draw_word_map(
 def _project(selection: Selection, method: Projection | None, seed: int) -> tuple[Points, str]:
     units = np.array([term.unit for term in selection.terms])
     if selection.arrows and method == "tsne":
-        raise UsageError("t-SNE does not keep directions, so it cannot show arrows. Drop --method.")
+        raise UsageError("t-SNE does not keep directions, so it cannot show arrows. Drop `method`.")
     if len(selection.arrows) > 2 and method is None:
         return project_along(units, selection.arrows)
     return project(units, method or ("pca" if len(units) < TSNE_FROM else "tsne"), seed)

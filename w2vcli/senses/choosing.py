@@ -21,7 +21,7 @@ def inventory_of(vectors: Vectors) -> Inventory:
     if vectors.senses is None:
         raise W2vError(
             "These vectors have no senses. Add them with `w2v train-senses CORPUS -o FILE`, and "
-            "give that file as --vectors."
+            "give that file as `vectors`."
         )
     return vectors.senses
 

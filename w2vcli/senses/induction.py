@@ -40,7 +40,7 @@ class SenseConfig(ModelConfig):
         super().__post_init__()
         if self.senses is not None and not 2 <= self.senses <= SAMPLE // LEAST_SUPPORT:
             raise UsageError(
-                f"--senses must be from 2 to {SAMPLE // LEAST_SUPPORT}, not {self.senses}."
+                f"`senses` must be from 2 to {SAMPLE // LEAST_SUPPORT}, not {self.senses}."
             )
 
 
@@ -60,7 +60,7 @@ def induce(text: SharedText, config: SenseConfig) -> list[WordSenses]:
     if counts.max() < least:
         raise W2vError(
             f"No word occurs the {least} times that it takes to tell its senses apart. Add text"
-            + ("." if config.senses == 2 else ", or ask for a small fixed number: --senses 2.")
+            + ("." if config.senses == 2 else ", or ask for a small fixed number: `senses=2`.")
         )
     sizes = np.minimum(counts, SAMPLE) * (counts >= least)
     if config.senses is None:

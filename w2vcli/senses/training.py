@@ -42,7 +42,7 @@ def train_senses(
         senses = sum(len(word.shares) for word in found)
         note(f"Found {senses:,} senses of {len(found):,} words; the others keep one.")
     else:
-        note("No word's contexts support several senses. Add text, or ask for some with --senses.")
+        note("No word's contexts support several senses. Add text, or ask for some with `senses`.")
     inventory = _inventory(text, found, vectors.matrix, config)
     # Foreign vectors have no tokenizer, and need one if their Chinese is to be cut as here.
     if text.corpus.tokenizer.segment_chinese:

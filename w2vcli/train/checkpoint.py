@@ -63,7 +63,7 @@ class Checkpoint:
         for name in sorted(given.keys() - free):
             if given[name] != self.options.get(name):
                 raise UsageError(
-                    f"--resume finishes the run as it began, with another {flag(name)}. "
+                    f"`resume` finishes the run as it began, with another {flag(name)}. "
                     "Leave that option out."
                 )
         return self.options | given
@@ -83,7 +83,7 @@ def read_checkpoint(path: Source) -> Checkpoint:
     found = checkpoint_at(path)
     with reading_container(found) as container:
         if _PART not in container.record:
-            raise W2vError(f"{found} is a finished model. To train it on more text, use --init.")
+            raise W2vError(f"{found} is a finished model. To train it on more text, use `init`.")
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
         tally = Tally(**record["tally"])
@@ -94,7 +94,7 @@ def free_checkpoint_path(output: Source) -> Path:
     """OUTPUT.checkpoint, unless that holds the work of another run."""
     names = (Path(f"{output}{f'.{n}' * (n > 1)}{SUFFIX}") for n in count(1))
     if (first := next(names)).exists():
-        note(f"{first} holds an unfinished run, which --resume would finish. Starting anew.")
+        note(f"{first} holds an unfinished run, which `resume` would finish. Starting anew.")
         return next(name for name in names if not name.exists())
     return first
 
@@ -122,7 +122,7 @@ class Checkpointer:
         if self.resumed and self.resumed.fingerprint != self._fingerprint:
             raise W2vError(
                 f"{self.resumed.path} was made from a different corpus. Give the same files in "
-                "the same order or, to go on with new text, use --init."
+                "the same order or, to go on with new text, use `init`."
             )
 
     def restore(self, parameters: dict[str, Floats], total_jobs: int) -> Tally:
@@ -135,7 +135,7 @@ class Checkpointer:
         if shapes[0] != shapes[1] or saved.tally.total_jobs != total_jobs:
             raise W2vError(
                 f"{saved.path} was laid out for another kind of processor. Resume it there, or "
-                "train on from its vectors with --init."
+                "train on from its vectors with `init`."
             )
         for name, matrix in parameters.items():
             matrix[:] = saved.parameters[name]
@@ -168,7 +168,9 @@ class Checkpointer:
         took = time.monotonic() - start
         self._next = start + took + self._pause(took)
         if last:
-            note(f"Stopped at {tally.jobs / tally.total_jobs:.0%}. To finish: --resume {self.path}")
+            note(
+                f"Stopped at {tally.jobs / tally.total_jobs:.0%}. To finish: `resume='{self.path}'`"
+            )
 
     def _pause(self, saving_took: float) -> float:
         usual = max(_USUAL_INTERVAL, _WORK_PER_SAVE * saving_took)

@@ -23,7 +23,7 @@ _RANGES: dict[str, tuple[float, float]] = {
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return f"`{name}`"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,5 +56,5 @@ def bytes_of(memory: str) -> int:
     """`256M`, `1.5 GB` or `4GiB`. A bare number is refused: tools disagree on its unit."""
     found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:I?B)?", str(memory).strip().upper())
     if not found or not float(found[1]):
-        raise UsageError(f"--memory must be a size with its unit, like 256M or 4G, not {memory}.")
+        raise UsageError(f"`memory` must be a size with its unit, like 256M or 4G, not {memory}.")
     return int(float(found[1]) * 1024 ** (1 + "KMGT".index(found[2])))

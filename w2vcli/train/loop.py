@@ -119,7 +119,7 @@ def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[flo
     if stop.is_set():
         raise KeyboardInterrupt
     if not any(tally.examples):
-        raise W2vError("Subsampling left nothing to learn from. Raise --sample, or make it 0.")
+        raise W2vError("Subsampling left nothing to learn from. Raise `sample`, or make it 0.")
     if not all(-1e15 < m.min() <= m.max() < 1e15 for m in trainer.parameters.values()):
         raise _diverged(epochs - 1)
     return [tally.mean_loss(epoch, trainer.untrained_loss) for epoch in range(epochs)]
@@ -139,7 +139,7 @@ def epoch_order(pieces: int, seed: int, epoch: int, stream: int) -> Longs:
 def _diverged(epoch: int) -> W2vError:
     return W2vError(
         f"Training diverged in epoch {epoch + 1}: the model got worse than an untrained one. "
-        "Lower --lr."
+        "Lower `lr`."
     )
 
 

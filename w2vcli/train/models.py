@@ -34,7 +34,7 @@ MODELS = {
     "huang": ModelKind(huang.HuangConfig, huang.fit, huang.defaults_for),
 }
 _TERM_DOCUMENT = ModelKind(
-    lsa.TermDocumentConfig, lsa.fit_documents, chosen_by="--matrix term-document"
+    lsa.TermDocumentConfig, lsa.fit_documents, chosen_by="`matrix='term-document'`"
 )
 _USUAL_FORM = {"loss": "negative", "optimizer": "sgd"}  # of word2vec
 
@@ -47,13 +47,13 @@ def sort_options(
     # The recipe has no softmax or batch form; asked for alone, they mean skip-gram's.
     model = options.pop("model", "skipgram" if _is_textbook(options) else "default")
     if model not in MODELS:
-        raise UsageError(f"--model must be one of {', '.join(MODELS)}, not {model}.")
+        raise UsageError(f"`model` must be one of {', '.join(MODELS)}, not {model}.")
     kind = _kind_of(model, options)
     if kind.fit is word2vec.fit:
         options = {name: options[name] for name in options.keys() - _USUAL_FORM.keys()}
     elif base:
         raise UsageError(
-            "--init goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
+            "`init` goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
             "and SGD."
         )
     reading, learning = _options_of(CorpusConfig, options), _options_of(kind.config, options)
@@ -77,11 +77,13 @@ def _is_textbook(options: dict[str, Any]) -> bool:
 
 def _textbook_kind(model: str, options: dict[str, Any]) -> ModelKind:
     if model == "default":
-        raise UsageError("--loss softmax and --optimizer batch need --model skipgram or cbow.")
+        raise UsageError(
+            "`loss='softmax'` and `optimizer='batch'` need `model='skipgram'` or cbow."
+        )
     defaults_for = partial(textbook.defaults_for, model, options.get("optimizer"))
     if options.get("loss") == "softmax":
-        return ModelKind(textbook.TextbookConfig, textbook.fit, defaults_for, "--loss softmax")
-    return ModelKind(textbook.SampledConfig, textbook.fit, defaults_for, "--optimizer batch")
+        return ModelKind(textbook.TextbookConfig, textbook.fit, defaults_for, "`loss='softmax'`")
+    return ModelKind(textbook.SampledConfig, textbook.fit, defaults_for, "`optimizer='batch'`")
 
 
 def _options_of(config: type, options: dict[str, Any]) -> dict[str, Any]:

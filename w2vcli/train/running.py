@@ -18,7 +18,7 @@ from w2vcli.train.checkpoint import (
     free_checkpoint_path,
     read_checkpoint,
 )
-from w2vcli.train.config import ModelConfig, flag
+from w2vcli.train.config import ModelConfig
 from w2vcli.train.engines.cluster import check_cluster
 from w2vcli.train.models import sort_options
 from w2vcli.train.word2vec import continuing
@@ -84,6 +84,6 @@ def _announce(model: str, corpus: Corpus, config: ModelConfig) -> dict[str, Any]
     settings = {"model": model, "min_count": corpus.min_count} | asdict(config)
     shown = ["model", "min_count", *(field.name for field in fields(config) if field.repr)]
     note(f"Read {corpus.tokens:,} words; the vocabulary has {len(corpus.vocabulary):,}.")
-    note("Settings: " + ", ".join(f"{flag(name)[2:]} {settings[name]}" for name in shown) + ".")
+    note("Settings: " + ", ".join(f"{name} {settings[name]}" for name in shown) + ".")
     # Where the work was done is not recorded: a deterministic file must not depend on it.
     return {name: value for name, value in settings.items() if name not in PLACEMENT}

@@ -114,7 +114,7 @@ def _with_direction(query: Query) -> Query:
 def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[Match]]:
     """Each query's best words, its own left out. Many queries share one pass over the matrix."""
     if n < 1:
-        raise UsageError("-n must be at least 1.")
+        raise UsageError("`n` must be at least 1.")
     size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
     waiting = iter(queries)
     while batch := list(islice(waiting, size)):

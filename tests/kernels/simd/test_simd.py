@@ -68,13 +68,14 @@ def test_matrices_are_aligned_and_padded():
 @pytest.mark.parametrize("lanes", [8, 16])
 def test_kernels_are_right_at_either_width_on_a_plain_cpu(lanes, tmp_path):
     """Without AVX, LLVM splits each vector into 128-bit halves, as it does on Arm."""
+    oracle_tests = Path(__file__).parents[1] / "word2vec/test_word2vec.py"
     script = f"""
 import sys, pytest, numba
 numba.config.CPU_FEATURES = {"+avx512f" * (lanes == 16)!r}
 from w2v_kernels.simd.lanes import LANES
 assert LANES == {lanes}
 numba.config.CPU_FEATURES = ""
-sys.exit(pytest.main([{str(Path(__file__).parents[1] / "word2vec/test_word2vec.py")!r}, "-k", "standard"]))
+sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", "standard"]))
 """
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(

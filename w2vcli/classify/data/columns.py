@@ -89,7 +89,7 @@ def examples_in(table: Table, options: ReadOptions) -> list[Example]:
 
 def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None:
     """The texts of a table that names its text column and no label column."""
-    texts = _asked(table, options.text_column, "--text-column") or _named(table, TEXT_NAMES, [])
+    texts = _asked(table, options.text_column, "`text_column`") or _named(table, TEXT_NAMES, [])
     if options.label_column or _named(table, LABEL_NAMES, texts) or len(texts) != 1:
         return None
     rows = [(line, Example(cells[texts[0]], table.name)) for line, cells in table.rows]
@@ -97,8 +97,8 @@ def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None
 
 
 def _choose_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
-    texts = _asked(table, options.text_column, "--text-column")
-    labels = _asked(table, options.label_column, "--label-column")
+    texts = _asked(table, options.text_column, "`text_column`")
+    labels = _asked(table, options.label_column, "`label_column`")
     texts = texts or _named(table, TEXT_NAMES, labels)
     labels = labels or _named(table, LABEL_NAMES, texts) or _label_like(table, texts)
     texts = texts or _text_like(table, labels)

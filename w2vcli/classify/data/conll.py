@@ -105,7 +105,7 @@ def read_tagged(
         if empty := [name for name, part in parts.items() if not any(s.entities for s in part)]:
             raise W2vError(
                 f"{name_of(train)} is too small to split: no entity is left for {listing(empty)}. "
-                "Add sentences, or give the split with --dev and --test."
+                "Add sentences, or give the split with `dev` and `test`."
             )
         how = f" ({' and '.join(missing)} drawn as whole {unit}, seed {seed})"
     split = TaggedSplit(**parts)

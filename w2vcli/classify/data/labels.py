@@ -74,14 +74,14 @@ def two_sides(data: Dataset) -> Relabelling:
     scale = _scale(distinct)
     if scale is None:
         raise W2vError(
-            "--binary needs labels on a scale, such as 1 to 5 or negative, neutral and positive, "
+            "`binary` needs labels on a scale, such as 1 to 5 or negative, neutral and positive, "
             f"but these are {listing(distinct)}. Leave it out, or rename them."
         )
     common = _scale([x for x in distinct if sizes[x] >= _STRAY_SHARE * sizes.total()]) or {}
     if any(np.sign(value) != np.sign(scale[label]) for label, value in common.items()):
         strays = [f"{x} ({sizes[x]} rows)" for x in (distinct[0], distinct[-1]) if x not in common]
         raise W2vError(
-            f"--binary cannot tell the middle of the scale: it depends on the rare label "
+            f"`binary` cannot tell the middle of the scale: it depends on the rare label "
             f"{listing(strays)}. Remove those rows, or label the two sides yourself."
         )
     negative, positive = ([x for x in distinct if side * scale[x] > 0] for side in (-1, 1))

@@ -48,18 +48,18 @@ def _check_classes(examples: list[Example], missing: list[str]) -> None:
     if len(sizes) < 2:
         raise W2vError(
             f"The training rows have one class only ({listing(list(sizes)) or 'none'}), and a "
-            "classifier needs two or more. Add rows of another, or check --label-column."
+            "classifier needs two or more. Add rows of another, or check `label_column`."
         )
     if len(sizes) > MOST_CLASSES:
         raise W2vError(
             f"The rows have {len(sizes)} different labels, and the limit is {MOST_CLASSES}. "
-            "Check --label-column, or group the labels into classes."
+            "Check `label_column`, or group the labels into classes."
         )
     if small := [f"{label} ({size})" for label, size in sizes.items() if size <= len(missing)]:
         raise W2vError(
             f"Too few rows to split in class {listing(small)}: each class needs "
             f"{len(missing) + 1}, for {', '.join(missing)} and train. Add rows, mend the label if "
-            "it is a slip, or give the split with --dev and --test."
+            "it is a slip, or give the split with `dev` and `test`."
         )
 
 

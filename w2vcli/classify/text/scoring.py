@@ -72,7 +72,7 @@ def rows_to_score(
     """The data's test rows, labelled as in training. Training rows would flatter the model."""
     data = _in_models_terms(data, classifier, origin)
     if not all_rows and data.test:
-        note(f"Scoring the {len(data.test)} rows of the test split; --all-rows scores every row.")
+        note(f"Scoring the {len(data.test)} rows of the test split; `all_rows=True` scores all.")
         return data.test
     rows = data.examples
     unseen = [example for example in rows if text_hash(example) not in origin.trained]
@@ -86,7 +86,7 @@ def rows_to_score(
         return rows
     note(
         f"Scoring the {len(unseen)} of {len(rows)} rows that were not training or dev rows; "
-        "--all-rows scores every row."
+        "`all_rows=True` scores every row."
     )
     return unseen
 

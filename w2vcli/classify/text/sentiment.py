@@ -94,7 +94,7 @@ def _fit(task: TextTask, config: SentimentConfig) -> list[Fit]:
 
 def _reason(fits: list[Fit], winner: Fit, config: SentimentConfig) -> str:
     if config.fine_tune != "auto":
-        return f"--fine-tune {config.fine_tune}"
+        return f"`fine_tune='{config.fine_tune}'`"
     frozen, tuned = (fit.best for fit in fits)
     verdict = (
         "Fine-tuned: it lowers" if winner.best is tuned else "Frozen: fine-tuning does not lower"

@@ -68,7 +68,7 @@ def _count(corpus: Corpus, config: GloveConfig, tiles: Tiles) -> None:
     window = harmonic_window(config.window, config.context, config.smoothing)
     tiles.count(text, window, bytes_of(config.memory), config.seed)
     if not tiles.cells:
-        raise W2vError("Subsampling left nothing to learn from. Raise --sample, or make it 0.")
+        raise W2vError("Subsampling left nothing to learn from. Raise `sample`, or make it 0.")
     spilled = f"; {tiles.spilled_bytes / 2**20:,.1f} MB of them are kept on disk"
     note(f"Counted {tiles.cells:,} distinct pairs{spilled if tiles.spilled_bytes else ''}.")
 

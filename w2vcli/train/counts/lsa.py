@@ -22,7 +22,7 @@ CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
 VALUE_POWER = 0.5  # of the singular values
 _INDEX_BYTES = 1 << 28
 _ROUNDING = 1e-6  # of a float32 logarithm
-_SMALLER = "Lower --window, --dim or --max-vocab, or raise --min-count."
+_SMALLER = "Lower `window`, `dim` or `max_vocab`, or raise `min_count`."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +48,13 @@ def fit_contexts(corpus: Corpus, config: WordContextConfig) -> Model:
 def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:
     counts = document_counts(corpus, corpus.document_offsets())
     if counts.shape[1] < min(config.dim, corpus.lines):
-        note("Blank lines and files mark too few documents for --dim, so each line is one.")
+        note("Blank lines and files mark too few documents for `dim`, so each line is one.")
         ends = [at + 1 + np.flatnonzero(ids < 0) for at, ids in spans(corpus.ids)]
         counts = document_counts(corpus, np.concatenate([[0], *ends]))
     if counts.shape[1] < 2:
         raise W2vError(
             "The corpus is one document, so the term-document matrix says nothing. Put each "
-            "document on its own line, or use --matrix word-context."
+            "document on its own line, or use `matrix='word-context'`."
         )
     cuts = np.unique(np.searchsorted(counts.indptr, range(0, counts.nnz, STRIP))).tolist()
     strips = [counts[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
@@ -88,7 +88,7 @@ def document_counts(corpus: Corpus, offsets: Longs) -> Sparse:
         documents = (np.searchsorted(offsets, at + places, "right") - 1).astype(np.int32)
         sums.append(csr_array((np.ones(len(places), np.float32), (ids[places], documents)), shape))
         while len(sums) > 1 and sums[-2].nnz <= 2 * sums[-1].nnz:
-            require_memory(24 * sums[-1].nnz, "The term-document matrix", "Lower --max-vocab.")
+            require_memory(24 * sums[-1].nnz, "The term-document matrix", "Lower `max_vocab`.")
             sums.append(sums.pop() + sums.pop())
     counts: Sparse = sum(sums)
     return counts[:, np.flatnonzero(counts.sum(axis=0))]
@@ -121,7 +121,9 @@ def _factorise(
     """U √σ and V √σ."""
     weigh(strips, config.weighting)
     if not any(strip.nnz for strip in strips):
-        raise W2vError("No words occur together more than by chance. Add text, or --weighting log.")
+        raise W2vError(
+            "No words occur together more than by chance. Add text, or `weighting='log'`."
+        )
     rows, columns = sum(strip.shape[0] for strip in strips), strips[0].shape[1]
     rank = min(config.dim, rows, columns)
     require_memory(32 * rank * (rows + columns), f"An SVD of {rank:,} dimensions", _SMALLER)

@@ -68,7 +68,7 @@ class Tiles(ExitStack):
         except OSError as error:
             raise W2vError(
                 f"Cannot keep the counts in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room, or raise --memory."
+                "Set TMPDIR to a folder with room, or raise `memory`."
             ) from error
         self.spilled_bytes += tile.nbytes
         return _OnDisk(self.spilled_bytes - tile.nbytes, len(tile))

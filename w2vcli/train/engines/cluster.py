@@ -55,7 +55,7 @@ def connected(address: str) -> Iterator[Any]:
         except (OSError, ValueError) as error:
             raise W2vError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or use "
-                "--cluster local:N."
+                "`cluster='local:N'`."
             ) from error
         yield stack.enter_context(client)
 
@@ -80,7 +80,7 @@ def _local_workers(address: str) -> int | None:
         return None
     found = re.fullmatch(r"local:(\d{1,9})", address)
     if not found or not 1 <= int(found[1]) <= _MOST_LOCAL_WORKERS:
-        raise UsageError(f"--cluster local:N takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
+        raise UsageError(f"`cluster='local:N'` takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
     return int(found[1])
 
 
@@ -90,7 +90,7 @@ def _import_dask() -> tuple[Any, Any]:
         import distributed
     except ImportError as error:
         raise W2vError(
-            '--cluster needs Dask. In a clone of w2v, run: pip install ".[cluster]"'
+            '`cluster` needs Dask. In a clone of w2v, run: pip install ".[cluster]"'
         ) from error
     return dask, distributed
 

@@ -100,7 +100,7 @@ class HuangTrainer:
         self._corpus, self._config = corpus, config
         words = len(corpus.vocabulary)
         rows = 3 * words + 4 * UNITS * config.window * config.threads
-        require_rows(rows, config.dim, words, "--dim, --window")
+        require_rows(rows, config.dim, words, "`dim`, `window`")
         random = np.random.default_rng(config.seed)
         self.parameters = new_parameters(words, config.dim, config.window, UNITS, random)
         self._keep = keep_probabilities(corpus.counts, config.sample)

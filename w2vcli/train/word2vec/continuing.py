@@ -29,7 +29,7 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
         fixed |= {"tokenizer": tokenizer.kind, "keep_case": tokenizer.keep_case, "phrases": False}
     for name in fixed.keys() & given.keys():
         if given[name] != fixed[name]:
-            raise UsageError(f"The model in --init settles {flag(name)}. Leave it out.")
+            raise UsageError(f"The model in `init` settles {flag(name)}. Leave it out.")
     if (given.get("max_vocab") or math.inf) < len(base.vectors.vocabulary):
         raise UsageError(
             "--max-vocab is below the words in --init. Cut those with `w2v export --limit`."

@@ -55,11 +55,11 @@ class TextbookConfig(ModelConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.subwords:
-            raise UsageError("--loss softmax and --optimizer batch cannot learn --subwords.")
+            raise UsageError("`loss='softmax'` and `optimizer='batch'` cannot learn `subwords`.")
         if self.optimizer == "batch" and self.epochs < 2:
             raise UsageError(
-                "--optimizer batch takes one step an epoch, and the first leaves the word vectors "
-                "random. Give --epochs of at least 2; it needs dozens to learn well."
+                "`optimizer='batch'` takes one step an epoch, and the first leaves the vectors "
+                "random. Give `epochs` of at least 2; it needs dozens to learn well."
             )
 
     @property
@@ -108,14 +108,14 @@ def _check_time(corpus: Corpus, config: TextbookConfig) -> None:
     windows = float(keep_probabilities(corpus.counts, config.sample) @ corpus.counts)
     seconds = config.epochs * windows * _window_seconds(words, config) / config.useful_threads
     if seconds > LONGEST_RUN:
-        cause, mend = f"Batch descent for {config.epochs:,} epochs", "--optimizer sgd"
+        cause, mend = f"Batch descent for {config.epochs:,} epochs", "`optimizer='sgd'`"
         if config.loss == "softmax":
-            cause, mend = f"The exact softmax over {words:,} words", "--loss negative"
+            cause, mend = f"The exact softmax over {words:,} words", "`loss='negative'`"
             if (fitting := int(words * LONGEST_RUN / seconds)) >= 100:
-                mend += f", or --max-vocab {fitting // 100 * 100}"
+                mend += f", or `max_vocab={fitting // 100 * 100}`"
         raise W2vError(
             f"{cause} would take about {seconds / 3600:,.1f} hours; the limit is "
-            f"{LONGEST_RUN // 3600}. Use {mend}, or lower --epochs."
+            f"{LONGEST_RUN // 3600}. Use {mend}, or lower `epochs`."
         )
     if seconds > 120:
         note(f"This will take about {seconds / 60:.0f} minutes.")

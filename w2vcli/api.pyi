@@ -1,0 +1,16 @@
+from .errors import UnknownWordError as UnknownWordError
+from .errors import UsageError as UsageError
+from .errors import W2vError as W2vError
+from .evaluate.analogy import evaluate_analogies as evaluate_analogies
+from .evaluate.pairs import read_pairs as read_pairs
+from .evaluate.questions import read_questions as read_questions
+from .evaluate.similarity import evaluate_pairs as evaluate_pairs
+from .formats.export import save as save
+from .formats.loading import load as load
+from .train.entry import TrainOptions as TrainOptions
+from .train.entry import train as train
+from .vectors.query import analogy as analogy
+from .vectors.query import similar as similar
+from .vectors.query import similarity as similarity
+from .vectors.vectors import Model as Model
+from .vectors.vectors import Vectors as Vectors
