@@ -51,7 +51,9 @@ def cooccur(
     from w2vcli.train.counts.glove import GloveConfig
 
     config = GloveConfig(window=GloveConfig.window if window is None else window, context=context)
-    reading = CorpusConfig(tokenizer, keep_case, encoding, min_count=min_count)
+    reading = CorpusConfig(
+        tokenizer=tokenizer, keep_case=keep_case, encoding=encoding, min_count=min_count
+    )
     probes = [word.strip() for words in probe or [] for word in words.split(",") if word.strip()]
     text = read_corpus(corpus_files(corpus), reading)
     table = compare_contexts(text, (first, second), probes, config, n)

@@ -1,7 +1,5 @@
-"""From raw text to int32 ids, in one pass."""
+"""From raw text to int32 ids, in one pass. Names load on first use: `config` needs no Numba."""
 
-from w2vcli.corpus.corpus import Corpus, CorpusConfig
-from w2vcli.corpus.reading import read_corpus
-from w2vcli.corpus.text import Texts, corpus_files
+import lazy_loader
 
-__all__ = ["Corpus", "CorpusConfig", "Texts", "corpus_files", "read_corpus"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

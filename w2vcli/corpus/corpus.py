@@ -1,4 +1,4 @@
-"""An encoded corpus, and the settings that make one."""
+"""An encoded corpus."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,30 +7,11 @@ import numpy as np
 
 from w2v_kernels.text.intern import PARAGRAPH_END
 from w2vcli.arrays import Ids, Longs
-from w2vcli.errors import UsageError
-from w2vcli.text.tokenizer import Tokenizer, TokenizerKind
+from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.text.vocabulary import Vocabulary
 
 SPAN = 1 << 22  # ids handled at a time, so that a pass needs little memory and heeds Ctrl-C
 _SHORT_LINE = 50  # words; wrapped prose has about 12 a line, and sentences about 20
-
-
-@dataclass(frozen=True)
-class CorpusConfig:
-    tokenizer: TokenizerKind = "words"
-    keep_case: bool = False
-    encoding: str | None = None  # detected
-    phrases: bool = False
-    min_count: int | None = None  # follows the corpus's size
-    max_vocab: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.tokenizer not in ("words", "whitespace"):
-            raise UsageError("`tokenizer` must be words or whitespace.")
-        if self.min_count is not None and self.min_count < 1:
-            raise UsageError("`min_count` must be at least 1.")
-        if self.max_vocab is not None and self.max_vocab < 2:
-            raise UsageError("`max_vocab` must be at least 2.")
 
 
 @dataclass(frozen=True)

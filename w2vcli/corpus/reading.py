@@ -9,7 +9,8 @@ import numpy as np
 
 from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Ids
-from w2vcli.corpus.corpus import Corpus, CorpusConfig, spans
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
 from w2vcli.corpus.phrases import ROUNDS, find_phrases, join_phrases
 from w2vcli.corpus.scripts import ScriptWatch

@@ -1,0 +1,5 @@
+from .config import CorpusConfig as CorpusConfig
+from .corpus import Corpus as Corpus
+from .reading import read_corpus as read_corpus
+from .text import Texts as Texts
+from .text import corpus_files as corpus_files
