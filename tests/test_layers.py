@@ -17,12 +17,15 @@ MAY_IMPORT = {
     "plots": CORE,
     "train": CORE | {"kernels", "corpus"},
     "senses": CORE | {"kernels", "corpus", "train"},
+    "queries": CORE | {"senses"},
     "classify": CORE | {"kernels", "corpus", "plots"},
     "evaluate": CORE | {"senses", "classify"},
     "gradcheck": {"kernels", "train", "classify"},
     "transformer": CORE | {"classify"},
     # Work goes through `api`. From the rest, the command line takes types and defaults.
-    "cli": CORE | {"api", "typer", "plots", "train", "senses", "classify", "evaluate", "gradcheck"},
+    "cli": CORE
+    | {"queries"}
+    | {"api", "typer", "plots", "train", "senses", "classify", "evaluate", "gradcheck"},
     "__main__": {"cli"},
 }
 SOURCES = sorted([*ROOT.glob("w2vcli/**/*.py"), *ROOT.glob("kernels/**/*.py")])

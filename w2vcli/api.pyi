@@ -7,6 +7,8 @@ from .evaluate.questions import read_questions as read_questions
 from .evaluate.similarity import evaluate_pairs as evaluate_pairs
 from .formats.export import save as save
 from .formats.loading import load as load
+from .queries.texts import embed as embed
+from .queries.texts import embed_batches as embed_batches
 from .train.entry import TrainOptions as TrainOptions
 from .train.entry import train as train
 from .vectors.query import analogy as analogy

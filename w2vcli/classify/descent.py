@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 from w2v_kernels.classify.adam import adam_step
 from w2v_kernels.classify.bags import sum_bags, update_bags
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.bags import Bags
 from w2vcli.classify.config import DescentConfig
 from w2vcli.classify.network import Layer, backpropagate, class_scores
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
+from w2vcli.vectors.bags import Bags
 
 _FIRST_HISTORY = 1e-3  # AdaGrad's starting sum, which keeps a row's first step in bounds
 _SCORED_AT_ONCE = 4096

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from w2vcli.arrays import Longs
-from w2vcli.classify.bags import ABSENT, Bags, Words
+from w2vcli.vectors.bags import ABSENT, Bags, Words
 
 # What tokenizers drop although it carries feeling: ! and ?, smileys and emoji.
 # Opening with one set, not with alternatives, lets the search skip ahead.

@@ -13,6 +13,8 @@ from w2vcli.formats.native import read_model
 from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
+VectorsSource = Vectors | Model | Source
+
 # How the files start that people mistake for vectors.
 _NOT_VECTORS = {
     (
@@ -30,6 +32,22 @@ _NOT_VECTORS = {
         "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`"
     ),
 }
+
+
+def as_vectors(vectors: VectorsSource, limit: int | None = None) -> Vectors:
+    """What a public function does with its `vectors` argument."""
+    return as_model(vectors, limit).vectors
+
+
+def as_model(source: VectorsSource, limit: int | None = None, encoding: str | None = None) -> Model:
+    if isinstance(source, Vectors | Model):
+        return _first_words(Model(source) if isinstance(source, Vectors) else source, limit)
+    return load_model(source, limit, encoding)
+
+
+def paths_among(*arguments: object) -> list[Source]:
+    """The arguments that name files, which an output must not replace."""
+    return [argument for argument in arguments if isinstance(argument, str | os.PathLike)]
 
 
 def load_vectors(path: Source, limit: int | None = None, encoding: str | None = None) -> Vectors:

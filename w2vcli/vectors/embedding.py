@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.classify.bags import ABSENT, Bags, Words
 from w2vcli.errors import W2vError
 from w2vcli.report import note
+from w2vcli.vectors.bags import ABSENT, Bags, Words
 from w2vcli.vectors.vectors import Vectors
 
 BATCH_TEXTS = 12_000

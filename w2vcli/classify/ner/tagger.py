@@ -14,7 +14,6 @@ import numpy as np
 
 from w2v_kernels.classify.viterbi import best_paths
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.bags import Bags, Words
 from w2vcli.classify.config import NerConfig
 from w2vcli.classify.data.conll import Sentence, TaggedSplit
 from w2vcli.classify.descent import Channel, Descent, Weights
@@ -27,6 +26,7 @@ from w2vcli.classify.ner.entities import (
     precision_recall_f1,
 )
 from w2vcli.classify.terms import index_terms
+from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Coverage, Lookup
 from w2vcli.vectors.vectors import Vectors
 

@@ -15,7 +15,6 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.bags import Bags
 from w2vcli.classify.config import NGRAMS, DeepConfig, SentimentConfig
 from w2vcli.classify.data.examples import Example
 from w2vcli.classify.descent import Channel, Descent, Weights
@@ -23,6 +22,7 @@ from w2vcli.classify.network import Layer
 from w2vcli.classify.text.model import Classifier, Head, Tuning
 from w2vcli.classify.text.task import Fit, TextTask, Trial
 from w2vcli.report import note
+from w2vcli.vectors.bags import Bags
 
 
 def with_phrases(task: TextTask) -> TextTask:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.classify.bags import Words
 from w2vcli.classify.network import Layer, class_scores, softmax
 from w2vcli.classify.terms import Terms
+from w2vcli.vectors.bags import Words
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage, Lookup
 from w2vcli.vectors.vectors import Vectors
 

@@ -8,12 +8,12 @@ from sys import intern
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.bags import Bags, Words
 from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
 from w2vcli.classify.network import softmax
 from w2vcli.classify.terms import Terms, index_terms, terms_of
 from w2vcli.classify.text.model import Classifier
+from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Lookup
 from w2vcli.vectors.vectors import Vectors
 

@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from w2vcli.arrays import Floats, Ids, Longs
 
@@ -69,6 +68,8 @@ class Bags:
         return np.asarray(stays * np.repeat(weights, self.sizes), np.float32)
 
     def matrix(self, width: int, power: float) -> Any:
+        from scipy.sparse import csr_array  # slow to import, and `--help` does not need it
+
         return csr_array((self.weights(power), self.rows, self.starts), (len(self), width))
 
     def pooled(self, table: Floats, power: float) -> Floats:

@@ -1,0 +1,124 @@
+"""A vector for each text of a list, or for each line of a file of any length."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+from numpy.lib.format import write_array_header_1_0
+
+from w2vcli.arrays import Floats
+from w2vcli.errors import UsageError
+from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
+from w2vcli.io.atomic import check_output, replacing
+from w2vcli.io.lines import arriving_lines
+from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.report import note
+from w2vcli.settings import check, entry_point
+from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage, embed_texts
+from w2vcli.vectors.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class SavedRows:
+    path: Path
+    rows: int
+    dim: int
+
+
+@overload
+def embed(
+    vectors: VectorsSource,
+    texts: Iterable[str] | Source,
+    *,
+    normalize: bool = False,
+    encoding: str | None = None,
+) -> Floats: ...
+@overload
+def embed(
+    vectors: VectorsSource,
+    texts: Iterable[str] | Source,
+    *,
+    normalize: bool = False,
+    encoding: str | None = None,
+    output: Source,
+) -> SavedRows: ...
+@entry_point
+def embed(
+    vectors: VectorsSource,
+    texts: Iterable[str] | Source,
+    *,
+    normalize: bool = False,
+    encoding: str | None = None,
+    output: Source | None = None,
+) -> Floats | SavedRows:
+    """The mean of each text's word vectors, or zeros. `texts` is a list, or a file of lines.
+
+    With `output` (.npy or .tsv) the rows are saved as they are made, in constant memory.
+    """
+    if output is not None:
+        check_output(output, paths_among(vectors, texts))
+        if not _is_npy(output) and Path(output).suffix.lower() not in (".tsv", ".txt"):
+            raise UsageError(f"Cannot tell how to write {output}: end its name in .npy or .tsv.")
+    check_one_stream(*paths_among(vectors, texts))
+    loaded = as_vectors(vectors)
+    batches = _embed(loaded, texts, normalize, encoding)
+    if output is not None:
+        return SavedRows(Path(output), _save(batches, loaded.dim, output), loaded.dim)
+    return np.concatenate([np.empty((0, loaded.dim), np.float32), *batches])
+
+
+@entry_point
+def embed_batches(
+    vectors: VectorsSource,
+    texts: Iterable[str] | Source,
+    *,
+    normalize: bool = False,
+    encoding: str | None = None,
+) -> Iterator[Floats]:
+    """The rows of `embed`, a block at a time, as soon as their lines arrive."""
+    check_one_stream(*paths_among(vectors, texts))
+    return _embed(as_vectors(vectors), texts, normalize, encoding)
+
+
+def as_tsv(rows: Floats) -> str:
+    line = "\t".join(["%.6g"] * rows.shape[1]) + "\n"
+    return "".join(line % tuple(row) for row in rows.tolist())
+
+
+def _embed(
+    vectors: Vectors, texts: Iterable[str] | Source, normalize: bool, encoding: str | None
+) -> Iterator[Floats]:
+    if isinstance(texts, str | PathLike):
+        arriving: Iterable[list[str]] = arriving_lines(texts, encoding)
+    else:  # iterating a data frame would give its column names
+        arriving = [check("texts", texts if hasattr(texts, "columns") else list(texts), list[str])]
+    coverage, blank = Coverage(), 0
+    for lines in arriving:
+        for start in range(0, len(lines), BATCH_TEXTS):
+            rows, covered = embed_texts(lines[start : start + BATCH_TEXTS], vectors, normalize)
+            coverage, blank = coverage + covered, blank + int((~rows.any(axis=1)).sum())
+            yield rows
+    coverage.report()
+    if blank:
+        note(f"Lines with no known word get a vector of zeros: {blank:,} did.")
+
+
+def _is_npy(path: Source) -> bool:
+    return is_standard_stream(path) or Path(path).suffix.lower() == ".npy"
+
+
+def _save(batches: Iterable[Floats], dim: int, path: Source) -> int:
+    header, count = {"descr": np.dtype(np.float32).str, "fortran_order": False}, 0
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if npy := _is_npy(path):
+            write_array_header_1_0(file, header | {"shape": (0, dim)})
+        for rows in batches:
+            file.write(rows.tobytes() if npy else as_tsv(rows).encode())
+            count += len(rows)
+        if npy:
+            file.seek(0)  # NumPy pads the header, so that the number of rows can grow in place
+            write_array_header_1_0(file, header | {"shape": (count, dim)})
+    return count
