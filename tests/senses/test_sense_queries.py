@@ -25,7 +25,7 @@ def topics(run):
 
 
 def test_senses_shows_share_neighbours_and_a_real_example(ask, planted):
-    money, river = ask("senses", "Bank", "-n", 3).rows
+    money, river = ask("senses", "Bank", "-n", 3, "--corpus", planted / "corpus.txt").rows
     assert (money[0], river[0]) == ("bank#1", "bank#2") and float(money[1]) > float(river[1])
     assert [topic_of(word) for word in river[2].split(", ")] == ["river"] * 3
     assert "bank" in river[3] and "river" in river[3]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
@@ -54,6 +54,9 @@ def train_senses(
         int | None, _setting(help="Threads to use.", show_default="every core")
     ] = None,
     seed: Annotated[int | None, _setting(help="With one thread, it fixes the result.")] = None,
+    examples: Annotated[
+        bool, Option("--examples", help="Store a passage of the corpus for each sense.")
+    ] = False,
     encoding: Encoding = None,
     force: Force = False,
     as_json: Json = False,
@@ -66,7 +69,8 @@ def train_senses(
     from w2vcli.senses import training
 
     given = {"senses": senses, "window": window, "threads": threads, "seed": seed}
-    config = training.SenseConfig(**{name: v for name, v in given.items() if v is not None})
+    chosen = {name: v for name, v in given.items() if v is not None}
+    config = training.SenseConfig(**chosen, examples=examples)
     files = corpus_files(corpus)
     check_one_stream(*files, vectors)
     file_format = check_destination(output, [*files, vectors], force, as_json)
@@ -87,16 +91,22 @@ def senses(
     ] = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     n: Annotated[int, top("Neighbours.")] = DEFAULT_NEIGHBOURS,
+    corpus: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Take the examples from this text.")
+    ] = None,
     encoding: Encoding = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show each sense of a word, with its share of the uses, its neighbours and an example."""
     words = None if words == ["-"] else words
-    if not words:
-        check_one_stream(vectors, "-")
+    check_one_stream(vectors, *corpus or [], *([] if words else ["-"]))
     loaded = load_model(vectors, scan=False).vectors
     inventory_of(loaded)  # vectors without senses are refused before anything is typed
+    if corpus:
+        from w2vcli.senses.examples import with_examples
+
+        loaded = with_examples(loaded, corpus, encoding)
     ask = partial(_answer, loaded, n)
     if not words:
         answer_lines(ask, iter, "bank", encoding, as_json)

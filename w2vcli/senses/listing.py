@@ -17,7 +17,7 @@ class Sense(NamedTuple):
     label: str
     share: float
     neighbours: list[query.Match]
-    example: str | None  # a word with one sense has none
+    example: str | None
 
 
 def describe(vectors: Vectors, word: str, n: int = DEFAULT_NEIGHBOURS) -> list[Sense]:
@@ -31,7 +31,7 @@ def describe(vectors: Vectors, word: str, n: int = DEFAULT_NEIGHBOURS) -> list[S
     if not terms:
         return [Sense(asked.word, 1.0, next(neighbours), None)]
     senses = [
-        Sense(term.word, float(inventory.shares[at]), near, inventory.examples[at])
+        Sense(term.word, float(inventory.shares[at]), near, inventory.examples[at] or None)
         for at, (term, near) in enumerate(zip(terms, neighbours, strict=True), first)
     ]
     return [sense for sense in senses if sense.label == asked.word] or senses

@@ -1,11 +1,12 @@
 """A corpus as the words that it shares with the vectors, and the space of its contexts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from w2v_kernels.senses.contexts import Text
+from w2v_kernels.senses.contexts import Text, gather_contexts, sample_positions
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
@@ -19,6 +20,8 @@ from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace
 from w2vcli.vectors.vectors import Vectors
 
+SAMPLE = 2_000  # contexts of a word, at most
+_POSITIONS_AT_ONCE = 20_000_000
 LEAST_COVERAGE = 0.5  # of the corpus's running words
 _MOST_STRETCH = 2.5  # in whitening; more would drown a corpus with a few topics in its noise
 
@@ -30,22 +33,45 @@ class SharedText:
     space: ContextSpace
     table: Floats  # the corpus's words in that space, padded for kernels
 
-    def for_kernels(self, owners: Ids | None = None) -> Text:
-        """After relabelling, the id `len(rows) + k` stands for the word `owners[k]`."""
-        words = np.arange(len(self.rows), dtype=np.int32)
-        word_of = words if owners is None else np.concatenate([words, owners])
+    @cached_property
+    def for_kernels(self) -> Text:
+        word_of = np.arange(len(self.rows), dtype=np.int32)
         return Text(self.corpus.ids, word_of, self.table, self.space.window)
+
+    def samples(self, wanted: np.ndarray) -> Iterator[list[tuple[int, Longs]]]:
+        """Each wanted word with evenly spaced positions of it, in batches that bound memory."""
+        ids, counts = self.corpus.ids, self.corpus.counts
+        sizes = np.minimum(counts, SAMPLE) * wanted
+        batches = np.cumsum(sizes) // _POSITIONS_AT_ONCE
+        for batch in np.unique(batches):
+            first = np.concatenate([[0], np.cumsum(sizes * (batches == batch))])
+            positions, seen = np.zeros(first[-1], np.int64), np.zeros_like(sizes)
+            for at, span in spans(ids):
+                sample_positions(ids, at, at + len(span), counts, first, seen, positions)
+            words = np.flatnonzero(np.diff(first)).tolist()
+            yield [(word, positions[first[word] : first[word + 1]]) for word in words]
+
+    def contexts(self, positions: Longs) -> tuple[Floats, Longs]:
+        """The contexts of those positions that have one, and those positions."""
+        contexts = np.empty((len(positions), self.table.shape[1]), np.float32)
+        count = gather_contexts(self.for_kernels, positions, contexts)
+        return contexts[:count], positions[:count]
 
 
 def read_shared_text(
-    source: Sequence[Source] | Texts, vectors: Vectors, window: int, encoding: str | None
+    source: Sequence[Source] | Texts,
+    vectors: Vectors,
+    space: ContextSpace | int,
+    encoding: str | None,
 ) -> SharedText:
+    """`space` is a context space, or the window of one to fit to this text."""
     tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
     read = read_corpus(source, CorpusConfig(encoding=encoding, min_count=1), tokenizer)
     found = np.array([-1 if (row := vectors.find(w)) is None else row for w in read.vocabulary])
     _check_coverage(read, found >= 0)
     corpus, rows = _keep_shared(read, found, vectors)
-    space = context_space(vectors.matrix, rows, corpus.counts, window)
+    if isinstance(space, int):
+        space = context_space(vectors.matrix, rows, corpus.counts, space)
     table = zero_matrix(len(rows), vectors.dim)
     table[:, : vectors.dim] = space.project(vectors.matrix, rows)
     return SharedText(corpus, rows, space, table)

@@ -12,7 +12,8 @@ from w2vcli.corpus.corpus import spans
 from w2vcli.formats.senses import without_sense_rows
 from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
-from w2vcli.senses.induction import SenseConfig, WordSenses, induce
+from w2vcli.senses.examples import find_examples
+from w2vcli.senses.induction import SenseConfig, WordClusters, induce
 from w2vcli.senses.text import SharedText, read_shared_text
 from w2vcli.senses.threads import in_threads
 from w2vcli.text.vocabulary import Vocabulary
@@ -51,13 +52,15 @@ def train_senses(
 
 
 def _inventory(
-    text: SharedText, found: list[WordSenses], matrix: Floats, config: SenseConfig
+    text: SharedText, found: list[WordClusters], matrix: Floats, config: SenseConfig
 ) -> Inventory:
     """A sense is its word, moved by what was learned of it and towards its contexts."""
     owners = np.array([word.word for word in found for _ in word.shares], np.int32)
     centres = np.concatenate([text.table[:0], *(word.centres for word in found)])
     shares = np.array([share for word in found for share in word.shares], np.float32)
-    examples = Vocabulary(example for word in found for example in word.examples)
+    examples = Vocabulary([""] * len(owners))
+    if config.examples:
+        examples = find_examples(text, text.rows[owners], centres)
     base = matrix[text.rows]
     senses, offsets = base[owners], np.zeros(1, np.float32)
     if found:
@@ -72,7 +75,9 @@ def _inventory(
 
 def _relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) -> Corpus:
     """The corpus with an id for each sense after those of the words. Its ids change in place."""
-    corpus, words, for_kernels = text.corpus, len(text.rows), text.for_kernels(owners)
+    corpus, words = text.corpus, len(text.rows)
+    word_of = np.concatenate([text.for_kernels.word_of, owners])
+    for_kernels = text.for_kernels._replace(word_of=word_of)
     first, size = np.searchsorted(owners, np.arange(words + 1)), len(corpus.ids)
 
     def work(start: int) -> None:

@@ -45,7 +45,7 @@ class Inventory:
     vectors: Floats  # in the space of the word vectors
     centres: Floats  # unit vectors in the context space
     shares: Floats  # of the word's occurrences
-    examples: Vocabulary  # a typical context of each
+    examples: Vocabulary  # a passage of the corpus for each, or an empty string
     space: ContextSpace
 
     def of(self, row: int) -> slice:
