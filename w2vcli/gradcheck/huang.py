@@ -47,11 +47,11 @@ def random_examples(random: np.random.Generator, with_global: bool) -> kernels.E
 
 
 def step(parameters: Parameters, examples: kernels.Examples, idf: Doubles, rate: float) -> float:
-    pace = np.ones(WORDS, np.float32)
-    words = kernels.Words(parameters["vectors"], idf.astype(np.float32), pace, DECAY)
-    local, whole = new_scorers(parameters, BATCH, CONFIG.negative)
+    rate_scale = np.ones(WORDS, np.float32)
+    words = kernels.Words(parameters["vectors"], idf.astype(np.float32), rate_scale, DECAY)
+    local, global_ = new_scorers(parameters, BATCH, CONFIG.negative)
     scratch = new_scratch(CONFIG, len(examples.bounds), BATCH)
-    return kernels.learn(words, local, whole, examples, rate, rate, scratch)[0]
+    return kernels.learn(words, local, global_, examples, rate, rate, scratch)[0]
 
 
 def ranking_loss(point: Point, examples: kernels.Examples, idf: Doubles) -> float:

@@ -19,6 +19,7 @@ _FLOOR = np.float32(1e-16)
 def adam_step(
     values: Floats, gradient: Floats, mean: Floats, square: Floats, step: int, rate: float
 ) -> None:
+    """One update in place, by the formulas above. All four arrays are (N,)."""
     size = np.float32(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
     for at in range(len(values)):
         g = gradient[at]

@@ -13,7 +13,7 @@ from w2v_kernels.simd.matrices import Floats, Ids, Longs
 def sum_bags(
     table: Floats, starts: Longs, rows: Ids, weights: Floats, bags: Longs, sums: Floats
 ) -> None:
-    """Add each of the chosen bags to its row of `sums`."""
+    """table (V, D), rows (E,), weights (E,), bags (B,), sums (B, D):  sums[k] += bag bags[k]"""
     for place, bag in enumerate(bags):
         total = sums[place]
         for entry in range(starts[bag], starts[bag + 1]):
@@ -36,7 +36,9 @@ def update_bags(
 ) -> None:
     """AdaGrad on the rows in the chosen bags, with one sum of squares for each row.
 
-    With g = weight * (the bag's gradient):  history += |g|²;  row -= rate * g / √history
+    table (V, D), rows (E,), weights (E,), bags (B,), gradients (B, D), history (V,).
+
+        g = weight * (the bag's gradient)      history += |g|²      row -= rate * g / √history
     """
     for place, bag in enumerate(bags):
         gradient = gradients[place]

@@ -1,4 +1,4 @@
-"""Viterbi's algorithm: the tags with the highest total score, of which each may follow the last.
+"""Viterbi's algorithm: the allowed sequence of tags with the highest total score.
 
     total[at, tag] = score[at, tag] + max of total[at - 1, last], where `tag` may follow `last`
 
@@ -16,15 +16,18 @@ _IMPOSSIBLE = np.float32(-np.inf)
 
 @kernel
 def best_paths(scores: Floats, starts: Longs, may_follow: NDArray[np.bool_], path: Longs) -> None:
-    """Sentence s has the rows starts[s] to starts[s + 1]. Totals take the place of the scores."""
+    """Write each token's tag to `path`. The totals overwrite the scores.
+
+    scores (N, T), may_follow (T, T), path (N,). Sentence s has the rows starts[s] to starts[s + 1].
+    """
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
-        _add_up(scores[first:end], may_follow)
+        _forward(scores[first:end], may_follow)
         _trace_back(scores[first:end], may_follow, path[first:end])
 
 
 @inlined
-def _add_up(totals: Floats, may_follow: NDArray[np.bool_]) -> None:
+def _forward(totals: Floats, may_follow: NDArray[np.bool_]) -> None:
     tags = totals.shape[1]
     for at in range(len(totals)):
         for tag in range(tags):

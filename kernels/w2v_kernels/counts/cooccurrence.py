@@ -20,25 +20,28 @@ _AHEAD = 8  # how many positions early their text is prefetched
 
 
 class Window(NamedTuple):
-    """What a word at distance d counts: `before[d - 1]` or `after[d - 1]`. All are positive."""
+    """The weight of a context at distance d: `before[d - 1]` or `after[d - 1]`, positive."""
 
     before: NDArray[np.float64]
     after: NDArray[np.float64]
     elsewhere: NDArray[np.float64]  # the same for the words after a random place, as smoothing
 
 
-class Tally(NamedTuple):
-    """The row being summed. It carries over from call to call."""
+class RowSums(NamedTuple):
+    """The row being summed, over a vocabulary of V words. It carries over from call to call."""
 
-    sums: NDArray[np.float64]
-    seen: Ids  # the contexts whose sum is not zero, with room for one more
-    seen_count: Longs  # one number
-    waiting: Longs  # for each word, its occurrences that are yet to be counted
+    sums: NDArray[np.float64]  # (V,)
+    seen: Ids  # (V + 1,) the contexts whose sum is not zero
+    seen_count: Longs  # (1,)
+    remaining: Longs  # (V,) the occurrences of each word that are yet to be counted
 
 
 @kernel
 def sort_positions(ids: Ids, start: int, stop: int, places: Longs, positions: Longs) -> None:
-    """A counting sort: word w's next position belongs at `places[w]`, if that is in `positions`."""
+    """A counting sort of the positions of `ids[start:stop]` by word.
+
+    places (V,): the index in `positions` of each word's next position. Those outside are skipped.
+    """
     for at in range(start, stop):
         word = ids[at]
         if word >= 0:
@@ -49,9 +52,13 @@ def sort_positions(ids: Ids, start: int, stop: int, places: Longs, positions: Lo
 
 @kernel
 def count_rows(
-    ids: Ids, positions: Longs, window: Window, tally: Tally, cells: Cells, size: int, full: int
+    ids: Ids, positions: Longs, window: Window, row: RowSums, cells: Cells, size: int, full: int
 ) -> tuple[int, int]:
     """Append each finished row to `cells[:size]`, and stop early once they number `full`.
+
+    ids (N,), positions (P,) sorted by word, cells (full + V,).
+
+        X[w, c] = Σ weight(|p - q|) over p and q on one line, with ids[p] = w and ids[q] = c
 
     Returns how many positions were used, and the new size.
     """
@@ -59,14 +66,14 @@ def count_rows(
         if k + _AHEAD < len(positions):
             _prefetch_window(ids, positions[k + _AHEAD], window)
         at = positions[k]
-        _add_side(ids, at, -1, window.before[:at], tally)
-        _add_side(ids, at, 1, window.after[: len(ids) - 1 - at], tally)
+        _add_side(ids, at, -1, window.before[:at], row)
+        _add_side(ids, at, 1, window.after[: len(ids) - 1 - at], row)
         if len(window.elsewhere):
             place = _random_place(at, len(ids))
-            _add_side(ids, place, 1, window.elsewhere[: len(ids) - 1 - place], tally)
-        tally.waiting[ids[at]] -= 1
-        if tally.waiting[ids[at]] == 0:
-            size = _finish_row(ids[at], tally, cells, size)
+            _add_side(ids, place, 1, window.elsewhere[: len(ids) - 1 - place], row)
+        row.remaining[ids[at]] -= 1
+        if row.remaining[ids[at]] == 0:
+            size = _finish_row(ids[at], row, cells, size)
             if size >= full:
                 return k + 1, size
     return len(positions), size
@@ -84,8 +91,8 @@ def _random_place(at: int, size: int) -> int:
 
 
 @inlined
-def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, tally: Tally) -> None:
-    sums, seen, count = tally.sums, tally.seen, tally.seen_count[0]
+def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, row: RowSums) -> None:
+    sums, seen, count = row.sums, row.seen, row.seen_count[0]
     for weight in weights:
         at += direction
         context = ids[at]
@@ -94,15 +101,15 @@ def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, tally: Tal
         seen[count] = context
         count += sums[context] == 0  # keeps it only if it is new, with no branch to mispredict
         sums[context] += weight
-    tally.seen_count[0] = count
+    row.seen_count[0] = count
 
 
 @inlined
-def _finish_row(word: int, tally: Tally, cells: Cells, size: int) -> int:
-    for context in tally.seen[: tally.seen_count[0]]:
+def _finish_row(word: int, row: RowSums, cells: Cells, size: int) -> int:
+    for context in row.seen[: row.seen_count[0]]:
         cell = cells[size]
-        cell["word"], cell["context"], cell["count"] = word, context, tally.sums[context]
-        tally.sums[context] = 0
+        cell["word"], cell["context"], cell["count"] = word, context, row.sums[context]
+        row.sums[context] = 0
         size += 1
-    tally.seen_count[0] = 0
+    row.seen_count[0] = 0
     return size

@@ -1,4 +1,4 @@
-"""GloVe's learning step. For word i and context j, which occur together X times:
+"""GloVe's update. For word i and context j, which occur together X times:
 
     error = w_i·c_j + b_i + b_j - log X      loss = f(X) error² / 2      g = f(X) error
     w_i -= rate g c_j / √S_i                 S_i += mean((rate g c_j)²)
@@ -6,7 +6,7 @@
 
 and the same for the context. S and T are AdaGrad's sums, and start at 1. As in the authors' C tool,
 the rate is inside S and the biases have none. Unlike it, a vector has one S and not one for each
-number, which spares a square root and a division for each, and `_brake` guards high rates.
+dimension, which spares D square roots and divisions, and `_damping` guards high learning rates.
 """
 
 from typing import NamedTuple
@@ -19,15 +19,15 @@ from w2v_kernels.simd.matrices import Floats, prefetch_rows
 from w2v_kernels.simd.operations import LANES, load, prefetch, store, total, zeros
 
 BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
-_MOST_REACH, _HARDEST_BRAKE = np.float32(1.5), np.float32(0.25)
+_MAX_GAIN, _MIN_DAMPING = np.float32(1.5), np.float32(0.25)
 _AHEAD = 4  # how many cells early their rows are prefetched
 
 
 class Side(NamedTuple):
-    """All that is learned about words, or about contexts."""
+    """The parameters of the words, or of the contexts."""
 
-    vectors: Floats
-    scalars: Floats
+    vectors: Floats  # (V, D)
+    scalars: Floats  # (V, 3)
 
 
 @kernel
@@ -40,7 +40,10 @@ def learn_cells(
     rate: np.float32,
     dim: int,
 ) -> float:
-    """One step for each cell, whose log X and f(X) are given. Returns the summed loss."""
+    """One AdaGrad update for each cell, by the formulas above. Returns the summed loss.
+
+    cells (N,), logs (N,): log X, weights (N,): f(X). `dim` is D without its padding.
+    """
     loss, per_number = 0.0, np.float32(1 / dim)
     for k in range(len(cells)):
         if k + _AHEAD < len(cells):
@@ -53,7 +56,7 @@ def learn_cells(
         loss += g * error
         w_rate = _adagrad(words.scalars, i, g, rate, c_square * per_number)
         c_rate = _adagrad(contexts.scalars, j, g, rate, w_square * per_number)
-        g *= _brake(reach=weights[k] * (w_rate * c_square + c_rate * w_square))
+        g *= _damping(gain=weights[k] * (w_rate * c_square + c_rate * w_square))
         w_step, c_step = w_rate * g, c_rate * g
         for d in range(0, words.vectors.shape[1], LANES):
             w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
@@ -78,7 +81,7 @@ def _products(
 def _adagrad(
     scalars: Floats, row: np.uint32, g: np.float32, rate: np.float32, mean_square: np.float32
 ) -> np.float32:
-    """Move the bias, grow both sums, and return the vector's rate."""
+    """Update the bias and both sums, and return the vector's learning rate."""
     own_rate = rate / np.sqrt(scalars[row, VECTOR_SQUARES])
     scalars[row, VECTOR_SQUARES] += rate * g * rate * g * mean_square
     scalars[row, BIAS_SQUARES] += g * g  # first, so that no step of a bias is longer than 1
@@ -87,14 +90,14 @@ def _adagrad(
 
 
 @inlined
-def _brake(reach: np.float32) -> np.float32:
-    """A step takes `reach` times the error off the error, so past 2 it would make things worse.
+def _damping(gain: np.float32) -> np.float32:
+    """An update turns the error into (1 - gain) × error, which diverges for a gain above 2.
 
-    Such steps are shortened, but only so far: an absurd rate must still fail, and be seen to.
+    The factor that caps the gain has a floor, so that an absurd rate still fails visibly.
     """
-    if reach <= _MOST_REACH:
+    if gain <= _MAX_GAIN:
         return np.float32(1)
-    return max(_MOST_REACH / reach, _HARDEST_BRAKE)
+    return max(_MAX_GAIN / gain, _MIN_DAMPING)
 
 
 @inlined

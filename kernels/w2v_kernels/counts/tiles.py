@@ -10,7 +10,10 @@ from w2v_kernels.simd.rng import below, random_bits
 def deal_tiles(
     cells: Cells, tile_of: Ids, starts: Longs, ends: Longs, seed: int, out: Cells
 ) -> None:
-    """Deal each cell to a random place in its tile, which grows from `starts` at `ends`."""
+    """Insert each cell at a random place in its tile, `out[starts[t] : ends[t]]`, which grows.
+
+    cells (N,), tile_of (N,), starts (T,), ends (T,).
+    """
     for k in range(len(cells)):
         tile = tile_of[k]
         place = starts[tile] + below(random_bits(seed, k), ends[tile] - starts[tile] + 1)

@@ -5,7 +5,7 @@
 
 Each example also pays decay/2 |x|², left out of the reported loss, or the vectors would grow until
 every tanh unit is saturated.
-A word's change is multiplied by its `pace`, which keeps frequent words from being thrown about.
+A word's learning rate is multiplied by its `rate_scale`, which is low for frequent words.
 """
 
 from typing import NamedTuple
@@ -18,9 +18,9 @@ from w2v_kernels.simd.operations import LANES, load, store, zeros
 
 
 class Words(NamedTuple):
-    vectors: Floats
-    idf: Floats
-    pace: Floats
+    vectors: Floats  # (V, D)
+    idf: Floats  # (V,)
+    rate_scale: Floats  # (V,)
     decay: float
 
 
@@ -30,35 +30,35 @@ class Examples(NamedTuple):
     """
 
     ids: Ids
-    positions: Longs
-    documents: Longs
-    bounds: Longs
+    positions: Longs  # (examples,)
+    documents: Longs  # (examples,)
+    bounds: Longs  # (documents, 2)
 
 
 class Scratch(NamedTuple):
-    means: Floats  # a row for each document; these two must be zero before each call
-    mean_moves: Floats
-    windows: Ids  # for each example of a batch, its last word and then those before it
-    scores: Floats  # for each example, of its own word and then of its noise words
+    means: Floats  # (documents, D); these two must be zero before each call
+    mean_updates: Floats  # (documents, D)
+    windows: Ids  # (batch, 1 + window): the last word, and then those before it
+    scores: Floats  # (batch, 1 + negatives): of the true word, and then of the noise words
 
 
 @kernel
 def learn(
     words: Words,
     local: Scorer,
-    whole: Scorer,
+    global_: Scorer,
     examples: Examples,
     word_rate: float,
     network_rate: float,
     scratch: Scratch,
 ) -> tuple[float, int]:
-    """Learn from the examples a batch at a time. Returns the summed loss and their number.
+    """Minibatch SGD on the loss above. Returns the summed loss and the number of examples.
 
-    `whole` is the global network. A document's mean is taken before the first batch, and its move
-    is shared among its words after the last.
+    A document's mean is taken before the first batch, and its update is shared among its words,
+    by their idf, after the last.
     """
     ids, positions, documents, bounds = examples
-    means, mean_moves, windows, scores = scratch
+    means, mean_updates, windows, scores = scratch
     with_global, loss = len(bounds) > 0, 0.0
     for row in range(len(bounds)):
         _take_mean(words, ids[bounds[row, 0] : bounds[row, 1]], means, row)
@@ -71,20 +71,20 @@ def learn(
         clear(scores)
         _score_local(words, windows[:count], local, scores)
         if with_global:
-            _score_global(words, windows[:count], means, documents[first:], whole, scores)
+            _score_global(words, windows[:count], means, documents[first:], global_, scores)
         loss += _hinge(scores[:count])
 
         learn_scores(local, count, scores, network_rate)
         if with_global:
-            learn_scores(whole, count, scores, network_rate)
+            learn_scores(global_, count, scores, network_rate)
         for i in range(count):
-            _move_window(words, windows[i], local, i, word_rate)
+            _update_window(words, windows[i], local, i, word_rate)
             if with_global:
-                _move(words, windows[i, 0], whole.word.moves, i, word_rate)
-                add_row(mean_moves, documents[first + i], whole.context.moves, i, 1.0)
+                _update(words, windows[i, 0], global_.word.updates, i, word_rate)
+                add_row(mean_updates, documents[first + i], global_.context.updates, i, 1.0)
 
     for row in range(len(bounds)):
-        _move_mean(words, ids[bounds[row, 0] : bounds[row, 1]], mean_moves, row, word_rate)
+        _update_document(words, ids[bounds[row, 0] : bounds[row, 1]], mean_updates, row, word_rate)
     return loss, len(positions)
 
 
@@ -112,12 +112,12 @@ def _score_local(words: Words, windows: Ids, local: Scorer, scores: Floats) -> N
 
 @inlined
 def _score_global(
-    words: Words, windows: Ids, means: Floats, documents: Longs, whole: Scorer, scores: Floats
+    words: Words, windows: Ids, means: Floats, documents: Longs, global_: Scorer, scores: Floats
 ) -> None:
     for i in range(len(windows)):
-        _copy(whole.word.inputs, i, words.vectors, windows[i, 0])
-        _copy(whole.context.inputs, i, means, documents[i])
-    add_scores(whole, len(windows), scores)
+        _copy(global_.word.inputs, i, words.vectors, windows[i, 0])
+        _copy(global_.context.inputs, i, means, documents[i])
+    add_scores(global_, len(windows), scores)
 
 
 @inlined
@@ -127,20 +127,20 @@ def _hinge(scores: Floats) -> float:
     for row in scores:
         true_score, row[0] = row[0], 0
         for k in range(1, len(row)):
-            shortfall = 1 - true_score + row[k]
-            row[k] = 0 if shortfall <= 0 else -share
+            violation = 1 - true_score + row[k]
+            row[k] = 0 if violation <= 0 else -share
             row[0] -= row[k]
-            loss -= row[k] * shortfall  # NaN gets through, so that divergence is seen
+            loss -= row[k] * violation  # NaN gets through, so that divergence is seen
     return loss
 
 
 @inlined
-def _move_window(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
-    _move(words, window[0], local.word.moves, i, rate)
-    _move(words, window[0], local.word.inputs, i, -rate * words.decay)
+def _update_window(words: Words, window: Ids, local: Scorer, i: int, rate: float) -> None:
+    _update(words, window[0], local.word.updates, i, rate)
+    _update(words, window[0], local.word.inputs, i, -rate * words.decay)
     for slot, word in enumerate(window[1:]):
         if word >= 0:
-            _move(words, word, local.context.moves, i, rate, slot * words.vectors.shape[1])
+            _update(words, word, local.context.updates, i, rate, slot * words.vectors.shape[1])
 
 
 @inlined
@@ -152,11 +152,11 @@ def _take_mean(words: Words, document: Ids, means: Floats, row: int) -> None:
 
 
 @inlined
-def _move_mean(words: Words, document: Ids, moves: Floats, row: int, rate: float) -> None:
+def _update_document(words: Words, document: Ids, updates: Floats, row: int, rate: float) -> None:
     share = 1 / _total_idf(words, document)
     for word in document:
         if word >= 0:
-            _move(words, word, moves, row, rate * share * words.idf[word])
+            _update(words, word, updates, row, rate * share * words.idf[word])
 
 
 @inlined
@@ -168,8 +168,10 @@ def _total_idf(words: Words, document: Ids) -> float:
 
 
 @inlined
-def _move(words: Words, word: int, moves: Floats, row: int, rate: float, column: int = 0) -> None:
-    add_row(words.vectors, word, moves, row, rate * words.pace[word], column)
+def _update(
+    words: Words, word: int, updates: Floats, row: int, rate: float, column: int = 0
+) -> None:
+    add_row(words.vectors, word, updates, row, rate * words.rate_scale[word], column)
 
 
 @inlined

@@ -4,6 +4,9 @@
 
 Example i of a batch is scored with its own word and with those of the next examples, which serve
 as its noise. So c A and x B are computed once, however many negatives there are.
+
+A batch has N examples with K candidate words each, and the network has H hidden units.
+An update is a negative gradient: -d loss / d value.
 """
 
 from typing import Any, NamedTuple
@@ -18,21 +21,21 @@ BIAS, OUTPUT = 0, 1  # the rows of `Scorer.top`
 
 
 class Layer(NamedTuple):
-    """A weight matrix, and one thread's batch on its way through it."""
+    """A weight matrix, with one thread's buffers for a batch."""
 
-    weights: Floats
-    inputs: Floats
-    sums: Floats  # inputs @ weights; on the way back, their moves
-    moves: Floats  # of the inputs
-    transposed: Floats
+    weights: Floats  # (I, H)
+    inputs: Floats  # (N, I)
+    sums: Floats  # (N, H) inputs @ weights; in the backward pass, their updates
+    updates: Floats  # (N, I) of the inputs
+    transposed: Floats  # (H, I) scratch
 
 
 class Scorer(NamedTuple):
     context: Layer
     word: Layer
-    top: Floats
-    top_moves: Floats
-    hidden: Floats  # a row for each score
+    top: Floats  # (2, H) the bias and v
+    top_updates: Floats  # (2, H)
+    hidden: Floats  # (N K, H)
 
 
 def new_scorer(context: Floats, word: Floats, top: Floats, batch: int, candidates: int) -> Scorer:
@@ -49,7 +52,10 @@ def new_scorer(context: Floats, word: Floats, top: Floats, batch: int, candidate
 
 @kernel
 def add_scores(scorer: Scorer, count: int, scores: Floats) -> None:
-    """scores[i, k] += the score of example (i + k)'s word in example i's context."""
+    """The forward pass for the first `count` examples. scores (N, K).
+
+    scores[i, k] += tanh(c[i] A + x[(i + k) % count] B + bias)·v
+    """
     context, word, top, _, hidden = scorer
     for layer in (context, word):
         clear(layer.sums)
@@ -65,39 +71,41 @@ def add_scores(scorer: Scorer, count: int, scores: Floats) -> None:
 
 
 @kernel
-def learn_scores(scorer: Scorer, count: int, pulls: Floats, rate: float) -> None:
-    """With pulls = -d loss / d scores, update the weights and leave -d loss / d inputs in `moves`.
+def learn_scores(scorer: Scorer, count: int, score_updates: Floats, rate: float) -> None:
+    """The backward pass: one SGD step on the weights. Each layer keeps its inputs' updates.
 
-    d score / d v = h, and d score / d (c A + x B + bias) = v (1 - h²).
+    score_updates (N, K): -d loss / d scores.
+
+        d score / d v = h      d score / d (c A + x B + bias) = v (1 - h²)
     """
-    context, word, top, top_moves, hidden = scorer
-    for matrix in (context.sums, word.sums, top_moves):
+    context, word, top, top_updates, hidden = scorer
+    for matrix in (context.sums, word.sums, top_updates):
         clear(matrix)
     for i in range(count):
-        for k in range(pulls.shape[1]):
-            other, pull = (i + k) % count, pulls[i, k]
-            if pull == 0:
+        for k in range(score_updates.shape[1]):
+            other, score_update = (i + k) % count, score_updates[i, k]
+            if score_update == 0:
                 continue
             for u in range(0, top.shape[1], LANES):
-                h = load(hidden, i * pulls.shape[1] + k, u)
-                move = load(top, OUTPUT, u) * (1.0 - h * h) * pull
-                add_to(context.sums, i, u, move)
-                add_to(word.sums, other, u, move)
-                add_to(top_moves, BIAS, u, move)
-                add_to(top_moves, OUTPUT, u, h * pull)
+                h = load(hidden, i * score_updates.shape[1] + k, u)
+                update = load(top, OUTPUT, u) * (1.0 - h * h) * score_update
+                add_to(context.sums, i, u, update)
+                add_to(word.sums, other, u, update)
+                add_to(top_updates, BIAS, u, update)
+                add_to(top_updates, OUTPUT, u, h * score_update)
     for layer in (context, word):
         _learn_layer(layer, rate)
     for row in (BIAS, OUTPUT):
-        add_row(top, row, top_moves, row, rate)
+        add_row(top, row, top_updates, row, rate)
 
 
 @inlined
 def _learn_layer(layer: Layer, rate: float) -> None:
-    """With the moves of the sums in S:  moves = S @ weights.T;  weights += rate inputs.T @ S"""
-    weights, inputs, sums, moves, transposed = layer
+    """With S the sums' updates:  updates = S @ weights.T;  weights += rate inputs.T @ S"""
+    weights, inputs, sums, updates, transposed = layer
     transpose(weights, transposed)
-    clear(moves)
-    add_product(moves, sums, transposed)
+    clear(updates)
+    add_product(updates, sums, transposed)
     for i in range(len(sums)):
         scale_row(sums, i, rate)
     add_product(weights, inputs, sums, transposed=True)

@@ -18,9 +18,9 @@ from w2v_kernels.simd.matrices import Floats, Ids, Longs, prefetch_rows
 class Text(NamedTuple):
     """`word_of` maps an id to its row of `table`, so a relabelled id still counts as its word."""
 
-    ids: Ids
-    word_of: Ids
-    table: Floats
+    ids: Ids  # (N,)
+    word_of: Ids  # (V + senses,)
+    table: Floats  # (V, D)
     window: int
 
 
@@ -28,7 +28,10 @@ class Text(NamedTuple):
 def sample_positions(
     ids: Ids, start: int, stop: int, counts: Longs, first: Longs, seen: Longs, positions: Longs
 ) -> None:
-    """Fill `positions[first[w] : first[w + 1]]` with evenly spaced occurrences of each word w."""
+    """Fill `positions[first[w] : first[w + 1]]` with evenly spaced occurrences of each word w.
+
+    counts (V,), first (V + 1,), seen (V,): the occurrences before `start`.
+    """
     for at in range(start, stop):
         word = ids[at]
         if word >= 0 and first[word + 1] > first[word]:
@@ -39,8 +42,9 @@ def sample_positions(
 
 @kernel
 def gather_contexts(text: Text, positions: Longs, out: Floats) -> int:
-    """Put the positions' contexts in `out`. Those that have none are dropped from both, and the
-    number left is returned.
+    """positions (P,), out (P, D): out[k] = the context of positions[k].
+
+    Positions without a context are dropped from both. Returns the number left.
     """
     count = 0
     for position in positions:
@@ -53,8 +57,12 @@ def gather_contexts(text: Text, positions: Longs, out: Floats) -> int:
 def relabel(
     text: Text, start: int, stop: int, first: Longs, centres: Floats, first_id: int, out: Floats
 ) -> None:
-    """Word w has the senses `first[w]` up to `first[w + 1]`, if any. Its id becomes `first_id` plus
-    the sense with the nearest centre; with no context, its first sense. `out` is scratch.
+    """Replace each ambiguous word of `ids[start:stop]` with the id of its nearest sense.
+
+    first (V + 1,): word w has the senses first[w] up to first[w + 1], if any.
+    centres (senses, D), out (1, D): scratch.
+
+        id = first_id + argmax over its senses s of context·centres[s]; with no context, the first
     """
     for at in range(start, stop):
         word = text.ids[at]

@@ -8,8 +8,11 @@ from w2v_kernels.simd.operations import LANES, add_to, load, store
 
 @kernel
 def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floats) -> None:
-    """k-means++, with a draw in [0, 1) for each centre. A point's chance follows the eighth power
-    of its cosine distance to the centres so far, which gives a rare sense a good chance of one.
+    """k-means++. points (N, D), draws (K,) in [0, 1), centres (K, D), distances (N,): scratch.
+
+        P(x is the next centre) ∝ min over the centres c so far of (1 - x·c)^8
+
+    The high power gives a rare sense a good chance of a centre.
     """
     for i in range(len(points)):
         distances[i] = 2**8
@@ -28,9 +31,11 @@ def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floa
 def refine(
     points: Floats, centres: Floats, labels: Ids, rounds: int, columns: Floats, cosines: Floats
 ) -> None:
-    """Label the first `len(labels)` points and move each centre to its points' mean, in turns.
+    """Lloyd's algorithm on the first `len(labels)` points, until no label changes.
 
-    `labels` starts at -1. A centre without points becomes zero. The last two are scratch.
+    points (N, D), centres (K, D), labels: -1 at first. Scratch: columns (D, K), cosines (N, K).
+
+        labels = argmax(points @ centres.T)      centres[k] = unit(Σ points[labels == k]), or zero
     """
     for _ in range(rounds):
         for k in range(len(centres)):

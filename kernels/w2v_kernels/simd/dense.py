@@ -11,7 +11,7 @@ from w2v_kernels.jit import inlined
 from w2v_kernels.simd.matrices import Floats
 from w2v_kernels.simd.operations import LANES, add_to, load, spread, store, total, zeros
 
-ROWS = 4  # of a product are summed at a time, so it must have a multiple of them
+ROWS = 4  # `add_product` and `transpose` need a multiple of this many rows
 
 
 @inlined
@@ -44,7 +44,7 @@ def clear_row(matrix: Floats, i: int) -> None:
 
 @inlined
 def normalise(matrix: Floats, i: int) -> bool:
-    """Scale a row to length 1, and tell whether it has a length."""
+    """Scale a row to length 1, and return False if it is zero."""
     length = np.sqrt(dot(matrix, i, matrix, i))
     if length > 0:
         scale_row(matrix, i, np.float32(1) / length)
@@ -53,7 +53,10 @@ def normalise(matrix: Floats, i: int) -> bool:
 
 @inlined
 def add_product(out: Floats, a: Floats, b: Floats, transposed: bool = False) -> None:
-    """out += a @ b, or a.T @ b. Four rows by two vectors of `out` stay in registers."""
+    """out (M, N) += a (M, K) @ b (K, N), or a.T @ b for a (K, M).
+
+    Four rows by two vectors of `out` stay in registers.
+    """
     for first in range(0, out.shape[1], 2 * LANES):
         second = min(first + LANES, out.shape[1] - LANES)  # an odd last vector is done twice
         for row in range(0, len(out), ROWS):
@@ -69,6 +72,7 @@ def add_product(out: Floats, a: Floats, b: Floats, transposed: bool = False) -> 
 
 @inlined
 def transpose(matrix: Floats, out: Floats) -> None:
+    """out (N, M) = matrix (M, N).T"""
     for row in range(0, len(matrix), ROWS):
         for column in range(matrix.shape[1]):
             for k in range(ROWS):

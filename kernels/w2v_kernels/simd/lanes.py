@@ -1,4 +1,4 @@
-"""Teaches Numba the `Lanes` type and its arithmetic. Kernels use it through `simd`."""
+"""The `Lanes` type and its arithmetic, for Numba. Kernels use it through `operations`."""
 
 import functools
 import inspect
@@ -55,7 +55,7 @@ class Code:
             return [self.splat(self.context.cast(self.builder, value, kind, types.float32))]
         return [self.builder.extract_value(value, k) for k in range(kind.vectors)]
 
-    def stretched(self) -> list[tuple[Any, ...]]:
+    def broadcast(self) -> list[tuple[Any, ...]]:
         """The arguments' vectors side by side, single ones repeated to the width of the result."""
         operands = [self.vectors(argument) for argument in range(len(self.values))]
         return list(zip(*(each * (self.width // len(each)) for each in operands), strict=True))
@@ -139,7 +139,7 @@ def _define_operator(name: str, *functions: Any) -> None:
             return widest(*operands)(*operands) if involved else None
 
     def generate(code: Code) -> list[Any]:
-        return [getattr(code.builder, name)(*pair, flags=FAST_MATH) for pair in code.stretched()]
+        return [getattr(code.builder, name)(*pair, flags=FAST_MATH) for pair in code.broadcast()]
 
     for function in functions:
         infer_global(function)(type(name, (Typing,), {}))

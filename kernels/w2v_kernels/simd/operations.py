@@ -1,7 +1,7 @@
 """Values that live in the CPU's vector registers, for loops that Numba would not vectorise well.
 
 A `Lanes` value is `LANES` float32 numbers, or a tile of several such vectors. It has `+ - * /`,
-which stretch a scalar or a single vector over the other operand as NumPy does, and LLVM fuses
+which broadcast a scalar or a single vector as NumPy does, and LLVM fuses
 `a + b * c` into one instruction. All is written in LLVM's portable vectors, so it runs on any CPU.
 
 Matrices are C-contiguous float32, with rows padded to a multiple of `LANES`. Where a function takes
@@ -49,7 +49,7 @@ def store(code: Code) -> None:
 
 @instruction(lambda matrix, rows, column, value: types.void)
 def add_to(code: Code) -> None:
-    """add_to(matrix, rows, column, value): row by row, so a row named twice gets both changes."""
+    """add_to(matrix, rows, column, value): row by row, so a row named twice gets both updates."""
     for address, vector in zip(code.addresses(), code.vectors(3), strict=True):
         code.builder.store(code.add(code.load(address), vector), address, align=4)
 
@@ -97,9 +97,9 @@ def product(code: Code) -> list[Any]:
 
 @instruction(lambda matrix, rows, column, factors, vector: Lanes())
 def exchange(code: Code) -> list[Any]:
-    """exchange(matrix, rows, column, factors, vector): each row gains its factor times `vector`.
+    """exchange(matrix, rows, column, factors, vector): two updates from one load of each row.
 
-    Returns the sum of each row, as it was just before, times its factor. So one load serves both.
+    result = Σ factors[k] * matrix[rows[k]]      then matrix[rows[k]] += factors[k] * vector
     """
     (vector,), terms = code.vectors(4), []
     for address, factor in zip(code.addresses(), code.vectors(3), strict=True):
@@ -111,7 +111,7 @@ def exchange(code: Code) -> list[Any]:
 
 @instruction(lambda pair, tile: Lanes(2 * tile.vectors))
 def outer(code: Code) -> list[Any]:
-    """outer(pair, tile): each of the tile's vectors times each of two. `unzip` parts the two."""
+    """outer(pair, tile): each of the tile's vectors times each of two. `unzip` splits them."""
     return [code.multiply(one, other) for other in code.vectors(1) for one in code.vectors(0)]
 
 
@@ -153,7 +153,7 @@ def total(code: Code) -> Any:
 def where_less(code: Code) -> list[Any]:
     """where_less(a, b, if_less, otherwise): a choice for each lane, by `a < b`."""
     compare, select = code.builder.fcmp_ordered, code.builder.select
-    return [select(compare("<", a, b), yes, no) for a, b, yes, no in code.stretched()]
+    return [select(compare("<", a, b), yes, no) for a, b, yes, no in code.broadcast()]
 
 
 @instruction(lambda value: value)

@@ -8,7 +8,7 @@ from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Bytes, Ids, Longs
 from w2v_kernels.simd.operations import prefetch
 
-# Negative ids are marks. Of two ends in a row, the lower one stands for both.
+# Negative ids are marks. Two marks in a row collapse into the lower one.
 LINE_END = -1
 PARAGRAPH_END = -2  # a blank line, or the end of a file
 DROPPED = -3  # a word outside the vocabulary; `renumber` removes it
@@ -31,9 +31,13 @@ class StringTable(NamedTuple):
 
 @kernel
 def split(data: Bytes, keys: Longs, ends: Ids) -> int:
-    """Count the bytes of ASCII white space, with each one's place and the key of the run before it.
+    """Split at each byte of ASCII white space, and return the number of runs.
 
-    An empty run has key 0. There is no branch here, as word lengths would defeat its prediction.
+    data (N,), keys (N,): each run's hash key, 0 if it is empty; ends (N,): the byte after each.
+
+        key = Σ (byte + 1) 257^(bytes after it), with bit 62 set if the run is over 7 bytes long
+
+    There is no branch here, as word lengths would defeat its prediction.
     """
     count, key, length = np.uint64(0), 0, 0
     for at in range(len(data)):
@@ -51,6 +55,7 @@ def intern(
 ) -> tuple[int, int]:
     """Write the id of each run that `split` found, and LINE_END for each line feed.
 
+    keys (R,), ends (R,), ids (2 R,). The table holds `size` strings, and new ones are added.
     Returns the number of ids, and the table's new size.
     """
     count, start = 0, 0
@@ -107,6 +112,7 @@ def _first_slot(key: int, slots: Longs) -> int:
 
 @kernel
 def rehash(old: Longs, new: Longs) -> None:
+    """Insert the used slots of old (S, 2) into the larger, empty new, by linear probing."""
     for row in range(len(old)):
         if old[row, 0] != 0:
             slot = _first_slot(old[row, 0], new)
@@ -117,6 +123,7 @@ def rehash(old: Longs, new: Longs) -> None:
 
 @kernel
 def expanded_size(chunks: Ids, starts: Longs) -> int:
+    """The number of ids that `expand` will write."""
     size = 0
     for chunk in chunks:
         size += 1 if chunk == LINE_END else starts[chunk + 1] - 1 - starts[chunk]
@@ -127,6 +134,7 @@ def expanded_size(chunks: Ids, starts: Longs) -> int:
 def expand(chunks: Ids, starts: Longs, words: Ids, previous: int, counts: Longs, out: Ids) -> None:
     """Replace chunk c by the ids from `words[starts[c]]` up to a LINE_END, and count the words.
 
+    A chunk is a run of text between spaces. chunks (N,), counts (V,), out (`expanded_size`,).
     A line end straight after another is a PARAGRAPH_END; `previous` is the id before the first.
     """
     size = 0
@@ -148,8 +156,9 @@ def expand(chunks: Ids, starts: Longs, words: Ids, previous: int, counts: Longs,
 
 @kernel
 def renumber(ids: Ids, start: int, stop: int, new_ids: Ids, size: int) -> tuple[int, int]:
-    """Move `ids[start:stop]` down to `size` with new ids, less dropped words and empty lines.
+    """Append `new_ids[ids[start:stop]]` to `ids[:size]`, less dropped words and empty lines.
 
+    ids (N,), new_ids (V,), size <= start.
     Returns the new size, and how many words have a word before them on their line.
     """
     neighbours = 0

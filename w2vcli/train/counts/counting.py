@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from w2v_kernels.counts.cooccurrence import CELL, Cells, Tally, Window, count_rows, sort_positions
+from w2v_kernels.counts.cooccurrence import CELL, Cells, RowSums, Window, count_rows, sort_positions
 from w2vcli.arrays import Longs
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.report import progress
@@ -56,14 +56,14 @@ def count_strips(corpus: Corpus, window: Window, words: Longs, index_bytes: int)
     """
     vocabulary = len(corpus.vocabulary)
     seen = np.zeros(vocabulary + 1, np.int32)
-    tally = Tally(np.zeros(vocabulary), seen, np.zeros(1, np.int64), corpus.counts.copy())
+    row = RowSums(np.zeros(vocabulary), seen, np.zeros(1, np.int64), corpus.counts.copy())
     cells, size = np.empty(STRIP + vocabulary, CELL), 0
     at_once = _PAIRS_AT_ONCE // sum(map(len, window))
     with progress("Counting", int(corpus.counts[words].sum()), "words") as advance:
         for positions in _sorted_positions(corpus, words, max(index_bytes // 8, LEAST_INDEX)):
             while len(positions):
                 some = positions[:at_once]
-                used, size = count_rows(corpus.ids, some, window, tally, cells, size, STRIP)
+                used, size = count_rows(corpus.ids, some, window, row, cells, size, STRIP)
                 positions = positions[used:]
                 advance(used)
                 if size >= STRIP:
