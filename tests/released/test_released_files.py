@@ -70,3 +70,12 @@ def test_a_checkpoint_resumes(w2v, checkpoint):
     after = api.load("done.w2v").losses
     assert after[: len(before) - 1] == pytest.approx(before[:-1])
     assert after[-1] < before[-2 if len(before) > 1 else 0]
+
+
+def test_a_checkpoint_without_a_recorded_output_replaces_nothing(w2v):
+    resume = "train", "corpus.txt", "--resume"
+    for name in "wiki.w2v.300", "recipe.w2v", "new.w2v":
+        shutil.copy("recipe-16-lanes.w2v.checkpoint", f"{name}.checkpoint")
+    assert w2v(*resume, "wiki.w2v.300.checkpoint").fails_with("its output", "-o", code=2)
+    assert w2v(*resume, "recipe.w2v.checkpoint").fails_with("recipe.w2v exists")
+    assert w2v(*resume, "new.w2v.checkpoint").code == 0 and Path("new.w2v").exists()

@@ -174,3 +174,20 @@ def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(w2v, corpus, m
     run = w2v("train", corpus, "--epochs", 2, "--checkpoint-every", 0)
     assert run.code == 0
     assert "No space left. Training goes on." in run.err
+
+
+def test_resume_saves_to_the_recorded_output_whatever_its_name(w2v, corpus, interrupted):
+    Path("wiki.w2v").write_text("unrelated")
+    interrupted("--epochs", 3, "-o", "wiki.w2v.300")
+    Path("wiki.w2v.300.checkpoint").rename("wiki.w2v.checkpoint")
+    assert w2v("train", corpus, "--resume", "wiki.w2v.checkpoint").code == 0
+    assert Path("wiki.w2v").read_text() == "unrelated"
+    assert len(load_model("wiki.w2v.300").losses) == 3
+
+
+def test_resume_spares_a_file_that_was_written_since(w2v, corpus, interrupted):
+    interrupted("--epochs", 3)
+    Path("out.w2v").write_text("later")
+    assert w2v("train", corpus, "--resume", "out.w2v.checkpoint").fails_with("--force")
+    assert Path("out.w2v").read_text() == "later"
+    assert w2v("train", corpus, "--resume", "out.w2v.checkpoint", "--force").code == 0

@@ -136,10 +136,13 @@ def train(
     from w2vcli.cli.saving import check_destination, save
     from w2vcli.corpus import corpus_files
     from w2vcli.io.atomic import is_stream
-    from w2vcli.train.checkpoint import checkpoint_at, output_of
+    from w2vcli.train.checkpoint import checkpoint_at, read_checkpoint
     from w2vcli.train.running import train_model
 
-    files, path = corpus_files(corpus), output or (output_of(resume) if resume else DEFAULT_VECTORS)
+    files, path = (
+        corpus_files(corpus),
+        output or (read_checkpoint(resume).destination(force) if resume else DEFAULT_VECTORS),
+    )
     inputs = [*files, *filter(None, [init, resume and checkpoint_at(resume)])]
     file_format = check_destination(path, inputs, force, as_json)
     if output is None and path.exists() and not (force or resume):

@@ -1,5 +1,6 @@
 """Checkpoints: all that a run has learned and how far it is, so that it can be finished later."""
 
+import os
 import re
 import time
 import zlib
@@ -56,6 +57,22 @@ class Checkpoint:
     fingerprint: int
     tally: Tally
     parameters: dict[str, Floats]
+    output: str | None  # from the checkpoint's folder; the first release recorded none
+    replaces: list[int] | None  # the stamp of the file that the run was to replace
+
+    def destination(self, force: bool) -> Path:
+        """Where the run was to be saved. Only the file that it was to replace may be there."""
+        # In NAME.300.checkpoint, the number may belong to the output or count the checkpoints.
+        plain = self.path.suffix == SUFFIX and not re.fullmatch(r".*\.\d+", self.path.stem)
+        if not (self.output or plain):
+            raise UsageError(f"{self.path} does not record its output. Name one with `output`.")
+        path = self.path.parent / (self.output or self.path.stem)
+        if _stamp(path) not in (None, self.replaces) and not force:
+            raise W2vError(
+                f"{path} exists, and may be another run's. Replace it with `force=True`, or name "
+                "another file with `output`."
+            )
+        return path
 
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
@@ -75,8 +92,9 @@ def checkpoint_at(path: Source) -> Path:
     return beside if beside.exists() else Path(path)
 
 
-def output_of(checkpoint: Source) -> Path:
-    return Path(re.sub(rf"(\.\d+)?\{SUFFIX}$", "", str(checkpoint)))
+def _stamp(path: Path) -> list[int] | None:
+    """Tells a file from another that takes its name later."""
+    return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
 
 
 def read_checkpoint(path: Source) -> Checkpoint:
@@ -87,7 +105,15 @@ def read_checkpoint(path: Source) -> Checkpoint:
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
         tally = Tally(**record["tally"])
-        return Checkpoint(found, dict(record["options"]), record["fingerprint"], tally, parameters)
+        return Checkpoint(
+            found,
+            dict(record["options"]),
+            record["fingerprint"],
+            tally,
+            parameters,
+            record.get("output"),
+            record.get("replaces"),
+        )
 
 
 def free_checkpoint_path(output: Source) -> Path:
@@ -111,6 +137,7 @@ class Checkpointer:
     """Saves one run at intervals, and starts it from where `resumed` stopped."""
 
     path: Path
+    output: Path | None
     interval: float | None  # seconds
     corpus: Corpus
     settings: dict[str, Any]
@@ -119,6 +146,7 @@ class Checkpointer:
 
     def __post_init__(self) -> None:
         self._fingerprint = fingerprint(self.corpus)
+        self._replaces = self.output and _stamp(self.output)
         if self.resumed and self.resumed.fingerprint != self._fingerprint:
             raise W2vError(
                 f"{self.resumed.path} was made from a different corpus. Give the same files in "
@@ -154,6 +182,8 @@ class Checkpointer:
         container = pack_model(Model(vectors, None, None, self.settings, corpus.figures(), losses))
         container.record[_PART] = {
             "options": self.options,
+            "output": self.output and os.path.relpath(self.output, self.path.parent),
+            "replaces": self._replaces,
             "fingerprint": self._fingerprint,
             "tally": asdict(tally),
             "parameters": list(parameters),

@@ -68,7 +68,15 @@ def train_model(
     saver = None
     if path := resumed.path if resumed else output and free_checkpoint_path(output):
         again = asdict(corpus_config) | settings | {"init": init and str(Path(init).resolve())}
-        saver = Checkpointer(Path(path), checkpoint_every, corpus, settings, again, resumed)
+        saver = Checkpointer(
+            Path(path),
+            Path(output) if output else None,
+            checkpoint_every,
+            corpus,
+            settings,
+            again,
+            resumed,
+        )
     fit: Callable[[Corpus, Any], Model] = partial(word2vec.fit, base=base) if base else kind.fit
     start, token = time.perf_counter(), checkpoints.set(saver)
     try:
