@@ -191,3 +191,11 @@ def test_resume_spares_a_file_that_was_written_since(w2v, corpus, interrupted):
     assert w2v("train", corpus, "--resume", "out.w2v.checkpoint").fails_with("--force")
     assert Path("out.w2v").read_text() == "later"
     assert w2v("train", corpus, "--resume", "out.w2v.checkpoint", "--force").code == 0
+
+
+def test_resume_accepts_the_loss_and_optimizer_that_the_run_had(w2v, corpus, interrupted):
+    usual = ["--loss", "negative", "--optimizer", "sgd"]
+    interrupted("--epochs", 3, *usual)
+    resume = ["train", corpus, "--resume", "out.w2v"]
+    assert w2v(*resume, "--loss", "softmax").fails_with("--loss", code=2)
+    assert w2v(*resume, *usual).code == 0

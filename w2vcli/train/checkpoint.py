@@ -77,8 +77,9 @@ class Checkpoint:
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
         free = {*PLACEMENT, "encoding", "init"}  # the fingerprint guards the last two
+        began = {"loss": "negative", "optimizer": "sgd"} | self.options
         for name in sorted(given.keys() - free):
-            if given[name] != self.options.get(name):
+            if given[name] != began.get(name):
                 raise UsageError(
                     f"`resume` finishes the run as it began, with another {flag(name)}. "
                     "Leave that option out."
