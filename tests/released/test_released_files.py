@@ -64,8 +64,6 @@ def test_a_model_learns_on(w2v):
 def test_a_checkpoint_resumes(w2v, checkpoint):
     before = api.load(checkpoint).losses
     run = w2v("train", "corpus.txt", "--resume", checkpoint, "-o", "done.w2v", "--threads", 1)
-    if "8-lanes" in checkpoint:
-        pytest.xfail("laid out for another processor")
     assert run.code == 0 and re.search("Resuming at 3[34]%", run.err), run.err
     after = api.load("done.w2v").losses
     assert after[: len(before) - 1] == pytest.approx(before[:-1])

@@ -13,6 +13,7 @@ from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec.merging import add_changes, apply_sums, take_changes
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import W2vError
+from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.loading import load_model
 from w2vcli.train.checkpoint import Tally, read_checkpoint
 
@@ -199,3 +200,22 @@ def test_resume_accepts_the_loss_and_optimizer_that_the_run_had(w2v, corpus, int
     resume = ["train", corpus, "--resume", "out.w2v"]
     assert w2v(*resume, "--loss", "softmax").fails_with("--loss", code=2)
     assert w2v(*resume, *usual).code == 0
+
+
+@pytest.mark.parametrize("model", ["default", "glove", "huang"])
+def test_a_checkpoint_holds_no_padding(interrupted, model):
+    interrupted("--model", model, "--epochs", 3, "--dim", 5)
+    assert {m.shape[-1] for m in read_checkpoint("out.w2v").parameters.values()} <= {3, 5, 100}
+
+
+def test_huangs_weights_resume_from_another_lane_count(w2v, corpus, interrupted):
+    options = "--model", "huang", "--epochs", 3, "--dim", 5, "--threads", 1
+    interrupted(*options)
+    with reading_container("out.w2v.checkpoint") as container:
+        for name, array in container.arrays.items():
+            if array.ndim == 3:  # laid out as the first release would, with 7 lanes
+                container.arrays[name] = np.pad(array, [(0, 0), (0, 2), (0, 5)]).reshape(-1, 105)
+        write_container(container, "padded.checkpoint")
+    assert w2v("train", corpus, "--resume", "padded.checkpoint", "--threads", 1).code == 0
+    w2v("train", corpus, *options, "-o", "whole.w2v")
+    assert Path("out.w2v").read_bytes() == Path("whole.w2v").read_bytes()

@@ -45,6 +45,10 @@ class Tally:
         self.examples[epoch] += int(examples)
         self.jobs += 1
 
+    def rescale(self, total_jobs: int) -> None:
+        """Stand at the same share of a run that is cut into another number of jobs."""
+        self.jobs, self.total_jobs = self.jobs * total_jobs // self.total_jobs, total_jobs
+
     def mean_loss(self, epoch: int, without_examples: float = 0.0) -> float:
         examples = self.examples[epoch]
         return self.losses[epoch] / examples if examples else without_examples
@@ -96,6 +100,13 @@ def checkpoint_at(path: Source) -> Path:
 def _stamp(path: Path) -> list[int] | None:
     """Tells a file from another that takes its name later."""
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
+
+
+def _cropped(stored: Floats, shape: tuple[int, ...]) -> Floats:
+    """The first release stored matrices padded for its processor, and stacks of them as one."""
+    if stored.ndim < len(shape):
+        stored = stored.reshape(shape[0], -1, stored.shape[-1])
+    return stored[tuple(map(slice, shape))]
 
 
 def read_checkpoint(path: Source) -> Checkpoint:
@@ -158,16 +169,9 @@ class Checkpointer:
         self._next = time.monotonic() + self._pause(0)
         if not (saved := self.resumed):
             return Tally(total_jobs)
-        shapes = [
-            {name: m.shape for name, m in each.items()} for each in (parameters, saved.parameters)
-        ]
-        if shapes[0] != shapes[1] or saved.tally.total_jobs != total_jobs:
-            raise W2vError(
-                f"{saved.path} was laid out for another kind of processor. Resume it there, or "
-                "train on from its vectors with `init`."
-            )
-        for name, matrix in parameters.items():
-            matrix[:] = saved.parameters[name]
+        for view, stored in zip(parameters.values(), saved.parameters.values(), strict=True):
+            view[:] = _cropped(stored, view.shape)
+        saved.tally.rescale(total_jobs)
         note(f"Resuming at {saved.tally.jobs / total_jobs:.0%}.")
         return saved.tally
 
@@ -177,7 +181,7 @@ class Checkpointer:
     def save(self, parameters: dict[str, Floats], tally: Tally, last: bool) -> None:
         """A checkpoint also opens as vectors: the words' own rows, as they stand."""
         start, corpus = time.monotonic(), self.corpus
-        rows = next(iter(parameters.values()))[: len(corpus.vocabulary), : self.settings["dim"]]
+        rows = next(iter(parameters.values()))[: len(corpus.vocabulary)]
         losses = [tally.mean_loss(epoch) for epoch in range(len(tally.losses))]
         vectors = Vectors(corpus.vocabulary, rows, corpus.tokenizer)
         container = pack_model(Model(vectors, None, None, self.settings, corpus.figures(), losses))

@@ -52,6 +52,9 @@ class Trainer(Protocol):
     unit: str
     untrained_loss: float  # per example
 
+    def state(self) -> dict[str, Floats]:
+        """Views of all that a checkpoint holds, without padding: that differs by processor."""
+
     def new_learner(self) -> Learn:
         """A function for one thread's use, with its own scratch memory."""
 
@@ -96,7 +99,7 @@ def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[f
 
 def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[float]:
     saver, total = checkpoints.get(), epochs * trainer.chunks
-    tally = saver.restore(trainer.parameters, total) if saver else Tally(total)
+    tally = saver.restore(trainer.state(), total) if saver else Tally(total)
     job_size = trainer.size / trainer.chunks
     with (
         progress("Training", (total - tally.jobs) * job_size, trainer.unit) as advance,
@@ -115,7 +118,7 @@ def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[flo
                     raise _diverged(epoch)
                 advance(job_size, f"epoch {epoch + 1}/{epochs}  loss {mean:.3f}")
             if saver and tally.jobs and (stop.is_set() or (saver.due() and tally.jobs < total)):
-                saver.save(trainer.parameters, tally, last=stop.is_set())
+                saver.save(trainer.state(), tally, last=stop.is_set())
     if stop.is_set():
         raise KeyboardInterrupt
     if not any(tally.examples):

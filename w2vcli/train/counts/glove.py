@@ -94,6 +94,10 @@ class GloveTrainer:
             self.parameters |= {f"{side}s": vectors, f"{side}_scalars": scalars}
         self.untrained_loss = sum(map(self._loss_at_zero, range(len(tiles)))) / tiles.cells
 
+    def state(self) -> dict[str, Floats]:
+        dim = self._config.dim
+        return {name: m if "scalars" in name else m[:, :dim] for name, m in self.parameters.items()}
+
     def new_learner(self) -> Learn:
         config, learned = self._config, self.parameters
         words = Side(learned["inputs"], learned["input_scalars"])

@@ -112,6 +112,14 @@ class HuangTrainer:
         self._pieces = -(-len(corpus.ids) // self._piece)
         self.chunks, self.size = -(-self._pieces // _PIECES_PER_JOB), corpus.kept_tokens
 
+    def state(self) -> dict[str, Floats]:
+        dim, views = self._config.dim, {}
+        for name, matrix in self.parameters.items():
+            if name.endswith((".context", ".word")):  # a (dim, units) matrix for each input word
+                matrix = matrix.reshape(-1, padded(dim), padded(UNITS))[:, :dim]
+            views[name] = matrix[..., : dim if name == "vectors" else UNITS]
+        return views
+
     def new_learner(self) -> Learn:
         config = self._config
         batch = BATCH * -(-(1 + config.negative) // BATCH)  # the noise comes from the batch

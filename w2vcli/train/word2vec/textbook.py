@@ -140,6 +140,10 @@ class TextbookTrainer:
         sampled = (1 + config.negatives) * math.log(2)
         self.untrained_loss = sampled if config.negatives else math.log(words)
 
+    def state(self) -> dict[str, Floats]:
+        dim, whole = self._config.dim, ("roots", "steps")
+        return {name: m if name in whole else m[:, :dim] for name, m in self.parameters.items()}
+
     def new_learner(self) -> Learn:
         config, buffer = self._config, self._windows.new_buffer()
         scratch = new_scratch(len(self.model.outputs), config.dim, config.window)

@@ -34,6 +34,9 @@ class Word2VecTrainer:
         self.chunks = self.windows.chunks
         self.untrained_loss = (1 + self.config.negative) * math.log(2)
 
+    def state(self) -> dict[str, Floats]:
+        return {name: rows[:, : self.config.dim] for name, rows in self.parameters.items()}
+
     def new_learner(self) -> Learn:
         config, inputs, outputs = self.config, self.matrices["inputs"], self.matrices["outputs"]
         thinned = partial(skipgram, thin_moves=config.thin_moves)
