@@ -219,3 +219,9 @@ def test_huangs_weights_resume_from_another_lane_count(w2v, corpus, interrupted)
     assert w2v("train", corpus, "--resume", "padded.checkpoint", "--threads", 1).code == 0
     w2v("train", corpus, *options, "-o", "whole.w2v")
     assert Path("out.w2v").read_bytes() == Path("whole.w2v").read_bytes()
+
+
+def test_a_missing_init_file_is_blamed_on_init(w2v, corpus):
+    run = w2v("train", corpus, "--init", "absent.w2v")
+    assert run.fails_with("absent.w2v", "--init") and "--vectors" not in run.err
+    assert "`vectors`" not in run.err

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from w2vcli.corpus import Corpus, Texts, read_corpus
+from w2vcli.errors import W2vError
 from w2vcli.formats.loading import load_model
-from w2vcli.io.opening import Source
+from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.train.checkpoint import (
     PLACEMENT,
@@ -50,6 +51,8 @@ def train_model(
     if resumed:
         options = resumed.options_with(options)
     init = options.pop("init", None)
+    if init and not (is_standard_stream(init) or Path(init).exists()):
+        raise W2vError(f"Cannot read {init}: no such file. Give `init` a model or vectors.")
     base = load_model(init) if init else None
     if base:
         options = continuing.inherited_options(base, options)
