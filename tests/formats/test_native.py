@@ -67,8 +67,8 @@ def test_version_1_stays_readable_and_parts_from_later_releases_are_ignored(w2v)
 
 
 def test_a_later_version_asks_for_an_upgrade(w2v):
-    write_by_hand({"version": 2})
-    assert w2v("info").fails_with("version 2", "Upgrade")
+    write_by_hand({"version": 3})
+    assert w2v("info").fails_with("version 3", "Upgrade")
 
 
 @pytest.mark.parametrize(
@@ -123,3 +123,40 @@ def test_nan_is_never_saved():
     with pytest.raises(W2vError, match="NaN"):
         save(vectors_of({"a": [np.nan]}))
     assert not list(Path().iterdir())
+
+
+def flip_a_bit(array, path="vectors.w2v"):
+    data = bytearray(Path(path).read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    data[start + json.loads(data[8:start])[array]["data_offsets"][0]] ^= 1
+    Path(path).write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("array", "command"),
+    [
+        ("vectors", ["similar", "king"]),
+        ("vectors", ["analogy", "king", "man", "woman", "--limit", 4]),
+        ("vectors", ["export", "-o", "out.txt"]),
+        ("words", ["similarity", "man", "woman"]),
+        ("subwords.vectors", ["similar", "kings"]),
+        ("training.outputs", ["info"]),
+        ("training.outputs", ["export", "-o", "out.w2v"]),
+    ],
+)
+def test_a_flipped_bit_never_reaches_a_result(w2v, array, command):
+    save(royals_with_subwords(), outputs=np.ones((5, 3), np.float32))
+    flip_a_bit(array)
+    run = w2v(*command)
+    assert run.fails_with("damaged", f"{array} does not match its checksum")
+    assert not run.out
+
+
+def test_a_bit_flipped_at_any_place_is_refused():
+    whole = Path(save(vectors_of(ROYALS, tokenizer=Tokenizer()), losses=[1.5])).read_bytes()
+    for place in range(len(whole)):
+        data = bytearray(whole)
+        data[place] ^= 1 << place % 8
+        Path("flipped").write_bytes(data)
+        with pytest.raises(W2vError):
+            read_model("flipped")

@@ -1,6 +1,6 @@
 """The container of every file that w2v saves: safetensors, with one JSON record beside the arrays.
 
-Arrays are mapped, not read, so opening costs the same whatever their size. See docs/formats.md.
+Arrays are mapped into memory, and each has a checksum. See docs/formats.md.
 """
 
 import json
@@ -15,15 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from w2vcli.errors import W2vError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source, is_standard_stream
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no checksums
 _RECORD_KEY = "w2v"
 _SIZE_BYTES = 8  # the length of the JSON header comes first
-_DTYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1"}
+_DTYPES = {"BOOL": "?"} | {
+    f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)
+}
 
 
 @dataclass
@@ -40,23 +43,28 @@ def is_container(start: bytes) -> bool:
 
 
 def write_container(container: Container, path: Source) -> None:
-    # A single metadata key, because safetensors writes several in random order.
-    record = json.dumps({"version": FORMAT_VERSION} | container.record, allow_nan=False)
     arrays = {name: np.ascontiguousarray(array) for name, array in container.arrays.items()}
+    record = {"version": FORMAT_VERSION} | container.record
+    record["checksums"] = {name: _array_checksum(array) for name, array in arrays.items()}
+    record["checksum"] = _record_checksum(record)
     with replacing(path) as scratch:
         try:
-            save_file(arrays, scratch, {_RECORD_KEY: record})
+            # A single metadata key, because safetensors writes several in random order.
+            save_file(arrays, scratch, {_RECORD_KEY: json.dumps(record)})
         except SafetensorError as error:
             raise OSError(str(error)) from error
 
 
 @contextmanager
-def reading_container(path: Source) -> Iterator[Container]:
-    """Yield a file's parts. A missing key or a ValueError in the block means a damaged file."""
+def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Container]:
+    """Yield a file's parts. A missing key or a ValueError in the block means a damaged file.
+
+    Every array is verified, except those whose names start with one of `unread`.
+    """
     if is_standard_stream(path) or Path(path).is_fifo():
         raise W2vError("A .w2v file is mapped into memory and cannot be piped. Give its path.")
     try:
-        yield _read(Path(path))
+        yield _read(Path(path), unread)
     except OSError as error:
         raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (
@@ -72,7 +80,7 @@ def reading_container(path: Source) -> Iterator[Container]:
         ) from error
 
 
-def _read(path: Path) -> Container:
+def _read(path: Path, unread: tuple[str, ...]) -> Container:
     with path.open("rb") as file:
         if not is_container(file.read(32)):
             raise W2vError(f"{path} is not a file that w2v saved, or must be decompressed first.")
@@ -91,4 +99,26 @@ def _read(path: Path) -> Container:
         for name, entry in header.items()
         if entry["dtype"] in _DTYPES  # others belong to parts that a later release added
     }
+    if record["version"] != 1 or "checksum" in record:
+        _verify(record, arrays, unread)
     return Container(record, arrays)
+
+
+def _verify(
+    record: dict[str, Any], arrays: dict[str, NDArray[Any]], unread: tuple[str, ...]
+) -> None:
+    if record.pop("checksum") != _record_checksum(record):
+        raise ValueError("its record does not match its checksum")
+    for name, checksum in record.pop("checksums").items():
+        if not name.startswith(unread) and _array_checksum(arrays[name]) != checksum:
+            raise ValueError(f"the array {name} does not match its checksum")
+
+
+def _record_checksum(record: dict[str, Any]) -> str:
+    return xxh3_64_hexdigest(json.dumps(record, allow_nan=False).encode())
+
+
+def _array_checksum(array: NDArray[Any]) -> str:
+    digest = xxh3_64(f"{array.dtype.str} {list(array.shape)}".encode())
+    digest.update(array.data)
+    return digest.hexdigest()

@@ -9,7 +9,7 @@ from pathlib import Path
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import is_container
 from w2vcli.formats.foreign import read_foreign
-from w2vcli.formats.native import read_model
+from w2vcli.formats.native import TRAINING_ARRAYS, read_model
 from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
@@ -56,11 +56,17 @@ def load_vectors(path: Source, limit: int | None = None, encoding: str | None = 
 
 
 def load_model(
-    path: Source, limit: int | None = None, encoding: str | None = None, *, scan: bool = True
+    path: Source,
+    limit: int | None = None,
+    encoding: str | None = None,
+    *,
+    scan: bool = True,
+    unread: tuple[str, ...] = (),
 ) -> Model:
     """Vectors with their training record, if any. `limit` keeps the first words only.
 
-    `scan=False` leaves the matrix of a .w2v file unread, for callers that check what they use.
+    `scan=False` is for queries, which look for NaN in the rows that they use. It leaves the
+    training arrays of a .w2v file unverified, as it does any that `unread` names.
     """
     if limit is not None and limit < 1:
         raise UsageError("`limit` must be at least 1.")
@@ -71,7 +77,7 @@ def load_model(
         )
     if not _is_native(path):
         return Model(_load_foreign(path, limit, encoding))
-    model = _first_words(read_model(path), limit)
+    model = _first_words(read_model(path, () if scan else TRAINING_ARRAYS + unread), limit)
     if scan:
         check_values(model.vectors.matrix, model.vectors.vocabulary, name_of(path))
     return model

@@ -12,14 +12,16 @@ from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
+TRAINING_ARRAYS = ("training.", "checkpoint.")
+
 
 def save_model(model: Model, path: Source) -> None:
     check_values(model.vectors.matrix, model.vectors.vocabulary, f"Not saving {path}")
     write_container(pack_model(model), path)
 
 
-def read_model(path: Source) -> Model:
-    with reading_container(path) as container:
+def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
+    with reading_container(path, unread) as container:
         if "checkpoint" in container.record:
             note(f"{path} is an unfinished run. `w2v train CORPUS --resume {path}` finishes it.")
         return unpack_model(container)
