@@ -160,3 +160,12 @@ def test_a_bit_flipped_at_any_place_is_refused():
         Path("flipped").write_bytes(data)
         with pytest.raises(W2vError):
             read_model("flipped")
+
+
+def test_long_lists_stay_out_of_the_header_whose_size_is_capped():
+    many = [f"first{number} second" for number in range(20_000)]
+    tokenizer = Tokenizer(phrases=(frozenset(many), frozenset(), frozenset({"a_b c"})))
+    path = save(vectors_of(ROYALS, tokenizer=tokenizer), settings={"files": many})
+    assert int.from_bytes(Path(path).read_bytes()[:8], "little") < 2000
+    back = read_model(path)
+    assert (back.vectors.tokenizer, back.settings) == (tokenizer, {"files": many})

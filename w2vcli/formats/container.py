@@ -23,6 +23,7 @@ from w2vcli.io.opening import Source, is_standard_stream
 
 FORMAT_VERSION = 2  # version 1 has no checksums
 _RECORD_KEY = "w2v"
+_LARGEST_PART = 1 << 16  # of the record, in bytes; safetensors caps the header at 100 MB
 _SIZE_BYTES = 8  # the length of the JSON header comes first
 _DTYPES = {"BOOL": "?"} | {
     f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)
@@ -45,6 +46,10 @@ def is_container(start: bytes) -> bool:
 def write_container(container: Container, path: Source) -> None:
     arrays = {name: np.ascontiguousarray(array) for name, array in container.arrays.items()}
     record = {"version": FORMAT_VERSION} | container.record
+    for key, part in container.record.items():
+        if len(text := json.dumps(part, allow_nan=False)) > _LARGEST_PART:
+            arrays[f"record.{key}"] = np.frombuffer(text.encode(), np.uint8)
+            del record[key]
     record["checksums"] = {name: _array_checksum(array) for name, array in arrays.items()}
     record["checksum"] = _record_checksum(record)
     with replacing(path) as scratch:
@@ -101,6 +106,8 @@ def _read(path: Path, unread: tuple[str, ...]) -> Container:
     }
     if record["version"] != 1 or "checksum" in record:
         _verify(record, arrays, unread)
+    for name in [name for name in arrays if name.startswith("record.")]:
+        record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
     return Container(record, arrays)
 
 

@@ -28,14 +28,13 @@ def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
 
 
 def pack_vectors(vectors: Vectors) -> Container:
-    tokenizer = vectors.tokenizer.to_json() if vectors.tokenizer else None
-    container = Container(
-        {"tokenizer": tokenizer},
-        {
-            "words": vectors.vocabulary.to_bytes(),
-            "vectors": vectors.matrix.astype("<f4", copy=False),
-        },
-    )
+    container = Container({"tokenizer": None})
+    container.arrays["words"] = vectors.vocabulary.to_bytes()
+    container.arrays["vectors"] = vectors.matrix.astype("<f4", copy=False)
+    if tokenizer := vectors.tokenizer:
+        container.record["tokenizer"] = vars(tokenizer) | {"phrases": len(tokenizer.phrases)}
+        for number, pairs in enumerate(tokenizer.phrases):
+            container.arrays[f"phrases.{number}"] = Vocabulary(sorted(pairs)).to_bytes()
     if vectors.vocabulary.counts is not None:
         container.arrays["counts"] = vectors.vocabulary.counts
     if subwords := vectors.subwords:
@@ -52,13 +51,22 @@ def unpack_vectors(container: Container) -> Vectors:
         vocabulary.counts is not None and len(vocabulary.counts) != len(vocabulary)
     ):
         raise ValueError("no words, or not a count for each")
-    tokenizer = Tokenizer.from_json(record["tokenizer"]) if record["tokenizer"] else None
+    tokenizer = _unpack_tokenizer(container)
     subwords = None
     if "subwords" in record:
         ngrams = Vocabulary.from_bytes(arrays["subwords.ngrams"])
         matrix = _rows_for(ngrams, arrays["subwords.vectors"])
         subwords = Subwords(tuple(record["subwords"]["lengths"]), ngrams, matrix)
     return Vectors(vocabulary, _rows_for(vocabulary, arrays["vectors"]), tokenizer, subwords)
+
+
+def _unpack_tokenizer(container: Container) -> Tokenizer | None:
+    if not (stored := container.record["tokenizer"]):
+        return None
+    rounds = stored["phrases"]  # version 1 lists the pairs here
+    if isinstance(rounds, int):
+        rounds = [Vocabulary.from_bytes(container.arrays[f"phrases.{n}"]) for n in range(rounds)]
+    return Tokenizer(**stored | {"phrases": tuple(map(frozenset, rounds))})
 
 
 def pack_model(model: Model) -> Container:

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 TokenizerKind = Literal["words", "whitespace"]
 PHRASE_JOINER = "_"
@@ -61,13 +61,6 @@ class Tokenizer:
         if not unicodedata.is_normalized("NFKC", text):
             text = " ".join(find_words(unicodedata.normalize("NFKC", text)))
         return _segment_chinese(text) if self.segment_chinese else text
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"phrases": [sorted(pairs) for pairs in self.phrases]}
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        return replace(cls(**fields), phrases=tuple(map(frozenset, fields["phrases"])))
 
 
 def _segment_chinese(text: str) -> str:
