@@ -169,3 +169,10 @@ def test_long_lists_stay_out_of_the_header_whose_size_is_capped():
     assert int.from_bytes(Path(path).read_bytes()[:8], "little") < 2000
     back = read_model(path)
     assert (back.vectors.tokenizer, back.settings) == (tokenizer, {"files": many})
+
+
+@pytest.mark.parametrize("new", [{"stemmer": "porter"}, {"kind": "pieces"}])
+def test_an_unknown_tokenizer_asks_for_an_upgrade(w2v, new):
+    write_by_hand({"tokenizer": VERSION_1_RECORD["tokenizer"] | new})
+    run = w2v("info")
+    assert run.fails_with("newer version", "Upgrade") and "damaged" not in run.err

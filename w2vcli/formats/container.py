@@ -30,6 +30,10 @@ _DTYPES = {"BOOL": "?"} | {
 }
 
 
+class NewerFileError(Exception):
+    """Raised while a container is read; the message says what this version does not know."""
+
+
 @dataclass
 class Container:
     """Each part (vectors, training, classifier...) adds one key of the record and its arrays."""
@@ -70,6 +74,10 @@ def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Co
         raise W2vError("A .w2v file is mapped into memory and cannot be piped. Give its path.")
     try:
         yield _read(Path(path), unread)
+    except NewerFileError as error:
+        raise W2vError(
+            f"{path} was saved by a newer version of w2v ({error}). Upgrade w2v to open it."
+        ) from None
     except OSError as error:
         raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (
@@ -93,7 +101,7 @@ def _read(path: Path, unread: tuple[str, ...]) -> Container:
     with safe_open(path, "numpy") as checked:  # the library checks the layout but would copy
         record = json.loads(checked.metadata()[_RECORD_KEY])
     if record["version"] > FORMAT_VERSION:
-        raise W2vError(f"{path} has format version {record['version']}. Upgrade w2v to open it.")
+        raise NewerFileError(f"format version {record['version']}")
     data_start = _SIZE_BYTES + int.from_bytes(mapped[:_SIZE_BYTES], "little")
     header = json.loads(mapped[_SIZE_BYTES:data_start])
     del header["__metadata__"]

@@ -1,14 +1,15 @@
 """The `.w2v` file: how vectors and the record of their training lie in the container."""
 
 from dataclasses import replace
+from typing import get_args
 
 from w2vcli.arrays import Floats
-from w2vcli.formats.container import Container, reading_container, write_container
+from w2vcli.formats.container import Container, NewerFileError, reading_container, write_container
 from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.text.subwords import Subwords
-from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.tokenizer import Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
@@ -63,6 +64,10 @@ def unpack_vectors(container: Container) -> Vectors:
 def _unpack_tokenizer(container: Container) -> Tokenizer | None:
     if not (stored := container.record["tokenizer"]):
         return None
+    if unknown := sorted(stored.keys() - vars(Tokenizer()).keys()):
+        raise NewerFileError(f"its tokenizer has the setting {unknown[0]}")
+    if stored["kind"] not in get_args(TokenizerKind):
+        raise NewerFileError(f"its tokenizer is {stored['kind']}")
     rounds = stored["phrases"]  # version 1 lists the pairs here
     if isinstance(rounds, int):
         rounds = [Vocabulary.from_bytes(container.arrays[f"phrases.{n}"]) for n in range(rounds)]
