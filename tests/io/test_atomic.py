@@ -19,6 +19,7 @@ import sys
 from w2vcli.io.atomic import replacing
 with replacing("out") as scratch:
     scratch.write_text("half")
+    scratch.with_name(".tmp-of-a-library").write_text("half")
     print(flush=True)
     sys.stdin.read()
 """
@@ -51,10 +52,14 @@ def test_a_kill_while_saving_leaves_the_earlier_file(kill):
         **pipes,
     ) as writer:
         writer.stdout.readline()
+        save(random_vectors(2), "other")
+        assert len(list(Path().glob("*.partial"))) == 1  # a save that is under way is left alone
         writer.send_signal(kill)
         writer.wait()
     assert Path("out").read_text() == "earlier"
     assert len(list(Path().glob("*.partial"))) == (kill == signal.SIGKILL)
+    save(random_vectors(2), "other")
+    assert {path.name for path in Path().iterdir()} == {"out", "other"}
 
 
 def test_a_link_and_permissions_survive_replacing():

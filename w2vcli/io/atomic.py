@@ -5,8 +5,9 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, is_standard_stream
@@ -49,24 +50,18 @@ def replacing(path: Source) -> Iterator[Path]:
 @contextmanager
 def _renaming(path: Source) -> Iterator[Path]:
     target = Path(path).resolve()  # a link keeps pointing at the new file
-    scratch = target.with_name(f"{target.name[:50]}.{os.urandom(4).hex()}.partial")
-    try:
-        scratch.touch(exist_ok=False)
+    with _scratch_in(target.parent) as scratch:
         mode = (target if target.exists() else scratch).stat().st_mode
-        scratch.chmod(0o600)
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
         scratch.chmod(mode)
         scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
 def _streaming(path: Source) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="w2v-") as folder:
-        scratch = Path(folder) / "output"
+    with _scratch_in(Path(tempfile.gettempdir())) as scratch:
         yield scratch
         with scratch.open("rb") as file:
             if is_standard_stream(path):
@@ -75,6 +70,35 @@ def _streaming(path: Source) -> Iterator[Path]:
             else:
                 with Path(path).open("wb") as pipe:
                     shutil.copyfileobj(file, pipe)
+
+
+@contextmanager
+def _scratch_in(parent: Path) -> Iterator[Path]:
+    """An empty file in a private folder, which also catches a library's own temporary files.
+
+    A lock shows that the folder is in use. A kill frees the lock, and the next save clears up.
+    """
+    for marker in parent.glob("w2v-*.partial/in-use"):
+        with suppress(OSError), marker.with_name("lock").open("r+b") as lock:
+            _lock(lock)
+            shutil.rmtree(marker.parent)
+    with (
+        tempfile.TemporaryDirectory(".partial", "w2v-", parent) as folder,
+        Path(folder, "lock").open("wb") as lock,
+    ):
+        with suppress(OSError):  # where nothing can be locked, nothing is cleared up
+            _lock(lock)
+            Path(folder, "in-use").touch()
+        (scratch := Path(folder, "output")).touch()
+        yield scratch
+
+
+def _lock(file: IO[bytes]) -> None:
+    if os.name != "posix":
+        raise OSError("no file locks")
+    import fcntl
+
+    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def is_stream(path: Source) -> bool:
