@@ -6,6 +6,9 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Timer
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -87,6 +90,29 @@ def build_app(command: str | None = None) -> typer.Typer:
     return app
 
 
+@contextmanager
+def _ending_on_interrupt() -> Iterator[None]:
+    """Python prints and drops a Ctrl-C that lands in a finaliser or a callback. Raise it again."""
+    timers: list[Timer] = []
+
+    def raise_again(dropped: Any) -> None:
+        if issubclass(dropped.exc_type, KeyboardInterrupt):
+            timers.append(Timer(0.05, signal.raise_signal, [signal.SIGTERM]))  # once it is over
+            timers[-1].start()
+        else:
+            sys.__unraisablehook__(dropped)
+
+    sys.unraisablehook = raise_again
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        if timers:  # the command may have ended first, or failed for want of the callback
+            timers[-1].cancel()
+            sys.exit(130)
+
+
 def main() -> None:
     # Searching Numba's many objects for cycles, as they load and again at exit, took 0.3 s.
     gc.set_threshold(50_000)
@@ -94,4 +120,5 @@ def main() -> None:
     # SIGTERM unwinds like Ctrl-C, so that scratch files go and checkpoints are written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
+    with _ending_on_interrupt():
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
