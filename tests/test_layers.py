@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "queries": CORE | {"senses"},
     "classify": CORE | {"kernels", "corpus", "plots"},
     "evaluate": CORE | {"senses", "classify"},
-    "gradcheck": {"kernels", "train", "classify"},
+    "gradcheck": {"kernels", "vectors", "train", "classify"},
     "transformer": CORE | {"classify"},
     # Work goes through `api`. From the rest, the command line takes types and defaults.
     "cli": CORE

@@ -44,6 +44,7 @@ class Range:
         return f"from {self.low:g} to {self.high:g}"
 
 
+DEFAULT_VECTORS = "vectors.w2v"
 Count = Annotated[int, Range(1)]
 Seed = Annotated[int, Range(0, 2**63 - 1)]
 
@@ -56,6 +57,14 @@ class Settings:
         for field in fields(self):
             value = check(field.name, getattr(self, field.name), field.type)
             object.__setattr__(self, field.name, value)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From a caller's keywords, all of which must be its fields."""
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in options if name not in names]:
+            raise UsageError(f"There is no setting `{unknown[0]}`, only {', '.join(names)}.")
+        return cls(**options)
 
     @classmethod
     def pick(cls, options: Mapping[str, Any]) -> Self:
@@ -123,7 +132,11 @@ def _fits(value: Any, annotation: Any) -> bool:
         return False  # it would pass for a list of letters
     if kind in (Sequence, list) and parameters and isinstance(value, kind):
         return all(any(_fits(item, o) for o in _options(parameters[0])) for item in value)
-    return kind is Any or not isinstance(kind, type) or isinstance(value, kind)
+    return (
+        kind in (Any, inspect.Parameter.empty)
+        or not isinstance(kind, type)
+        or isinstance(value, kind)
+    )
 
 
 def _describe(annotation: Any) -> str:

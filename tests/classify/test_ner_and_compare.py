@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from w2vcli.evaluate.compare import Outcome, Task, compare_vectors
+from w2vcli.evaluate.bootstrap import estimate
 
 
 def test_the_vectors_tell_unseen_people_from_places(w2v, conll, vectors):
@@ -45,7 +45,7 @@ def test_ner_refuses_too_little_text_and_foreign_text(w2v, vectors):
 @pytest.mark.parametrize("flag", ["--dev", "--test"])
 def test_a_repeated_part_is_refused_and_not_dropped(w2v, command, flag):
     run = w2v(command, "data", flag, "pos.txt", flag, "neg.txt")
-    assert run.fails_with(f"{flag} takes one path", code=2)
+    assert run.fails_with(f"{flag} takes one value", code=2)
 
 
 @pytest.fixture
@@ -94,10 +94,9 @@ def test_only_items_that_every_file_covers_count(w2v, cases):
 def test_intervals_match_the_binomial_and_differences_are_paired():
     first = np.arange(400) < 200
     second = np.arange(400) < 212
-    task = Task("t", "accuracy", lambda right: Outcome(right, np.ones(400, bool)), np.mean)
-    [column] = compare_vectors([("a", lambda: first), ("b", lambda: second)], [task], seed=1)
-    assert column.scores[0].interval == pytest.approx((0.5 - 0.049, 0.5 + 0.049), abs=0.008)
-    assert column.scores[1].differs and not column.scores[0].differs
+    scores = estimate(np.mean, [first, second], seed=1)
+    assert scores[0].interval == pytest.approx((0.5 - 0.049, 0.5 + 0.049), abs=0.008)
+    assert scores[1].differs and not scores[0].differs
 
 
 def test_compare_needs_a_task_and_its_files(w2v, vectors, pairs):

@@ -1,12 +1,20 @@
 """`sentiment` and `ner`: train on labelled data, and score the result."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument
 
-from w2vcli.classify.config import NGRAMS, ClassifierKind, FineTune, NerConfig, SentimentConfig
+from w2vcli import api
+from w2vcli.classify.settings import (
+    DEFAULT_NGRAMS,
+    ClassifierKind,
+    ClassifierSettings,
+    FineTune,
+    TaggerSettings,
+)
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     Binary,
@@ -23,22 +31,20 @@ from w2vcli.cli.options import (
     output_option,
 )
 from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
-from w2vcli.errors import UsageError
 from w2vcli.report import note
 
 if TYPE_CHECKING:
-    from w2vcli.classify.text.task import Trial
+    from w2vcli.classify.text.report import Trial
 
 app = typer.Typer()
 
 
 def _part(help: str) -> Any:
-    """A list, as Typer would otherwise keep the last of several and drop the others unseen."""
     return data_option(metavar="FILE", help=help, show_default="a tenth of the data")
 
 
-Dev = Annotated[list[Path] | None, _part("Data on which to choose settings.")]
-Test = Annotated[list[Path] | None, _part("Data on which to score the result.")]
+Dev = Annotated[Path | None, _part("Data on which to choose settings.")]
+Test = Annotated[Path | None, _part("Data on which to score the result.")]
 
 
 @app.command(epilog="Example: w2v sentiment reviews.csv --vectors vectors.w2v -o model.w2v")
@@ -53,30 +59,32 @@ def sentiment(
     vectors: VectorsFile = DEFAULT_VECTORS,
     dev: Dev = None,
     test: Test = None,
-    binary: Binary = SentimentConfig.binary,
+    binary: Binary = ClassifierSettings.binary,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     encoding: Encoding = None,
     classifier: Annotated[
         ClassifierKind,
         model_option(help="Softmax on the mean vector, or a deep averaging network."),
-    ] = SentimentConfig.classifier,
+    ] = ClassifierSettings.classifier,
     fine_tune: Annotated[
         FineTune,
         model_option(
             help="Also learn from the labels what each word means; auto asks the dev rows."
         ),
-    ] = SentimentConfig.fine_tune,
+    ] = ClassifierSettings.fine_tune,
     ngrams: Annotated[
         int | None,
         model_option(
             min=1,
             max=4,
-            show_default=", ".join(f"{length} if {kind}" for kind, length in NGRAMS.items()),
-            help="Fine-tuning also learns runs of up to this many words.",
+            show_default=", ".join(
+                f"{length} if {kind}" for kind, length in DEFAULT_NGRAMS.items()
+            ),
+            help="Fine-tuning also learns word n-grams up to this length.",
         ),
-    ] = SentimentConfig.ngrams,
-    seed: Seed = SentimentConfig.seed,
+    ] = ClassifierSettings.ngrams,
+    seed: Seed = ClassifierSettings.seed,
     output: Annotated[
         Path | None, output_file("Save the classifier, with its vectors.", "MODEL")
     ] = None,
@@ -87,52 +95,28 @@ def sentiment(
     quiet: Quiet = False,
 ) -> None:
     """Train a classifier of texts, for sentiment or any other labels, and score it."""
-    from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.classify.data.reading import files_in, read_dataset
-    from w2vcli.classify.text.sentiment import train_sentiment
-    from w2vcli.classify.text.storage import save_classifier
-    from w2vcli.formats.loading import load_vectors
-    from w2vcli.plots.sweep import draw_sweep
-
-    parts = _one_each(dev, test, "Put the files in a folder, and give that.")
-    _check_outputs(output, plot, files_in([*data, *parts, vectors]))
-    config = SentimentConfig(classifier, fine_tune, binary, ngrams, seed)
-    options = ReadOptions(text_column, label_column, encoding)
-    dataset = read_dataset(data, options, *parts)
-    result = train_sentiment(dataset, load_vectors(vectors), config)
-    if output:
-        save_classifier(result.classifier, result.origin.read_with(options), output)
-        note(f"Saved the classifier as {output}.")
-    if plot:
-        draw_sweep(result.sweep, result.chosen, plot)
+    report = api.train_classifier(
+        *data,
+        vectors=vectors,
+        dev=dev,
+        test=test,
+        text_column=text_column,
+        label_column=label_column,
+        encoding=encoding,
+        output=output,
+        plot=plot,
+        classifier=classifier,
+        fine_tune=fine_tune,
+        binary=binary,
+        ngrams=ngrams,
+        seed=seed,
+    ).report
+    assert report is not None
     if as_json:
-        print_json(result.to_json())
+        print_json(report.to_json())
     else:
-        _show_sweep(result.sweep, result.chosen)
-        print_figures(result.figures)
-
-
-def _one_each(
-    dev: list[Path] | None, test: list[Path] | None, mend: str
-) -> tuple[Path | None, Path | None]:
-    for flag, paths in ("--dev", dev), ("--test", test):
-        if paths and len(paths) > 1:
-            raise UsageError(f"{flag} takes one path, but was given {len(paths)} times. {mend}")
-    return dev[0] if dev else None, test[0] if test else None
-
-
-def _check_outputs(model: Path | None, plot: Path | None, inputs: list[Path]) -> None:
-    from w2vcli.io.atomic import check_output
-    from w2vcli.plots.figure import check_picture
-
-    if "-" in (str(model), str(plot)):
-        raise UsageError("Standard output is for the scores. Give -o and --plot a file's name.")
-    if model and plot and model.resolve() == plot.resolve():
-        raise UsageError("-o and --plot name the same file. Change one.")
-    if model:
-        check_output(model, inputs)
-    if plot:
-        check_picture(plot, inputs)
+        _show_sweep(report.sweep, report.chosen)
+        print_figures(report.figures)
 
 
 def _show_sweep(sweep: list["Trial"], chosen: "Trial") -> None:
@@ -162,23 +146,20 @@ def ner(
     encoding: Encoding = None,
     window: Annotated[
         int, model_option(min=0, max=10, help="Words seen on each side of a word.")
-    ] = NerConfig.window,
-    seed: Seed = NerConfig.seed,
+    ] = TaggerSettings.window,
+    seed: Seed = TaggerSettings.seed,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Train a tagger of named entities with the vectors and without, and score both."""
-    from w2vcli.classify.data.conll import read_tagged
-    from w2vcli.classify.ner.tagger import evaluate_ner
-    from w2vcli.formats.loading import load_vectors
-
-    split = read_tagged(train, *_one_each(dev, test, "Join the files."), seed, encoding)
-    result = evaluate_ner(split, load_vectors(vectors), NerConfig(window, seed))
+    result = api.train_tagger(
+        train, vectors=vectors, dev=dev, test=test, encoding=encoding, window=window, seed=seed
+    )
     if as_json:
-        print_json(result.figures | {"per_type": result.per_type})
+        print_json(result.to_json())
         return
     if on_terminal():
-        rows = [[kind, *scores.values()] for kind, scores in result.per_type.items()]
+        rows = [[kind, *astuple(scores)] for kind, scores in result.per_type.items()]
         print_rows(["type", "precision", "recall", "F1", "F1 without vectors", "entities"], rows)
         print()
     print_figures(result.figures)

@@ -1,12 +1,14 @@
 """`confusion-matrix`: which classes a classifier takes for which."""
 
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument
 
+from w2vcli import api
+from w2vcli.classify.settings import DEFAULT_MISTAKES
 from w2vcli.cli.options import (
     Encoding,
     Json,
@@ -23,9 +25,7 @@ from w2vcli.io.opening import is_typed
 from w2vcli.report import note, printable
 
 if TYPE_CHECKING:
-    from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.classify.text.metrics import Confusion
-    from w2vcli.classify.text.scoring import Mistake, Scored
+    from w2vcli.classify.text.confusion import ConfusionMatrix
 
 app = typer.Typer()
 LONGEST_TEXT = 200
@@ -53,56 +53,45 @@ def confusion_matrix(
     normalize: Annotated[
         bool, output_option("--normalize", help="Shares of each row, not counts.")
     ] = False,
-    mistakes: Annotated[int, output_option(min=0, help="How many confident mistakes to list.")] = 5,
+    mistakes: Annotated[
+        int, output_option(min=0, help="How many confident mistakes to list.")
+    ] = DEFAULT_MISTAKES,
     output: Annotated[Path | None, output_file("Also draw the matrix: .png or .svg.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show which classes are taken for which. Rows are the truth, columns the prediction."""
-    from w2vcli.classify.data.examples import ReadOptions
-    from w2vcli.classify.data.reading import files_in
-    from w2vcli.plots.confusion import draw_confusion
-    from w2vcli.plots.figure import check_picture
-
-    if output:
-        check_picture(output, files_in([model or "-", *(data or [])]))
-    scored = _score(model, data, ReadOptions(text_column, label_column, encoding), all_rows)
-    confusion, worst = scored.confusion, scored.mistakes[:mistakes]
-    if output:
-        draw_confusion(confusion, normalize, output)
+    piped = not data and str(model or "-") == "-" and not is_typed("-")
+    if not (piped or (model and data)):
+        raise UsageError(
+            "Give both MODEL and DATA, or neither and pipe truth<TAB>prediction lines."
+        )
+    confusion = api.confusion_matrix(
+        None if piped else model,
+        *data or [],
+        pairs="-" if piped else None,
+        all_rows=all_rows,
+        normalize=normalize,
+        mistakes=mistakes,
+        text_column=text_column,
+        label_column=label_column,
+        encoding=encoding,
+        output=output,
+    )
     if str(output) == "-":
         return
     if as_json:
-        print_json(confusion.to_json(normalize) | {"mistakes": [asdict(m) for m in worst]})
+        print_json(confusion.to_json())
     elif on_terminal():
-        _print_shaded(confusion, normalize)
-        _print_details(confusion, worst)
+        _print_shaded(confusion)
+        _print_details(confusion)
     else:
-        rows = zip(confusion.labels, confusion.cells(normalize), strict=True)
+        rows = zip(confusion.labels, confusion.matrix, strict=True)
         print_rows([], ([label, *cells] for label, cells in rows))
         note(confusion.summary)
 
 
-def _score(
-    model: Path | None, data: list[Path] | None, options: "ReadOptions", all_rows: bool
-) -> "Scored":
-    from w2vcli.classify.data.reading import read_dataset
-    from w2vcli.classify.text import scoring
-    from w2vcli.classify.text.storage import load_classifier
-
-    if model and data:
-        classifier, origin = load_classifier(model)
-        dataset = read_dataset(data, scoring.read_as_trained(options, origin))
-        examples = scoring.rows_to_score(dataset, classifier, origin, all_rows)
-        return scoring.score_examples(classifier, examples)
-    if str(model or "-") != "-" or is_typed("-"):
-        raise UsageError(
-            "Give both MODEL and DATA, or neither and pipe truth<TAB>prediction lines."
-        )
-    return scoring.read_pairs("-", options.encoding)
-
-
-def _print_shaded(confusion: "Confusion", normalize: bool) -> None:
+def _print_shaded(confusion: "ConfusionMatrix") -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -116,9 +105,9 @@ def _print_shaded(confusion: "Confusion", normalize: bool) -> None:
     table.add_column("truth \\ predicted", style="bold", overflow="fold")
     for name in names:
         table.add_column(name, justify="right", overflow="fold", min_width=NARROWEST_CELL - 2)
-    rows = zip(names, confusion.cells(normalize), confusion.row_shares, strict=True)
+    rows = zip(names, confusion.matrix, confusion.row_shares, strict=True)
     for name, cells, shares in rows:
-        texts = (f"{cell:.1%}" if normalize else str(cell) for cell in cells)
+        texts = (f"{cell:.1%}" if confusion.normalize else str(cell) for cell in cells)
         table.add_row(name, *map(Text, texts, map(_shade, shares)))
     console.print(table)
 
@@ -129,12 +118,12 @@ def _shade(share: float) -> str:
     return f"{'white' if share > 0.5 else 'black'} on rgb({red},{green},{blue})"
 
 
-def _print_details(confusion: "Confusion", mistakes: list["Mistake"]) -> None:
+def _print_details(confusion: "ConfusionMatrix") -> None:
     print()
-    classes = ([label, *astuple(scores)] for label, scores in confusion.classes.items())
+    classes = ([label, *astuple(scores)] for label, scores in confusion.per_class.items())
     print_rows(["class", "precision", "recall", "F1", "rows"], classes)
     print(f"\n{confusion.summary}")
-    if mistakes:
+    if mistakes := confusion.mistakes:
         print()
         rows = ((m.truth, m.prediction, m.probability, _excerpt(m.text)) for m in mistakes)
         print_rows(["truth", "predicted", "probability", "text"], rows, "Most confident mistakes")

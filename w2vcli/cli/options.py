@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from w2vcli import settings
 from w2vcli.cli.console import start_reporting
 
-DEFAULT_VECTORS = Path("vectors.w2v")
+DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")
 
 

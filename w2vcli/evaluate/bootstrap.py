@@ -37,7 +37,7 @@ def estimate(metric: Metric, results: Sequence[Results], seed: int) -> list[Esti
     size = len(results[0])
     if not size or np.isnan(scores := scores_on(np.arange(size))).any():
         return None
-    # Every model gets the same resamples, so that the luck of the draw cancels in a difference.
+    # Every model gets the same resamples, so that sampling noise cancels in a difference.
     rng = np.random.default_rng(seed)
     draws = np.array([scores_on(rng.choice(size, size)) for _ in range(RESAMPLES)])
     own = scores.tolist(), _intervals(draws)

@@ -1,27 +1,31 @@
 """Several sets of vectors on the same items of the same tasks, with bootstrap intervals."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.classify.config import NerConfig
 from w2vcli.classify.data.conll import read_tagged
 from w2vcli.classify.data.examples import ReadOptions, labels_of, texts_of
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
-from w2vcli.errors import W2vError
+from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.bootstrap import Estimate, Metric, Results, estimate
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import evaluate_pairs, spearman
+from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
 from w2vcli.report import note
+from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.vectors.vectors import Vectors
 
 
@@ -41,12 +45,84 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Column:
-    task: Task
+class TaskScores:
+    metric: str
     shared: int  # the items that all sets cover, on which they are scored
     total: int
     scores: list[Estimate]  # one for each set of vectors
     covered: list[int]  # the items that each set covers by itself
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    names: list[str]  # of the sets of vectors
+    tasks: dict[str, TaskScores]
+    rules: ClassVar = (
+        "Scores are on the items that all files cover, with 95% bootstrap intervals. Sentiment is "
+        "the linear classifier on frozen vectors."
+    )
+
+    def to_json(self) -> dict[str, Any]:
+        tasks = self.tasks.items()
+        rows = [
+            {"file": file}
+            | {name: asdict(t.scores[at]) | {"covered": t.covered[at]} for name, t in tasks}
+            for at, file in enumerate(self.names)
+        ]
+        sizes = {
+            name: {"metric": t.metric, "shared": t.shared, "total": t.total} for name, t in tasks
+        }
+        return {"rows": rows, "tasks": sizes, "rules": self.rules}
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{file}: " + ", ".join(f"{n} {t.scores[at].score:.3f}" for n, t in self.tasks.items())
+            for at, file in enumerate(self.names)
+        )
+
+
+@entry_point
+def compare(
+    *vectors: VectorsSource,
+    analogy: Source | Sequence[Source] = (),
+    similarity: Source | Sequence[Source] = (),
+    sentiment: Source | Sequence[Source] = (),
+    ner: Source | Sequence[Source] = (),
+    binary: bool = ClassifierSettings.binary,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    limit: Count | None = None,
+    seed: Seed = ClassifierSettings.seed,
+    progress: bool = False,
+) -> Comparison:
+    """Score each set of vectors on each task's files. Differences are from the first set."""
+    if not vectors:
+        raise UsageError("Give one or more sets of vectors to compare.")
+    if not (analogy or similarity or sentiment or ner):
+        raise UsageError("Name a task: `analogy`, `similarity`, `sentiment` or `ner`.")
+    if (binary or text_column or label_column) and not sentiment:
+        raise UsageError("`binary`, `text_column` and `label_column` need `sentiment`.")
+    if missing := [path for path in paths_among(*vectors) if not Path(path).exists()]:
+        raise W2vError(f"Cannot read {missing[0]}: No such file or directory.")
+    options = ReadOptions(text_column, label_column, encoding)
+    tasks = [
+        *(analogy_task(*task, encoding) for task in _named("analogy", analogy)),
+        *(similarity_task(*task, encoding) for task in _named("similarity", similarity)),
+        *(sentiment_task(*task, options, binary, seed) for task in _named("sentiment", sentiment)),
+        *(ner_task(*task, encoding, seed) for task in _named("ner", ner)),
+    ]
+    names = [str(v) if paths_among(v) else f"vectors {n}" for n, v in enumerate(vectors, 1)]
+    # Each set is loaded in its turn, so that only one is in memory.
+    outcomes = [_run(n, as_vectors(v, limit), tasks) for n, v in zip(names, vectors, strict=True)]
+    by_task = zip(tasks, *outcomes, strict=True)
+    return Comparison(names, {task.name: _scores(task, found, seed) for task, *found in by_task})
+
+
+def _named(kind: str, given: Source | Sequence[Source]) -> list[tuple[str, Source]]:
+    """A task is called by its kind, and by its file too if there are several."""
+    paths = [given] if isinstance(given, str | PathLike) else given
+    return [(kind if len(paths) == 1 else f"{kind} {path}", path) for path in dict.fromkeys(paths)]
 
 
 def analogy_task(name: str, path: Source, encoding: str | None) -> Task:
@@ -70,15 +146,15 @@ def similarity_task(name: str, path: Source, encoding: str | None) -> Task:
 
 
 def sentiment_task(name: str, path: Source, options: ReadOptions, binary: bool, seed: int) -> Task:
-    """The linear classifier on frozen vectors, which has nothing else to go by."""
+    """The linear classifier without fine-tuning, so that only the vectors carry information."""
+    from w2vcli.classify.text.encoded import EncodedSplit
     from w2vcli.classify.text.linear import fit_frozen
-    from w2vcli.classify.text.task import TextTask
 
     data = read_dataset([path], options)
     split = split_dataset(relabel(data, two_sides(data) if binary else {}), seed)
 
     def run(vectors: Vectors) -> Outcome:
-        found = fit_frozen(TextTask(split, vectors)).finish().predict(texts_of(split.test))
+        found = fit_frozen(EncodedSplit(split, vectors)).finish().predict(texts_of(split.test))
         return Outcome(np.equal(found.labels, labels_of(split.test)), ~found.blank)
 
     return Task(name, "accuracy", run, np.mean)
@@ -91,19 +167,11 @@ def ner_task(name: str, path: Source, encoding: str | None, seed: int) -> Task:
     split = read_tagged(path, None, None, seed, encoding)
 
     def run(vectors: Vectors) -> Outcome:
-        found = tag_test_sentences(split, vectors, NerConfig(seed=seed)).entities
+        found = tag_test_sentences(split, vectors, TaggerSettings(seed=seed)).entities
         counts = count_matches([sentence.entities for sentence in split.test], found)
         return Outcome(counts, np.ones(len(counts), bool))
 
     return Task(name, "f1", run, lambda counts: precision_recall_f1(counts)[2])
-
-
-def compare_vectors(
-    loaders: Sequence[tuple[str, Callable[[], Vectors]]], tasks: Sequence[Task], seed: int
-) -> list[Column]:
-    """Each set is loaded in its turn, so that only one is in memory."""
-    outcomes = [_run(name, load(), tasks) for name, load in loaders]
-    return [_column(task, found, seed) for task, *found in zip(tasks, *outcomes, strict=True)]
 
 
 def _run(name: str, vectors: Vectors, tasks: Sequence[Task]) -> list[Outcome]:
@@ -117,7 +185,7 @@ def _run(name: str, vectors: Vectors, tasks: Sequence[Task]) -> list[Outcome]:
     return outcomes
 
 
-def _column(task: Task, outcomes: list[Outcome], seed: int) -> Column:
+def _scores(task: Task, outcomes: list[Outcome], seed: int) -> TaskScores:
     shared = np.logical_and.reduce([outcome.covered for outcome in outcomes])
     size, covered = int(shared.sum()), [int(outcome.covered.sum()) for outcome in outcomes]
     scores = estimate(task.score, [outcome.results[shared] for outcome in outcomes], seed)
@@ -126,4 +194,4 @@ def _column(task: Task, outcomes: list[Outcome], seed: int) -> Column:
             f"{task.name} has no score: all the vectors cover {size} of its {len(shared)} items "
             f"(each alone: {', '.join(map(str, covered))}). Leave out the task, or the odd file."
         )
-    return Column(task, size, len(shared), scores, covered)
+    return TaskScores(task.metric, size, len(shared), scores, covered)

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from w2vcli.classify.descent import Channel
-from w2vcli.classify.network import Layer, backpropagate
+from w2vcli.classify.network.layers import Layer, backpropagate
+from w2vcli.classify.network.training import EmbeddingBag
 from w2vcli.gradcheck.check import Parameters, Point, Problem, gradient_of_step
 from w2vcli.vectors.bags import Bags
 
@@ -33,15 +33,17 @@ def cross_entropy(slots: int, power: float, depth: int, random: np.random.Genera
         return float(np.log(np.exp(values).sum(1)).sum() - values[range(_EXAMPLES), targets].sum())
 
     bags = Bags.of(bag.tolist() for bag in members)
-    entries, batch = bags.weights(power), np.arange(_EXAMPLES)
+    mask, batch = bags.weights(power), np.arange(_EXAMPLES)
     table = parameters["term rows"]
-    inputs = Channel(table, bags, taken).inputs(table, entries, batch)
+    inputs = EmbeddingBag(table, bags, taken).forward(table, mask, batch)
     gradient = {name: np.zeros_like(values) for name, values in parameters.items()}
-    slope = backpropagate(_layers(parameters, depth), inputs, targets, _layers(gradient, depth))
+    delta = backpropagate(_layers(parameters, depth), inputs, targets, _layers(gradient, depth))
 
     def step(moved: Parameters, rate: float) -> None:
-        channel = Channel(moved["term rows"], bags, taken, rate=rate * _HISTORY**0.5)
-        channel.learn(entries, batch, slope, np.full(_ROWS, _HISTORY, np.float32))
+        embedding = EmbeddingBag(
+            moved["term rows"], bags, taken, learning_rate=rate * _HISTORY**0.5
+        )
+        embedding.update(mask, batch, delta, np.full(_ROWS, _HISTORY, np.float32))
 
     return Problem(parameters, loss, {**gradient, **gradient_of_step({"term rows": table}, step)})
 

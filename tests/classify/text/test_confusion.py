@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from w2vcli.classify.text.metrics import Confusion
-from w2vcli.classify.text.scoring import read_pairs
+from w2vcli import api
 from w2vcli.errors import W2vError
 
 
@@ -25,10 +24,10 @@ def mixed(write_csv):
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("bcd")), min_size=1))
 def test_the_figures_equal_scikit_learns(pairs):
     both = list(zip(*pairs, strict=True))
-    found = Confusion.of(*both)
-    assert found.cells(False) == metrics.confusion_matrix(*both).tolist()
-    assert_allclose(found.cells(True), metrics.confusion_matrix(*both, normalize="true"))
-    ours = [list(vars(scores).values()) for scores in found.classes.values()]
+    found = api.confusion_matrix(pairs=pairs)
+    assert found.matrix == metrics.confusion_matrix(*both).tolist()
+    assert_allclose(found.row_shares, metrics.confusion_matrix(*both, normalize="true"))
+    ours = [list(vars(scores).values()) for scores in found.per_class.values()]
     theirs = metrics.precision_recall_fscore_support(*both, zero_division=0)
     assert_allclose(ours, list(zip(*theirs, strict=True)))
     assert found.accuracy == pytest.approx(metrics.accuracy_score(*both))
@@ -45,7 +44,7 @@ def test_pairs_on_standard_input(w2v):
 def test_bad_pairs(content, message):
     Path("pairs").write_text(content)
     with pytest.raises(W2vError, match=message):
-        read_pairs("pairs")
+        api.confusion_matrix(pairs="pairs")
 
 
 def test_training_rows_are_scored_only_on_request(w2v, model, reviews):

@@ -18,6 +18,7 @@ from w2vcli.classify.data.examples import (
 from w2vcli.classify.data.labels import are_polarities, unify_spellings
 from w2vcli.classify.data.layouts import numbered_lines, parse_labelled
 from w2vcli.errors import W2vError
+from w2vcli.formats.loading import paths_among
 from w2vcli.io.opening import Source, name_of, open_text
 from w2vcli.report import note, progress
 
@@ -40,16 +41,21 @@ def read_dataset(
     test: Source | None = None,
 ) -> Dataset:
     """`dev` and `test` take the place of a folder's own files of those names."""
-    parts = split_paths([Path(path) for path in paths])
-    for split, path in (("dev", dev), ("test", test)):
-        if path is not None:
-            parts[split] = split_paths([Path(path)]).get(split, [Path(path)])
-    return unify_spellings(Dataset(**{k: _read_part(found, options) for k, found in parts.items()}))
+    given = {name: path for name, path in (("dev", dev), ("test", test)) if path is not None}
+    found = split_paths([Path(path) for path in paths])
+    parts = {name: _read_part(own, options) for name, own in found.items() if name not in given}
+    parts |= {name: read_split(path, name, options) for name, path in given.items()}
+    return unify_spellings(Dataset(**parts))
 
 
-def files_in(paths: Sequence[Source | None]) -> list[Path]:
-    """Every file that reading these paths may open, which no output may replace."""
-    given = [Path(path) for path in paths if path is not None]
+def read_split(path: Source, name: str, options: ReadOptions) -> list[Example]:
+    """The part of this name if `path` has a split of its own, and otherwise all of it."""
+    return _read_part(split_paths([Path(path)]).get(name, [Path(path)]), options)
+
+
+def files_in(paths: Sequence[object]) -> list[Path]:
+    """Every file that reading the paths among these may open, which no output may replace."""
+    given = [Path(path) for path in paths_among(*paths)]
     inside = [file for path in given if path.is_dir() for file in path.rglob("*")]
     return given + [file for file in inside if not _NOT_DATA.fullmatch(file.name)]
 

@@ -1,5 +1,6 @@
 """A seeded, stratified split for data that brings none."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Split:
     train: list[Example]
     dev: list[Example]
     test: list[Example]
-    dev_is_ours: bool  # then it was training data, which a finished model may have back
+    dev_is_drawn: bool  # from the training rows, so that a final fit may use it
 
     @property
     def labels(self) -> list[str]:
@@ -34,7 +35,7 @@ def split_dataset(data: Dataset, seed: int) -> Split:
     """Keep the parts that the data has, and take the missing ones out of its training rows."""
     missing = [name for name in ("test", "dev") if not getattr(data, name)]
     _check_classes(data.train, missing)
-    rows = _deal_classes(data.train, missing, np.random.default_rng(seed))
+    rows = _stratify(data.train, missing, np.random.default_rng(seed))
     train, dev, test = ([data.train[at] for at in rows[name]] for name in ("train", "dev", "test"))
     split = Split(train, data.dev or dev, data.test or test, not data.dev)
     how = f" ({' and '.join(missing)} drawn from each class, seed {seed})" if missing else ""
@@ -63,21 +64,21 @@ def _check_classes(examples: list[Example], missing: list[str]) -> None:
         )
 
 
-def deal(
+def split_groups(
     groups: Sequence[list[Item]], held_out: list[str], rng: np.random.Generator
 ) -> dict[str, list[Item]]:
     """A random share of the groups for each part that is held out, and the rest for `train`."""
     size = max(1, round(HELD_OUT_SHARE * len(groups)))
-    dealt: dict[str, list[Item]] = {name: [] for name in ["train", *held_out]}
+    assigned: dict[str, list[Item]] = {name: [] for name in ["train", *held_out]}
     for place, at in enumerate(rng.permutation(len(groups))):
-        dealt[held_out[place // size] if place < size * len(held_out) else "train"] += groups[at]
-    return dealt
+        assigned[held_out[place // size] if place < size * len(held_out) else "train"] += groups[at]
+    return assigned
 
 
-def _deal_classes(
+def _stratify(
     examples: list[Example], parts: list[str], rng: np.random.Generator
 ) -> dict[str, list[int]]:
-    """The row numbers of each part. Copies of a text stay together, or test would hold answers."""
+    """The row numbers of each part. Copies of a text stay together, so that none leaks to test."""
     copies: dict[str, list[int]] = {}
     for row, example in enumerate(examples):
         copies.setdefault(text_key(example), []).append(row)
@@ -88,15 +89,20 @@ def _deal_classes(
         classes = {label: [] for label in classes}
         for row, example in enumerate(examples):
             classes[example.label].append([row])
-    dealt: dict[str, list[int]] = {"train": [], "dev": [], "test": []}
+    assigned: dict[str, list[int]] = {"train": [], "dev": [], "test": []}
     for groups in classes.values():
-        for name, rows in deal(groups, parts, rng).items():
-            dealt[name] += rows
-    return {name: sorted(rows) for name, rows in dealt.items()}
+        for name, rows in split_groups(groups, parts, rng).items():
+            assigned[name] += rows
+    return {name: sorted(rows) for name, rows in assigned.items()}
 
 
 def text_key(example: Example) -> str:
     return " ".join(example.text.lower().split())
+
+
+def text_hash(example: Example) -> int:
+    digest = hashlib.sha256(text_key(example).encode()).digest()
+    return int.from_bytes(digest[:8], "little", signed=True)
 
 
 def _check_held_out(split: Split) -> None:

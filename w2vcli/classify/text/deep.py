@@ -2,7 +2,7 @@
 
     loss = Σ −log softmax(layers([mean of vectors; mean of term rows; is a phrase]))[label]
 
-Word dropout takes a random part of each text out of its means at every round. Fine-tuning learns
+Word dropout takes a random part of each text out of its means at every epoch. Fine-tuning learns
 the term rows, which extend each seen word's vector and give runs of words one of their own.
 
 The network is trained alone, and then its scores are averaged with the linear classifier's. The
@@ -15,87 +15,101 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.config import NGRAMS, DeepConfig, SentimentConfig
 from w2vcli.classify.data.examples import Example
-from w2vcli.classify.descent import Channel, Descent, Weights
-from w2vcli.classify.network import Layer
-from w2vcli.classify.text.model import Classifier, Head, Tuning
-from w2vcli.classify.text.task import Fit, TextTask, Trial
+from w2vcli.classify.network.layers import Layer
+from w2vcli.classify.network.training import EmbeddingBag, NetworkTrainer, Weights
+from w2vcli.classify.settings import DEFAULT_NGRAMS, ClassifierSettings
+from w2vcli.classify.text.classifier import Classifier
+from w2vcli.classify.text.encoded import EncodedSplit
+from w2vcli.classify.text.heads import Head, TermEmbedding
+from w2vcli.classify.text.report import Trial
+from w2vcli.classify.text.sweep import Sweep
 from w2vcli.report import note
 from w2vcli.vectors.bags import Bags
 
+HIDDEN_SIZES = (64, 64)
+LEARNING_RATE, TERM_LEARNING_RATE = 2e-3, 0.05
+WORD_DROPOUT, TERM_DROPOUT = 0.2, 0.4
+TERM_DIM, MIN_TERM_COUNT = 32, 2
+PHRASES_PER_ROW = 6  # sampled for each epoch
 
-def with_phrases(task: TextTask) -> TextTask:
+
+def with_phrases(data: EncodedSplit) -> EncodedSplit:
     """Add the labelled phrases inside the training rows, each once. Never those of dev or test."""
-    labels = set(task.labels)
+    labels = set(data.labels)
     found = (
         Example(example.text[start:end].strip(), label)
-        for example in task.split.train
+        for example in data.split.train
         for start, end, label in example.phrases
         if label in labels
     )
     phrases = list(dict.fromkeys(found))
     if not phrases:
-        return task
+        return data
     note(f"Training also on {len(phrases):,} labelled phrases inside the training rows.")
-    return TextTask(task.split, task.vectors, phrases)
+    return EncodedSplit(data.split, data.vectors, phrases)
 
 
-def fit_deep(task: TextTask, linear: Fit, config: SentimentConfig) -> Fit:
-    """Add a network to a linear fit. It is fine-tuned if that is."""
-    fine_tune, ngrams = linear.best.fine_tuned, config.ngrams or NGRAMS["deep"]
-    deep, rng = config.deep, np.random.default_rng(config.seed)
-    slots = np.arange(len(task.targets))[:, None]
-    table = task.lookup.centred(task.centre)
-    scale = np.float32(1 / (task.lookup.bags.take(task.train).pooled(table, power=1).std() or 1))
-    channels = [Channel(table * scale, task.lookup.bags, slots, dropout=deep.word_dropout)]
+def fit_deep(data: EncodedSplit, linear: Sweep, settings: ClassifierSettings) -> Sweep:
+    """Add a network to a linear classifier. The network is fine-tuned if the linear one is."""
+    fine_tune, ngrams = linear.best.fine_tuned, settings.ngrams or DEFAULT_NGRAMS["deep"]
+    rng = np.random.default_rng(settings.seed)
+    slots = np.arange(len(data.targets))[:, None]
+    table = data.lookup.centred(data.centre)
+    scale = np.float32(1 / (data.lookup.bags.take(data.train).pooled(table, power=1).std() or 1))
+    embeddings = [EmbeddingBag(table * scale, data.lookup.bags, slots, dropout=WORD_DROPOUT)]
     terms = None
     if fine_tune:
-        terms, bags = task.term_bags(task.train, ngrams, deep.least_term_count, deep.term_dim)
-        rows = np.zeros((len(terms.rows), deep.term_dim), np.float32)
-        channels.append(Channel(rows, bags, slots, dropout=deep.term_dropout, rate=deep.term_rate))
-    channels.append(_phrase_flags(task))
-    descent = Descent(channels, task.targets, len(task.labels), deep.descent, rng)
-    sweep: list[Trial] = []
+        terms, bags = data.term_bags(data.train, ngrams, MIN_TERM_COUNT, TERM_DIM)
+        rows = np.zeros((len(terms.rows), TERM_DIM), np.float32)
+        embeddings.append(
+            EmbeddingBag(rows, bags, slots, dropout=TERM_DROPOUT, learning_rate=TERM_LEARNING_RATE)
+        )
+    embeddings.append(_phrase_flags(data))
+    sizes = [*HIDDEN_SIZES, len(data.labels)]
+    trainer = NetworkTrainer(embeddings, data.targets, sizes, LEARNING_RATE, rng)
+    trials: list[Trial] = []
 
     def dev_scores(weights: Weights) -> Floats:
-        return (descent.scores(weights, task.dev) + linear.dev_scores) / 2
+        return (trainer.scores(weights, data.dev) + linear.dev_scores) / 2
 
     def dev_loss(weights: Weights) -> float:
-        sweep.append(Trial(fine_tune, "round", len(sweep) + 1, *task.judge(dev_scores(weights))))
-        return sweep[-1].dev_loss
+        trials.append(
+            Trial(fine_tune, "epoch", len(trials) + 1, *data.evaluate(dev_scores(weights)))
+        )
+        return trials[-1].dev_loss
 
     title = "Fine-tuning the network" if fine_tune else "Training the network"
-    weights = descent.train(_drawing(task, deep, rng), dev_loss, title)
-    tuning = Tuning(terms, weights.tables[1], power=1) if terms else None
-    head = Head(False, _for_whole_texts(weights.layers, task.vectors.dim, scale), tuning)
-    return Fit(sweep, dev_scores(weights), lambda: _joined(linear.finish(), head))
+    weights = trainer.train(_sampler(data, rng), dev_loss, title)
+    tuning = TermEmbedding(terms, weights.tables[1], power=1) if terms else None
+    head = Head(False, _for_whole_texts(weights.layers, data.vectors.dim, scale), tuning)
+    return Sweep(trials, dev_scores(weights), lambda: _joined(linear.finish(), head))
 
 
-def _phrase_flags(task: TextTask) -> Channel:
-    """Phrases are neutral far more often than whole texts. Told which is which, the network
-    learns their words without taking on their odds."""
-    is_phrase = np.zeros((len(task.targets), 1), np.int64)
-    is_phrase[task.phrases] = 1
+def _phrase_flags(data: EncodedSplit) -> EmbeddingBag:
+    """An input that is nonzero for phrases. They are neutral far more often than whole texts, and
+    this input absorbs the difference in class priors."""
+    is_phrase = np.zeros((len(data.targets), 1), np.int64)
+    is_phrase[data.phrases] = 1
     one_row_each = Bags.of([[0], [1]])
-    return Channel(np.array([[0], [2]], np.float32), one_row_each, is_phrase)
+    return EmbeddingBag(np.array([[0], [2]], np.float32), one_row_each, is_phrase)
 
 
-def _drawing(task: TextTask, deep: DeepConfig, rng: np.random.Generator) -> Callable[[], Longs]:
-    """Each round has all training rows and a sample of phrases, the longer ones more likely."""
+def _sampler(data: EncodedSplit, rng: np.random.Generator) -> Callable[[], Longs]:
+    """Each epoch has all training rows and a sample of phrases, the longer ones more likely."""
     first: dict[tuple[str, ...], int] = {}  # without punctuation many phrases are the same
-    for row in [*task.train.tolist(), *task.phrases.tolist()]:
-        first.setdefault(tuple(task.words[row]), row)
-    is_new = np.isin(task.phrases, list(first.values()))
-    odds = is_new * task.lookup.bags.sizes[task.phrases] ** deep.length_power
+    for row in [*data.train.tolist(), *data.phrases.tolist()]:
+        first.setdefault(tuple(data.words[row]), row)
+    is_new = np.isin(data.phrases, list(first.values()))
+    odds = is_new * np.sqrt(data.lookup.bags.sizes[data.phrases])
     if not odds.any():
-        return lambda: task.train
-    size = min(deep.phrases_per_row * len(task.train), len(task.phrases))
-    return lambda: np.concatenate([task.train, rng.choice(task.phrases, size, p=odds / odds.sum())])
+        return lambda: data.train
+    size = min(PHRASES_PER_ROW * len(data.train), len(data.phrases))
+    return lambda: np.concatenate([data.train, rng.choice(data.phrases, size, p=odds / odds.sum())])
 
 
 def _for_whole_texts(layers: list[Layer], dim: int, scale: np.float32) -> list[Layer]:
-    """The first layer takes over the scaling of the vectors, and loses its input for phrases."""
+    """Fold the scaling of the vectors into the first layer, and drop the phrase flag."""
     weights = layers[0].weights[:-1].copy()
     weights[:dim] *= scale
     return [Layer(weights, layers[0].bias), *layers[1:]]

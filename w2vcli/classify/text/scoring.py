@@ -1,8 +1,10 @@
 """Scoring a saved classifier on labelled data, or predictions that were made elsewhere."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+from typing import Annotated, Any
 
 from w2vcli.classify.data.examples import (
     Dataset,
@@ -13,72 +15,88 @@ from w2vcli.classify.data.examples import (
     texts_of,
 )
 from w2vcli.classify.data.labels import in_order, label_key, relabel, unify_spellings
-from w2vcli.classify.data.layouts import numbered_lines
-from w2vcli.classify.text.metrics import Confusion
-from w2vcli.classify.text.model import Classifier
-from w2vcli.classify.text.storage import Origin, text_hash
-from w2vcli.errors import W2vError
+from w2vcli.classify.data.memory import label_text, load_dataset
+from w2vcli.classify.data.reading import files_in
+from w2vcli.classify.data.splitting import text_hash
+from w2vcli.classify.settings import DEFAULT_MISTAKES
+from w2vcli.classify.text.classifier import Classifier, as_classifier
+from w2vcli.classify.text.confusion import ConfusionMatrix, Mistake
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import Source, name_of, open_text
+from w2vcli.plots.confusion import draw_confusion
+from w2vcli.plots.figure import check_picture
 from w2vcli.report import note
+from w2vcli.settings import Range, entry_point
+from w2vcli.vectors.embedding import Coverage
 
-LEAST_UNSEEN_SHARE = 0.02  # with fewer, the file is training data and those are strays
+MIN_UNSEEN_SHARE = 0.02  # with fewer unseen rows, the data is taken for the training data
 _TRUTH_HEADERS = {"truth", "true", "gold", "actual", "label", "y_true"}
 
 
-@dataclass(frozen=True)
-class Mistake:
-    truth: str
-    prediction: str
-    probability: float
-    text: str
+@entry_point
+def confusion_matrix(
+    classifier: Classifier | Source | None = None,
+    *paths: Source,
+    texts: Iterable[str] | None = None,
+    labels: Iterable[Any] | None = None,
+    pairs: Iterable[tuple[Any, Any]] | Source | None = None,
+    all_rows: bool = False,
+    normalize: bool = False,
+    mistakes: Annotated[int, Range(0)] = DEFAULT_MISTAKES,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    output: Source | None = None,
+    progress: bool = False,
+) -> ConfusionMatrix:
+    """Score a classifier on labelled data, or count `pairs` of true and predicted labels.
 
-
-@dataclass(frozen=True)
-class Scored:
-    truth: list[str]
-    predicted: list[str]
-    mistakes: list[Mistake]  # the most confident first
-
-    @cached_property
-    def confusion(self) -> Confusion:
-        return Confusion.of(self.truth, self.predicted)
-
-
-def score_examples(classifier: Classifier, examples: list[Example]) -> Scored:
-    found = classifier.predict(texts_of(examples))
-    mistakes = [
-        Mistake(example.label, label, confidence, example.text)
-        for example, label, confidence in zip(
-            examples, found.labels, found.confidences, strict=True
+    `pairs` may be a file of truth<TAB>prediction lines. `output` is a picture of the matrix.
+    """
+    if (classifier is None) == (pairs is None) or (
+        classifier is None and (paths or texts is not None)
+    ):
+        raise UsageError("Give a classifier and labelled data, or `pairs` alone.")
+    if output:
+        check_picture(output, files_in([classifier, pairs, *paths]))
+    if classifier is None:
+        found = _count_pairs(
+            _prediction_lines(pairs, encoding) if isinstance(pairs, str | PathLike) else pairs
         )
-        if label != example.label
-    ]
-    mistakes.sort(key=lambda mistake: -mistake.probability)
-    return Scored(labels_of(examples), found.labels, mistakes)
+    else:
+        classifier = as_classifier(classifier)
+        origin = classifier.origin
+        options = ReadOptions(
+            text_column or origin.text_column, label_column or origin.label_column, encoding
+        )
+        data = _with_known_labels(load_dataset(paths, texts, labels, options), classifier)
+        found = score(classifier, _rows_to_score(data, classifier, all_rows))[0]
+    found = replace(found, mistakes=found.mistakes[:mistakes], normalize=normalize)
+    if output:
+        draw_confusion(found.labels, found.counts, found.summary, normalize, output)
+    return found
 
 
-def read_as_trained(options: ReadOptions, origin: Origin) -> ReadOptions:
-    """The columns that training was told to use, where none are named now."""
-    return replace(
-        options,
-        text_column=options.text_column or origin.text_column,
-        label_column=options.label_column or origin.label_column,
+def score(classifier: Classifier, examples: list[Example]) -> tuple[ConfusionMatrix, Coverage]:
+    found = classifier.predict(texts_of(examples))
+    truth = labels_of(examples)
+    rows = zip(truth, found.labels, found.confidences, found.texts, strict=True)
+    mistakes = sorted(
+        (Mistake(*row) for row in rows if row[0] != row[1]), key=lambda m: -m.probability
     )
+    return replace(ConfusionMatrix.of(truth, found.labels), mistakes=mistakes), found.coverage
 
 
-def rows_to_score(
-    data: Dataset, classifier: Classifier, origin: Origin, all_rows: bool = False
-) -> list[Example]:
-    """The data's test rows, labelled as in training. Training rows would flatter the model."""
-    data = _in_models_terms(data, classifier, origin)
+def _rows_to_score(data: Dataset, classifier: Classifier, all_rows: bool) -> list[Example]:
+    """The data's test rows, as training rows would inflate the scores."""
     if not all_rows and data.test:
         note(f"Scoring the {len(data.test)} rows of the test split; `all_rows=True` scores all.")
         return data.test
     rows = data.examples
-    unseen = [example for example in rows if text_hash(example) not in origin.trained]
+    unseen = [example for example in rows if text_hash(example) not in classifier.origin.trained]
     if len(unseen) == len(rows):
         return rows
-    if all_rows or len(unseen) < LEAST_UNSEEN_SHARE * len(rows):
+    if all_rows or len(unseen) < MIN_UNSEEN_SHARE * len(rows):
         note(
             f"{len(rows) - len(unseen)} of these {len(rows)} rows were its training or dev rows, "
             "so the classifier will do worse on new text."
@@ -91,26 +109,27 @@ def rows_to_score(
     return unseen
 
 
-def _in_models_terms(data: Dataset, classifier: Classifier, origin: Origin) -> Dataset:
-    known = {label: label for label in classifier.labels} | origin.relabelling
+def _with_known_labels(data: Dataset, classifier: Classifier) -> Dataset:
+    """Spell the labels as the classifier does, and merge them as its training did."""
+    known = {label: label for label in classifier.labels} | classifier.origin.relabelling
     meaning = {label_key(label): name for label, name in known.items()}
     sizes = Counter(labels_of(data.examples))
-    strange = in_order(label for label in sizes if label_key(label) not in meaning)
+    unknown = in_order(label for label in sizes if label_key(label) not in meaning)
     data = relabel(data, {label: meaning.get(label_key(label), label) for label in sizes})
-    if len(strange) == len(sizes) or not data.examples:
+    if len(unknown) == len(sizes) or not data.examples:
         raise W2vError(
             f"The data's labels ({listing(in_order(sizes))}) are none of the classifier's "
             f"({listing(classifier.labels)}). Name the classes as in its training data."
         )
-    if strange:
-        note(f"The classifier has no label {listing(strange)}; those rows count as errors.")
+    if unknown:
+        note(f"The classifier has no label {listing(unknown)}; those rows count as errors.")
     return data
 
 
-def read_pairs(path: Source, encoding: str | None = None) -> Scored:
+def _prediction_lines(path: Source, encoding: str | None) -> list[list[str]]:
     """Lines of `truth<TAB>prediction`. Further columns, such as a probability, are passed over."""
     with open_text(path, encoding) as file:
-        lines = numbered_lines(file.read())
+        lines = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
     pairs = []
     for number, line in lines:
         cells = [cell.strip() for cell in line.split("\t")[:2]]
@@ -126,9 +145,16 @@ def read_pairs(path: Source, encoding: str | None = None) -> Scored:
         raise W2vError(
             f"{name_of(path)} is empty. Pipe truth<TAB>prediction lines in, or give MODEL and DATA."
         )
-    both = unify_spellings(Dataset([Example("", label) for pair in pairs for label in pair]))
+    return pairs
+
+
+def _count_pairs(pairs: Any) -> ConfusionMatrix:
+    rows = [list(map(label_text, pair)) if isinstance(pair, tuple | list) else [] for pair in pairs]
+    if not rows or not all(len(row) == 2 and all(row) for row in rows):
+        raise UsageError("`pairs` must hold one or more pairs of a true and a predicted label.")
+    both = unify_spellings(Dataset([Example("", label) for row in rows for label in row]))
     labels = labels_of(both.train)
-    return Scored(labels[::2], labels[1::2], [])
+    return ConfusionMatrix.of(labels[::2], labels[1::2])
 
 
 def _is_header(pairs: list[list[str]]) -> bool:

@@ -1,7 +1,6 @@
-"""What the linear and the deep classifier share: their input, and the record of their trials."""
+"""The input of the linear and the deep classifier: texts as bags of words and terms."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from sys import intern
 
@@ -10,50 +9,18 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
-from w2vcli.classify.network import softmax
-from w2vcli.classify.terms import Terms, index_terms, terms_of
-from w2vcli.classify.text.model import Classifier
+from w2vcli.classify.network.layers import softmax
+from w2vcli.classify.text.terms import Terms, index_terms, terms_of
 from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Lookup
 from w2vcli.vectors.vectors import Vectors
 
 UNKNOWN_LABEL = -1
-LEAST_PROBABILITY = 1e-7
-MOST_TERMS, MOST_TERM_WEIGHTS = 500_000, 20_000_000
+MIN_PROBABILITY = 1e-7
+MAX_TERMS, MAX_TERM_WEIGHTS = 500_000, 20_000_000
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One value of the swept setting, and how it did on the dev rows."""
-
-    fine_tuned: bool
-    setting: str
-    value: float
-    dev_accuracy: float
-    dev_loss: float
-
-    @property
-    def variant(self) -> str:
-        return "fine-tuned" if self.fine_tuned else "frozen"
-
-
-@dataclass(frozen=True)
-class Fit:
-    sweep: list[Trial]
-    dev_scores: Floats  # of the best trial, before the softmax
-    finish: Callable[[], Classifier]  # the classifier of the best trial
-
-    @property
-    def best(self) -> Trial:
-        return best_of(self.sweep)
-
-
-def best_of(trials: Sequence[Trial]) -> Trial:
-    """By loss: on a dev set of the usual size, accuracy is too noisy to rank close trials."""
-    return min(trials, key=lambda trial: trial.dev_loss)
-
-
-class TextTask:
+class EncodedSplit:
     """The training rows, then the dev rows, then any phrases: cut into words and looked up."""
 
     def __init__(self, split: Split, vectors: Vectors, phrases: Sequence[Example] = ()) -> None:
@@ -70,29 +37,27 @@ class TextTask:
         self.lookup.coverage.require_enough()
 
     @cached_property
-    def shares(self) -> Floats:
+    def priors(self) -> Floats:
         return (np.bincount(self.targets[self.train]) / len(self.train)).astype(np.float32)
 
     @cached_property
     def centre(self) -> Floats:
-        """The mean vector of the training rows' words: what all classes have in common."""
+        """The weighted mean vector of the training rows' words."""
         lookup = self.lookup
         uses = np.bincount(lookup.bags.take(self.train).rows, minlength=len(lookup.table))
         weights = uses * lookup.weights
         return np.asarray(weights @ lookup.table / (weights.sum() or 1), np.float32)
 
-    def term_bags(
-        self, rows: Longs, ngrams: int, least_count: int, width: int
-    ) -> tuple[Terms, Bags]:
+    def term_bags(self, rows: Longs, ngrams: int, min_count: int, width: int) -> tuple[Terms, Bags]:
         """The terms of some rows, and every row as a bag of those. A term gets `width` weights."""
         found = (terms_of(self.texts[row], self.words[row], ngrams) for row in rows)
-        terms = Terms(index_terms(found, least_count, min(MOST_TERMS, MOST_TERM_WEIGHTS // width)))
+        terms = Terms(index_terms(found, min_count, min(MAX_TERMS, MAX_TERM_WEIGHTS // width)))
         return terms, terms.bags(self.texts, self._numbered)
 
-    def judge(self, scores: Floats) -> tuple[float, float]:
+    def evaluate(self, scores: Floats) -> tuple[float, float]:
         """The dev rows' accuracy, and their loss: the mean of −log p(true label)."""
         probabilities, targets = softmax(scores), self.targets[self.dev]
         known = np.flatnonzero(targets != UNKNOWN_LABEL)
-        of_truth = np.maximum(probabilities[known, targets[known]], LEAST_PROBABILITY)
+        of_truth = np.maximum(probabilities[known, targets[known]], MIN_PROBABILITY)
         accuracy = (probabilities.argmax(axis=1) == targets).mean()
         return float(accuracy), float(-np.log(of_truth).mean())

@@ -38,15 +38,15 @@ def backpropagate(
 ) -> Floats:
     """Fill `gradients` for the loss Σ −log softmax(scores)[target], and return that of `inputs`.
 
-    At the scores the gradient is softmax(scores) − onehot(target).
+    `delta` is the gradient at a layer's output. At the last it is softmax − onehot(target).
     """
     *values, scores = activations(layers, inputs)
-    slope = softmax(scores)
-    slope[np.arange(len(targets)), targets] -= 1
+    delta = softmax(scores)
+    delta[np.arange(len(targets)), targets] -= 1
     for depth in reversed(range(len(layers))):
-        np.matmul(values[depth].T, slope, out=gradients[depth].weights)
-        slope.sum(axis=0, out=gradients[depth].bias)
-        slope = slope @ layers[depth].weights.T
+        np.matmul(values[depth].T, delta, out=gradients[depth].weights)
+        delta.sum(axis=0, out=gradients[depth].bias)
+        delta = delta @ layers[depth].weights.T
         if depth > 0:
-            slope *= values[depth] > 0
-    return slope
+            delta *= values[depth] > 0
+    return delta

@@ -21,16 +21,28 @@ class ClassScores:
     support: int
 
     @classmethod
-    def of(cls, right: int, said: int, true: int) -> Self:
-        return cls(right / max(said, 1), right / max(true, 1), 2 * right / (said + true), true)
+    def of(cls, right: int, predicted: int, true: int) -> Self:
+        return cls(
+            right / max(predicted, 1), right / max(true, 1), 2 * right / (predicted + true), true
+        )
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """Rows are the truth and columns the prediction. A share of nothing is 0, as in sklearn."""
+class Mistake:
+    truth: str
+    prediction: str
+    probability: float
+    text: str
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ConfusionMatrix:
+    """Rows are the truth and columns the prediction. 0 / 0 is 0, as in sklearn."""
 
     labels: list[str]
     counts: Longs
+    mistakes: Sequence[Mistake] = ()  # the most confident first
+    normalize: bool = False  # whether `matrix` holds shares of each row
 
     @classmethod
     def of(cls, truth: Sequence[str], predicted: Sequence[str]) -> Self:
@@ -63,13 +75,13 @@ class Confusion:
         return np.asarray(self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1))
 
     @property
-    def classes(self) -> dict[str, ClassScores]:
+    def per_class(self) -> dict[str, ClassScores]:
         sums = self.counts.diagonal(), self.counts.sum(axis=0), self.counts.sum(axis=1)
         return dict(zip(self.labels, map(ClassScores.of, *np.array(sums).tolist()), strict=True))
 
     @property
     def macro_f1(self) -> float:
-        return sum(scores.f1 for scores in self.classes.values()) / len(self.labels)
+        return sum(scores.f1 for scores in self.per_class.values()) / len(self.labels)
 
     @property
     def summary(self) -> str:
@@ -78,16 +90,21 @@ class Confusion:
             f"macro F1 {self.macro_f1:.1%}; majority baseline {self.majority_baseline:.1%}"
         )
 
-    def cells(self, normalize: bool) -> list[list[float]]:
-        return list((self.row_shares if normalize else self.counts).tolist())
+    @property
+    def matrix(self) -> list[list[float]]:
+        return list((self.row_shares if self.normalize else self.counts).tolist())
 
-    def to_json(self, normalize: bool = False) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         return {
             "labels": self.labels,
-            "matrix": self.cells(normalize),
+            "matrix": self.matrix,
             "accuracy": self.accuracy,
             "macro_f1": self.macro_f1,
             "majority_baseline": self.majority_baseline,
             "total": self.total,
-            "per_class": {label: asdict(scores) for label, scores in self.classes.items()},
+            "per_class": {label: asdict(scores) for label, scores in self.per_class.items()},
+            "mistakes": [asdict(mistake) for mistake in self.mistakes],
         }
+
+    def __repr__(self) -> str:
+        return f"<ConfusionMatrix of {len(self.labels):,} labels. {self.summary}>"

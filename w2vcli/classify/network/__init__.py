@@ -1,0 +1,1 @@
+"""The feed-forward network that the deep classifier and the tagger share."""
