@@ -4,6 +4,9 @@ import subprocess
 import sys
 
 import pytest
+from sample_vectors import ROYALS, save, vectors_of
+
+from w2vcli.cli.output import print_rows
 
 INTERRUPTED_IN_A_FINALISER = """
 import signal, sys, time
@@ -30,3 +33,24 @@ def test_ctrl_c_in_a_finaliser_ends_the_command(steps_left):
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "")
     assert not (steps_left and done.stdout)
+
+
+def test_an_option_that_takes_one_value_cannot_be_repeated(w2v):
+    path = save(vectors_of(ROYALS))
+    run = w2v("similar", "king", "--vectors", "other.w2v", f"--vectors={path}")
+    assert run.fails_with("--vectors takes one value", "2 times", code=2)
+    assert w2v("similar", "king", "-n1", "--top", 2).fails_with("--top", code=2)
+    assert w2v("similar", "king", "-q", "-q").code == 0
+    assert w2v("similar", "king", "--nonsense").fails_with("No such option", code=2)
+
+
+@pytest.mark.parametrize("columns", [1, 3, 9])
+def test_a_table_wraps_between_words_and_never_inside_one(monkeypatch, capsys, columns):
+    monkeypatch.setattr("w2vcli.cli.output.on_terminal", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    row = ["capital-common-countries and others " * 3, *[0.12345] * columns]
+    print_rows(["Section", *["Precision"] * columns], [row])
+    shown = capsys.readouterr().out
+    counts = [shown.count(word) for word in ("capital-common-countries", "Precision", "0.1235")]
+    assert counts == [3, columns, columns]
+    assert columns == 9 or max(map(len, shown.splitlines())) <= 80

@@ -6,6 +6,7 @@ import importlib
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
@@ -37,6 +38,12 @@ COMMANDS = {
 
 
 class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: Any) -> None:
         try:
             try:
@@ -51,6 +58,16 @@ class _Commands(TyperGroup):
             _fail(str(error), 1)
         except MemoryError:
             _fail("Out of memory. Use fewer words (--max-vocab, --limit) or a smaller --dim.", 1)
+
+
+def _refuse_repeats(command: Any, arguments: list[str]) -> None:
+    """Of an option that takes one value, the parser would silently keep the last."""
+    lenient = command.context_class(command, resilient_parsing=True)
+    _, _, given = command.make_parser(lenient).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        if times > 1 and not (option.multiple or option.is_flag):
+            flag = max(option.opts, key=len)
+            raise UsageError(f"{flag} takes one value, but was given {times} times.")
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -66,15 +66,29 @@ def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str)
     from rich.table import Table
     from rich.text import Text  # users' words must never be read as markup or emoji codes
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for column, header in enumerate(headers):
+    lines = [[printable(_text(cell)) for cell in row] for row in (headers, *rows)]
+    console, gaps = Console(), 3 * len(headers) - 1
+    widths = _widths(list(zip(*lines, strict=True)), console.width - gaps)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, width=sum(widths) + gaps)
+    for column, (header, width) in enumerate(zip(lines[0], widths, strict=True)):
         numeric = not any(isinstance(row[column], str) for row in rows)
         table.add_column(
-            Text(printable(header)), justify="right" if numeric else "left", overflow="fold"
+            Text(header), justify="right" if numeric else "left", overflow="fold", width=width
         )
-    for row in rows:
-        table.add_row(*(Text(printable(_text(cell))) for cell in row))
-    console = Console()
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
     if title:
-        console.print(Text(printable(title), style="bold"))
-    console.print(table)
+        console.print(Text(printable(title), style="bold"), soft_wrap=True)
+    console.print(table, crop=False)
+
+
+def _widths(columns: Sequence[Sequence[str]], room: int) -> list[int]:
+    """Columns give way down to their longest word. Then the table grows wider than the screen."""
+    from rich.cells import cell_len
+
+    longest = max(room, 40)  # only a word that is longer than a line is broken
+    widths = [min(longest, max(map(cell_len, cells))) for cells in columns]
+    least = [min(longest, max(map(cell_len, " ".join(cells).split(" ")))) for cells in columns]
+    for _ in range(sum(widths) - max(room, sum(least))):
+        widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1
+    return widths
