@@ -9,5 +9,7 @@ class UsageError(W2vError):
     """Options that are out of range or make no sense together."""
 
 
-class UnknownWordError(W2vError):
+class UnknownWordError(W2vError, KeyError):
     """A word for which there is no vector."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes

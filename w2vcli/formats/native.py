@@ -9,7 +9,7 @@ from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.text.subwords import Subwords
-from w2vcli.text.tokenizer import Tokenizer, TokenizerKind
+from w2vcli.text.tokenizer import FOREIGN, Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
@@ -63,7 +63,9 @@ def unpack_vectors(container: Container) -> Vectors:
 
 def _unpack_tokenizer(container: Container) -> Tokenizer | None:
     if not (stored := container.record["tokenizer"]):
-        return None
+        # A classifier of version 1 learned from text in which `e-mail` was always two words.
+        released = container.record.get("version") == 1 and "classifier" in container.record
+        return FOREIGN if released else None
     if unknown := sorted(stored.keys() - vars(Tokenizer()).keys()):
         raise NewerFileError(f"its tokenizer has the setting {unknown[0]}")
     if stored["kind"] not in get_args(TokenizerKind):

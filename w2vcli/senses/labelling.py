@@ -1,8 +1,7 @@
 """Running text with a label after each ambiguous word: `She sat on the bank#2.`"""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,23 +9,12 @@ import numpy as np
 
 from w2vcli.arrays import Floats
 from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
-from w2vcli.text.tokenizer import PHRASE_JOINER, Tokenizer, unicode_pattern
+from w2vcli.text.tokenizer import PHRASE_JOINER, Token
 from w2vcli.vectors.inventory import sense_label
 from w2vcli.vectors.vectors import Vectors
 
 _IN_LABEL = re.compile(r"(?<=\w)#[0-9]")
 _REMEMBERED = 200_000  # spellings
-# Stretches of a line that no word reaches out of. The tokenizer says what words they hold.
-_RUNS = {
-    "words": r"[\p{L}\p{M}\p{N}_\u200c\u200d\u00ad\u2060]+",
-    "whitespace": r"[^ \t\n\r\f\v]+",
-}
-
-
-class Token(NamedTuple):
-    word: str
-    start: int  # in the line as it was written
-    stop: int
 
 
 class Use(NamedTuple):
@@ -43,18 +31,14 @@ class _Entry(NamedTuple):
 class Labeller:
     def __init__(self, vectors: Vectors) -> None:
         self._vectors, self._inventory = vectors, inventory_of(vectors)
-        self._tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
         self._find = lru_cache(_REMEMBERED)(self._entry)
-        self._cut = lru_cache(_REMEMBERED)(replace(self._tokenizer, phrases=()).tokenize)
-        self._join = replace(self._tokenizer, kind="whitespace").tokenize
-        self._runs = unicode_pattern(_RUNS[self._tokenizer.kind]).finditer
 
     def uses(self, lines: Sequence[str]) -> list[list[Use]]:
         """For each line, its ambiguous words with their senses."""
         rows: list[int] = []
         ambiguous = []
         for number, line in enumerate(lines):
-            for token in self._phrases(line) if self._tokenizer.phrases else self._parts(line):
+            for token in self._vectors.tokens(line):
                 if entry := self._find(token.word):
                     if len(entry.centres) and not _in_label(line, token):
                         ambiguous.append((number, token, entry, len(rows)))
@@ -73,25 +57,6 @@ class Labeller:
             return None
         centres = self._inventory.centres[self._inventory.of(row)]
         return _Entry(self._vectors.vocabulary[row], row, centres)
-
-    def _phrases(self, line: str) -> Iterator[Token]:
-        """The tokenizer's words with their places. A phrase covers all its parts."""
-        parts, at = list(self._parts(line)), 0
-        for word in self._join(" ".join(part.word for part in parts)):
-            start, length = parts[at].start, -len(PHRASE_JOINER)
-            while length < len(word):
-                length += len(PHRASE_JOINER) + len(parts[at].word)
-                at += 1
-            yield Token(word, start, parts[at - 1].stop)
-
-    def _parts(self, line: str) -> Iterator[Token]:
-        """A run of letters is one word, or in Chinese several."""
-        for run in self._runs(line):
-            (start, end), words = run.span(), self._cut(run[0])
-            for number, word in enumerate(words, 1):
-                stop = end if number == len(words) else min(end, start + len(word))
-                yield Token(word, start, stop)
-                start = stop
 
 
 def _in_label(line: str, token: Token) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple
 
 TokenizerKind = Literal["words", "whitespace"]
 PHRASE_JOINER = "_"
@@ -18,6 +19,15 @@ _WORD = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*"
 _BEYOND_ASCII = re.compile(r"(?<![^ \n])[!-~]*+[^\x00-\x7f][^\n]*")  # up to the line's end
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
+_STRETCH = r"[\p{L}\p{M}\p{N}_\u200c\u200d\u00ad\u2060]+"  # no word reaches out of one
+# e-mail, don't, u.s., AT&T and c++. A failed try skips its word, which keeps the search linear.
+_COMPOUND = f"(?>{_WORD})(*SKIP)(?:(?:[-'’.&/](?>{_WORD}))+[+#]*\\.?|[+#]+)"
+
+
+class Token(NamedTuple):
+    word: str
+    start: int  # in the text as it was written
+    stop: int
 
 
 @cache
@@ -44,6 +54,30 @@ class Tokenizer:
             words = _join_pairs(words, pairs)
         return words
 
+    def tokens(self, text: str) -> Iterator[Token]:
+        """The words of `tokenize` with their places. A phrase covers all its parts."""
+        parts, at = list(self._parts(text)), 0
+        words = [part.word for part in parts]
+        for pairs in self.phrases:
+            words = _join_pairs(words, pairs)
+        for word in words:
+            start, length = parts[at].start, -len(PHRASE_JOINER)
+            while length < len(word):
+                length += len(PHRASE_JOINER) + len(parts[at].word)
+                at += 1
+            yield Token(word, start, parts[at - 1].stop)
+
+    def _parts(self, text: str) -> Iterator[Token]:
+        """A stretch of letters is one word, or in Chinese several."""
+        cut = _remembering(replace(self, phrases=()))
+        pattern = _CHUNK if self.kind == "whitespace" else unicode_pattern(_STRETCH)
+        for stretch in pattern.finditer(text):
+            (start, end), words = stretch.span(), cut(stretch[0])
+            for number, word in enumerate(words, 1):
+                stop = end if number == len(words) else min(end, start + len(word))
+                yield Token(word, start, stop)
+                start = stop
+
     def separate(self, text: str) -> str:
         """The text's words with ASCII white space between them. Every line end stays."""
         if self.kind == "whitespace":
@@ -61,6 +95,26 @@ class Tokenizer:
         if not unicodedata.is_normalized("NFKC", text):
             text = " ".join(find_words(unicodedata.normalize("NFKC", text)))
         return _segment_chinese(text) if self.segment_chinese else text
+
+
+# For vectors from another tool, whose own rules are unknown.
+FOREIGN = Tokenizer(keep_case=True)
+
+
+@cache
+def _remembering(tokenizer: Tokenizer) -> Callable[[str], list[str]]:
+    return lru_cache(200_000)(tokenizer.tokenize)
+
+
+def known_compounds(text: str, is_known: Callable[[str], bool]) -> Iterator[Token]:
+    """The words with punctuation, such as `e-mail`, that a vocabulary has whole."""
+    for found in unicode_pattern(_COMPOUND).finditer(text):
+        bare = found[0].removesuffix(".")
+        # A full stop belongs to `u.s.`, but after `e-mail` it ends the sentence.
+        spellings = [found[0]] if "." in bare else []
+        spellings += [bare, bare.removesuffix("'s").removesuffix("’s")]
+        if word := next((s for s in spellings if not s.isalnum() and is_known(s)), None):
+            yield Token(word, found.start(), found.start() + len(word))
 
 
 def _segment_chinese(text: str) -> str:

@@ -6,7 +6,7 @@ from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UnknownWordError
 from w2vcli.report import note
 from w2vcli.text.vocabulary import Vocabulary, fold
-from w2vcli.vectors.inventory import sense_label, split_label
+from w2vcli.vectors.inventory import sense_label
 from w2vcli.vectors.vectors import Vectors, check_values
 
 SUGGESTIONS = 3
@@ -23,7 +23,7 @@ def find_term(vectors: Vectors, word: str) -> Term | None:
     """A word's unit vector, stored or else composed, without a remark."""
     if (row := vectors.find(word)) is not None:
         return term_at(vectors, row)
-    if vectors.senses and (label := _labelled_row(vectors, word)):
+    if vectors.senses and (label := vectors.find_label(word)):
         owner, index = label
         senses = senses_of(vectors, owner) or [term_at(vectors, owner)]
         return senses[index] if 0 <= index < len(senses) else None
@@ -49,21 +49,21 @@ def senses_of(vectors: Vectors, row: int) -> list[Term]:
     return [Term(sense_label(word, index), row, unit) for index, unit in enumerate(units)]
 
 
-def _labelled_row(vectors: Vectors, text: str) -> tuple[int, int] | None:
-    """For `bank#2`, the row of `bank` and the index 1."""
-    label = split_label(text)
-    row = vectors.find(label[0]) if label else None
-    return (row, label[1]) if label and row is not None else None
+def unknown_word(vectors: Vectors, word: str) -> UnknownWordError:
+    return UnknownWordError(f"{_not_stored(word)}.{_advice(vectors, word)}")
+
+
+def _not_stored(word: str) -> str:
+    return f"{word[:_LONGEST_QUOTED]!r} is not in the vocabulary"
 
 
 def look_up(vectors: Vectors, word: str) -> Term:
     """As `find_term`, but it says when the vector is not simply the word's own, or is missing."""
-    term = find_term(vectors, word)
-    unknown = f"{word[:_LONGEST_QUOTED]!r} is not in the vocabulary"
-    if term is None:
-        raise UnknownWordError(f"{unknown}.{_advice(vectors, word)}")
+    if (term := find_term(vectors, word)) is None:
+        raise unknown_word(vectors, word)
     if term.row is None:
-        note(f"{unknown}, so its vector was composed from subwords.{_advice(vectors, word)}")
+        advice = _advice(vectors, word)
+        note(f"{_not_stored(word)}, so its vector was composed from subwords.{advice}")
     elif fold(term.word) != fold(word):
         note(f"Reading {word[:_LONGEST_QUOTED]!r} as {term.word!r}.")
     if not term.unit.any():
@@ -99,7 +99,7 @@ def _sense_advice(vectors: Vectors, row: int) -> str:
 
 
 def _advice(vectors: Vectors, word: str) -> str:
-    if label := _labelled_row(vectors, word):
+    if label := vectors.find_label(word):
         return _sense_advice(vectors, label[0])
     advice = ""
     if vectors.tokenizer and 1 < len(tokens := vectors.tokenize(word)) < 10:

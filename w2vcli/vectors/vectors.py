@@ -1,23 +1,24 @@
 """Word vectors, and the model that they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
+from w2vcli.settings import check
 from w2vcli.text.subwords import Subwords
-from w2vcli.text.tokenizer import PHRASE_JOINER, Tokenizer
+from w2vcli.text.tokenizer import FOREIGN, PHRASE_JOINER, Token, Tokenizer, known_compounds
 from w2vcli.text.vocabulary import Vocabulary
-from w2vcli.vectors.inventory import Inventory
+from w2vcli.vectors.inventory import Inventory, split_label
 
-_FOREIGN_TOKENIZER = Tokenizer(keep_case=True)
+_FOREIGN_SPELLING = str.maketrans({" ": PHRASE_JOINER, "’": "'"})
 MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
 
 
-@dataclass(frozen=True)
-class Vectors:
-    """A row of `matrix` for each word. A foreign file has no tokenizer."""
+@dataclass(frozen=True, eq=False)
+class Vectors(Mapping[str, Floats]):
+    """A row of `matrix` for each word: `vectors["King"]`. A foreign file has no tokenizer."""
 
     vocabulary: Vocabulary
     matrix: Floats
@@ -25,13 +26,70 @@ class Vectors:
     subwords: Subwords | None = None
     senses: Inventory | None = None
 
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Mapping's would compare every row
+
     @property
     def dim(self) -> int:
         return int(self.matrix.shape[1])
 
+    def __repr__(self) -> str:
+        parts = "".join(f", {name}" for name in ("subwords", "senses") if getattr(self, name))
+        return f"Vectors({len(self):,} words, {self.dim} dimensions{parts})"
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.vocabulary)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.get(word) is not None
+
+    def __getitem__(self, word: str) -> Floats:
+        from w2vcli.vectors.lookup import unknown_word  # its advice builds on this module
+
+        if (vector := self.get(check("word", word, str))) is None:
+            raise unknown_word(self, word)
+        return vector
+
+    def get(self, word: str, default: Any = None) -> Any:
+        """The stored vector of a word, or of a sense such as `bank#2`. It is never composed."""
+        if (row := self.find(word)) is not None:
+            return self.matrix[row]
+        if self.senses and (label := self.find_label(word)):
+            row, index = label
+            senses = self.senses.vectors[self.senses.of(row)]
+            choices = senses if len(senses) else self.matrix[row : row + 1]
+            return choices[index] if 0 <= index < len(choices) else default
+        return default
+
     def tokenize(self, text: str) -> list[str]:
-        """Cut running text as the corpus was cut. Look the tokens up with `find`."""
-        return (self.tokenizer or _FOREIGN_TOKENIZER).tokenize(text)
+        """Cut running text as the corpus was cut. Look the words up with `find`."""
+        if self.tokenizer:
+            return self.tokenizer.tokenize(text)
+        words, done = [], 0
+        for word, start, stop in known_compounds(text, self._has_row):
+            words += [*FOREIGN.tokenize(text[done:start]), word]
+            done = stop
+        return words + FOREIGN.tokenize(text[done:])
+
+    def tokens(self, text: str) -> Iterator[Token]:
+        """The words of `tokenize` with their places in the text."""
+        if self.tokenizer:
+            return self.tokenizer.tokens(text)
+        whole = list(known_compounds(text, self._has_row))
+        covered = {at for token in whole for at in range(token.start, token.stop)}
+        rest = (token for token in FOREIGN.tokens(text) if token.start not in covered)
+        return iter(sorted([*whole, *rest], key=lambda token: token.start))
+
+    def _has_row(self, word: str) -> bool:
+        return self.find(word) is not None
+
+    def find_label(self, text: str) -> tuple[int, int] | None:
+        """For `bank#2`, the row of `bank` and the index 1."""
+        label = split_label(text)
+        row = self.find(label[0]) if label else None
+        return (row, label[1]) if label and row is not None else None
 
     def find(self, word: str) -> int | None:
         """The row of a word as a user types it, if it has one."""
@@ -55,12 +113,16 @@ class Model:
     losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
     ngram_inputs: Floats | None = None  # the learned rows of `vectors.subwords.ngrams`
 
+    def __repr__(self) -> str:
+        training = f", final loss {self.losses[-1]:.4f}" if self.losses else ""
+        return f"Model({self.vectors!r}{training})"
+
 
 def find_word(word: str, vocabulary: Vocabulary, tokenizer: Tokenizer | None) -> int | None:
-    """Its exact spelling, else as the corpus would have had it, else in any letter case."""
+    """The one rule: its exact spelling, else as the corpus had it, else in any letter case."""
     if (row := vocabulary.row(word)) is not None:
         return row
-    tokens = tokenizer.tokenize(word) if tokenizer else [word.replace(" ", PHRASE_JOINER)]
+    tokens = tokenizer.tokenize(word) if tokenizer else [word.translate(_FOREIGN_SPELLING)]
     if len(tokens) != 1:
         return None
     row = vocabulary.row(tokens[0])
