@@ -17,10 +17,10 @@ from typing import Any
 from w2vcli.corpus import Texts
 from w2vcli.corpus.text import text_blocks
 from w2vcli.errors import W2vError
-from w2vcli.evaluate.analogy import evaluate_analogies
+from w2vcli.evaluate.analogy import score_analogies
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
-from w2vcli.evaluate.similarity import evaluate_pairs
+from w2vcli.evaluate.similarity import score_pairs
 from w2vcli.io.atomic import replacing
 from w2vcli.plots.figure import drawing
 from w2vcli.train.choices import Combine
@@ -94,8 +94,8 @@ class Lab:
         return run
 
     def _score(self, vectors: Vectors) -> Run:
-        analogies = evaluate_analogies(vectors, self._questions, restrict=CANDIDATES)
-        pairs = evaluate_pairs(vectors, self._pairs)
+        analogies = score_analogies(vectors, self._questions, restrict=CANDIDATES)
+        pairs = score_pairs(vectors, self._pairs)
         shares = [*(tally.accuracy for tally in analogies.kinds().values()), pairs.spearman]
         scores = [float("nan") if share is None else 100 * share for share in shares]
         coverage = {"questions": analogies.tally().answered, "pairs": int(pairs.answered.sum())}

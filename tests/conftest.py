@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from w2vcli.cli.main import build_app
@@ -59,12 +60,24 @@ def cases():
     return Path(__file__).parent / "cases"
 
 
+def without_overridden(words):
+    """Tests list their usual options and then override some, which the command line refuses."""
+    command = get_command(build_app(words[0])).commands.get(words[0])
+    for option in command.params if command else ():
+        if option.param_type_name == "option" and not (option.multiple or option.is_flag):
+            places = [at for at, word in enumerate(words) if word.split("=")[0] in option.opts]
+            for at in reversed(places[:-1]):
+                words = words[:at] + words[at + (1 if "=" in words[at] else 2) :]
+    return words
+
+
 @pytest.fixture(scope="session")
 def w2v():
     """Run a command: in this process for speed, or in a real one if it has standard input."""
 
-    def run(*arguments, stdin=None):
+    def run(*arguments, stdin=None, verbatim=False):
         words = [str(argument) for argument in arguments]
+        words = words if verbatim else without_overridden(words)
         if stdin is not None:
             data = stdin.encode() if isinstance(stdin, str) else stdin
             done = subprocess.run(

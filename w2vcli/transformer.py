@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from w2vcli.arrays import Floats
-from w2vcli.formats.loading import load_vectors
-from w2vcli.io.opening import Source
+from w2vcli.formats.loading import VectorsSource, as_vectors
+from w2vcli.settings import check
 from w2vcli.vectors.embedding import embed_texts
-from w2vcli.vectors.vectors import Vectors
 
 
 class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -22,14 +21,14 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     `normalize` scales each row to length 1.
     """
 
-    def __init__(self, vectors: Source | Vectors = "vectors.w2v", normalize: bool = False) -> None:
+    def __init__(self, vectors: VectorsSource = "vectors.w2v", normalize: bool = False) -> None:
         self.vectors = vectors
         self.normalize = normalize
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         """Load the vectors. Nothing is learned from the texts."""
-        given = self.vectors
-        self.vectors_ = given if isinstance(given, Vectors) else load_vectors(given)
+        check("normalize", self.normalize, bool)
+        self.vectors_ = as_vectors(check("vectors", self.vectors, VectorsSource))
         self._n_features_out = self.vectors_.dim
         return self
 

@@ -12,6 +12,7 @@ from collections import Counter
 
 import numpy as np
 
+from w2vcli.api import similarity
 from w2vcli.corpus import Texts
 from w2vcli.formats.loading import load_vectors
 from w2vcli.io.opening import open_text
@@ -19,7 +20,6 @@ from w2vcli.senses.choosing import LINE_END, contexts_at
 from w2vcli.senses.induction import SenseConfig
 from w2vcli.senses.training import train_senses
 from w2vcli.train.running import train_model
-from w2vcli.vectors.query import similarity
 
 PAIRS = 50
 COUNTS = 500, 5000

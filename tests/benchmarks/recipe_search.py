@@ -12,8 +12,8 @@ from pathlib import Path
 
 from processes import run
 
+from w2vcli import api
 from w2vcli.errors import W2vError
-from w2vcli.formats.export import export
 from w2vcli.train.running import train_model
 
 
@@ -26,7 +26,7 @@ def main(corpus, scorer, *variants):
             except W2vError as error:
                 print(variant, error, sep="\t", flush=True)
                 continue
-            export(training.model, binary)
+            api.save(training.model, binary)
             scores = run([sys.executable, scorer, binary]).output.strip()
             print(variant, f"{training.train_seconds:.0f} s", scores, sep="\t", flush=True)
 

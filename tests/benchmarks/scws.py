@@ -7,7 +7,7 @@ import sys
 
 from w2vcli.evaluate.contextual import MEASURES, contextual_scores
 from w2vcli.evaluate.pairs import read_pairs
-from w2vcli.evaluate.similarity import evaluate_pairs
+from w2vcli.evaluate.similarity import score_pairs
 from w2vcli.formats.loading import load_vectors
 
 
@@ -25,7 +25,7 @@ def main(scws, *files):
     for file in files:
         vectors = load_vectors(file)
         for name, part in parts.items():
-            result = evaluate_pairs(vectors, part)
+            result = score_pairs(vectors, part)
             scores = [result.spearman, *contextual_scores(vectors, result).values()]
             print(file, name, result.answered.sum(), *(f"{100 * s:.1f}" for s in scores), sep="\t")
 

@@ -37,9 +37,9 @@ def test_ctrl_c_in_a_finaliser_ends_the_command(steps_left):
 
 def test_an_option_that_takes_one_value_cannot_be_repeated(w2v):
     path = save(vectors_of(ROYALS))
-    run = w2v("similar", "king", "--vectors", "other.w2v", f"--vectors={path}")
+    run = w2v("similar", "king", "--vectors", "other.w2v", f"--vectors={path}", verbatim=True)
     assert run.fails_with("--vectors takes one value", "2 times", code=2)
-    assert w2v("similar", "king", "-n1", "--top", 2).fails_with("--top", code=2)
+    assert w2v("similar", "king", "-n1", "--top", 2, verbatim=True).fails_with("--top", code=2)
     assert w2v("similar", "king", "-q", "-q").code == 0
     assert w2v("similar", "king", "--nonsense").fails_with("No such option", code=2)
 

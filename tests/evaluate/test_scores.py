@@ -10,11 +10,11 @@ from gensim.test.utils import datapath
 from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
 from scipy.stats import spearmanr
 
+from w2vcli import api
+from w2vcli.api import evaluate_analogies
 from w2vcli.evaluate import analogy
-from w2vcli.evaluate.analogy import evaluate_analogies
 from w2vcli.evaluate.questions import Question, read_questions
 from w2vcli.evaluate.similarity import spearman
-from w2vcli.vectors import query
 from w2vcli.vectors.inventory import Inventory
 
 QUESTIONS = """: family
@@ -60,7 +60,7 @@ def test_a_sense_in_a_question_has_its_own_vector_and_its_words_row():
     vectors = replace(vectors, senses=inventory)
     asked = [Question("", "w1", "w9#2", f"w{at}", "w3") for at in range(10, 40)]
     predicted = evaluate_analogies(vectors, asked).predicted
-    expected = [query.analogy(vectors, q.b, q.a, q.c, 1)[0].word for q in asked]
+    expected = [api.analogy(vectors, q.b, q.a, q.c, 1)[0].word for q in asked]
     assert [vectors.vocabulary[row] for row in predicted] == expected
 
 
@@ -69,7 +69,7 @@ def test_predictions_are_those_of_the_analogy_command(method):
     vectors, rng = random_vectors(40), np.random.default_rng(1)
     asked = [Question("", *(f"w{at}" for at in rng.choice(40, 4, False))) for _ in range(120)]
     predicted = evaluate_analogies(vectors, asked, method).predicted
-    expected = [query.analogy(vectors, q.b, q.a, q.c, 1, method)[0].word for q in asked]
+    expected = [api.analogy(vectors, q.b, q.a, q.c, 1, method)[0].word for q in asked]
     assert [vectors.vocabulary[row] for row in predicted] == expected
 
 
@@ -138,3 +138,12 @@ def test_no_coverage_is_an_error_and_not_a_score(w2v):
     save(random_vectors(5))
     assert w2v("evaluate-analogy", "questions.txt").fails_with("None of the 5 questions")
     assert w2v("evaluate-similarity", "pairs.txt").fails_with("0 of its 5 pairs")
+
+
+def test_the_library_takes_paths_and_gives_what_the_commands_print(w2v):
+    analogies = api.evaluate_analogies("vectors.w2v", "questions.txt")
+    pairs = api.evaluate_pairs("vectors.w2v", [Path("pairs.txt")] * 2)
+    assert analogies.to_json() == w2v("evaluate-analogy", "questions.txt", "--json").json
+    assert pairs.to_json() == w2v("evaluate-similarity", "pairs.txt", "pairs.txt", "--json").json
+    assert repr(analogies) == "AnalogyResult(2 right of 3 answered, 5 questions)"
+    assert repr(pairs) == "SimilarityResult(spearman 1.0, 6 answered of 10 pairs)"

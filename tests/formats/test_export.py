@@ -7,6 +7,7 @@ import pytest
 from gensim.models import KeyedVectors
 from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
 
+from w2vcli import api
 from w2vcli.formats.loading import load_vectors
 
 WORDS = ["the", "Zürich", "国王", "at\xa0home", "\x85", "3.5", "#"]
@@ -111,3 +112,12 @@ def test_info_shows_sizes_settings_and_losses(w2v):
     keys = ["vocabulary", "dim", "settings.window", "corpus.tokens", "loss.2", "subwords.lengths"]
     assert [shown[key] for key in keys] == ["5", "3", "7", "90", "1.2500", "4"]
     assert w2v("info", "--json").json["loss"] == [2.5, 1.25]
+
+
+def test_the_library_exports_and_describes_as_the_commands_do(w2v):
+    path = save(random_vectors(9))
+    saved = api.export(path, "few.bin", limit=4)
+    assert (saved.files, saved.format, saved.words) == ([Path("few.bin")], "word2vec-binary", 4)
+    assert api.info("few.bin").to_json() == w2v("info", path, "--limit", 4, "--json").json
+    with pytest.raises(api.W2vError, match="is an input"):
+        api.export(path, path)

@@ -13,9 +13,9 @@ from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 from sample_vectors import ROYALS, random_vectors, save
 
+from w2vcli import api
 from w2vcli.errors import W2vError
 from w2vcli.formats import loading
-from w2vcli.formats.export import export
 from w2vcli.formats.loading import load_vectors
 from w2vcli.vectors.vectors import Model
 
@@ -166,7 +166,7 @@ def test_real_files_read_as_in_gensim(name, options):
 def test_limit_keeps_the_first_words_across_blocks(name, limit, monkeypatch):
     monkeypatch.setattr(loading, "SAMPLE_BYTES", 500)
     whole = random_vectors([f"слово{row}" for row in range(300)])
-    export(Model(whole), name)
+    api.save(Model(whole), name)
     part = load_vectors(name, limit)
     assert part.vocabulary.words == whole.vocabulary.words[:limit]
     np.testing.assert_array_equal(part.matrix, whole.matrix[:limit])

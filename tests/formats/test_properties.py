@@ -10,14 +10,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sample_vectors import royals_with_subwords, save
 
+from w2vcli import api
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
-from w2vcli.formats.export import export
 from w2vcli.formats.loading import load_model, load_vectors
 from w2vcli.io.lines import split_lines
 from w2vcli.text.vocabulary import Vocabulary
-from w2vcli.vectors import query
 from w2vcli.vectors.vectors import Model, Vectors
 
 CASES = Path(__file__).parents[1] / "cases" / "vectors"
@@ -69,7 +68,7 @@ def damage(data, changes):
 @given(vectors=any_vectors())
 @example(vectors=Vectors(Vocabulary(["5", "6"]), np.array([[3], [4]], np.float32)))
 def test_what_we_write_reads_back(kind, vectors):
-    export(Model(vectors), "out", kind)
+    api.save(Model(vectors), "out", kind)
     back = load_vectors("out")
     np.testing.assert_array_equal(back.matrix, vectors.matrix)
     for row, (word, read) in enumerate(zip(vectors.vocabulary, back.vocabulary, strict=True)):
@@ -93,7 +92,7 @@ def test_a_changed_byte_in_a_native_file_gives_numbers_or_is_refused(place, byte
     whole = Path(save(royals_with_subwords(), losses=[1.5])).read_bytes()
     with contextlib.suppress(W2vError):
         vectors = load_model(damage(whole, [(place, 1, byte)]), scan=False).vectors
-        assert np.isfinite([match.score for match in query.similar(vectors, "Kings")]).all()
+        assert np.isfinite([match.score for match in api.similar(vectors, "Kings")]).all()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument
 
+from w2vcli import api
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     Force,
@@ -19,12 +20,9 @@ from w2vcli.cli.options import (
     output_option,
 )
 from w2vcli.cli.output import print_json, print_rows
-from w2vcli.formats.export import Format, check_export, choose_format, files_of
-from w2vcli.formats.export import export as export_model
-from w2vcli.formats.loading import load_model
+from w2vcli.formats.export import Format
 from w2vcli.io.opening import is_standard_stream
 from w2vcli.report import note
-from w2vcli.vectors.vectors import Model
 
 app = typer.Typer()
 
@@ -40,7 +38,7 @@ def info(
     quiet: Quiet = False,
 ) -> None:
     """Show sizes, settings, corpus figures and the loss of each epoch."""
-    facts = _facts(load_model(file or vectors, limit))
+    facts = api.info(file or vectors, limit=limit).to_json()
     if as_json:
         print_json(facts)
     else:
@@ -69,28 +67,10 @@ def export(
     quiet: Quiet = False,
 ) -> None:
     """Save vectors for another tool, or turn another tool's file into .w2v."""
-    source, kind = file or vectors, choose_format(output, format)
-    check_export(output, kind, [source], force)
-    model = load_model(source, limit, encoding)
-    export_model(model, output, kind)
+    saved = api.export(file or vectors, output, format, limit=limit, encoding=encoding, force=force)
     if not is_standard_stream(output):
-        size, names = len(model.vectors.vocabulary), ", ".join(map(str, files_of(output, kind)))
-        note(f"Saved {size:,} words of {model.vectors.dim} dimensions to {names} ({kind}).")
-
-
-def _facts(model: Model) -> dict[str, Any]:
-    vectors = model.vectors
-    tokenizer, subwords = vectors.tokenizer, vectors.subwords
-    return {
-        "vocabulary": len(vectors.vocabulary),
-        "dim": vectors.dim,
-        "tokenizer": tokenizer and vars(tokenizer) | {"phrases": sum(map(len, tokenizer.phrases))},
-        "subwords": subwords and {"ngrams": len(subwords.ngrams), "lengths": subwords.lengths},
-        "senses": vectors.senses and vectors.senses.figures(),
-        "settings": model.settings,
-        "corpus": model.corpus,
-        "loss": model.losses,
-    }
+        size = f"{saved.words:,} words of {saved.dim} dimensions"
+        note(f"Saved {size} to {', '.join(map(str, saved.files))} ({saved.format}).")
 
 
 def _flatten(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -1,13 +1,12 @@
 """`analogy`, `similar` and `similarity`."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from w2vcli.cli.asking import Asking, Rows
+from w2vcli import api
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     Json,
@@ -17,10 +16,11 @@ from w2vcli.cli.options import (
     encoding_of,
     top,
 )
-from w2vcli.senses.choosing import query_in_context
-from w2vcli.vectors import query
-from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.cli.output import print_json, print_lines, print_rows
+from w2vcli.cli.standard_input import Answer, print_answers
+from w2vcli.queries.results import Neighbours, Similarity, Unanswered
+from w2vcli.queries.words import check_count
+from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method
 
 app = typer.Typer()
 
@@ -42,14 +42,22 @@ def analogy(
     quiet: Quiet = False,
 ) -> None:
     """Find the words nearest to A − B + C: king − man + woman is queen."""
-    prepare = partial(query.analogy_query, method=method)
-    asking = Asking("king man woman", 3, ("word", "score"), prepare, partial(query.search, n=n))
-    asking.run(words, vectors, limit, encoding, as_json)
+    options: dict[str, Any] = {"n": n, "method": method, "limit": limit}
+    if words and words != ["-"]:
+        check_count("analogy", words)
+        _show(api.analogy(vectors, words[0], words[1], words[2], **options), "Score", as_json)
+    else:
+        _show_all(
+            api.answer_queries(vectors, "analogy", "-", encoding=encoding, **options), as_json
+        )
 
 
 @app.command(epilog="Example: w2v similar paris -n 5")
 def similar(
     words: Annotated[list[str] | None, Argument(metavar="[WORD]...", help=_FROM_INPUT)] = None,
+    minus: Annotated[
+        list[str] | None, Option(metavar="WORD", help="Subtract this word. Repeat it for more.")
+    ] = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
     context: Annotated[
@@ -60,10 +68,14 @@ def similar(
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Find the words nearest to a word, a sense such as bank#2, or the mean of several."""
-    prepare = query.similar_query if context is None else partial(query_in_context, text=context)
-    asking = Asking("paris", None, ("word", "cosine"), prepare, partial(query.search, n=n))
-    asking.run(words, vectors, limit, encoding, as_json)
+    """Find the words nearest to a word, a sense such as bank#2, or the sum of several."""
+    options: dict[str, Any] = {"minus": minus or [], "n": n, "context": context, "limit": limit}
+    if words and words != ["-"]:
+        _show(api.similar(vectors, *words, **options), "Cosine", as_json)
+    else:
+        _show_all(
+            api.answer_queries(vectors, "similar", "-", encoding=encoding, **options), as_json
+        )
 
 
 @app.command(epilog="Example: w2v similarity cat dog")
@@ -76,9 +88,26 @@ def similarity(
     quiet: Quiet = False,
 ) -> None:
     """Show the cosine of two words, from −1 to 1."""
-    asking = Asking("cat dog", 2, ("cosine",), query.pair_query, _cosines)
-    asking.run(words, vectors, limit, encoding, as_json)
+    if words and words != ["-"]:
+        check_count("similarity", words)
+        _show(api.similarity(vectors, *words, limit=limit), "Cosine", as_json)
+    else:
+        answers = api.answer_queries(vectors, "similarity", "-", limit=limit, encoding=encoding)
+        _show_all(answers, as_json)
 
 
-def _cosines(vectors: Vectors, queries: Sequence[Query]) -> Iterator[Rows]:
-    return ([(query.cosine(*pair.terms),)] for pair in queries)
+def _show(answer: Neighbours | Similarity, score: str, as_json: bool) -> None:
+    if as_json:
+        print_json(answer.to_json())
+    elif isinstance(answer, Similarity):
+        print_lines([[answer]])
+    else:
+        print_rows(["Word", score], answer)
+
+
+def _show_all(answers: Iterable[Neighbours | Similarity | Unanswered], as_json: bool) -> None:
+    def shown(answer: Neighbours | Similarity) -> Answer:
+        rows = [[answer]] if isinstance(answer, Similarity) else answer
+        return Answer(" ".join(answer.asked.query), rows, answer.to_json())
+
+    print_answers((a if isinstance(a, Unanswered) else shown(a) for a in answers), as_json)

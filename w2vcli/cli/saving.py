@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from w2vcli import api
 from w2vcli.errors import UsageError
-from w2vcli.formats.export import Format, check_export, choose_format, export
+from w2vcli.formats.export import Format, check_export, choose_format
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.vectors.vectors import Model
@@ -20,6 +21,6 @@ def check_destination(path: Path, inputs: Sequence[Source], force: bool, as_json
 
 
 def save(model: Model, path: Path, kind: Format) -> None:
-    export(model, path, kind)
+    api.save(model, path, kind)
     if not is_standard_stream(path):
         note(f"Saved {path}.")

@@ -9,6 +9,7 @@ from w2vcli.cli.console import say
 from w2vcli.cli.output import Cell, print_json, print_lines
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import arriving_lines
+from w2vcli.queries.results import Unanswered
 
 Asked = TypeVar("Asked")
 
@@ -43,6 +44,23 @@ def answer_lines(
                 documents.append(document)
             else:
                 print_lines((query, *row) for row in rows)
+    if as_json:
+        print_json(documents)
+    if failed:
+        raise typer.Exit(1)
+
+
+def print_answers(answers: Iterable[Answer | Unanswered], as_json: bool) -> None:
+    """Each as it comes, with its query first. A failure is reported, and makes the exit code 1."""
+    documents, failed = [], False
+    for answer in answers:
+        if isinstance(answer, Unanswered):
+            failed = True
+            say(f"error: standard input, line {answer.number}: {answer.error}")
+        elif as_json:
+            documents.append(answer.document)
+        else:
+            print_lines((answer.query, *row) for row in answer.rows)
     if as_json:
         print_json(documents)
     if failed:

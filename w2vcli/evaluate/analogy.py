@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.errors import UsageError
 from w2vcli.evaluate.questions import Question
 from w2vcli.report import progress
 from w2vcli.text.vocabulary import fold
 from w2vcli.vectors.lookup import Term, find_term, term_at
-from w2vcli.vectors.query import DEFAULT_METHOD, MUL_EPSILON, Method, shift
+from w2vcli.vectors.query import DEFAULT_METHOD, Method, log_factor
 from w2vcli.vectors.vectors import Vectors
 
 Flags = NDArray[np.bool_]
@@ -24,7 +23,7 @@ _QUESTIONS_AT_ONCE = 2048
 _CANDIDATES_AT_ONCE = 16_384
 
 
-class Tally(NamedTuple):
+class Counts(NamedTuple):
     correct: int
     answered: int
     total: int
@@ -52,39 +51,67 @@ class AnalogyResult:
     composed: Flags  # not answered, but could be tried with vectors from subwords
     correct: Flags  # of the answered and the composed
     predicted: Longs  # the row of the best candidate, or NO_ROW
+    method: Method
+    candidates: int
 
-    def tally(self, among: Sequence[bool] | Flags | None = None) -> Tally:
+    def __repr__(self) -> str:
+        correct, answered, total = self.tally()
+        return f"AnalogyResult({correct:,} right of {answered:,} answered, {total:,} questions)"
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.tally().accuracy
+
+    @property
+    def rules(self) -> str:
+        return (
+            f"3Cos{self.method.title()} among the first {self.candidates:,} words, case folded, "
+            "the question's words excluded. Accuracy skips questions with an unknown word; "
+            "'of all' counts them wrong."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        kinds, sections = self.kinds().items(), self.sections().items()
+        return self.tally().to_json() | {
+            **{kind: counts.accuracy for kind, counts in kinds},
+            "kinds": {kind: counts.to_json() for kind, counts in kinds},
+            "sections": [{"name": name} | counts.to_json() for name, counts in sections],
+            "composed": self.composed_tally().to_json() if self.composed.any() else None,
+            "method": self.method,
+            "candidates": self.candidates,
+            "rules": self.rules,
+        }
+
+    def tally(self, among: Sequence[bool] | Flags | None = None) -> Counts:
         """The headline count: composed words have no part in it."""
         chosen = np.ones_like(self.answered) if among is None else np.asarray(among, bool)
         answered = self.answered & chosen
-        return Tally(int((self.correct & answered).sum()), int(answered.sum()), int(chosen.sum()))
+        return Counts(int((self.correct & answered).sum()), int(answered.sum()), int(chosen.sum()))
 
-    def kinds(self) -> dict[str, Tally]:
+    def kinds(self) -> dict[str, Counts]:
         syntactic = np.array([question.is_syntactic for question in self.questions], bool)
         return {"semantic": self.tally(~syntactic), "syntactic": self.tally(syntactic)}
 
-    def sections(self) -> dict[str, Tally]:
+    def sections(self) -> dict[str, Counts]:
         numbers: dict[str, int] = {}
         section = [numbers.setdefault(q.section, len(numbers)) for q in self.questions]
         counts = [self.correct & self.answered, self.answered, None]
         table = np.transpose([np.bincount(section, weights) for weights in counts]).astype(int)
-        return {name: Tally(*row) for name, row in zip(numbers, table.tolist(), strict=True)}
+        return {name: Counts(*row) for name, row in zip(numbers, table.tolist(), strict=True)}
 
-    def composed_tally(self) -> Tally:
+    def composed_tally(self) -> Counts:
         """Of the questions that the headline skips, those that subwords let us try."""
         correct = self.correct & self.composed
-        return Tally(int(correct.sum()), int(self.composed.sum()), int((~self.answered).sum()))
+        return Counts(int(correct.sum()), int(self.composed.sum()), int((~self.answered).sum()))
 
 
-def evaluate_analogies(
+def score_analogies(
     vectors: Vectors,
     questions: Sequence[Question],
     method: Method = DEFAULT_METHOD,
     restrict: int = DEFAULT_RESTRICT,
 ) -> AnalogyResult:
     """Candidates are the first `restrict` words. Case is folded, and the earliest form wins."""
-    if restrict < 1 or method not in ("add", "mul"):
-        raise UsageError("`restrict` must be at least 1, and `method` add or mul.")
     earliest = _earliest_forms(vectors.vocabulary.words[:restrict])
     terms = _terms(vectors, questions, len(earliest))
     index = {word: at for at, word in enumerate(terms)}
@@ -97,7 +124,9 @@ def evaluate_analogies(
     predicted = np.full(len(ids), NO_ROW)
     predicted[tried] = _Solver(vectors, earliest, units, rows, method).solve(ids[tried, :3])
     correct = (predicted != NO_ROW) & (earliest[predicted] == rows[ids[:, 3]])
-    return AnalogyResult(questions, answered, tried & ~answered, correct, predicted)
+    return AnalogyResult(
+        questions, answered, tried & ~answered, correct, predicted, method, len(earliest)
+    )
 
 
 def _earliest_forms(words: list[str]) -> Longs:
@@ -114,6 +143,7 @@ def _terms(vectors: Vectors, questions: Sequence[Question], candidates: int) -> 
 
 
 def _earliest_term(vectors: Vectors, word: str) -> Term | None:
+    """Found as any word is; then the benchmark counts all its letter cases as the earliest."""
     term = find_term(vectors, word)
     if term is None or term.row is None:
         return term
@@ -166,8 +196,7 @@ class _Solver:
         if self.method == "add":
             gains, losses = cosines, cosines.copy()
         else:
-            shifted = shift(cosines)
-            gains, losses = np.log(shifted + 1e-30), np.log(shifted + MUL_EPSILON)
+            gains, losses = log_factor(cosines), log_factor(cosines, divisor=True)
         own = self.rows[words, None] == self.earliest[block]  # a question's words cannot answer it
         gains[own], losses[own] = -np.inf, np.inf
         return gains, losses

@@ -17,11 +17,11 @@ from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
 from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.evaluate.analogy import evaluate_analogies
+from w2vcli.evaluate.analogy import score_analogies
 from w2vcli.evaluate.bootstrap import Estimate, Metric, Results, estimate
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
-from w2vcli.evaluate.similarity import evaluate_pairs, spearman
+from w2vcli.evaluate.similarity import score_pairs, spearman
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
 from w2vcli.report import note
@@ -129,7 +129,7 @@ def analogy_task(name: str, path: Source, encoding: str | None) -> Task:
     questions = read_questions(path, encoding)
 
     def run(vectors: Vectors) -> Outcome:
-        result = evaluate_analogies(vectors, questions)
+        result = score_analogies(vectors, questions)
         return Outcome(result.correct, result.answered)
 
     return Task(name, "accuracy", run, np.mean)
@@ -139,7 +139,7 @@ def similarity_task(name: str, path: Source, encoding: str | None) -> Task:
     pairs = read_pairs(path, encoding)
 
     def run(vectors: Vectors) -> Outcome:
-        result = evaluate_pairs(vectors, pairs)
+        result = score_pairs(vectors, pairs)
         return Outcome(np.column_stack([result.ratings, result.cosines]), result.answered)
 
     return Task(name, "spearman", run, lambda results: spearman(*results.T))

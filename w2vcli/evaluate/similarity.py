@@ -1,7 +1,9 @@
 """How well cosines rank word pairs as people did, with a result for each pair."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,19 +25,58 @@ class SimilarityResult:
     cosines: Doubles  # NaN where a pair is neither answered nor composed
     answered: NDArray[np.bool_]  # both words are in the vocabulary
     composed: NDArray[np.bool_]  # not answered, but subwords gave a vector
+    file: str = ""
+    in_context: dict[str, float | None] = field(default_factory=dict)  # the measures of SCWS
+    parts: Sequence["SimilarityResult"] = ()  # of a mean over several files
+
+    rules: ClassVar = (
+        "Spearman's correlation of ratings and cosines; pairs with an unknown word skipped."
+    )
+
+    @classmethod
+    def mean_of(cls, parts: Sequence[Self]) -> Self:
+        pairs = [pair for part in parts for pair in part.pairs]
+        names = ("ratings", "cosines", "answered", "composed")
+        arrays: Any = {n: np.concatenate([getattr(part, n) for part in parts]) for n in names}
+        return cls(pairs, **arrays, file="mean", parts=parts)
+
+    def __repr__(self) -> str:
+        score = None if self.spearman is None else round(self.spearman, 4)
+        answered, total = self.answered.sum(), len(self.pairs)
+        return f"SimilarityResult(spearman {score}, {answered:,} answered of {total:,} pairs)"
+
+    @property
+    def files(self) -> Sequence["SimilarityResult"]:
+        return self.parts or [self]
 
     @property
     def spearman(self) -> float | None:
         """The headline: composed words have no part in it."""
+        if self.parts:  # files rate on scales of their own, so their pairs cannot be pooled
+            return fmean(score for part in self.parts if (score := part.spearman) is not None)
         return spearman(self.ratings[self.answered], self.cosines[self.answered])
 
     @property
     def spearman_with_composed(self) -> float | None:
         tried = self.answered | self.composed
-        return spearman(self.ratings[tried], self.cosines[tried])
+        return None if self.parts else spearman(self.ratings[tried], self.cosines[tried])
+
+    def figures(self) -> dict[str, Any]:
+        composed = {"pairs": int(self.composed.sum()), "spearman": self.spearman_with_composed}
+        return {
+            "file": self.file,
+            "spearman": self.spearman,
+            "answered": int(self.answered.sum()),
+            "total": len(self.pairs),
+            "composed": composed if self.composed.any() else None,
+        } | self.in_context
+
+    def to_json(self) -> dict[str, Any]:
+        files = [result.figures() for result in self.files]
+        return self.figures() | {"files": files, "rules": self.rules}
 
 
-def evaluate_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> SimilarityResult:
+def score_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> SimilarityResult:
     words = dict.fromkeys(word for pair in pairs for word in (pair.first, pair.second))
     terms = {word: find_term(vectors, word) for word in words}
     cosines, answered = np.full(len(pairs), np.nan), np.zeros(len(pairs), bool)

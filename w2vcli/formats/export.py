@@ -1,10 +1,12 @@
 """Saving a model in any format: which one a name stands for, and who writes it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.native import save_model
 from w2vcli.formats.projector import projector_files, write_projector
 from w2vcli.formats.row_writing import write_rows
@@ -12,7 +14,8 @@ from w2vcli.formats.senses import with_sense_rows
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
-from w2vcli.vectors.vectors import Model
+from w2vcli.settings import Count, entry_point
+from w2vcli.vectors.vectors import Model, Vectors
 
 Format = Literal["word2vec-text", "word2vec-binary", "glove", "projector", "w2v"]
 
@@ -66,9 +69,37 @@ def check_export(path: Path, kind: Format, inputs: Sequence[Source], force: bool
             raise W2vError(f"{target} exists. Replace it with `force=True`, or change `output`.")
 
 
-def export(model: Model, path: Source, chosen: Format | None = None) -> None:
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    format: Format
+    words: int
+    dim: int
+
+
+@entry_point
+def export(
+    vectors: VectorsSource,
+    output: Source,
+    format: Format | None = None,
+    *,
+    limit: Count | None = None,
+    encoding: str | None = None,
+    force: bool = False,
+) -> Exported:
+    """Convert vectors to another format. The output is checked before they are read."""
+    kind = choose_format(output, format)
+    check_export(Path(output), kind, paths_among(vectors), force)
+    model = as_model(vectors, limit, encoding)
+    save(model, output, kind)
+    return Exported(files_of(output, kind), kind, len(model.vectors), model.vectors.dim)
+
+
+@entry_point
+def save(model: Model | Vectors, path: Source, format: Format | None = None) -> None:
     """Save in any format. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
-    kind, vectors = choose_format(path, chosen), model.vectors
+    model = as_model(model)
+    kind, vectors = choose_format(path, format), model.vectors
     if kind == "w2v":
         save_model(model, path)
         return
@@ -86,6 +117,3 @@ def export(model: Model, path: Source, chosen: Format | None = None) -> None:
 def _compression(path: Source) -> str:
     suffix = Path(path).suffix.lower()
     return suffix if suffix in _COMPRESSIONS else ""
-
-
-save = export

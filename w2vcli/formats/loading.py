@@ -6,11 +6,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from w2vcli.errors import UsageError, W2vError
+from w2vcli.errors import W2vError
 from w2vcli.formats.container import is_container
 from w2vcli.formats.foreign import read_foreign
 from w2vcli.formats.native import TRAINING_ARRAYS, read_model
 from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
+from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 VectorsSource = Vectors | Model | Source
@@ -34,6 +35,12 @@ _NOT_VECTORS = {
 }
 
 
+@entry_point
+def load(path: Source, limit: Count | None = None, encoding: str | None = None) -> Model:
+    """Open a .w2v, word2vec text or binary, GloVe or fastText .vec file, or its first words."""
+    return load_model(path, limit, encoding)
+
+
 def as_vectors(vectors: VectorsSource, limit: int | None = None) -> Vectors:
     """What a public function does with its `vectors` argument."""
     return as_model(vectors, limit).vectors
@@ -51,7 +58,6 @@ def paths_among(*arguments: object) -> list[Source]:
 
 
 def load_vectors(path: Source, limit: int | None = None, encoding: str | None = None) -> Vectors:
-    """The vectors in a file: .w2v, word2vec text or binary, GloVe or fastText .vec."""
     return load_model(path, limit, encoding).vectors
 
 
@@ -68,8 +74,6 @@ def load_model(
     `scan=False` is for queries, which look for NaN in the rows that they use. It leaves the
     training arrays of a .w2v file unverified, as it does any that `unread` names.
     """
-    if limit is not None and limit < 1:
-        raise UsageError("`limit` must be at least 1.")
     if not is_standard_stream(path) and not Path(path).exists():
         raise W2vError(
             f"Cannot read {path}: no such file. Name your vectors with `vectors`, or make "
@@ -126,6 +130,3 @@ def _first_words(model: Model, limit: int | None) -> Model:
         inputs=None if model.inputs is None else model.inputs[:limit],
         outputs=None if model.outputs is None else model.outputs[:limit],
     )
-
-
-load = load_model

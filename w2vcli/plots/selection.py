@@ -60,7 +60,7 @@ def word_pairs(vectors: Vectors, words: Sequence[str]) -> Selection:
 def analogy_words(vectors: Vectors, words: Sequence[str]) -> Selection:
     if len(words) != 3:
         raise UsageError("`analogy` takes three words, such as `king man woman`.")
-    asked = query.analogy_query(vectors, words, query.DEFAULT_METHOD)
+    asked = query.Query.analogy([look_up(vectors, word) for word in words]).searchable()
     a, c, b = asked.terms
     if not (matches := next(query.search(vectors, [asked], 1))):
         raise UsageError("The vectors have no fourth word to answer with.")

@@ -1,7 +1,5 @@
 """Which sense a word has in a context. Plain NumPy, so that a query starts fast."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
@@ -9,7 +7,6 @@ from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.vectors.inventory import Inventory, sense_label, split_label
 from w2vcli.vectors.lookup import look_up
-from w2vcli.vectors.query import Query, similar_query
 from w2vcli.vectors.vectors import Vectors
 
 LINE_END = -1
@@ -74,10 +71,6 @@ def probabilities(inventory: Inventory, row: int, context: Floats) -> Floats:
         return inventory.shares[own]
     weights = np.exp((inventory.centres[own] @ context - 1) / TEMPERATURE)
     return weights / weights.sum()
-
-
-def query_in_context(vectors: Vectors, words: Sequence[str], text: str) -> Query:
-    return similar_query(vectors, [sense_in(vectors, word, text) for word in words])
 
 
 def sense_in(vectors: Vectors, word: str, text: str) -> str:

@@ -2,20 +2,24 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.errors import UnknownWordError
+from w2vcli.errors import UnknownWordError, UsageError
 from w2vcli.report import note
 from w2vcli.text.vocabulary import Vocabulary, fold
 from w2vcli.vectors.inventory import sense_label
-from w2vcli.vectors.vectors import Vectors, check_values
+from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
 
+RAW = "<vector>"  # stands for a vector that was given in place of a word
 SUGGESTIONS = 3
 _LONGEST_QUOTED = 60
 
 
 class Term(NamedTuple):
     word: str  # as the vocabulary spells it
-    row: int | None  # None if it was composed from character n-grams
+    row: int | None  # None if it was composed from character n-grams, or is RAW
     unit: Floats
 
 
@@ -33,6 +37,18 @@ def find_term(vectors: Vectors, word: str) -> Term | None:
 
 def term_at(vectors: Vectors, row: int) -> Term:
     return _checked_term(vectors.vocabulary[row], row, vectors.matrix[row])
+
+
+def raw_term(vectors: Vectors, values: ArrayLike) -> Term:
+    vector = np.asarray(values)
+    if vector.shape != (vectors.dim,) or vector.dtype.kind not in "fiu":
+        raise UsageError(
+            f"A raw vector must be {vectors.dim} numbers, not {vector.dtype} of the shape "
+            f"{vector.shape}."
+        )
+    if not (np.abs(vector.astype(float)) <= MAX_VALUE).all():
+        raise UsageError(f"A raw vector holds NaN, infinity or a number beyond {MAX_VALUE:g}.")
+    return Term(RAW, None, unit_rows(vector.astype(np.float32)))
 
 
 def _checked_term(word: str, row: int | None, vector: Floats) -> Term:

@@ -1,15 +1,15 @@
-"""Asking vectors for neighbours, analogies and cosines."""
+"""Scoring every word against a query, and picking the best."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.errors import UsageError, W2vError
-from w2vcli.vectors.lookup import Term, look_up
+from w2vcli.errors import W2vError
+from w2vcli.vectors.lookup import Term
 from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
 
 Method = Literal["add", "mul"]
@@ -35,9 +35,10 @@ class Query:
     negative: Sequence[Term] = ()
     method: Method = DEFAULT_METHOD
 
-    def __post_init__(self) -> None:
-        if self.method not in ("add", "mul"):
-            raise UsageError(f"The method must be add or mul, not {self.method!r}.")
+    @classmethod
+    def analogy(cls, terms: Sequence[Term], method: Method = DEFAULT_METHOD) -> Self:
+        a, b, c = terms
+        return cls([a, c], [b], method)
 
     @property
     def terms(self) -> list[Term]:
@@ -51,70 +52,32 @@ class Query:
         split = len(self.positive)
         return unit_rows(units[:split].sum(axis=0) - units[split:].sum(axis=0))[None]
 
+    def searchable(self) -> Self:
+        if not self.directions().any():
+            words = ", ".join(repr(term.word) for term in self.terms)
+            raise W2vError(f"The vector for {words} is zero, so no word is nearer than another.")
+        return self
+
     def scores(self, cosines: Floats) -> Floats:
         """3CosAdd: cos(x, a − b + c). 3CosMul: s(x, a) s(x, c) / (s(x, b) + ε), s = (1 + cos)/2."""
         if self.method == "add":
             return cosines[0]
-        shifted, split = shift(cosines), len(self.positive)
-        return shifted[:split].prod(axis=0) / (shifted[split:].prod(axis=0) + MUL_EPSILON)
+        split = len(self.positive)
+        above, below = log_factor(cosines[:split]), log_factor(cosines[split:], divisor=True)
+        return np.exp(above.sum(axis=0) - below.sum(axis=0))
 
 
-def shift(cosines: Floats) -> Floats:
-    """From [−1, 1] to [0, 1], rounding errors included."""
-    return np.clip((1 + cosines) / 2, 0, 1)
-
-
-def similar(vectors: Vectors, *words: str, n: int = DEFAULT_COUNT) -> list[Match]:
-    """The words nearest to a word, or to the mean of several."""
-    return next(search(vectors, [similar_query(vectors, words)], n))
-
-
-def analogy(
-    vectors: Vectors,
-    a: str,
-    b: str,
-    c: str,
-    n: int = DEFAULT_COUNT,
-    method: Method = DEFAULT_METHOD,
-) -> list[Match]:
-    """The words nearest to a − b + c: `king`, `man`, `woman` gives `queen`."""
-    return next(search(vectors, [analogy_query(vectors, (a, b, c), method)], n))
-
-
-def similarity(vectors: Vectors, first: str, second: str) -> float:
-    return cosine(look_up(vectors, first), look_up(vectors, second))
+def log_factor(cosines: Floats, divisor: bool = False) -> Floats:
+    """log s, or log(s + ε) for a divisor: with these 3CosMul is a sum, as 3CosAdd is."""
+    return np.log(np.clip((1 + cosines) / 2, 0, 1) + (MUL_EPSILON if divisor else 1e-30))
 
 
 def cosine(first: Term, second: Term) -> float:
     return float(np.clip(first.unit @ second.unit, -1, 1))
 
 
-def similar_query(vectors: Vectors, words: Sequence[str]) -> Query:
-    if not words:
-        raise UsageError("Give at least one word.")
-    return _with_direction(Query([look_up(vectors, word) for word in words]))
-
-
-def analogy_query(vectors: Vectors, words: Sequence[str], method: Method) -> Query:
-    a, b, c = (look_up(vectors, word) for word in words)
-    return _with_direction(Query([a, c], [b], method))
-
-
-def pair_query(vectors: Vectors, words: Sequence[str]) -> Query:
-    return Query([look_up(vectors, word) for word in words])
-
-
-def _with_direction(query: Query) -> Query:
-    if not query.directions().any():
-        words = ", ".join(repr(term.word) for term in query.terms)
-        raise W2vError(f"The vector for {words} is zero, so no word is nearer than another.")
-    return query
-
-
 def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[Match]]:
     """Each query's best words, its own left out. Many queries share one pass over the matrix."""
-    if n < 1:
-        raise UsageError("`n` must be at least 1.")
     size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
     waiting = iter(queries)
     while batch := list(islice(waiting, size)):

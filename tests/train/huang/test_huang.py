@@ -10,12 +10,12 @@ from w2v_kernels.jit import kernel
 from w2v_kernels.simd.dense import add_product
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.simd.operations import LANES
+from w2vcli.api import similar
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
 from w2vcli.formats.loading import load_vectors
 from w2vcli.gradcheck import huang
 from w2vcli.gradcheck.check import as_point
-from w2vcli.vectors.query import similar
 
 
 @kernel

@@ -1,0 +1,40 @@
+"""What a file of vectors holds, and how it was trained."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from w2vcli.formats.loading import VectorsSource, as_model
+from w2vcli.settings import Count, entry_point
+
+
+@dataclass(frozen=True)
+class Info:
+    vocabulary: int
+    dim: int
+    tokenizer: dict[str, Any] | None = field(repr=False)
+    subwords: dict[str, Any] | None
+    senses: dict[str, int] | None
+    settings: dict[str, Any] = field(repr=False)
+    corpus: dict[str, int] = field(repr=False)
+    loss: list[float] = field(repr=False)  # of each epoch
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@entry_point
+def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info:
+    """Sizes, settings, corpus figures and losses. Every checksum of a .w2v file is verified."""
+    model = as_model(vectors, limit)
+    held = model.vectors
+    tokenizer, subwords = held.tokenizer, held.subwords
+    return Info(
+        len(held),
+        held.dim,
+        vars(tokenizer) | {"phrases": sum(map(len, tokenizer.phrases))} if tokenizer else None,
+        {"ngrams": len(subwords.ngrams), "lengths": list(subwords.lengths)} if subwords else None,
+        held.senses.figures() if held.senses else None,
+        model.settings,
+        model.corpus,
+        model.losses,
+    )

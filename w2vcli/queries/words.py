@@ -1,0 +1,188 @@
+"""Neighbours, analogies and cosines, for one query or for many."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.loading import VectorsSource, as_model, load_model, paths_among
+from w2vcli.io.lines import arriving_lines
+from w2vcli.io.opening import Source, check_one_stream
+from w2vcli.queries.results import Asked, Neighbours, Similarity, Unanswered
+from w2vcli.senses.choosing import sense_in
+from w2vcli.settings import Count, check, entry_point
+from w2vcli.vectors.inventory import split_label
+from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
+from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query, cosine, search
+from w2vcli.vectors.vectors import Vectors
+
+Kind = Literal["similar", "analogy", "similarity"]
+Word = str | np.ndarray | Sequence[float]  # or a raw vector in its place
+Answer = Neighbours | Similarity
+
+_EXAMPLES = {"similar": "paris", "analogy": "king man woman", "similarity": "cat dog"}
+_WORD_COUNTS = {"analogy": 3, "similarity": 2}
+_SPACES = re.compile("[ \u3000]+")  # Chinese keyboards type the wide one
+
+
+@entry_point
+def similar(
+    vectors: VectorsSource,
+    *words: Word,
+    minus: Sequence[Word] = (),
+    n: Count = DEFAULT_COUNT,
+    context: str | None = None,
+    limit: Count | None = None,
+) -> Neighbours:
+    """The words nearest to the sum of `words`, less those in `minus`, all at length 1.
+
+    In a model with senses, each word takes the sense that it has in the text `context`.
+    """
+    return _Asking("similar", n, minus=minus, context=context).one(vectors, words, limit)
+
+
+@entry_point
+def analogy(
+    vectors: VectorsSource,
+    a: Word,
+    b: Word,
+    c: Word,
+    n: Count = DEFAULT_COUNT,
+    method: Method = DEFAULT_METHOD,
+    *,
+    limit: Count | None = None,
+) -> Neighbours:
+    """The words nearest to a − b + c: `king`, `man`, `woman` gives `queen`."""
+    return _Asking("analogy", n, method).one(vectors, (a, b, c), limit)
+
+
+@entry_point
+def similarity(
+    vectors: VectorsSource, first: Word, second: Word, *, limit: Count | None = None
+) -> Similarity:
+    """The cosine of two words, from −1 to 1."""
+    return _Asking("similarity").one(vectors, (first, second), limit)
+
+
+@entry_point
+def answer_queries(
+    vectors: VectorsSource,
+    kind: Kind,
+    queries: Iterable[str | Sequence[Word]] | Source,
+    *,
+    minus: Sequence[Word] = (),
+    n: Count = DEFAULT_COUNT,
+    method: Method = DEFAULT_METHOD,
+    context: str | None = None,
+    limit: Count | None = None,
+    encoding: str | None = None,
+) -> Iterator[Answer | Unanswered]:
+    """An answer for each query of a list, or for each line of a file that is not blank.
+
+    A query is a line such as `king man woman`, or a list of words. Queries that arrive together
+    share one pass over the matrix. One that fails gives `Unanswered`, and the rest go on.
+    """
+    if kind != "similar" and (minus or context is not None):
+        raise UsageError("`minus` and `context` are for queries of the kind similar.")
+    if kind != "analogy" and method != DEFAULT_METHOD:
+        raise UsageError("`method` is for queries of the kind analogy.")
+    check_one_stream(*paths_among(vectors, queries))
+    asking, loaded = _Asking(kind, n, method, minus, context), _open(vectors, limit)
+    if isinstance(queries, str | PathLike):
+        prompt = f"one query a line, such as `{_EXAMPLES[kind]}`"
+        return asking.many(loaded, arriving_lines(queries, encoding, prompt), skip_blank=True)
+    return asking.many(loaded, [queries], skip_blank=False)
+
+
+def check_count(kind: Kind, words: Sequence[Word]) -> None:
+    if len(words) != (wanted := _WORD_COUNTS.get(kind, len(words))):
+        raise UsageError(f"Give {wanted} words, such as `{_EXAMPLES[kind]}`, not {len(words)}.")
+    if not words:
+        raise UsageError("Give at least one word.")
+
+
+def _open(source: VectorsSource, limit: int | None, *unread: str) -> Vectors:
+    if isinstance(source, str | PathLike):
+        return load_model(source, limit, scan=False, unread=unread).vectors
+    return as_model(source, limit).vectors
+
+
+@dataclass(frozen=True)
+class _Asking:
+    kind: Kind
+    n: int = DEFAULT_COUNT
+    method: Method = DEFAULT_METHOD
+    minus: Sequence[Word] = ()
+    context: str | None = None
+
+    def one(self, source: VectorsSource, words: Sequence[Word], limit: int | None) -> Any:
+        """Of a file's matrices, those are verified that a search reads or a word is composed of."""
+        check_count(self.kind, words)
+        unread = ["vectors"] if self.kind == "similarity" else []
+        vectors = _open(source, limit, "subwords.", *unread)
+        typed = [word for word in (*words, *self.minus) if isinstance(word, str)]
+        if vectors.subwords and not all(word in vectors for word in typed):
+            vectors = _open(source, limit, *unread)
+        return next(self._answers(vectors, [self._read(vectors, words)]))
+
+    def many(
+        self, vectors: Vectors, batches: Iterable[Iterable[Any]], skip_blank: bool
+    ) -> Iterator[Answer | Unanswered]:
+        number = 0
+        for batch in batches:
+            read: list[tuple[Asked, Query] | Unanswered] = []
+            for line in batch:
+                number += 1
+                try:
+                    if (words := self._words_of(line, vectors)) or not skip_blank:
+                        check_count(self.kind, words)
+                        read.append(self._read(vectors, words))
+                except W2vError as error:
+                    read.append(Unanswered(number, error))
+            answers = self._answers(vectors, [r for r in read if not isinstance(r, Unanswered)])
+            yield from (r if isinstance(r, Unanswered) else next(answers) for r in read)
+
+    def _words_of(self, line: str | Sequence[Word], vectors: Vectors) -> Sequence[Word]:
+        """Tabs, if there are any, part words that may have spaces; `new york` may be one word."""
+        if not isinstance(line, str):
+            return check("queries", line, Sequence[Word])
+        line, wanted = line.strip(" \t"), _WORD_COUNTS.get(self.kind)
+        words = line.split("\t") if "\t" in line else _SPACES.split(line)
+        if len(words) > 1 and not wanted and vectors.find(line) is not None:
+            return [line]
+        if len(words) != (wanted or len(words)) and "\t" not in line:
+            words = max(line.split(","), line.split(";"), words, key=len)  # from a spreadsheet
+        return [word.strip(" ") for word in words if word.strip(" ")]
+
+    def _read(self, vectors: Vectors, words: Sequence[Word]) -> tuple[Asked, Query]:
+        terms, minus = ([self._term(vectors, w) for w in side] for side in (words, self.minus))
+        query = Query.analogy(terms, self.method) if self.kind == "analogy" else Query(terms, minus)
+        asked = Asked(
+            _spellings(words),
+            _spellings(self.minus),
+            senses=[term.word for term in query.terms if split_label(term.word)],
+            composed=[term.word for term in query.terms if term.row is None and term.word != RAW],
+        )
+        return asked, query if self.kind == "similarity" else query.searchable()
+
+    def _term(self, vectors: Vectors, word: Word) -> Term:
+        if not isinstance(word, str):
+            return raw_term(vectors, word)
+        if self.context is not None:
+            word = sense_in(vectors, word, self.context)
+        return look_up(vectors, word)
+
+    def _answers(self, vectors: Vectors, read: list[tuple[Asked, Query]]) -> Iterator[Answer]:
+        if self.kind == "similarity":
+            return (Similarity.of(asked, cosine(*query.terms)) for asked, query in read)
+        found = search(vectors, [query for _, query in read], self.n)
+        score = "score" if self.kind == "analogy" else "cosine"
+        return (Neighbours.of(asked, next(found), score) for asked, _ in read)
+
+
+def _spellings(words: Sequence[Word]) -> list[str]:
+    return [word if isinstance(word, str) else RAW for word in words]
