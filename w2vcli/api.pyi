@@ -14,7 +14,6 @@ from .classify.text.train import train_classifier as train_classifier
 from .errors import UnknownWordError as UnknownWordError
 from .errors import UsageError as UsageError
 from .errors import W2vError as W2vError
-from .evaluate.analogy import evaluate_analogies as evaluate_analogies
 from .evaluate.benchmarks import evaluate_analogies as evaluate_analogies
 from .evaluate.benchmarks import evaluate_pairs as evaluate_pairs
 from .evaluate.compare import Comparison as Comparison
