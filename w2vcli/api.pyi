@@ -24,6 +24,12 @@ from .formats.export import export as export
 from .formats.export import save as save
 from .formats.info import info as info
 from .formats.loading import load as load
+from .gradcheck.report import GradientReport as GradientReport
+from .gradcheck.report import gradcheck as gradcheck
+from .io.download import Download as Download
+from .io.download import download as download
+from .plots.plotting import Plot as Plot
+from .plots.plotting import plot as plot
 from .queries.results import Neighbours as Neighbours
 from .queries.results import Similarity as Similarity
 from .queries.results import Unanswered as Unanswered
@@ -33,6 +39,14 @@ from .queries.words import analogy as analogy
 from .queries.words import answer_queries as answer_queries
 from .queries.words import similar as similar
 from .queries.words import similarity as similarity
+from .senses.disambiguation import LabelledText as LabelledText
+from .senses.disambiguation import disambiguate as disambiguate
+from .senses.disambiguation import disambiguate_batches as disambiguate_batches
+from .senses.examples import with_examples as with_examples
+from .senses.listing import Sense as Sense
+from .senses.listing import WordSenses as WordSenses
+from .senses.listing import senses as senses
+from .senses.training import train_senses as train_senses
 from .train.entry import TrainOptions as TrainOptions
 from .train.entry import train as train
 from .vectors.vectors import Model as Model

@@ -17,7 +17,6 @@ from w2vcli.corpus import Texts
 from w2vcli.formats.loading import load_vectors
 from w2vcli.io.opening import open_text
 from w2vcli.senses.choosing import LINE_END, contexts_at
-from w2vcli.senses.induction import SenseConfig
 from w2vcli.senses.training import train_senses
 from w2vcli.train.running import train_model
 
@@ -107,7 +106,7 @@ def main():
 
     base = train_model(text).model
     for senses in [None, *options.senses]:
-        vectors = train_senses(text, base, SenseConfig(senses=senses)).vectors
+        vectors = train_senses(texts=text.texts, vectors=base, senses=senses).vectors
         report(f"--senses {senses}" if senses else "default", vectors, lines, sets, merged)
 
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from w2vcli import api
 from w2vcli.gradcheck import word2vec
 from w2vcli.gradcheck.check import Problem, compare
 from w2vcli.gradcheck.losses import LOSSES
@@ -53,3 +54,9 @@ def test_a_gradient_one_percent_too_long_is_caught(name):
 def test_a_problem_that_shows_nothing_fails(gradient):
     problem = Problem({"x": np.ones(2, np.float32)}, lambda point: 1.0, {"x": np.full(2, gradient)})
     assert not compare(problem)[0].passed
+
+
+def test_the_library_gives_the_commands_report(w2v):
+    report = api.gradcheck("glove", seed=2)
+    assert report.to_json() == w2v("gradcheck", "glove", "--seed", 2, "--json").json
+    assert repr(report).startswith("All 3 gradients")

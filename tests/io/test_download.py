@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from w2vcli import api
 from w2vcli.io import download
 from w2vcli.io.download import DATASETS, Dataset
 
@@ -124,3 +125,9 @@ def test_every_real_download_is_pinned_and_encrypted():
     for dataset in REAL.values():
         assert dataset.url.startswith("https://")
         assert re.fullmatch("sha256:[0-9a-f]{64}|md5:[0-9a-f]{32}", dataset.checksum)
+
+
+def test_the_librarys_result_is_a_path_in_the_same_cache(w2v):
+    fetched = api.download("sample")
+    assert Path(fetched).read_bytes() == BODY
+    assert fetched.to_json()["path"] == w2v("download", "sample").out.strip()

@@ -11,6 +11,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from sample_vectors import ROYALS, random_vectors, save, vectors_of
 
+from w2vcli import api
 from w2vcli.arrays import unit_rows
 from w2vcli.plots.fonts import families_for
 from w2vcli.plots.projection import project, project_along
@@ -155,3 +156,16 @@ def test_any_seed_fixes_a_tsne_layout():
     units = np.eye(6, dtype=np.float32)
     first, again = (project(units, "tsne", 2**40)[0] for _ in range(2))
     np.testing.assert_array_equal(first, again)
+
+
+def test_a_notebook_gets_a_picture_without_a_file():
+    model = api.load("vectors.w2v")
+    picture = api.plot(model.vectors, "king", n=1)
+    assert repr(picture) == "Plot('Neighbours of king', 2 labels)"
+    assert picture._repr_png_().startswith(b"\x89PNG")
+    curves = api.plot(model, "vectors.w2v", loss=True)
+    assert curves.to_json()["labels"] == ["model 1", "vectors.w2v"]
+    assert list(curves.figure.axes[0].lines[0].get_ydata()) == [3, 2, 1.5]
+    assert [path.name for path in Path().iterdir()] == ["vectors.w2v"]
+    with pytest.raises(api.UsageError, match="`method` must be"):
+        api.plot(model, method="umap")

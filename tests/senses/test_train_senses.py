@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from planted_senses import AMBIGUOUS, lines, topic_of
 
+from w2vcli import api
 from w2vcli.formats.loading import load_model, load_vectors
-from w2vcli.senses.listing import describe
 from w2vcli.senses.training import learned_offsets
 
 
@@ -21,6 +21,10 @@ def train(planted, w2v, monkeypatch):
         )
 
     return run
+
+
+def describe(vectors, word):
+    return api.senses(vectors, word).senses
 
 
 def topics_of_senses(path, word):

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from w2vcli import api
 from w2vcli.cli.options import Json, Quiet
 from w2vcli.cli.output import print_json, print_lines, print_rows
-from w2vcli.io import download as downloads
-from w2vcli.io.download import DATASETS, find_dataset
-from w2vcli.report import note
+from w2vcli.io.download import DATASETS
 
 app = typer.Typer()
 
@@ -37,13 +36,11 @@ def download(
     if name is None:
         _list_datasets(as_json)
         return
-    dataset = find_dataset(name)
-    note(f"{name}, {dataset.description}. Credit: {dataset.credit}. Licence: {dataset.licence}.")
-    path = str(downloads.download(name, cache))
+    fetched = api.download(name, cache=cache)
     if as_json:
-        print_json({"name": name, "path": path} | vars(dataset))
+        print_json(fetched.to_json())
     else:
-        print_lines([[path]])
+        print_lines([[str(fetched)]])
 
 
 def _list_datasets(as_json: bool) -> None:

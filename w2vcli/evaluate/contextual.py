@@ -10,7 +10,8 @@ import numpy as np
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.evaluate.pairs import Context, Pair
 from w2vcli.evaluate.similarity import SimilarityResult, spearman
-from w2vcli.senses.choosing import context_between, known_rows, probabilities
+from w2vcli.senses.choosing import context_between, inventory_of, known_rows, probabilities
+from w2vcli.vectors.lookup import find_term
 from w2vcli.vectors.vectors import Vectors
 
 MEASURES = {"avg_sim": "AvgSim", "avg_sim_c": "AvgSimC", "max_sim_c": "MaxSimC"}
@@ -42,9 +43,11 @@ def similarities(vectors: Vectors, pair: Pair) -> tuple[float, float, float]:
 
 
 def _senses_in(vectors: Vectors, word: str, context: Context) -> tuple[Floats, Floats]:
-    row, inventory = vectors.find(word), vectors.senses
-    assert row is not None and inventory is not None
-    if not len(senses := inventory.vectors[inventory.of(row)]):
-        return vectors.matrix[row][None], np.ones(1, np.float32)
+    """A word's sense vectors and their probabilities. A label such as `bank#2` names just one."""
+    row, inventory = vectors.find(word), inventory_of(vectors)
+    if row is None or not len(senses := inventory.vectors[inventory.of(row)]):
+        term = find_term(vectors, word)
+        assert term, "only answered pairs are scored"
+        return term.unit[None], np.ones(1, np.float32)
     before, after = known_rows(vectors, context.before), known_rows(vectors, context.after)
     return senses, probabilities(inventory, row, context_between(vectors, before, row, after))

@@ -15,13 +15,13 @@ Parameters: TypeAlias = dict[str, Floats]
 Point: TypeAlias = dict[str, Doubles]  # the parameters, as a formula takes them
 
 TOLERANCE = 2e-3  # float32 updates leave about a tenth of this
-_NUDGE = 1e-6
+_H = 1e-6  # of the finite differences
 _RATE = 2e-3
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Every number in `parameters` is nudged in turn, so keep them to a few thousand."""
+    """Every number in `parameters` is perturbed in turn, so keep them to a few thousand."""
 
     parameters: Parameters
     loss: Callable[[Point], float]  # the formula in plain NumPy, sharing no code with training
@@ -54,31 +54,31 @@ def compare(problem: Problem) -> list[Comparison]:
 def _finite_differences(loss: Callable[[Point], float], point: Point, name: str) -> Doubles:
     """(loss(x + h) - loss(x - h)) / 2h for each number x of one parameter."""
     values = point[name]
-    slopes = np.empty_like(values)
+    gradient = np.empty_like(values)
     for at in np.ndindex(values.shape):
         centre = values[at]
-        values[at] = centre + _NUDGE
+        values[at] = centre + _H
         above = loss(point)
-        values[at] = centre - _NUDGE
-        slopes[at] = (above - loss(point)) / (2 * _NUDGE)
+        values[at] = centre - _H
+        gradient[at] = (above - loss(point)) / (2 * _H)
         values[at] = centre
-    return slopes
+    return gradient
 
 
 def gradient_of_step(parameters: Parameters, step: Callable[[Parameters, float], object]) -> Point:
     """The gradient that `step(parameters, rate)` descends as it updates them in place.
 
     A kernel's later examples see its earlier updates, which adds a term in rate². Steps at two
-    rates cancel it: gradient = (4 fall(rate) - fall(2 rate)) / (2 rate).
+    rates cancel it: gradient = (4 decrease(rate) - decrease(2 rate)) / (2 rate).
     """
     start = as_point(parameters)
 
-    def fall(rate: float) -> Point:
-        moved = {name: values.copy() for name, values in parameters.items()}
-        step(moved, rate)
-        return {name: start[name] - moved[name] for name in start}
+    def decrease(rate: float) -> Point:
+        updated = {name: values.copy() for name, values in parameters.items()}
+        step(updated, rate)
+        return {name: start[name] - updated[name] for name in start}
 
-    short, long = fall(_RATE), fall(2 * _RATE)
+    short, long = decrease(_RATE), decrease(2 * _RATE)
     return {name: (4 * short[name] - long[name]) / (2 * _RATE) for name in start}
 
 

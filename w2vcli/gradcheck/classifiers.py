@@ -39,9 +39,9 @@ def cross_entropy(slots: int, power: float, depth: int, random: np.random.Genera
     gradient = {name: np.zeros_like(values) for name, values in parameters.items()}
     delta = backpropagate(_layers(parameters, depth), inputs, targets, _layers(gradient, depth))
 
-    def step(moved: Parameters, rate: float) -> None:
+    def step(updated: Parameters, rate: float) -> None:
         embedding = EmbeddingBag(
-            moved["term rows"], bags, taken, learning_rate=rate * _HISTORY**0.5
+            updated["term rows"], bags, taken, learning_rate=rate * _HISTORY**0.5
         )
         embedding.update(mask, batch, delta, np.full(_ROWS, _HISTORY, np.float32))
 

@@ -24,13 +24,13 @@ def least_squares(random: np.random.Generator) -> Problem:
         fitted = (point["words"][i] * point["contexts"][j]).sum(1) + biases[0, i] + biases[1, j]
         return np.minimum(1, (counts / _X_MAX) ** 0.75) @ (fitted - np.log(counts)) ** 2 / 2
 
-    def step(moved: Parameters, rate: float) -> None:
+    def step(updated: Parameters, rate: float) -> None:
         # AdaGrad's sums are set so large that its steps are plain ones, at this rate.
         scalars = np.full((2, WORDS, 3), rate**-2, np.float32)
-        scalars[:, :, BIAS] = moved["biases"]
-        words, contexts = map(Side, (moved["words"], moved["contexts"]), scalars)
+        scalars[:, :, BIAS] = updated["biases"]
+        words, contexts = map(Side, (updated["words"], updated["contexts"]), scalars)
         logs, weights = logs_and_weights(cells, _X_MAX)
         learn_cells(words, contexts, cells, logs, weights, np.float32(1), DIM)
-        moved["biases"][:] = scalars[:, :, BIAS]
+        updated["biases"][:] = scalars[:, :, BIAS]
 
     return Problem(start, loss, gradient_of_step(start, step))

@@ -15,10 +15,10 @@ def ranking(with_global: bool, random: np.random.Generator) -> Problem:
     """One batch, whose gradients are all taken before any update: a step at rate 1 shows them."""
     start = random_parameters(random)
     examples, idf = random_examples(random, with_global), random.uniform(0.2, 3, WORDS)
-    moved = {name: values.copy() for name, values in start.items()}
-    step(moved, examples, idf, 1.0)
+    updated = {name: values.copy() for name, values in start.items()}
+    step(updated, examples, idf, 1.0)
     used = [name for name in start if with_global or not name.startswith("global")]
-    gradient = {name: as_point(start)[name] - moved[name] for name in used}
+    gradient = {name: as_point(start)[name] - updated[name] for name in used}
     parameters = {name: start[name] for name in used}
 
     def loss(point: Point) -> float:

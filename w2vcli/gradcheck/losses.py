@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from w2vcli.errors import UsageError
 from w2vcli.gradcheck import classifiers, glove, huang, textbook, word2vec
-from w2vcli.gradcheck.check import Comparison, Problem, compare
+from w2vcli.gradcheck.check import Problem
 
 LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
     "skipgram": partial(word2vec.negative_sampling, "skipgram", False),
@@ -26,10 +25,3 @@ LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
     "sentiment-deep": partial(classifiers.cross_entropy, 1, 1, 2),
     "ner": partial(classifiers.cross_entropy, 3, 0, 1),
 }
-
-
-def check_losses(names: list[str], seed: int) -> dict[str, list[Comparison]]:
-    """With no names, all of them."""
-    if unknown := [name for name in names if name not in LOSSES]:
-        raise UsageError(f"There is no loss {unknown[0]!r}. Choose from {', '.join(LOSSES)}.")
-    return {name: compare(LOSSES[name](np.random.default_rng(seed))) for name in names or LOSSES}

@@ -1,16 +1,20 @@
 """Public corpora, benchmarks and vectors, fetched once into the user's cache."""
 
 import logging
+import os
 import shutil
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.atomic import replacing
-from w2vcli.report import progress
+from w2vcli.io.opening import Source
+from w2vcli.report import note, progress
+from w2vcli.settings import entry_point
 
 MAX_BYTES = 1 << 30
 TIMEOUT_SECONDS = 30
@@ -70,22 +74,37 @@ DATASETS = {
 }
 
 
-def find_dataset(name: str) -> Dataset:
-    if name.lower() not in DATASETS:
+@dataclass(frozen=True)
+class Download:
+    """It serves as a path: of a file, or of the folder of a set with several."""
+
+    name: str
+    path: Path
+    dataset: Dataset = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "path": str(self.path)} | vars(self.dataset)
+
+
+@entry_point
+def download(name: str, *, cache: Source | None = None, progress: bool = False) -> Download:
+    """Fetch one of `DATASETS`, unless the cache folder holds it already."""
+    if not (dataset := DATASETS.get(name.lower())):
         raise UsageError(f"There is no download {name!r}. Choose from {', '.join(DATASETS)}.")
-    return DATASETS[name.lower()]
-
-
-def download(name: str, cache: Path | None = None) -> Path:
-    """The path to give other commands: a file, or the folder of a set with several."""
-    dataset = find_dataset(name)
-    folder = (cache or user_cache_path("w2v") / "data").expanduser().resolve() / name.lower()
+    note(f"{name}, {dataset.description}. Credit: {dataset.credit}. Licence: {dataset.licence}.")
+    cache = cache or os.environ.get("W2V_CACHE") or user_cache_path("w2v") / "data"
+    folder = Path(cache).expanduser().resolve() / name.lower()
     fetched = _fetch(dataset, folder)
     if not dataset.members:
-        return fetched
+        return Download(name, fetched, dataset)
     with zipfile.ZipFile(fetched) as archive:
         files = [_unpack(archive, member, folder) for member in dataset.members]
-    return files[0] if len(files) == 1 else files[0].parent
+    return Download(name, files[0] if len(files) == 1 else files[0].parent, dataset)
 
 
 def _fetch(dataset: Dataset, folder: Path) -> Path:

@@ -37,23 +37,27 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
 
 
 @contextmanager
-def drawing(path: Source, texts: Iterable[str], inches: tuple[float, float]) -> Iterator["Figure"]:
-    """Yield a figure whose fonts can show `texts` (each from `label`), then save it."""
+def drawing(
+    path: Source | None, texts: Iterable[str], inches: tuple[float, float]
+) -> Iterator["Figure"]:
+    """Yield a figure whose fonts can show `texts` (each from `label`), then save it to any path."""
     from matplotlib import style
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     from w2vcli.plots.fonts import families_for
 
-    kind = _format_of(path)
+    kind = "png" if path is None else _format_of(path)
     fonts = {"font.family": families_for(texts, viewer_has_fonts=kind == "svg")}
     with style.context(["default", _STYLE | fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(inches, layout="constrained")
         FigureCanvasAgg(figure)  # so that text can be measured before it is saved
         yield figure
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=kind, metadata={"Date": None} if kind == "svg" else None)
+        if path is not None:
+            metadata = {"Date": None} if kind == "svg" else None
+            with replacing(path) as scratch:
+                figure.savefig(scratch, format=kind, metadata=metadata)
 
 
 def _format_of(path: Source) -> str:

@@ -1,13 +1,17 @@
 """Loss curves."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.plots.figure import drawing, label
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def draw_losses(curves: Mapping[str, Sequence[float]], path: Source) -> None:
+
+def draw_losses(curves: Mapping[str, Sequence[float]], path: Source | None) -> "Figure":
     """A line for each named model: its mean loss per example in each epoch."""
     from matplotlib.ticker import MaxNLocator
 
@@ -27,3 +31,4 @@ def draw_losses(curves: Mapping[str, Sequence[float]], path: Source) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set(xlabel="Epoch", ylabel="Mean loss per example", title="Training loss")
         axes.grid(axis="y", alpha=0.3)
+    return figure

@@ -27,8 +27,8 @@ _COLOURS = ["#1f5fa8", "#c2491d", "#22793a", "#7d44a5", "#a3265f", "#0f7c85", "#
 
 
 def draw_word_map(
-    selection: Selection, path: Source, method: Projection | None = None, seed: int = DEFAULT_SEED
-) -> None:
+    selection: Selection, path: Source | None, method: Projection | None, seed: int
+) -> "Figure":
     points, caption = _project(selection, method, seed)
     words = [label(term.word) for term in selection.terms]
     title = label(selection.title, longest=70)
@@ -42,6 +42,7 @@ def draw_word_map(
         shafts = _draw_arrows(axes, points, selection)
         texts = _write_words(axes, words, colours, selection.bold)
         _move_beside(texts, points, axes, canvas, shafts)
+    return figure
 
 
 def _project(selection: Selection, method: Projection | None, seed: int) -> tuple[Points, str]:

@@ -8,8 +8,8 @@ from w2v_kernels.senses import kmeans
 from w2v_kernels.simd.dense import ROWS
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, unit_rows
+from w2vcli.senses.settings import LEAST_SUPPORT
 
-LEAST_SUPPORT = 20  # sampled contexts behind a sense
 LEAST_USES = 80  # a rarer word has too few contexts to tell its senses from chance
 MOST_SENSES = 12
 ROUNDS = 10
@@ -77,7 +77,7 @@ def supported_senses(
         centres = np.vstack([centres, unit_rows(sums[~specific].sum(axis=0))])
     if len(centres) < 2:
         return None
-    # No more k-means: a rare sense would drift off towards the stray contexts that it now takes in.
+    # No more k-means: the pooled contexts would shift a rare sense's centre.
     return _without_empty(Clusters(centres, (contexts @ centres.T).argmax(axis=1)))
 
 

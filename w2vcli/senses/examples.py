@@ -6,22 +6,33 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.arrays import Floats, Ids
+from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.opening import Source
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.text import SharedText, read_shared_text
+from w2vcli.settings import entry_point
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.lookup import find_term
 from w2vcli.vectors.vectors import Vectors
 
 _REACH = 7  # words on each side
 
 
+@entry_point
 def with_examples(
-    vectors: Vectors, corpus: Sequence[Source], encoding: str | None = None
+    vectors: VectorsSource,
+    corpus: Source | Sequence[Source],
+    *,
+    words: Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Vectors:
-    """The vectors with examples from this corpus, in place of any that they had."""
+    """The vectors with examples from this corpus only: for the senses of `words`, or for all."""
+    vectors = as_vectors(vectors)
     inventory = inventory_of(vectors)
+    rows = [t.row for word in words or () if (t := find_term(vectors, word)) and t.row is not None]
+    owners = np.where(words is None or np.isin(inventory.owners, rows), inventory.owners, -1)
     text = read_shared_text(corpus, vectors, inventory.space, encoding)
-    examples = find_examples(text, inventory.owners, inventory.centres)
+    examples = find_examples(text, owners, inventory.centres)
     return replace(vectors, senses=replace(inventory, examples=examples))
 
 

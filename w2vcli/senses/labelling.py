@@ -13,6 +13,7 @@ from w2vcli.text.tokenizer import PHRASE_JOINER, Token
 from w2vcli.vectors.inventory import sense_label
 from w2vcli.vectors.vectors import Vectors
 
+_LINE = re.compile("[^\r\n]+")
 _IN_LABEL = re.compile(r"(?<=\w)#[0-9]")
 _REMEMBERED = 200_000  # spellings
 
@@ -33,23 +34,25 @@ class Labeller:
         self._vectors, self._inventory = vectors, inventory_of(vectors)
         self._find = lru_cache(_REMEMBERED)(self._entry)
 
-    def uses(self, lines: Sequence[str]) -> list[list[Use]]:
-        """For each line, its ambiguous words with their senses."""
+    def uses(self, texts: Sequence[str]) -> list[list[Use]]:
+        """For each text, its ambiguous words with their senses."""
         rows: list[int] = []
         ambiguous = []
-        for number, line in enumerate(lines):
-            for token in self._vectors.tokens(line):
-                if entry := self._find(token.word):
-                    if len(entry.centres) and not _in_label(line, token):
-                        ambiguous.append((number, token, entry, len(rows)))
-                    rows.append(entry.row)
-            rows.append(LINE_END)
+        for number, text in enumerate(texts):
+            for line in _LINE.finditer(text):
+                for token in self._vectors.tokens(line[0]):
+                    if entry := self._find(token.word):
+                        if len(entry.centres) and not _in_label(line[0], token):
+                            span = line.start() + token.start, line.start() + token.stop
+                            ambiguous.append((number, span, entry, len(rows)))
+                        rows.append(entry.row)
+                rows.append(LINE_END)
         positions = np.array([position for *_, position in ambiguous], np.int64)
-        contexts = contexts_at(self._vectors, np.array(rows), positions)
-        uses: list[list[Use]] = [[] for _ in lines]
-        for (number, token, entry, _), context in zip(ambiguous, contexts, strict=True):
+        contexts = contexts_at(self._vectors, np.array(rows, np.int64), positions)
+        uses: list[list[Use]] = [[] for _ in texts]
+        for (number, span, entry, _), context in zip(ambiguous, contexts, strict=True):
             sense = int((entry.centres @ context).argmax()) if np.count_nonzero(context) else None
-            uses[number].append(Use(Token(entry.word, token.start, token.stop), sense))
+            uses[number].append(Use(Token(entry.word, *span), sense))
         return uses
 
     def _entry(self, word: str) -> _Entry | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 
 import numpy as np
 
@@ -15,15 +16,17 @@ from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.report import note
+from w2vcli.senses.settings import SAMPLE
 from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace
 from w2vcli.vectors.vectors import Vectors
 
-SAMPLE = 2_000  # contexts of a word, at most
 _POSITIONS_AT_ONCE = 20_000_000
 LEAST_COVERAGE = 0.5  # of the corpus's running words
-_MOST_STRETCH = 2.5  # in whitening; more would drown a corpus with a few topics in its noise
+_MAX_SCALE = (
+    2.5  # of an axis in whitening; more would amplify the noise of a corpus with few topics
+)
 
 
 @dataclass(frozen=True)
@@ -59,13 +62,14 @@ class SharedText:
 
 
 def read_shared_text(
-    source: Sequence[Source] | Texts,
+    source: Source | Sequence[Source] | Texts,
     vectors: Vectors,
     space: ContextSpace | int,
     encoding: str | None,
 ) -> SharedText:
     """`space` is a context space, or the window of one to fit to this text."""
     tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
+    source = [source] if isinstance(source, str | PathLike) else source
     read = read_corpus(source, CorpusConfig(encoding=encoding, min_count=1), tokenizer)
     found = np.array([-1 if (row := vectors.find(w)) is None else row for w in read.vocabulary])
     _check_coverage(read, found >= 0)
@@ -102,7 +106,7 @@ def _keep_shared(read: Corpus, found: Longs, vectors: Vectors) -> tuple[Corpus, 
 
 
 def context_space(matrix: Floats, rows: Ids, counts: Longs, window: int) -> ContextSpace:
-    """Weigh words by idf, and take out what all contexts share: their mean, and the long axes."""
+    """Weight words by idf, subtract their weighted mean, and whiten them."""
     # With each token as a document, idf needs no document boundaries. It also separated
     # pseudo-words better than idf over articles.
     idf = np.full(len(matrix), np.log(counts.sum() + 1), np.float32)
@@ -115,5 +119,5 @@ def context_space(matrix: Floats, rows: Ids, counts: Longs, window: int) -> Cont
     units *= np.sqrt(mass)[:, None]
     variances, axes = np.linalg.eigh(units.T @ units)
     spreads = np.sqrt(np.maximum(variances, 0) / max(variances.mean(), 1e-12))
-    whitening = axes / np.clip(spreads, 1 / _MOST_STRETCH, _MOST_STRETCH)
+    whitening = axes / np.clip(spreads, 1 / _MAX_SCALE, _MAX_SCALE)
     return ContextSpace(window, idf, mean, whitening.astype(np.float32))

@@ -1,75 +1,119 @@
 """`train-senses`: cluster each word's contexts, relabel the corpus, and train again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from w2v_kernels.senses.contexts import relabel
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
-from w2vcli.corpus import Corpus, Texts
+from w2vcli.corpus import Corpus, Texts, corpus_files
 from w2vcli.corpus.corpus import spans
+from w2vcli.errors import UsageError
+from w2vcli.formats.export import check_export, choose_format, export
+from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.senses import without_sense_rows
-from w2vcli.io.opening import Source
+from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.machine import usable_cores
 from w2vcli.report import note, progress
 from w2vcli.senses.examples import find_examples
-from w2vcli.senses.induction import SenseConfig, WordClusters, induce
+from w2vcli.senses.induction import WordClusters, induce
+from w2vcli.senses.settings import SenseSettings
 from w2vcli.senses.text import SharedText, read_shared_text
 from w2vcli.senses.threads import in_threads
+from w2vcli.settings import check, entry_point
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.train.word2vec import fitting as word2vec
 from w2vcli.train.word2vec import recipe
 from w2vcli.vectors.inventory import Inventory
-from w2vcli.vectors.vectors import Model
+from w2vcli.vectors.vectors import Model, Vectors
 
 LEARNED_WEIGHT = CONTEXT_WEIGHT = 0.5
 _RELABEL_STEP = 100_000  # ids
 _RIDGE = 1e-3
 
 
+@entry_point
 def train_senses(
-    source: Sequence[Source] | Texts,
-    base: Model,
-    config: SenseConfig | None = None,
+    corpus: Source | Sequence[Source] | None = None,
+    *,
+    vectors: VectorsSource,
+    texts: Iterable[str] | None = None,
+    output: Source | None = None,
+    senses: int | None = None,
+    window: int = SenseSettings.window,
+    examples: bool = False,
+    threads: int | None = None,
+    seed: int = SenseSettings.seed,
     encoding: str | None = None,
+    force: bool = False,
+    progress: bool = False,
 ) -> Model:
-    """The base model with senses. Its word vectors stay exactly as they are."""
-    config, vectors = config or SenseConfig(), base.vectors
+    """The model with senses, from files or from `texts`. Its word vectors stay as they are."""
+    threads = usable_cores() if threads is None else threads
+    settings = SenseSettings(
+        senses=senses, window=window, examples=examples, threads=threads, seed=seed
+    )
+    if (corpus is None) == (texts is None):
+        raise UsageError("Give either `corpus` or `texts`.")
+    files = corpus_files([corpus] if isinstance(corpus, str | PathLike) else corpus or [])
+    check_one_stream(*(inputs := paths_among(*files, vectors)))
+    if output is not None:
+        kind = choose_format(output, otherwise="w2v")
+        check_export(Path(output), kind, inputs, force)
+    source = files if texts is None else Texts(check("texts", text, str) for text in texts)
+    base = as_model(vectors)
+    model = replace(base, vectors=_with_senses(base.vectors, source, settings, encoding))
+    if output is not None:
+        export(model, output, kind)
+        if not is_standard_stream(output):
+            note(f"Saved {output}.")
+    return model
+
+
+def _with_senses(
+    vectors: Vectors,
+    source: Sequence[Source] | Texts,
+    settings: SenseSettings,
+    encoding: str | None,
+) -> Vectors:
     if vectors.tokenizer is None:
         vectors = without_sense_rows(vectors)
-    text = read_shared_text(source, vectors, config.window, encoding)
-    found = induce(text, config)
+    text = read_shared_text(source, vectors, settings.window, encoding)
+    found = induce(text, settings)
     if found:
         senses = sum(len(word.shares) for word in found)
         note(f"Found {senses:,} senses of {len(found):,} words; the others keep one.")
     else:
         note("No word's contexts support several senses. Add text, or ask for some with `senses`.")
-    inventory = _inventory(text, found, vectors.matrix, config)
+    inventory = _inventory(text, found, vectors.matrix, settings)
     # Foreign vectors have no tokenizer, and need one if their Chinese is to be cut as here.
     if text.corpus.tokenizer.segment_chinese:
         vectors = replace(vectors, tokenizer=text.corpus.tokenizer)
-    return replace(base, vectors=replace(vectors, senses=inventory))
+    return replace(vectors, senses=inventory)
 
 
 def _inventory(
-    text: SharedText, found: list[WordClusters], matrix: Floats, config: SenseConfig
+    text: SharedText, found: list[WordClusters], matrix: Floats, settings: SenseSettings
 ) -> Inventory:
-    """A sense is its word, moved by what was learned of it and towards its contexts."""
+    """sense = unit(unit(word) + learned offset / 2 + unit(centre, unwhitened) / 2) × |word|"""
     owners = np.array([word.word for word in found for _ in word.shares], np.int32)
     centres = np.concatenate([text.table[:0], *(word.centres for word in found)])
     shares = np.array([share for word in found for share in word.shares], np.float32)
     examples = Vocabulary([""] * len(owners))
-    if config.examples:
+    if settings.examples:
         examples = find_examples(text, text.rows[owners], centres)
     base = matrix[text.rows]
     senses, offsets = base[owners], np.zeros(1, np.float32)
     if found:
-        learned = _train_again(_relabelled(text, owners, centres, config.threads), config)
+        learned = _train_again(_relabelled(text, owners, centres, settings.threads), settings)
         offsets = learned_offsets(base, text.corpus.counts, learned, owners, shares)
     centres = centres[:, : matrix.shape[1]]
     topics = unit_rows(centres @ np.linalg.inv(text.space.whitening))
-    moved = unit_rows(unit_rows(senses) + LEARNED_WEIGHT * offsets + CONTEXT_WEIGHT * topics)
-    senses = moved * np.linalg.norm(senses, axis=1, keepdims=True)
+    units = unit_rows(unit_rows(senses) + LEARNED_WEIGHT * offsets + CONTEXT_WEIGHT * topics)
+    senses = units * np.linalg.norm(senses, axis=1, keepdims=True)
     return Inventory(text.rows[owners], senses, centres, shares, examples, text.space)
 
 
@@ -94,11 +138,9 @@ def _relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) ->
     return replace(corpus, vocabulary=Vocabulary(map(str, range(len(counts)))), counts=counts)
 
 
-def _train_again(corpus: Corpus, config: SenseConfig) -> Floats:
+def _train_again(corpus: Corpus, settings: SenseSettings) -> Floats:
     """The default recipe, less its subwords: a word's senses would share them all."""
-    again = recipe.RecipeConfig(
-        dim=config.dim, threads=config.threads, seed=config.seed, subwords=False
-    )
+    again = recipe.RecipeConfig(threads=settings.threads, seed=settings.seed, subwords=False)
     return word2vec.fit(corpus, replace(again, **recipe.recipe_defaults(corpus))).vectors.matrix
 
 

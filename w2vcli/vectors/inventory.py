@@ -56,6 +56,9 @@ class Inventory:
         words = len(np.unique(self.owners))
         return {"words": words, "senses": len(self.owners), "window": self.space.window}
 
+    def __repr__(self) -> str:
+        return "Inventory({senses:,} senses of {words:,} words)".format(**self.figures())
+
     def first(self, words: int) -> "Inventory":
         size = self.of(words).start
         return Inventory(
