@@ -60,3 +60,8 @@ def test_importing_the_api_loads_nothing_heavy():
     script = "import sys, w2vcli.api; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numba", "scipy", "sklearn", "matplotlib", "typer"} & set(loaded)
+
+
+def test_a_function_does_not_hide_the_package_of_its_name():
+    assert callable(api.senses) and "senses" in dir(api) and not hasattr(api, "nonsense")
+    assert sys.modules["w2vcli"].senses is sys.modules["w2vcli.senses"]
