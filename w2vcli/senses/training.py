@@ -12,7 +12,7 @@ from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus import Corpus, Texts, corpus_files
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import UsageError
-from w2vcli.formats.export import check_export, choose_format, export
+from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.senses import without_sense_rows
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
@@ -67,7 +67,7 @@ def train_senses(
     base = as_model(vectors)
     model = replace(base, vectors=_with_senses(base.vectors, source, settings, encoding))
     if output is not None:
-        export(model, output, kind)
+        save(model, output, kind)
         if not is_standard_stream(output):
             note(f"Saved {output}.")
     return model
