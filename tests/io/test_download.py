@@ -24,8 +24,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests += 1
-        self.send_response(server.status)
-        self.send_header("Content-Length", str(len(server.body) + server.missing))
+        faulty = server.requests <= server.faults
+        self.send_response(server.status if faulty else 200)
+        self.send_header("Content-Length", str(len(server.body) + faulty * server.missing))
         self.end_headers()
         self.wfile.write(server.body)
 
@@ -37,10 +38,11 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     for name in REAL:
         monkeypatch.delitem(DATASETS, name)
+    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("W2V_CACHE", "cache")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.status, running.missing, running.requests = 200, 0, 0
+        running.status, running.missing, running.requests, running.faults = 200, 0, 0, 99
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         offer(running, BODY)
         yield running
@@ -131,3 +133,34 @@ def test_the_librarys_result_is_a_path_in_the_same_cache(w2v):
     fetched = api.download("sample")
     assert Path(fetched).read_bytes() == BODY
     assert fetched.to_json()["path"] == w2v("download", "sample").out.strip()
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "requests"),
+    [
+        ({"missing": 99, "faults": 2}, 0, 3),
+        ({"status": 503, "faults": 1}, 0, 2),
+        ({"status": 503}, 1, 3),
+        ({"status": 404}, 1, 1),
+        ({"body": b"<html>"}, 1, 1),
+    ],
+)
+def test_only_a_transient_failure_is_tried_again(w2v, server, fault, code, requests):
+    vars(server).update(fault)
+    run = w2v("download", "sample")
+    assert (run.code, server.requests) == (code, requests)
+    assert ("checksum" in run.err) == ("body" in fault)
+
+
+def test_a_malformed_proxy_is_not_blamed_on_the_checksum(w2v, monkeypatch):
+    def refuse(*_, **__):
+        raise ValueError("label empty or too long")
+
+    monkeypatch.setattr("requests.get", refuse)
+    run = w2v("download", "sample")
+    assert run.fails_with("Check the network") and "wrong checksum" not in run.err
+
+
+def test_the_file_has_ordinary_permissions():
+    Path("ordinary").touch()
+    assert api.download("sample").path.stat().st_mode == Path("ordinary").stat().st_mode

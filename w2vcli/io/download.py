@@ -1,8 +1,9 @@
 """Public corpora, benchmarks and vectors, fetched once into the user's cache."""
 
-import logging
+import hashlib
 import os
 import shutil
+import time
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,7 @@ from w2vcli.settings import entry_point
 
 MAX_BYTES = 1 << 30
 TIMEOUT_SECONDS = 30
+RETRY_SECONDS = (1, 4)  # the wait before each further attempt
 
 
 @dataclass(frozen=True)
@@ -107,52 +109,69 @@ def download(name: str, *, cache: Source | None = None, progress: bool = False) 
     return Download(name, files[0] if len(files) == 1 else files[0].parent, dataset)
 
 
-def _fetch(dataset: Dataset, folder: Path) -> Path:
-    """Pooch checks a cached file each time, and keeps a new one only if its checksum is right."""
-    import pooch
-    import requests
+class _Failure(Exception):
+    def __init__(self, message: str, transient: bool = False) -> None:
+        super().__init__(message)
+        self.transient = transient  # another attempt may succeed
 
-    pooch.get_logger().setLevel(logging.ERROR)
+
+def _fetch(dataset: Dataset, folder: Path) -> Path:
+    """A cached file is checked each time, and a new one is kept only if its checksum is right."""
     file = folder / PurePosixPath(dataset.url).name
-    by_hand = f"Try again, or save {dataset.url} as {file} yourself."
+    if file.is_file() and _is_intact(file, dataset):
+        return file
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        pooch.retrieve(dataset.url, dataset.checksum, file.name, folder, downloader=_transfer)
-    except requests.HTTPError as error:
-        raise W2vError(f"The server refused: {error}. {by_hand}") from error
-    except requests.exceptions.ChunkedEncodingError as error:
-        raise W2vError(f"The transfer was cut short. {by_hand}") from error
-    except requests.RequestException as error:
-        raise W2vError(
-            f"No answer from the server ({type(error).__name__}). Check the network, and "
-            f"HTTPS_PROXY if you need one. {by_hand}"
-        ) from error
     except OSError as error:
         raise W2vError(f"Cannot write in {folder}: {error.strerror}. Change `cache`.") from error
-    except ValueError as error:
-        raise W2vError(
-            f"The download has the wrong checksum and was discarded: it was damaged on the way, "
-            f"or has changed at its source. {by_hand}"
-        ) from error
-    return file
+    waits = list(RETRY_SECONDS)
+    while True:
+        try:
+            with replacing(file) as scratch:
+                _transfer(dataset, scratch)
+            return file
+        except _Failure as failure:
+            if not (failure.transient and waits):
+                by_hand = f"Try again, or save {dataset.url} as {file} yourself."
+                raise W2vError(f"{failure} {by_hand}") from failure
+            note(f"{failure} Trying again in {waits[0]} s.")
+            time.sleep(waits.pop(0))
 
 
-def _transfer(url: str, scratch: str, _pooch: object) -> None:
-    """In place of Pooch's downloader, whose progress bar is not ours."""
+def _transfer(dataset: Dataset, scratch: Path) -> None:
     import requests
 
-    with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        response.raise_for_status()
-        size = int(response.headers.get("Content-Length", 0)) or None
-        with Path(scratch).open("wb") as file, progress("Downloading", size, "bytes") as advance:
-            for block in response.iter_content(1 << 16):
-                advance(file.write(block))
-                if file.tell() > MAX_BYTES:
-                    raise W2vError(f"{url} sends far more than the file that is expected there.")
+    try:
+        with requests.get(dataset.url, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            if (status := response.status_code) >= 400:
+                message = f"The server refused: {status} {response.reason}."
+                raise _Failure(message, transient=status >= 500 or status == 429)
+            size = int(response.headers.get("Content-Length", 0)) or None
+            with scratch.open("wb") as file, progress("Downloading", size, "bytes") as advance:
+                for block in response.iter_content(1 << 16):
+                    advance(file.write(block))
+                    if file.tell() > MAX_BYTES:
+                        raise _Failure("The server sends far more than the expected file.")
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise _Failure("The transfer was cut short.", transient=True) from error
+    except (requests.RequestException, ValueError) as error:  # ValueError: a malformed proxy name
+        advice = "Check the network, and HTTPS_PROXY if you need one."
+        message = f"No answer from the server ({type(error).__name__}). {advice}"
+        raise _Failure(message, transient=True) from error
+    if not _is_intact(scratch, dataset):
+        raise _Failure(
+            "The download has the wrong checksum and was discarded: it was damaged on the way, or "
+            "has changed at its source."
+        )
+
+
+def _is_intact(path: Path, dataset: Dataset) -> bool:
+    algorithm, digest = dataset.checksum.split(":")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest() == digest
 
 
 def _unpack(archive: zipfile.ZipFile, member: str, folder: Path) -> Path:
-    """Not Pooch's Unzip, which would later take a half-written file for a whole one."""
     target = folder / member
     if not target.exists() or target.stat().st_size != archive.getinfo(member).file_size:
         target.parent.mkdir(exist_ok=True)
