@@ -17,13 +17,19 @@ from w2vcli.errors import W2vError
         ({"cpu.max": "150000 100000"}, 2),
         ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
+        ({"job/cpu.max": "300000 100000", "job/step/cpu.max": "max 100000"}, 3),
+        ({"cpu.max": "400000 100000", "job/step/cpu.max": "100000 100000"}, 1),
+        ({"other/cpu.max": "100000 100000"}, 6),
+        ({"cpu/old/cpu.cfs_quota_us": "200000", "cpu/old/cpu.cfs_period_us": "100000"}, 2),
     ],
 )
 def test_cores_follow_affinity_and_the_containers_quota(files, cores, monkeypatch):
     monkeypatch.setattr(machine, "CGROUP", Path())
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
-    Path("cpu").mkdir()
+    monkeypatch.setattr(machine, "OWN_GROUPS", Path("groups"))
+    Path("groups").write_text("3:cpuset:/other\n2:cpu,cpuacct:/old\n0::/job/step\n")
     for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
     assert machine.usable_cores() == cores
 

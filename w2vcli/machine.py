@@ -2,17 +2,20 @@
 
 import math
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from w2vcli.errors import W2vError
 
 CGROUP = Path("/sys/fs/cgroup")
+OWN_GROUPS = Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = _limits("cpu.max") or _limits("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
-    return min(cores or 1, math.ceil(quota[0] / quota[1])) if quota else cores or 1
+    quotas = _limits("cpu.max") + _limits("cpu.cfs_quota_us", "cpu.cfs_period_us", v1="cpu")
+    return min([cores or 1, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def require_memory(size: float, purpose: str, mend: str) -> None:
@@ -28,17 +31,24 @@ def _free_memory() -> int:
     import psutil
 
     free: int = psutil.virtual_memory().available
-    if limit := _limits("memory.max") or _limits("memory/memory.limit_in_bytes"):
+    for (limit,) in _limits("memory.max") + _limits("memory.limit_in_bytes", v1="memory"):
         own = psutil.Process().memory_info()
         held = own.rss - own.shared  # pages of mapped files can be dropped to make room
-        free = min(free, max(limit[0] - held, 0))
+        free = min(free, max(limit - held, 0))
     return free
 
 
-def _limits(*files: str) -> list[int]:
-    """The numbers in those cgroup files; none if one is missing or says that there is no limit."""
-    try:
-        numbers = [int(field) for file in files for field in (CGROUP / file).read_text().split()]
-    except (OSError, ValueError):
-        return []
-    return numbers if all(number > 0 for number in numbers) else []
+def _limits(*files: str, v1: str = "") -> list[list[int]]:
+    """The numbers in those files, for this process's cgroup and each above it that sets a limit.
+
+    `v1` names a controller of cgroup version 1. Joblib and loky read only the root group, and so
+    miss the quotas of Slurm and systemd.
+    """
+    groups = OWN_GROUPS.read_text() if OWN_GROUPS.exists() else ""
+    own = re.search(rf"^\d+:(?:\w+,)*{v1}(?:,\w+)*:/(.*)", groups, re.MULTILINE)
+    group, limits = Path(own[1] if own else ""), []
+    for folder in (group, *group.parents):
+        with suppress(OSError, ValueError):  # no such file, or `max`
+            text = " ".join((CGROUP / v1 / folder / file).read_text() for file in files)
+            limits.append([int(field) for field in text.split()])
+    return [numbers for numbers in limits if min(numbers, default=0) > 0]
