@@ -24,7 +24,7 @@ from w2vcli.cli.options import (
     top,
 )
 from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
-from w2vcli.cli.standard_input import Answer, answer_lines
+from w2vcli.cli.standard_input import Answer, answer_lines, print_answers
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
 from w2vcli.io.opening import check_one_stream, is_standard_stream
@@ -114,7 +114,7 @@ def senses(
         return Answer(word, [sense.row() for sense in found.senses], found.to_json())
 
     if not words:
-        answer_lines(ask, iter, "bank", encoding, as_json)
+        print_answers(answer_lines(ask, "bank", encoding), as_json)
     elif as_json:
         documents = [ask(word).document for word in words]
         print_json(documents[0] if len(words) == 1 else documents)

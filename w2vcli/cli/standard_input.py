@@ -1,7 +1,8 @@
 """Queries that arrive on standard input, one a line."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import typer
 
@@ -11,8 +12,6 @@ from w2vcli.errors import W2vError
 from w2vcli.io.lines import arriving_lines
 from w2vcli.queries.results import Unanswered
 
-Asked = TypeVar("Asked")
-
 
 class Answer(NamedTuple):
     query: str
@@ -21,33 +20,16 @@ class Answer(NamedTuple):
 
 
 def answer_lines(
-    read: Callable[[str], Asked | None],
-    answer: Callable[[list[Asked]], Iterable[Answer]],
-    example: str,
-    encoding: str | None,
-    as_json: bool,
-) -> None:
-    """Lines that arrive together are answered together. One that `read` refuses is reported."""
-    documents, number, failed = [], 0, False
-    for lines in arriving_lines("-", encoding, f"one query a line, such as `{example}`"):
-        batch = []
-        for line in lines:
-            number += 1
-            try:
-                if (text := line.strip(" \t")) and (asked := read(text)):
-                    batch.append(asked)
-            except W2vError as error:
-                failed = True
-                say(f"error: standard input, line {number}: {error}")
-        for query, rows, document in answer(batch):
-            if as_json:
-                documents.append(document)
-            else:
-                print_lines((query, *row) for row in rows)
-    if as_json:
-        print_json(documents)
-    if failed:
-        raise typer.Exit(1)
+    ask: Callable[[str], Answer], example: str, encoding: str | None
+) -> Iterator[Answer | Unanswered]:
+    """For queries that gain nothing from being answered together."""
+    batches = arriving_lines("-", encoding, f"one query a line, such as `{example}`")
+    for number, line in enumerate(chain.from_iterable(batches), 1):
+        try:
+            if text := line.strip(" \t"):
+                yield ask(text)
+        except W2vError as error:
+            yield Unanswered(number, error)
 
 
 def print_answers(answers: Iterable[Answer | Unanswered], as_json: bool) -> None:

@@ -17,7 +17,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.senses.settings import SAMPLE
-from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.tokenizer import FOREIGN
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace
 from w2vcli.vectors.vectors import Vectors
@@ -68,7 +68,7 @@ def read_shared_text(
     encoding: str | None,
 ) -> SharedText:
     """`space` is a context space, or the window of one to fit to this text."""
-    tokenizer = vectors.tokenizer or Tokenizer(keep_case=True)
+    tokenizer = vectors.tokenizer or FOREIGN
     source = [source] if isinstance(source, str | PathLike) else source
     read = read_corpus(source, CorpusConfig(encoding=encoding, min_count=1), tokenizer)
     found = np.array([-1 if (row := vectors.find(w)) is None else row for w in read.vocabulary])
