@@ -187,3 +187,9 @@ def test_wrong_arguments_are_refused_before_any_file_is_opened(call):
     with pytest.raises(api.UsageError):
         call("absent.w2v")
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("gap", [" ", "\t", ", ", ";", "\xa0", "\u3000"])
+def test_a_lines_words_may_be_parted_in_many_ways(gap):
+    [answer] = api.answer_queries(vectors_of(ROYALS), "similarity", [f"king{gap}man"])
+    assert answer.asked.query == ["king", "man"]

@@ -155,7 +155,8 @@ class _Asking:
         if len(words) > 1 and not wanted and vectors.find(line) is not None:
             return [line]
         if len(words) != (wanted or len(words)) and "\t" not in line:
-            words = max(line.split(","), line.split(";"), words, key=len)  # from a spreadsheet
+            # As a spreadsheet or a web page parts them.
+            words = max(*map(line.split, ",;\xa0"), words, key=len)
         return [word.strip(" ") for word in words if word.strip(" ")]
 
     def _read(self, vectors: Vectors, words: Sequence[Word]) -> tuple[Asked, Query]:
