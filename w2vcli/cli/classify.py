@@ -1,6 +1,6 @@
 """`sentiment` and `ner`: train on labelled data, and score the result."""
 
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -78,9 +78,7 @@ def sentiment(
         model_option(
             min=1,
             max=4,
-            show_default=", ".join(
-                f"{length} if {kind}" for kind, length in DEFAULT_NGRAMS.items()
-            ),
+            show_default=", ".join(f"{n} if {kind}" for kind, n in DEFAULT_NGRAMS.items()),
             help="Fine-tuning also learns word n-grams up to this length.",
         ),
     ] = ClassifierSettings.ngrams,
@@ -95,6 +93,7 @@ def sentiment(
     quiet: Quiet = False,
 ) -> None:
     """Train a classifier of texts, for sentiment or any other labels, and score it."""
+    settings = ClassifierSettings.pick(locals())
     report = api.train_classifier(
         *data,
         vectors=vectors,
@@ -105,11 +104,7 @@ def sentiment(
         encoding=encoding,
         output=output,
         plot=plot,
-        classifier=classifier,
-        fine_tune=fine_tune,
-        binary=binary,
-        ngrams=ngrams,
-        seed=seed,
+        **asdict(settings),
     ).report
     assert report is not None
     if as_json:

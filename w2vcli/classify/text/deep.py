@@ -74,10 +74,9 @@ def fit_deep(data: EncodedSplit, linear: Sweep, settings: ClassifierSettings) ->
         return (trainer.scores(weights, data.dev) + linear.dev_scores) / 2
 
     def dev_loss(weights: Weights) -> float:
-        trials.append(
-            Trial(fine_tune, "epoch", len(trials) + 1, *data.evaluate(dev_scores(weights)))
-        )
-        return trials[-1].dev_loss
+        accuracy, loss = data.evaluate(dev_scores(weights))
+        trials.append(Trial(fine_tune, "epoch", len(trials) + 1, accuracy, loss))
+        return loss
 
     title = "Fine-tuning the network" if fine_tune else "Training the network"
     weights = trainer.train(_sampler(data, rng), dev_loss, title)

@@ -6,14 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import Annotated, Any
 
-from w2vcli.classify.data.examples import (
-    Dataset,
-    Example,
-    ReadOptions,
-    labels_of,
-    listing,
-    texts_of,
-)
+from w2vcli.classify.data.examples import Dataset, Example, ReadOptions, labels_of, listing
 from w2vcli.classify.data.labels import in_order, label_key, relabel, unify_spellings
 from w2vcli.classify.data.memory import label_text, load_dataset
 from w2vcli.classify.data.reading import files_in
@@ -53,16 +46,13 @@ def confusion_matrix(
 
     `pairs` may be a file of truth<TAB>prediction lines. `output` is a picture of the matrix.
     """
-    if (classifier is None) == (pairs is None) or (
-        classifier is None and (paths or texts is not None)
-    ):
+    has_data = bool(paths) or texts is not None
+    if has_data == (classifier is None) or has_data == (pairs is not None):
         raise UsageError("Give a classifier and labelled data, or `pairs` alone.")
     if output:
         check_picture(output, files_in([classifier, pairs, *paths]))
     if classifier is None:
-        found = _count_pairs(
-            _prediction_lines(pairs, encoding) if isinstance(pairs, str | PathLike) else pairs
-        )
+        found = _count_pairs(pairs, encoding)
     else:
         classifier = as_classifier(classifier)
         origin = classifier.origin
@@ -78,12 +68,11 @@ def confusion_matrix(
 
 
 def score(classifier: Classifier, examples: list[Example]) -> tuple[ConfusionMatrix, Coverage]:
-    found = classifier.predict(texts_of(examples))
+    found = classifier.predict(example.text for example in examples)
     truth = labels_of(examples)
     rows = zip(truth, found.labels, found.confidences, found.texts, strict=True)
-    mistakes = sorted(
-        (Mistake(*row) for row in rows if row[0] != row[1]), key=lambda m: -m.probability
-    )
+    mistakes = [Mistake(*row) for row in rows if row[0] != row[1]]
+    mistakes.sort(key=lambda mistake: -mistake.probability)
     return replace(ConfusionMatrix.of(truth, found.labels), mistakes=mistakes), found.coverage
 
 
@@ -148,7 +137,9 @@ def _prediction_lines(path: Source, encoding: str | None) -> list[list[str]]:
     return pairs
 
 
-def _count_pairs(pairs: Any) -> ConfusionMatrix:
+def _count_pairs(pairs: Any, encoding: str | None) -> ConfusionMatrix:
+    if isinstance(pairs, str | PathLike):
+        pairs = _prediction_lines(pairs, encoding)
     rows = [list(map(label_text, pair)) if isinstance(pair, tuple | list) else [] for pair in pairs]
     if not rows or not all(len(row) == 2 and all(row) for row in rows):
         raise UsageError("`pairs` must hold one or more pairs of a true and a predicted label.")

@@ -126,7 +126,7 @@ def _fit(data: EncodedSplit, settings: ClassifierSettings) -> list[Sweep]:
 
 def _reason(sweeps: list[Sweep], winner: Sweep, settings: ClassifierSettings) -> str:
     if settings.fine_tune != "auto":
-        return f"`fine_tune='{settings.fine_tune}'`"
+        return f"Fine-tuning was set to {settings.fine_tune}."
     frozen, tuned = (sweep.best for sweep in sweeps)
     verdict = (
         "Fine-tuned: it lowers" if winner.best is tuned else "Frozen: fine-tuning does not lower"
