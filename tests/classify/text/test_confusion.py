@@ -40,6 +40,11 @@ def test_pairs_on_standard_input(w2v):
     assert "Accuracy 66.7% on 3 rows" in run.err and "majority baseline 66.7%" in run.err
 
 
+def test_a_spreadsheets_quotes_are_no_part_of_a_label():
+    Path("pairs").write_text('"truth"\t"prediction"\n"a"\t"b"\nb\tb\n')
+    assert api.confusion_matrix(pairs="pairs").matrix == [[0, 1], [0, 1]]
+
+
 @pytest.mark.parametrize(("content", "message"), [("a\tb\na b\n", "line 2"), ("\n", "is empty")])
 def test_bad_pairs(content, message):
     Path("pairs").write_text(content)

@@ -1,5 +1,6 @@
 """Scoring a saved classifier on labelled data, or predictions that were made elsewhere."""
 
+import csv
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -121,7 +122,10 @@ def _prediction_lines(path: Source, encoding: str | None) -> list[list[str]]:
         lines = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
     pairs = []
     for number, line in lines:
-        cells = [cell.strip() for cell in line.split("\t")[:2]]
+        cells = [
+            cell.strip()
+            for cell in next(csv.reader([line[: csv.field_size_limit()]], delimiter="\t"))[:2]
+        ]
         if len(cells) < 2 or not all(cells):
             raise W2vError(
                 f"{name_of(path)}, line {number}: expected the true label, a tab and the "
