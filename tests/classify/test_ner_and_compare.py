@@ -44,7 +44,7 @@ def test_ner_refuses_too_little_text_and_foreign_text(w2v, vectors):
 @pytest.mark.parametrize("command", ["ner", "sentiment"])
 @pytest.mark.parametrize("flag", ["--dev", "--test"])
 def test_a_repeated_part_is_refused_and_not_dropped(w2v, command, flag):
-    run = w2v(command, "data", flag, "pos.txt", flag, "neg.txt")
+    run = w2v(command, "data", flag, "pos.txt", flag, "neg.txt", verbatim=True)
     assert run.fails_with(f"{flag} takes one value", code=2)
 
 
