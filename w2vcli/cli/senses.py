@@ -28,7 +28,7 @@ from w2vcli.cli.standard_input import Answer, answer_lines, print_answers
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
 from w2vcli.io.opening import check_one_stream, is_standard_stream
-from w2vcli.report import printable
+from w2vcli.report import note, printable
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.listing import DEFAULT_NEIGHBOURS
 from w2vcli.senses.settings import SenseSettings
@@ -101,7 +101,7 @@ def senses(
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Show each sense of a word, with its share of the uses, its neighbours and an example."""
+    """Show each sense of a word, with its share of the uses and its neighbours."""
     words = None if words == ["-"] else words
     check_one_stream(vectors, *corpus or [], *([] if words else ["-"]))
     loaded = load_model(vectors, scan=False).vectors
@@ -121,6 +121,8 @@ def senses(
     else:
         rows = [row for word in words for row in ask(word).rows]
         print_rows(["Sense", "Share", "Neighbours", "Example"], rows)
+        if on_terminal() and not corpus and not any(row[-1] for row in rows):
+            note("For examples, name a text with `corpus`.")
 
 
 @app.command(epilog="Example: echo 'We sat on the bank of the river.' | w2v disambiguate")
