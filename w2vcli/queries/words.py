@@ -157,7 +157,8 @@ class _Asking:
         if len(words) != (wanted or len(words)) and "\t" not in line:
             # As a spreadsheet or a web page parts them.
             words = max(*map(line.split, ",;\xa0"), words, key=len)
-        return [word.strip(" ") for word in words if word.strip(" ")]
+        words = [word.strip(" ") for word in words if word.strip(" ")]
+        return [w[:-1] if w[1:].endswith(",") and w not in vectors else w for w in words]
 
     def _read(self, vectors: Vectors, words: Sequence[Word]) -> tuple[Asked, Query]:
         terms, minus = ([self._term(vectors, w) for w in side] for side in (words, self.minus))
