@@ -35,6 +35,15 @@ def test_ctrl_c_in_a_finaliser_ends_the_command(steps_left):
     assert not (steps_left and done.stdout)
 
 
+def test_ctrl_c_that_a_library_turns_into_another_error_ends_the_command():
+    script = INTERRUPTED_IN_A_FINALISER.replace(
+        "    Finalised()\n",
+        "    try: signal.raise_signal(signal.SIGINT)\n    finally: raise ImportError\n",
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_an_option_that_takes_one_value_cannot_be_repeated(w2v):
     path = save(vectors_of(ROYALS))
     run = w2v("similar", "king", "--vectors", "other.w2v", f"--vectors={path}", verbatim=True)

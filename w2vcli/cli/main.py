@@ -122,12 +122,21 @@ def _ending_on_interrupt() -> Iterator[None]:
     sys.unraisablehook = raise_again
     try:
         yield
-    except KeyboardInterrupt:
+    except BaseException as error:
+        if not _is_interrupt(error):
+            raise
         sys.exit(130)
     finally:
         if timers:  # the command may have ended first, or failed for want of the callback
             timers[-1].cancel()
             sys.exit(130)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """A compiled module that is being imported turns a Ctrl-C into an ImportError."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def main() -> None:
