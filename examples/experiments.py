@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from w2vcli.corpus import Texts
+from w2vcli import api
 from w2vcli.corpus.text import text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.analogy import score_analogies
@@ -23,9 +23,8 @@ from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import score_pairs
 from w2vcli.io.atomic import replacing
 from w2vcli.plots.figure import drawing
-from w2vcli.train.choices import Combine
 from w2vcli.train.combine import combine
-from w2vcli.train.running import train_model
+from w2vcli.train.settings import Combine
 from w2vcli.vectors.vectors import Vectors
 
 Run = dict[str, Any]  # the scores, the seconds of training, and each epoch's loss
@@ -82,10 +81,10 @@ class Lab:
 
     def _train(self, text: list[str], options: dict[str, Any]) -> Run:
         warm_up = [" ".join("abcde"[k % 5 :] * 30) for k in range(9)]
-        train_model(Texts(warm_up), **options)  # kernels compile off the clock
-        training = train_model(Texts(text), **options)
-        model, counts = training.model, training.model.vectors.vocabulary.counts
-        run = self._score(model.vectors) | {"seconds": training.train_seconds, "loss": model.losses}
+        api.train(texts=warm_up, **options)  # kernels compile off the clock
+        model = api.train(texts=text, **options)
+        counts = model.vectors.vocabulary.counts
+        run = self._score(model.vectors) | {"seconds": model.train_seconds, "loss": model.losses}
         plain = options.keys() <= {"model", "epochs", "threads", "combine"}
         if plain and model.inputs is not None and model.outputs is not None and counts is not None:
             for how in COMBINES:

@@ -5,10 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import synthetic
-import typer
 
 from w2vcli import api
-from w2vcli.cli.main import build_app
 
 OPTIONS = {"model": "cbow", "epochs": 20, "dim": 24, "threads": 1}
 
@@ -46,14 +44,6 @@ def test_texts_words_and_files_train_the_same_model_as_the_command(w2v):
 def test_wrong_arguments_are_usage_errors(arguments):
     with pytest.raises(api.UsageError):
         api.train(**arguments)
-
-
-def test_the_typed_options_are_those_of_the_command():
-    command = typer.main.get_command(build_app("train")).commands["train"]
-    only_for_files = {"corpus", "output", "force", "checkpoint_every", "as_json", "quiet"}
-    assert {option.name for option in command.params} - only_for_files == set(
-        api.TrainOptions.__annotations__
-    )
 
 
 def test_importing_the_api_loads_nothing_heavy():

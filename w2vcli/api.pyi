@@ -47,7 +47,8 @@ from .senses.listing import Sense as Sense
 from .senses.listing import WordSenses as WordSenses
 from .senses.listing import senses as senses
 from .senses.training import train_senses as train_senses
-from .train.entry import TrainOptions as TrainOptions
-from .train.entry import train as train
+from .train.counts.cooccur import Cooccurrence as Cooccurrence
+from .train.counts.cooccur import cooccur as cooccur
+from .train.training import train as train
 from .vectors.vectors import Model as Model
 from .vectors.vectors import Vectors as Vectors

@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import inspect
 import os
 import tempfile
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload_method
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,6 +23,7 @@ _OPTIONS = {
     "_nrt": False,  # no reference counting, so kernels cannot allocate: callers pass scratch
     "no_cfunc_wrapper": True,
 }
+_INLINED = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def _cache_folder() -> Path | None:
@@ -53,5 +56,15 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a function that only kernels call. LLVM inlines it, so the call is free."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INLINED)(function))
+
+
+def allow_method(declared: Callable[..., Any]) -> None:
+    """Let kernels call a protocol's method on any NamedTuple that has it, as if `inlined`."""
+
+    def method_of(receiver: Any, *arguments: Any) -> Any:
+        return getattr(receiver.instance_class, declared.__name__)
+
+    cast(Any, method_of).__signature__ = inspect.signature(declared)
+    tuples = numba.types.BaseNamedTuple
+    overload_method(tuples, declared.__name__, jit_options=_INLINED, strict=False)(method_of)

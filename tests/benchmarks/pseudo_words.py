@@ -12,13 +12,12 @@ from collections import Counter
 
 import numpy as np
 
-from w2vcli.api import similarity
+from w2vcli.api import similarity, train
 from w2vcli.corpus import Texts
 from w2vcli.formats.loading import load_vectors
 from w2vcli.io.opening import open_text
 from w2vcli.senses.choosing import LINE_END, contexts_at
 from w2vcli.senses.training import train_senses
-from w2vcli.train.running import train_model
 
 PAIRS = 50
 COUNTS = 500, 5000
@@ -104,7 +103,7 @@ def main():
         print(f"{kind}:", *map("+".join, pairs))
     text = Texts([" ".join([merged.get(word, word) for word in line.split()]) for line in lines])
 
-    base = train_model(text).model
+    base = train(texts=text.texts)
     for senses in [None, *options.senses]:
         vectors = train_senses(texts=text.texts, vectors=base, senses=senses).vectors
         report(f"--senses {senses}" if senses else "default", vectors, lines, sets, merged)

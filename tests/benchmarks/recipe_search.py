@@ -14,7 +14,6 @@ from processes import run
 
 from w2vcli import api
 from w2vcli.errors import W2vError
-from w2vcli.train.running import train_model
 
 
 def main(corpus, scorer, *variants):
@@ -22,13 +21,13 @@ def main(corpus, scorer, *variants):
         binary = Path(folder) / "vectors.bin"
         for variant in variants:
             try:
-                training = train_model([corpus], **json.loads(variant))
+                model = api.train(corpus, **json.loads(variant))
             except W2vError as error:
                 print(variant, error, sep="\t", flush=True)
                 continue
-            api.save(training.model, binary)
+            api.save(model, binary)
             scores = run([sys.executable, scorer, binary]).output.strip()
-            print(variant, f"{training.train_seconds:.0f} s", scores, sep="\t", flush=True)
+            print(variant, f"{model.train_seconds:.0f} s", scores, sep="\t", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ with threadpoolctl.threadpool_limits(2):
 WINDOWS = """
 import sys
 from w2vcli.formats.loading import load_vectors
-from w2vcli.train.word2vec.windows import keep_probabilities
+from w2vcli.train.subsampling import keep_probabilities
 counts = load_vectors(sys.argv[1]).vocabulary.counts
 print(counts @ keep_probabilities(counts, 1e-3))
 """

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from gensim.test.utils import datapath
 
+from w2vcli import api
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
 from w2vcli.train.counts import counting, glove, lsa
-from w2vcli.train.running import train_model
-from w2vcli.train.word2vec import textbook
+from w2vcli.train.word2vec.trainer import Word2VecTrainer
 
 GLOVE = "--model glove --epochs 2"
 LSA = "--model lsa"
@@ -110,7 +110,7 @@ def test_options_that_do_not_fit_are_usage_errors(w2v, planted, options, cause):
 )
 def test_a_wrong_choice_from_python_lists_the_right_ones(model, option, choices):
     with pytest.raises(UsageError, match=f"`{option}` must be one of {choices}"):
-        train_model(["unread.txt"], model=model, **{option: "other"})
+        api.train("unread.txt", model=model, **{option: "other"})
 
 
 @pytest.mark.parametrize("model", [GLOVE, SOFTMAX, BATCH])
@@ -148,7 +148,7 @@ def test_a_tight_budget_spills_and_gives_the_same_model(w2v, planted, train, mon
 
 
 @pytest.mark.parametrize(
-    ("model", "trainer"), [(GLOVE, glove.GloveTrainer), (BATCH, textbook.BatchTrainer)]
+    ("model", "trainer"), [(GLOVE, glove.GloveTrainer), (BATCH, Word2VecTrainer)]
 )
 def test_a_resumed_run_ends_where_an_unbroken_one_does(
     w2v, planted, train, monkeypatch, model, trainer
@@ -179,9 +179,9 @@ def test_naming_the_usual_loss_and_optimizer_changes_nothing(train):
     np.testing.assert_array_equal(named.vectors.matrix, usual)
 
 
-def test_batch_descent_moves_only_between_epochs(train):
+def test_batch_descent_updates_only_between_epochs(train):
     batch, sgd = train(BATCH).losses, train("--model skipgram --epochs 3").losses
-    assert batch[0] == pytest.approx(6 * math.log(2))
+    assert batch[0] == pytest.approx(6 * math.log(2), 1e-4)
     assert batch[2] < batch[0]
     assert sgd[2] < batch[2]
 

@@ -16,6 +16,6 @@ def test_experiments_draw_and_are_not_run_twice(planted, monkeypatch, capsys):
     assert all(f"| {label} |" in tables for label in (500, 4000, "glove, concat", "batch"))
     assert "passes over the corpus" in Path("out/optimizer.svg").read_text()
 
-    monkeypatch.setattr(experiments, "train_model", None)
+    monkeypatch.setattr(experiments.api, "train", None)
     experiments.main()
     assert capsys.readouterr().out == tables

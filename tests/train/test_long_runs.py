@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from w2v_kernels.simd.matrices import zero_matrix
-from w2v_kernels.word2vec.merging import add_changes, apply_sums, take_changes
+from w2v_kernels.word2vec.merging import add_updates, apply_sums, take_updates
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.loading import load_model
-from w2vcli.train.checkpoint import Tally, read_checkpoint
+from w2vcli.train.checkpoint import History, read_checkpoint
 
 
 @pytest.fixture
@@ -28,15 +28,15 @@ def interrupted(w2v, corpus, monkeypatch):
     """Train to out.w2v, with a Ctrl-C after some jobs."""
 
     def run(*options):
-        add = Tally.add
+        add = History.add
 
-        def add_then_interrupt(tally, *outcome):
-            add(tally, *outcome)
-            if tally.jobs == tally.total_jobs // 3:
+        def add_then_interrupt(history, *outcome):
+            add(history, *outcome)
+            if history.jobs == history.total_jobs // 3:
                 signal.raise_signal(signal.SIGINT)
 
         with monkeypatch.context() as patch:
-            patch.setattr(Tally, "add", add_then_interrupt)
+            patch.setattr(History, "add", add_then_interrupt)
             return w2v("train", corpus, "-o", "out.w2v", *options)
 
     return run
@@ -83,7 +83,7 @@ def test_a_killed_run_leaves_a_checkpoint_that_opens(corpus, ending):
             time.sleep(0.05)
         process.send_signal(ending)
     assert process.returncode == (130 if ending == signal.SIGTERM else -ending)
-    assert read_checkpoint("vectors.w2v").tally.jobs > 0
+    assert read_checkpoint("vectors.w2v").history.jobs > 0
 
 
 def test_deterministic_files_are_equal_on_any_threads_and_good(w2v, corpus, planted):
@@ -142,10 +142,10 @@ def test_the_merge_agrees_with_its_formula():
     sums, squares, rows = np.zeros_like(base), np.zeros(30, np.float32), np.zeros(30, np.int32)
     for delta in deltas:
         copy, changes = (base + delta).astype(np.float32), np.empty_like(base)
-        count = take_changes(copy, base, rows, changes)
+        count = take_updates(copy, base, rows, changes)
         assert rows[:count].tolist() == np.flatnonzero(delta.any(axis=1)).tolist()
         assert (copy == base).all()
-        add_changes(rows[:count], changes, sums, squares)
+        add_updates(rows[:count], changes, sums, squares)
     assert apply_sums(sums, squares, 1.5, base, rows) == np.count_nonzero(squared)
     np.testing.assert_allclose(base, expected, atol=1e-4)
     assert not sums.any()

@@ -14,7 +14,8 @@ from w2vcli.arrays import unit_rows
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 from w2vcli.formats.loading import load_model
 from w2vcli.train.loop import Job
-from w2vcli.train.word2vec.windows import WindowSource, keep_probabilities
+from w2vcli.train.subsampling import keep_probabilities
+from w2vcli.train.word2vec.windows import WindowSource
 
 QUICK = ["--model", "skipgram", "--epochs", 2, "--dim", 16, "--threads", 1]
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from w2vcli import api
 from w2vcli.cli.options import (
     CorpusPaths,
     Encoding,
@@ -15,14 +16,17 @@ from w2vcli.cli.options import (
 )
 from w2vcli.cli.output import print_json, print_rows
 from w2vcli.text.tokenizer import TokenizerKind
-from w2vcli.train.choices import Sides
+from w2vcli.train.counts.settings import GloveSettings
+from w2vcli.train.settings import Sides
 
 app = typer.Typer()
+_OWN_OPTIONS = {"corpus", "probe", "as_json", "quiet"}
 _counting = panel("Counting")
 
 
 @app.command(epilog="Example: w2v cooccur wiki.txt ice steam --probe solid,gas,water,fashion")
 def cooccur(
+    context_: typer.Context,
     corpus: CorpusPaths,
     first: Annotated[str, Argument(metavar="WORD")],
     second: Annotated[str, Argument(metavar="WORD")],
@@ -30,7 +34,7 @@ def cooccur(
         list[str] | None,
         Option(metavar="WORD,...", help="Context words; by default, the most telling ones."),
     ] = None,
-    window: Annotated[int | None, _counting(help="Farthest context word; as in GloVe.")] = None,
+    window: Annotated[int, _counting(help="Farthest context word.")] = GloveSettings.window,
     context: Annotated[Sides, _counting(help="Both sides of a word, or its left.")] = "symmetric",
     min_count: Annotated[int, _counting(help="Leave out rarer words.")] = 1,
     tokenizer: Annotated[
@@ -46,23 +50,15 @@ def cooccur(
 
     A word at distance d counts 1/d. A ratio far from 1 tells the two words apart.
     """
-    from w2vcli.corpus import CorpusConfig, corpus_files, read_corpus
-    from w2vcli.train.counts.cooccur import compare_contexts
-    from w2vcli.train.counts.glove import GloveConfig
-
-    config = GloveConfig(window=GloveConfig.window if window is None else window, context=context)
-    reading = CorpusConfig(
-        tokenizer=tokenizer, keep_case=keep_case, encoding=encoding, min_count=min_count
-    )
     probes = [word.strip() for words in probe or [] for word in words.split(",") if word.strip()]
-    text = read_corpus(corpus_files(corpus), reading)
-    table = compare_contexts(text, (first, second), probes, config, n)
+    options = {name: value for name, value in context_.params.items() if name not in _OWN_OPTIONS}
+    table = api.cooccur(corpus, probe=probes, **options)
     if as_json:
-        print_json({"words": [first, second], "probes": [row._asdict() for row in table]})
+        print_json(table.to_json())
     else:
         print_rows(
             ["k", f"P(k|{first})", f"P(k|{second})", "ratio"],
-            [(k, f"{p:.3e}", f"{q:.3e}", _ratio(p, ratio)) for k, p, q, ratio in table],
+            [(k, f"{p:.3e}", f"{q:.3e}", _ratio(p, ratio)) for k, p, q, ratio in table.probes],
         )
 
 

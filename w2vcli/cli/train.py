@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from w2vcli import api
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     CorpusPaths,
@@ -18,13 +19,16 @@ from w2vcli.cli.options import (
     panel,
 )
 from w2vcli.cli.output import print_figures, print_json
-from w2vcli.errors import W2vError
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import is_standard_stream
 from w2vcli.text.tokenizer import TokenizerKind
-from w2vcli.train.choices import Combine, Loss, Matrix, ModelName, Optimizer, Sides, Weighting
+from w2vcli.train.counts.settings import Matrix, Weighting
+from w2vcli.train.models import ModelName
+from w2vcli.train.settings import Combine, Sides
+from w2vcli.train.word2vec.settings import LossName, OptimizerName
 
 app = typer.Typer()
-_NOT_SETTINGS = {"corpus", "output", "force", "as_json", "quiet"}
+_OWN_OPTIONS = {"corpus", "output", "as_json", "quiet"}
 _counts = panel("GloVe and LSA")
 _text = panel("Text")
 _running = panel("Long and repeatable runs")
@@ -59,11 +63,11 @@ def train(
         float | None, learning_option(help="Thin out words more frequent than this; 0 keeps all.")
     ] = None,
     loss: Annotated[
-        Loss | None,
+        LossName | None,
         learning_option(help="Negative sampling, or the exact softmax for a small vocabulary."),
     ] = None,
     optimizer: Annotated[
-        Optimizer | None,
+        OptimizerName | None,
         learning_option(help="A step for each window, or one for each pass over a small corpus."),
     ] = None,
     threads: Annotated[int | None, learning_option(help="By default, every core.")] = None,
@@ -123,7 +127,7 @@ def train(
         ),
     ] = None,
     force: Annotated[
-        bool, output_option("--force", help=f"Replace {DEFAULT_VECTORS}, or a .metadata.tsv.")
+        bool, output_option("--force", help="Replace a file that -o does not name.")
     ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -133,34 +137,24 @@ def train(
     Defaults follow the model and the size of the corpus; a note says which were chosen.
     """
     start = time.perf_counter()
-    from w2vcli.cli.saving import check_destination, save
-    from w2vcli.corpus import corpus_files
-    from w2vcli.io.atomic import is_stream
-    from w2vcli.train.checkpoint import checkpoint_at, read_checkpoint
-    from w2vcli.train.running import train_model
-
-    files, path = (
-        corpus_files(corpus),
-        output or (read_checkpoint(resume).destination(force) if resume else DEFAULT_VECTORS),
-    )
-    inputs = [*files, *filter(None, [init, resume and checkpoint_at(resume)])]
-    file_format = check_destination(path, inputs, force, as_json)
-    if output is None and path.exists() and not (force or resume):
-        raise W2vError(f"{path} already exists. Replace it with --force, or name another with -o.")
-    given = {name: value for name, value in context_.params.items() if value is not None}
-    options = {name: given[name] for name in given.keys() - _NOT_SETTINGS}
-    training = train_model(files, output=None if is_stream(path) else path, **options)
-    trained = training.model
-    save(trained, path, file_format)
-    if training.checkpoint:
-        training.checkpoint.unlink(missing_ok=True)
+    if output is None and not resume:
+        output = DEFAULT_VECTORS
+        if output.exists() and not force:
+            raise W2vError(
+                f"{output} already exists. Replace it with --force, or name another with -o."
+            )
+    piped = output is not None and is_standard_stream(output)
+    if piped and as_json:
+        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    options = {name: value for name, value in context_.params.items() if name not in _OWN_OPTIONS}
+    trained = api.train(*corpus, output=output, **options)
     summary: dict[str, Any] = {
         "tokens": trained.corpus["tokens"],
         "vocabulary": len(trained.vectors.vocabulary),
         "seconds": time.perf_counter() - start,
-        "train_seconds": training.train_seconds,
+        "train_seconds": trained.train_seconds,
     }
     if as_json:
         print_json(summary | {"loss": trained.losses, "settings": trained.settings})
-    elif not is_standard_stream(path):
+    elif not piped:
         print_figures(summary | ({"loss": trained.losses[-1]} if trained.losses else {}))

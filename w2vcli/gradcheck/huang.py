@@ -5,10 +5,11 @@ import numpy as np
 from w2v_kernels.huang import ranking as kernels
 from w2v_kernels.huang.scorer import BIAS, OUTPUT
 from w2vcli.gradcheck.check import Doubles, Parameters, Point, Problem, as_point, random_matrix
-from w2vcli.train.huang.trainer import HuangConfig, new_parameters, new_scorers, new_scratch
+from w2vcli.train.huang.settings import HuangSettings
+from w2vcli.train.huang.trainer import new_parameters, new_scorers, new_scratch
 
 WORDS, UNITS, BATCH, DECAY = 9, 11, 16, 0.1
-CONFIG = HuangConfig(dim=5, window=3, negative=2)
+CONFIG = HuangSettings(dim=5, window=3, negative=2)
 
 
 def ranking(with_global: bool, random: np.random.Generator) -> Problem:

@@ -1,10 +1,10 @@
 """The losses of skip-gram and CBOW.
 
 Where an input is the mean of several rows (CBOW's context, a word's n-grams), each row takes the
-mean's whole change, as in the word2vec tool and fastText. So the formulas here evaluate the mean,
+mean's whole update, as in the word2vec tool and fastText. So the formulas here evaluate the mean,
 but let a nudge to one of its rows through undivided.
 
-Skip-gram is checked with every negative moving. With `thin_moves` it equals that only on average.
+Skip-gram is checked with every output updated. Its sparse updates equal that only on average.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_kernels.word2vec.cbow import cbow
-from w2v_kernels.word2vec.inputs import Inputs
-from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
+from w2v_kernels.word2vec.negative_sampling import NegativeSampling
+from w2v_kernels.word2vec.rows import Inputs, Outputs
+from w2v_kernels.word2vec.sampling import Reach, Windows, alias_table, draw_windows
 from w2v_kernels.word2vec.skipgram import skipgram
-from w2v_kernels.word2vec.targets import new_targets
+from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Ids
 from w2vcli.gradcheck.check import (
     Doubles,
@@ -40,31 +41,51 @@ class Examples(NamedTuple):
         return self.shares @ start + self.uses @ (inputs - start)
 
 
-def negative_sampling(architecture: str, subwords: bool, random: np.random.Generator) -> Problem:
-    """loss = Σ log(1 + exp(-h·u_true)) + Σ log(1 + exp(h·u_noise))"""
+def prediction(
+    architecture: str,
+    random: np.random.Generator,
+    subwords: bool = False,
+    softmax: bool = False,
+    batch: bool = False,
+) -> Problem:
+    """loss = -Σ log σ(x·u_true) - Σ log σ(-x·u_noise), or Σ log Σ_w exp(x·u_w) - x·u_true"""
     windows = random_windows(random)
     sizes = random.permutation(WORDS) % 3 * subwords
     first = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
     ngrams = (WORDS + random.permutation(first[-1]) % NGRAMS).astype(np.int32)
     rows_of = [[word, *ngrams[first[word] : first[word + 1]]] for word in range(WORDS)]
-    examples = examples_of(architecture, windows, rows_of)
-    targets = new_targets(len(windows.words), NEGATIVES)
-    targets.rows[:, 0] = windows.words
-    targets.rows[:, 1 : 1 + NEGATIVES] = random.integers(WORDS, size=(len(targets.rows), NEGATIVES))
+    examples = examples_of(architecture, windows, rows_of, softmax)
     start = {
         "inputs": random_matrix(random, examples.uses.shape[1], DIM),
         "outputs": random_matrix(random, WORDS, DIM),
     }
+    sampling, job = (
+        NegativeSampling(alias_table(np.ones(WORDS)), NEGATIVES),
+        (windows.words, REACH, 1),
+    )
+    drawn = sampling.step(Outputs(start["outputs"]), *job).targets.rows
+    targets = drawn[examples.positions, : 1 + NEGATIVES]
 
     def loss(point: Point) -> float:
-        outputs = point["outputs"][targets.rows[examples.positions, : 1 + NEGATIVES]]
-        scores = np.einsum("kd,ktd->kt", examples.hidden(point["inputs"], start["inputs"]), outputs)
-        return np.logaddexp(0, -scores[:, 0]).sum() + np.logaddexp(0, scores[:, 1:]).sum()
+        scores = examples.hidden(point["inputs"], start["inputs"]) @ point["outputs"].T
+        true, noise = np.split(np.take_along_axis(scores, targets, axis=1), [1], axis=1)
+        if softmax:
+            return np.log(np.exp(scores).sum(axis=1)).sum() - true.sum()
+        return np.logaddexp(0, -true).sum() + np.logaddexp(0, noise).sum()
 
-    def step(moved: Parameters, rate: float) -> None:
+    def step(updated: Parameters, rate: float) -> None:
+        model, sums = (start, updated) if batch else (updated, {})
+        rates = np.ones(len(model["inputs"]), np.float32)
+        inputs = Inputs(model["inputs"], first, ngrams, rates, sums=sums.get("inputs"))
+        outputs = Outputs(model["outputs"], sums=sums.get("outputs"))
         kernel = skipgram if architecture == "skipgram" else cbow
-        inputs = Inputs(moved["inputs"], first, ngrams, np.ones(len(moved["inputs"]), np.float32))
-        kernel(inputs, moved["outputs"], windows, targets, REACH, rate)
+        kernel(
+            inputs,
+            (Softmax(WORDS) if softmax else sampling).step(outputs, *job),
+            windows,
+            REACH,
+            rate,
+        )
 
     return Problem(start, loss, gradient_of_step(start, step))
 
@@ -80,17 +101,20 @@ def random_windows(random: np.random.Generator) -> Windows:
     return Windows(*(column[:count] for column in windows))
 
 
-def examples_of(architecture: str, windows: Windows, rows_of: list[list[int]]) -> Examples:
+def examples_of(
+    architecture: str, windows: Windows, rows_of: list[list[int]], softmax: bool
+) -> Examples:
     """Skip-gram has an example for each context word, and CBOW one for each window."""
     rows = 1 + max(map(max, rows_of))
     uses = np.array([np.bincount(own, minlength=rows) for own in rows_of], float)
     shares = uses / uses.sum(axis=1, keepdims=True)
     groups = []
     for i, (start, stop) in enumerate(zip(windows.starts, windows.stops, strict=True)):
-        context = [windows.words[j] for j in range(start, stop) if j != i]
-        groups += [(i, context)] if architecture == "cbow" else [(i, [word]) for word in context]
+        context = [j for j in range(start, stop) if j != i]
+        pairs = [(j, [i]) if softmax else (i, [j]) for j in context]
+        groups += [(i, context)] if architecture == "cbow" else pairs
     return Examples(
         np.array([i for i, _ in groups], np.int32),
-        np.array([shares[words].mean(axis=0) for _, words in groups]),
-        np.array([uses[words].sum(axis=0) for _, words in groups]),
+        np.array([shares[windows.words[at]].mean(axis=0) for _, at in groups]),
+        np.array([uses[windows.words[at]].sum(axis=0) for _, at in groups]),
     )

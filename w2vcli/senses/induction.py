@@ -15,7 +15,7 @@ from w2vcli.senses.clusters import (
 )
 from w2vcli.senses.settings import LEAST_SUPPORT, SenseSettings
 from w2vcli.senses.text import SharedText
-from w2vcli.senses.threads import in_threads
+from w2vcli.train.pool import in_threads
 
 BACKGROUND = 4_000  # contexts of any words
 _COMMONEST = 150

@@ -22,11 +22,11 @@ from w2vcli.senses.examples import find_examples
 from w2vcli.senses.induction import WordClusters, induce
 from w2vcli.senses.settings import SenseSettings
 from w2vcli.senses.text import SharedText, read_shared_text
-from w2vcli.senses.threads import in_threads
 from w2vcli.settings import check, entry_point
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.train.pool import in_threads
 from w2vcli.train.word2vec import fitting as word2vec
-from w2vcli.train.word2vec import recipe
+from w2vcli.train.word2vec.recipe import RecipeSettings
 from w2vcli.vectors.inventory import Inventory
 from w2vcli.vectors.vectors import Model, Vectors
 
@@ -140,8 +140,8 @@ def _relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) ->
 
 def _train_again(corpus: Corpus, settings: SenseSettings) -> Floats:
     """The default recipe, less its subwords: a word's senses would share them all."""
-    again = recipe.RecipeConfig(threads=settings.threads, seed=settings.seed, subwords=False)
-    return word2vec.fit(corpus, replace(again, **recipe.recipe_defaults(corpus))).vectors.matrix
+    again = RecipeSettings(threads=settings.threads, seed=settings.seed, subwords=False)
+    return word2vec.fit(corpus, replace(again, **again.defaults_for(corpus.counts))).vectors.matrix
 
 
 def learned_offsets(

@@ -1,1 +1,1 @@
-"""Training: one loop, and a config and a trainer for each model."""
+"""Training. training.py is the way in, loop.py runs every model, and each model has a folder."""

@@ -4,7 +4,6 @@ import os
 import re
 import time
 import zlib
-from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
@@ -18,24 +17,28 @@ from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_model
 from w2vcli.io.opening import Source
 from w2vcli.report import note
-from w2vcli.train.config import flag
+from w2vcli.train.models import parse_options
+from w2vcli.train.settings import PLACEMENT
 from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
 _USUAL_INTERVAL = 60.0  # seconds
-PLACEMENT = ("threads", "cluster")  # options that say where to train, not what
 _PART = "checkpoint"
 _WORK_PER_SAVE = 20  # a huge model is saved less often, to keep saving to 5% of the time
 
 
 @dataclass
-class Tally:
+class History:
     """How far a run is, with the summed loss and the examples of each epoch begun."""
 
     total_jobs: int
     jobs: int = 0
     losses: list[float] = field(default_factory=list)
     examples: list[int] = field(default_factory=list)
+
+    @property
+    def done(self) -> float:
+        return self.jobs / self.total_jobs
 
     def add(self, epoch: int, loss: float, examples: int) -> None:
         if epoch == len(self.losses):
@@ -59,7 +62,7 @@ class Checkpoint:
     path: Path
     options: dict[str, Any]  # those that, with the same corpus, make the same run
     fingerprint: int
-    tally: Tally
+    history: History
     parameters: dict[str, Floats]
     output: str | None  # from the checkpoint's folder; the first release recorded none
     replaces: list[int] | None  # the stamp of the file that the run was to replace
@@ -78,17 +81,22 @@ class Checkpoint:
             )
         return path
 
+    @property
+    def init(self) -> str | None:
+        return self.options.get("init")
+
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
-        free = {*PLACEMENT, "encoding", "init"}  # the fingerprint guards the last two
-        began = {"loss": "negative", "optimizer": "sgd"} | self.options
-        for name in sorted(given.keys() - free):
-            if given[name] != began.get(name):
+        began = {name: value for name, value in self.options.items() if name != "init"}
+        _, reading, settings = parse_options(began)
+        began_in_full = asdict(reading) | asdict(settings) | began
+        for name in sorted(given.keys() - {*PLACEMENT, "encoding"}):  # the fingerprint guards it
+            if given[name] != began_in_full.get(name):
                 raise UsageError(
-                    f"`resume` finishes the run as it began, with another {flag(name)}. "
+                    f"`resume` finishes the run as it began, with another `{name}`. "
                     "Leave that option out."
                 )
-        return self.options | given
+        return began | given
 
 
 def checkpoint_at(path: Source) -> Path:
@@ -116,12 +124,12 @@ def read_checkpoint(path: Source) -> Checkpoint:
             raise W2vError(f"{found} is a finished model. To train it on more text, use `init`.")
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
-        tally = Tally(**record["tally"])
+        history = History(**record["tally"])
         return Checkpoint(
             found,
             dict(record["options"]),
             record["fingerprint"],
-            tally,
+            history,
             parameters,
             record.get("output"),
             record.get("replaces"),
@@ -162,27 +170,28 @@ class Checkpointer:
         if self.resumed and self.resumed.fingerprint != self._fingerprint:
             raise W2vError(
                 f"{self.resumed.path} was made from a different corpus. Give the same files in "
-                "the same order or, to go on with new text, use `init`."
+                "the same order, and the same `init` if the run had one."
             )
 
-    def restore(self, parameters: dict[str, Floats], total_jobs: int) -> Tally:
+    def restore(self, parameters: dict[str, Floats], total_jobs: int) -> History:
         self._next = time.monotonic() + self._pause(0)
         if not (saved := self.resumed):
-            return Tally(total_jobs)
+            return History(total_jobs)
+        # By position, since the first release gave some of them other names.
         for view, stored in zip(parameters.values(), saved.parameters.values(), strict=True):
             view[:] = _cropped(stored, view.shape)
-        saved.tally.rescale(total_jobs)
-        note(f"Resuming at {saved.tally.jobs / total_jobs:.0%}.")
-        return saved.tally
+        saved.history.rescale(total_jobs)
+        note(f"Resuming at {saved.history.done:.0%}.")
+        return saved.history
 
     def due(self) -> bool:
         return time.monotonic() >= self._next
 
-    def save(self, parameters: dict[str, Floats], tally: Tally, last: bool) -> None:
+    def save(self, parameters: dict[str, Floats], history: History, last: bool) -> None:
         """A checkpoint also opens as vectors: the words' own rows, as they stand."""
         start, corpus = time.monotonic(), self.corpus
         rows = next(iter(parameters.values()))[: len(corpus.vocabulary)]
-        losses = [tally.mean_loss(epoch) for epoch in range(len(tally.losses))]
+        losses = [history.mean_loss(epoch) for epoch in range(len(history.losses))]
         vectors = Vectors(corpus.vocabulary, rows, corpus.tokenizer)
         container = pack_model(Model(vectors, None, None, self.settings, corpus.figures(), losses))
         container.record[_PART] = {
@@ -190,7 +199,7 @@ class Checkpointer:
             "output": self.output and os.path.relpath(self.output, self.path.parent),
             "replaces": self._replaces,
             "fingerprint": self._fingerprint,
-            "tally": asdict(tally),
+            "tally": asdict(history),
             "parameters": list(parameters),
         }
         container.arrays |= {f"{_PART}.{name}": matrix for name, matrix in parameters.items()}
@@ -203,14 +212,8 @@ class Checkpointer:
         took = time.monotonic() - start
         self._next = start + took + self._pause(took)
         if last:
-            note(
-                f"Stopped at {tally.jobs / tally.total_jobs:.0%}. To finish: `resume='{self.path}'`"
-            )
+            note(f"Stopped at {history.done:.0%}. To finish: `resume='{self.path}'`")
 
     def _pause(self, saving_took: float) -> float:
         usual = max(_USUAL_INTERVAL, _WORK_PER_SAVE * saving_took)
         return usual if self.interval is None else self.interval
-
-
-# Like progress, checkpoints are no business of a model's: the loop finds them here.
-checkpoints: ContextVar[Checkpointer | None] = ContextVar("checkpoints", default=None)

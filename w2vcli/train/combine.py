@@ -4,7 +4,7 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.corpus import Corpus
-from w2vcli.train.choices import Combine
+from w2vcli.train.settings import Combine
 from w2vcli.vectors.vectors import Model, Vectors
 
 _OUTPUT_SHARE = 0.45  # outputs know more of topic, inputs more of grammar

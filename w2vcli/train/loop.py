@@ -4,11 +4,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import closing, contextmanager
+from functools import lru_cache, partial
 from itertools import takewhile
-from queue import SimpleQueue
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,17 +14,18 @@ import numpy as np
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
-from w2vcli.train.checkpoint import Tally, checkpoints
+from w2vcli.train.checkpoint import Checkpointer, History
+from w2vcli.train.pool import map_workers
 
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
 _DIVERGED_EPOCH = 1.05
 _LAST_RATE = 1e-4  # of the first
 _JOBS_PER_THREAD = 40  # in a batch; checkpoints fall between batches
-_PATIENCE = 2  # seconds, after which another Ctrl-C stops at once; `timeout` signals twice in a row
+_GRACE = 2  # seconds, after which another Ctrl-C stops at once; `timeout` signals twice in a row
 
 
 class Job(NamedTuple):
-    """One chunk of one epoch: some tens of ms of work, so that Ctrl-C is soon heard."""
+    """One chunk of one epoch: some tens of ms of work, so that Ctrl-C acts soon."""
 
     epoch: int
     chunk: int
@@ -46,7 +45,7 @@ Learn = Callable[[Job], Outcome]
 class Trainer(Protocol):
     """What a model must offer to be trained."""
 
-    parameters: dict[str, Floats]  # all that learning changes; the words' own rows come first
+    parameters: dict[str, Floats]  # all that is learned; the words' own rows come first
     chunks: int  # in an epoch
     size: int  # of an epoch, in `unit`
     unit: str
@@ -72,60 +71,55 @@ class Threads:
     """Threads that update the one model without locks (Hogwild)."""
 
     def __init__(self, trainer: Trainer, threads: int) -> None:
-        self._threads = min(threads, trainer.chunks)
-        self._learners: SimpleQueue[Learn] = SimpleQueue()
-        for _ in range(self._threads):
-            self._learners.put(trainer.new_learner())
+        self._learners = [trainer.new_learner() for _ in range(min(threads, trainer.chunks))]
 
     def batch_size(self, jobs_done: int) -> int:
-        return _JOBS_PER_THREAD * self._threads
+        return _JOBS_PER_THREAD * len(self._learners)
 
     def run(self, jobs: list[Job], stop: threading.Event) -> Iterator[Outcome]:
-        def work(job: Job) -> Outcome | None:
-            learn = self._learners.get()
-            try:
-                return None if stop.is_set() else learn(job)
-            finally:
-                self._learners.put(learn)
+        def work(learn: Learn, job: Job) -> Outcome | None:
+            return None if stop.is_set() else learn(job)
 
-        with ThreadPoolExecutor(self._threads) as pool:
-            yield from filter(None, takewhile(bool, pool.map(work, jobs)))
+        with closing(map_workers([partial(work, learn) for learn in self._learners], jobs)) as done:
+            yield from filter(None, takewhile(bool, done))
 
 
-def run_epochs(trainer: Trainer, epochs: int, threads: int, seed: int) -> list[float]:
-    """Train on threads, and return each epoch's mean loss per example."""
-    return run_on(Threads(trainer, threads), trainer, epochs, seed)
-
-
-def run_on(engine: Engine, trainer: Trainer, epochs: int, seed: int) -> list[float]:
-    saver, total = checkpoints.get(), epochs * trainer.chunks
-    tally = saver.restore(trainer.state(), total) if saver else Tally(total)
+def run_epochs(
+    trainer: Trainer, engine: Engine, epochs: int, seed: int, checkpointer: Checkpointer | None
+) -> list[float]:
+    """Train, and return each epoch's mean loss per example."""
+    total = epochs * trainer.chunks
+    history = checkpointer.restore(trainer.state(), total) if checkpointer else History(total)
     job_size = trainer.size / trainer.chunks
     with (
-        progress("Training", (total - tally.jobs) * job_size, trainer.unit) as advance,
+        progress("Training", (total - history.jobs) * job_size, trainer.unit) as advance,
         _interrupt_as_flag() as stop,
     ):
-        while tally.jobs < total and not stop.is_set():
-            epoch, first = divmod(tally.jobs, trainer.chunks)
-            last = min(first + engine.batch_size(tally.jobs), trainer.chunks)
+        while history.jobs < total and not stop.is_set():
+            epoch, first = divmod(history.jobs, trainer.chunks)
+            last = min(first + engine.batch_size(history.jobs), trainer.chunks)
             jobs = _jobs(epoch, epochs, trainer.chunks, seed, range(first, last))
             for loss, examples in engine.run(jobs, stop):
-                tally.add(epoch, loss, examples)
-                mean = tally.mean_loss(epoch, trainer.untrained_loss)
-                limit = _DIVERGED_SO_FAR if tally.jobs % trainer.chunks else _DIVERGED_EPOCH
+                history.add(epoch, loss, examples)
+                mean = history.mean_loss(epoch, trainer.untrained_loss)
+                limit = _DIVERGED_SO_FAR if history.jobs % trainer.chunks else _DIVERGED_EPOCH
                 if not mean <= limit * trainer.untrained_loss:
                     stop.set()
                     raise _diverged(epoch)
                 advance(job_size, f"epoch {epoch + 1}/{epochs}  loss {mean:.3f}")
-            if saver and tally.jobs and (stop.is_set() or (saver.due() and tally.jobs < total)):
-                saver.save(trainer.state(), tally, last=stop.is_set())
+            if (
+                checkpointer
+                and history.jobs
+                and (stop.is_set() or (checkpointer.due() and history.jobs < total))
+            ):
+                checkpointer.save(trainer.state(), history, last=stop.is_set())
     if stop.is_set():
         raise KeyboardInterrupt
-    if not any(tally.examples):
+    if not any(history.examples):
         raise W2vError("Subsampling left nothing to learn from. Raise `sample`, or make it 0.")
-    if not all(-1e15 < m.min() <= m.max() < 1e15 for m in trainer.parameters.values()):
+    if not all(-1e15 < m.min() <= m.max() < 1e15 for m in trainer.state().values()):
         raise _diverged(epochs - 1)
-    return [tally.mean_loss(epoch, trainer.untrained_loss) for epoch in range(epochs)]
+    return [history.mean_loss(epoch, trainer.untrained_loss) for epoch in range(epochs)]
 
 
 def _jobs(epoch: int, epochs: int, chunks: int, seed: int, wanted: range) -> list[Job]:
@@ -161,7 +155,7 @@ def _interrupt_as_flag() -> Iterator[threading.Event]:
     def on_signal(*_: object) -> None:
         moments.append(time.monotonic())
         stop.set()
-        if moments[-1] - moments[0] > _PATIENCE:
+        if moments[-1] - moments[0] > _GRACE:
             raise KeyboardInterrupt
 
     for number in caught:

@@ -1,12 +1,6 @@
 """CBOW: the mean of the context predicts the centre word.
 
-As in the word2vec tool, each context word takes the whole move of the mean. A window costs the same
-however wide it is, thanks to two running sums in rings, where position j has row `j & wrap`:
-
-    sums[j]  = the inputs before position j          a window's mean comes from differences of these
-    moves[i] = the means' moves before window i      and so does a word's change
-
-The second works because windows never move back, so those that hold a word are a run.
+This file slides the window. The usual update is `update_cbow` in negative_sampling.py.
 """
 
 from typing import Any
@@ -15,87 +9,84 @@ import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, zero_matrix
-from w2v_kernels.simd.operations import LANES, load, store, total
-from w2v_kernels.word2vec.inputs import (
+from w2v_kernels.simd.operations import LANES, load, store
+from w2v_kernels.word2vec.loss import Ring, Step, ring_size
+from w2v_kernels.word2vec.rows import (
     Inputs,
-    fetch_ahead,
-    move,
-    move_ngrams,
-    parts_of,
-    read,
-    ring_size,
+    prefetch_input,
+    read_input,
+    rows_of,
+    update_ngrams,
+    update_own_row,
 )
-from w2v_kernels.word2vec.negative_sampling import step_one
 from w2v_kernels.word2vec.sampling import Windows
-from w2v_kernels.word2vec.targets import Targets, tile_of
 
 _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
 
 
 def cbow(
-    inputs: Inputs, outputs: Floats, windows: Windows, targets: Targets, reach: int, rate: float
+    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float
 ) -> tuple[float, int]:
-    """Returns the summed loss and the windows seen."""
-    size, dim = ring_size(reach), outputs.shape[1]
-    scratch = zero_matrix(size, dim), zero_matrix(size, dim), zero_matrix(1, dim), zero_matrix(1, 1)
-    return _slide(inputs, outputs, windows, targets, reach, rate, *scratch)
+    """Learn N windows of at most `reach` words a side. Returns the summed loss, and the windows.
+
+        x_i = mean of inputs[word j] over j in context(i)     loss = Σ_i loss(x_i predicts word i)
+
+    Each context word takes the whole update of x_i, as in the word2vec tool. A window costs the
+    same at any width, because the ring holds running sums:
+
+        vectors[j] = Σ of the inputs before position j       differences give x_i
+        updates[i] = Σ of the updates of x before window i   differences give a word's update
+
+    Windows never step back, so those that hold a word are consecutive.
+    """
+    size, dim = ring_size(reach), inputs.matrix.shape[1]
+    sums = Ring(zero_matrix(size, dim), zero_matrix(size, dim))
+    return _slide(inputs, step, windows, reach, rate, sums, zero_matrix(1, dim))
 
 
 @kernel
 def _slide(
-    inputs: Inputs,
-    outputs: Floats,
-    windows: Windows,
-    targets: Targets,
-    reach: int,
-    rate: float,
-    sums: Floats,
-    moves: Floats,
-    row: Floats,
-    g: Floats,
+    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float, sums: Ring, row: Floats
 ) -> tuple[float, int]:
-    words, starts, stops = windows
-    wrap, dim = len(sums) - 1, outputs.shape[1]
+    (words, starts, stops), (vectors, updates) = windows, sums
+    wrap, dim = len(vectors) - 1, vectors.shape[1]
     loss, examples, first, last = 0.0, 0, 0, 0
     for i in range(-reach, len(words) + reach):
         if i % _REBASE_EVERY == 0:
-            _rebase(sums)
-            _rebase(moves)
+            _rebase(vectors)
+            _rebase(updates)
         if i + reach < len(words):
-            fetch_ahead(inputs, words, i + reach, 0)
-            entering, j = parts_of(inputs, words[i + reach]), i + reach
+            prefetch_input(inputs, words, i + reach, 0)
+            entering, j = rows_of(inputs, words[i + reach]), i + reach
             for d in range(0, dim, LANES):
-                store(sums, (j + 1) & wrap, d, load(sums, j & wrap, d) + read(inputs, entering, d))
+                total = load(vectors, j & wrap, d) + read_input(inputs, entering, d)
+                store(vectors, (j + 1) & wrap, d, total)
 
         if 0 <= i < len(words):
             start, stop = starts[i], stops[i]
             share = np.float32(1) / np.float32(max(stop - start - 1, 1))
             for d in range(0, dim, LANES):
-                store(row, 0, d, _sum_around(sums, start, i, stop, d) * share)
-            has_context = stop - start > 1  # with none, the mean is 0 and nothing moves
-            for t in range(len(targets.signs)):
-                tile = tile_of(targets, i, t)
-                so_far = (i + (t > 0)) & wrap, (i + 1) & wrap  # later tiles add to the first's
-                losses = step_one(row, outputs, tile, rate, g, moves, so_far)
-                loss += total(losses) * has_context
+                store(row, 0, d, _sum_around(vectors, start, i, stop, d) * share)
+            has_context = stop - start > 1  # with none, x is 0 and no row changes
+            loss += step.update_cbow(row, updates, windows, i, rate) * has_context
             examples += has_context
 
         if i >= reach:
-            fetch_ahead(inputs, words, i + reach, 1)
-            leaving, j = parts_of(inputs, words[i - reach]), i - reach
+            prefetch_input(inputs, words, i + reach, 1)
+            leaving, j = rows_of(inputs, words[i - reach]), i - reach
             while stops[first] <= j:  # windows `first` up to `last` hold the word
                 first += 1
             while last < len(words) and starts[last] <= j:
                 last += 1
             for d in range(0, dim, LANES):
-                move(inputs, leaving, d, _sum_around(moves, first, j, last, d), row)
-            move_ngrams(inputs, leaving, row)
+                update_own_row(inputs, leaving, d, _sum_around(updates, first, j, last, d), row)
+            update_ngrams(inputs, leaving, row)
     return loss, examples
 
 
 @inlined
 def _sum_around(sums: Floats, start: int, centre: int, stop: int, d: int) -> Any:
-    """Of positions `start` up to `stop`, less the centre. Row j of the ring sums all before j."""
+    """The sum over positions `start` up to `stop` without the centre, from running sums."""
     wrap = len(sums) - 1
     left = load(sums, centre & wrap, d) - load(sums, start & wrap, d)
     return left + (load(sums, stop & wrap, d) - load(sums, (centre + 1) & wrap, d))
@@ -103,7 +94,7 @@ def _sum_around(sums: Floats, start: int, centre: int, stop: int, d: int) -> Any
 
 @inlined
 def _rebase(sums: Floats) -> None:
-    """Only the differences between rows matter, so take one row from all."""
+    """Only the differences between rows matter, so subtract one row from all."""
     for d in range(0, sums.shape[1], LANES):
         base = load(sums, 0, d)
         for row in range(len(sums)):

@@ -1,4 +1,4 @@
-"""Taking the changes that a copy of a matrix has made, and merging those of several copies."""
+"""Taking the updates that a copy of a matrix has made, and merging those of several copies."""
 
 from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import Floats, Ids
@@ -6,15 +6,18 @@ from w2v_kernels.simd.operations import LANES, absolute, add_to, load, store, to
 
 
 @kernel
-def take_changes(copy: Floats, base: Floats, rows: Ids, changes: Floats) -> int:
-    """List the rows in which `copy` differs from `base`, with the differences, and undo them."""
+def take_updates(copy: Floats, base: Floats, rows: Ids, updates: Floats) -> int:
+    """List the rows in which `copy` differs from `base`, with the differences, and undo them.
+
+    copy, base and updates (V, D); rows (V,). Returns how many rows were listed.
+    """
     count = 0
     for row in range(len(base)):
         size = zeros(1)
         for d in range(0, base.shape[1], LANES):
-            change = load(copy, row, d) - load(base, row, d)
-            store(changes, count, d, change)
-            size += absolute(change)
+            update = load(copy, row, d) - load(base, row, d)
+            store(updates, count, d, update)
+            size += absolute(update)
         if total(size) != 0:
             for d in range(0, base.shape[1], LANES):
                 store(copy, row, d, load(base, row, d))
@@ -24,23 +27,25 @@ def take_changes(copy: Floats, base: Floats, rows: Ids, changes: Floats) -> int:
 
 
 @kernel
-def add_changes(rows: Ids, changes: Floats, sums: Floats, squares: Floats) -> None:
-    """For each row named: sums += its change, and squares += the change's squared length."""
+def add_updates(rows: Ids, updates: Floats, sums: Floats, squares: Floats) -> None:
+    """sums[rows] += Δ and squares[rows] += |Δ|², for rows (n,) and their updates Δ (n, D)."""
     for k in range(len(rows)):
         square = zeros(1)
         for d in range(0, sums.shape[1], LANES):
-            change = load(changes, k, d)
-            add_to(sums, rows[k], d, change)
-            square += change * change
+            update = load(updates, k, d)
+            add_to(sums, rows[k], d, update)
+            square += update * update
         squares[rows[k]] += total(square)
 
 
 @kernel
-def apply_sums(sums: Floats, squares: Floats, boldness: float, matrix: Floats, rows: Ids) -> int:
-    """row += min(1, boldness × Σ|Δ|² / |ΣΔ|²) × ΣΔ. Clears the sums, and lists the rows moved.
+def apply_sums(sums: Floats, squares: Floats, gain: float, matrix: Floats, rows: Ids) -> int:
+    """row += min(1, gain × Σ|Δ|² / |ΣΔ|²) × ΣΔ. Clears the sums, and lists the rows updated.
 
-    Copies that saw different things make orthogonal changes, which should add up. Copies that each
-    went all the way to the same optimum make equal changes, which should be averaged.
+    sums ΣΔ and matrix (V, D); squares Σ|Δ|² and rows (V,).
+
+    Copies that saw different things make orthogonal updates, which should add up. Copies that each
+    went all the way to the same optimum make equal updates, which should be averaged.
     """
     count = 0
     for row in range(len(matrix)):
@@ -48,7 +53,7 @@ def apply_sums(sums: Floats, squares: Floats, boldness: float, matrix: Floats, r
             square = zeros(1)
             for d in range(0, matrix.shape[1], LANES):
                 square += load(sums, row, d) * load(sums, row, d)
-            scale = min(1.0, boldness * squares[row] / total(square))
+            scale = min(1.0, gain * squares[row] / total(square))
             for d in range(0, matrix.shape[1], LANES):
                 add_to(matrix, row, d, load(sums, row, d) * scale)
                 store(sums, row, d, zeros(1))

@@ -1,14 +1,7 @@
-"""The learning step of word2vec: inputs against one true word and its negatives.
+"""Negative sampling, the usual loss of skip-gram and CBOW, and their updates."""
 
-For input x and target u, with sign y = +1 for the true word and -1 for a negative:
-
-    loss = log(1 + exp(-y x·u))      g = -rate d loss / d(x·u) = rate y σ(-y x·u)
-    x += g u                         u += g x
-
-Targets come a tile at a time, so that their part of each product stays in registers. A vector of
-x·u, of g or of losses has a lane for each target in the tile.
-"""
-
+import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,117 +21,145 @@ from w2v_kernels.simd.operations import (
     spread,
     store,
     take,
+    total,
     totals,
     unzip,
     zeros,
 )
-from w2v_kernels.word2vec.targets import Rows, Tile
+from w2v_kernels.word2vec.loss import Ring, ring_size
+from w2v_kernels.word2vec.rows import Outputs, destination, redirect
+from w2v_kernels.word2vec.sampling import AliasTable, Windows, draw_targets
+from w2v_kernels.word2vec.targets import Rows, Targets, Tile, new_targets, tile_of
 
 _TWO, _SIX = (0,) * 2, (0,) * 6  # a tuple's length is part of its type, so it sets a tile's
 _TINY = np.float32(1e-20)
 
 
-class Group(NamedTuple):
-    """Inputs that share their targets: rows `slots[0]` of `vectors`; moves go to `changes`.
+class NegativeStep(NamedTuple):
+    """One step of negative sampling, with the negatives shared across a window.
 
-    The slot after the last input names some other row, to pair an odd one with.
+    Inputs X (C, D), targets' outputs U (K, D), signs y (K,): 1 for the true word, -1 for noise.
+
+        S = X @ U.T                  loss = -Σ log σ(y S)
+        G = rate * y * σ(-y S)       X += G @ U;  U += G.T @ X
+
+    Targets come a tile of up to eight at a time, so that their products stay in registers.
     """
 
-    vectors: Floats
-    changes: Floats
-    slots: Ids
-    g: Floats  # scratch: a row for each input
-    columns: Floats  # scratch: two columns of g, as rows
+    outputs: Outputs
+    targets: Targets
+    sparse: bool  # skip-gram updates only two rows of each tile of U
+    slots: Ids  # (1, C + spare): the rows of the ring that make up X
+    g: Floats  # (C + 1, LANES): S and then G, with a lane for each target in the tile
+    columns: Floats  # (2, C + spare): two columns of G
+
+    def update_skipgram(self, ring: Ring, windows: Windows, i: int, rate: float) -> float:
+        """X holds the context words, each of which predicts the centre."""
+        count, loss = _gather_context(self.slots, windows, i, len(ring.vectors) - 1), 0.0
+        chance = (i * 40503 & 0xFFFF) / 0x10000  # steps of the golden ratio fill 0..1 evenly
+        for t in range(len(self.targets.signs)):
+            tile = tile_of(self.targets, i, t)
+            _score(self, ring, count, tile)  # S = X @ U.T
+            losses, sizes = _gradient(self.g, count, tile, rate)  # G
+            prefetch_rows(self.outputs.matrix, tile.upcoming)
+            drawn, share = _draw_target(sizes, len(tile.rows), chance, self.columns)
+            _update_inputs(self, ring, count, tile)  # X += G @ U
+            if self.sparse:  # the first row and a drawn one, scaled to be right on average
+                _update_two_outputs(self, ring, count, tile, 0, drawn, np.float32(1) / share)
+            else:  # U += G.T @ X
+                for k in range(0, len(tile.rows), 2):
+                    _update_two_outputs(self, ring, count, tile, k, k + 1, np.float32(1))
+            loss += total(losses)
+        return loss
+
+    def update_cbow(self, x: Floats, sums: Floats, windows: Windows, i: int, rate: float) -> float:
+        """X is the one row x, the mean of the context."""
+        outputs, wrap, loss = self.outputs.matrix, len(sums) - 1, 0.0
+        for t in range(len(self.targets.signs)):
+            tile = tile_of(self.targets, i, t)
+            products = zeros(tile.rows)
+            for d in range(0, x.shape[1], LANES):
+                products += load(x, 0, d) * load(outputs, tile.rows, d)
+            errors, losses = _errors_and_losses(totals(products), tile)
+            store(self.g, 0, 0, errors * rate)
+            prefetch_rows(outputs, tile.upcoming)
+            g = spread(self.g, 0, 0, tile.rows)
+            so_far = (i + (t > 0)) & wrap  # later tiles add to what the first stored
+            for d in range(0, x.shape[1], LANES):
+                update = _exchange(outputs, self.outputs.sums, tile.rows, d, g, load(x, 0, d))
+                store(sums, (i + 1) & wrap, d, load(sums, so_far, d) + update)
+            loss += total(losses)
+        return loss
 
 
-def new_group(size: int, dim: int) -> Group:
-    spare = size + LANES  # inputs are taken two or six at a time, so past the last
-    vectors, changes = zero_matrix(size, dim), zero_matrix(size, dim)
-    scratch = zero_matrix(size + 1, LANES), zero_matrix(2, spare)
-    return Group(vectors, changes, np.zeros((1, spare), np.int32), *scratch)
+@dataclass(frozen=True)
+class NegativeSampling:
+    noise: AliasTable
+    negatives: int
+    reuse: int = 1  # see `draw_targets`
+    sparse: bool = False
+
+    @property
+    def untrained(self) -> float:
+        return (1 + self.negatives) * math.log(2)
+
+    def scores(self, inputs: int) -> int:
+        return (1 + self.negatives) * inputs
+
+    def step(self, outputs: Outputs, words: Ids, reach: int, seed: int) -> NegativeStep:
+        targets, size = new_targets(len(words), self.negatives), ring_size(reach)
+        draw_targets(words, self.noise, self.reuse, seed, targets.rows)
+        redirect(targets.rows.ravel(), outputs.copies)
+        room = size + LANES  # inputs are taken two or six at a time, so past the last
+        scratch = np.zeros((1, room), np.int32), zero_matrix(size + 1, LANES), zero_matrix(2, room)
+        return NegativeStep(outputs, targets, self.sparse, *scratch)
 
 
 @inlined
-def step_one(
-    x: Floats, outputs: Floats, tile: Tile, rate: float, g: Floats, moves: Floats, rows: Rows
-) -> Any:
-    """Learn from the one row of `x`, and return the losses.
-
-    Its move is added to the first of two `rows` of `moves`, and the sum is left in the second.
-    """
-    products = zeros(tile.rows)
-    for d in range(0, x.shape[1], LANES):
-        products += load(x, 0, d) * load(outputs, tile.rows, d)
-    slopes, losses = _slopes_and_losses(totals(products), tile)
-    store(g, 0, 0, slopes * rate)
-    prefetch_rows(outputs, tile.upcoming)
-    factors = spread(g, 0, 0, tile.rows)
-    for d in range(0, x.shape[1], LANES):
-        move = exchange(outputs, tile.rows, d, factors, load(x, 0, d))
-        store(moves, rows[1], d, load(moves, rows[0], d) + move)
-    return losses
+def _gather_context(slots: Ids, windows: Windows, i: int, wrap: int) -> int:
+    """List the ring's rows of position i's context, and count them."""
+    count = 0
+    for j in range(windows.starts[i], windows.stops[i]):
+        slots[0, count] = j & wrap
+        count += j != i
+    slots[0, count] = i & wrap  # fills the last pair if the count is odd
+    return count
 
 
 @inlined
-def step_many(
-    group: Group, count: int, outputs: Floats, tile: Tile, rate: float, thin: bool, chance: float
-) -> Any:
-    """Learn from the group's first `count` inputs, and return the losses.
-
-    With the inputs as the rows of X and the targets as those of U, that is three small matrix
-    products: G follows from X Uᵀ, and then X += G U and U += Gᵀ X.
-
-    With `thin`, the last product costs a third, and is right on average. The first target moves as
-    it should. Of the others only one does, by 1 / share times as much; `chance`, uniform on 0..1,
-    draws it by its share of their |g|.
-    """
-    _score(group, count, outputs, tile)
-    losses, sizes = _weigh(group.g, count, tile, rate)
-    prefetch_rows(outputs, tile.upcoming)
-    drawn, share = _draw_target(sizes, len(tile.rows), chance, group.columns)
-    _move_inputs(group, count, outputs, tile)
-    if thin:
-        _move_two_targets(group, count, outputs, tile, 0, drawn, np.float32(1) / share)
-    else:
-        for k in range(0, len(tile.rows), 2):
-            _move_two_targets(group, count, outputs, tile, k, k + 1, np.float32(1))
-    return losses
-
-
-@inlined
-def _score(group: Group, count: int, outputs: Floats, tile: Tile) -> None:
-    """g = X Uᵀ. Taking two inputs at a time, here and below, halves the loads."""
-    vectors, _, slots, g, _ = group
+def _score(step: NegativeStep, ring: Ring, count: int, tile: Tile) -> None:
+    """g = X @ U.T. Taking two inputs at a time, here and below, halves the loads."""
     for c in range(0, count, 2):
-        pair, products = take(slots, 0, c, _TWO), zeros(tile.rows + tile.rows)
-        for d in range(0, vectors.shape[1], LANES):
-            products += outer(load(vectors, pair, d), load(outputs, tile.rows, d))
+        pair, products = take(step.slots, 0, c, _TWO), zeros(tile.rows + tile.rows)
+        for d in range(0, ring.vectors.shape[1], LANES):
+            products += outer(load(ring.vectors, pair, d), load(step.outputs.matrix, tile.rows, d))
         first, second = unzip(products)
-        store(g, c, 0, totals(first))
-        store(g, c + 1, 0, totals(second))
+        store(step.g, c, 0, totals(first))
+        store(step.g, c + 1, 0, totals(second))
 
 
 @inlined
-def _weigh(g: Floats, count: int, tile: Tile, rate: float) -> tuple[Any, Any]:
-    """Turn scores into G. Returns each target's summed loss, and its summed |g| / rate."""
+def _gradient(g: Floats, count: int, tile: Tile, rate: float) -> tuple[Any, Any]:
+    """Turn S into G. Returns each target's summed loss, and its summed |G| / rate."""
     losses, sizes = zeros(1), zeros(1)
-    store(g, count, 0, tile.signs * 100.0)  # an odd input's partner is right, and learns nothing
+    store(g, count, 0, tile.signs * 100.0)  # a perfect score, so the filler's gradient is 0
     for c in range(0, count, 2):
-        slopes, pair_losses = _slopes_and_losses(load(g, (c, c + 1), 0), tile)
-        store(g, (c, c + 1), 0, slopes * rate)
-        losses, sizes = add_up(losses, pair_losses), add_up(sizes, absolute(slopes))
+        errors, pair_losses = _errors_and_losses(load(g, (c, c + 1), 0), tile)
+        store(g, (c, c + 1), 0, errors * rate)
+        losses, sizes = add_up(losses, pair_losses), add_up(sizes, absolute(errors))
     return losses, sizes
 
 
 @inlined
-def _slopes_and_losses(dots: Any, tile: Tile) -> tuple[Any, Any]:
-    errors, losses = logistic(dots * tile.signs)
+def _errors_and_losses(scores: Any, tile: Tile) -> tuple[Any, Any]:
+    """y σ(-y S), and -log σ(y S)."""
+    errors, losses = logistic(scores * tile.signs)
     return errors * tile.signs, losses * absolute(tile.signs)
 
 
 @inlined
 def _draw_target(sizes: Any, width: int, chance: float, scratch: Floats) -> tuple[int, Any]:
-    """A lane after the first, drawn by its share of their sizes; and that share."""
+    """Draw a lane after the first in proportion to its size. Returns it, and its probability."""
     store(scratch, 0, 0, sizes)
     whole = _TINY
     for k in range(1, width):
@@ -151,30 +172,38 @@ def _draw_target(sizes: Any, width: int, chance: float, scratch: Floats) -> tupl
 
 
 @inlined
-def _move_inputs(group: Group, count: int, outputs: Floats, tile: Tile) -> None:
-    """changes += G U"""
-    _, changes, slots, g, _ = group
+def _update_inputs(step: NegativeStep, ring: Ring, count: int, tile: Tile) -> None:
+    """ring.updates += G @ U"""
     for c in range(0, count, 2):
-        pair, factors = take(slots, 0, c, _TWO), spread(g, (c, c + 1), 0, tile.rows)
-        for d in range(0, changes.shape[1], LANES):
-            moves = product(factors, load(outputs, tile.rows, d))
-            store(changes, pair, d, load(changes, pair, d) + moves)
+        pair, g = take(step.slots, 0, c, _TWO), spread(step.g, (c, c + 1), 0, tile.rows)
+        for d in range(0, ring.updates.shape[1], LANES):
+            updates = product(g, load(step.outputs.matrix, tile.rows, d))
+            store(ring.updates, pair, d, load(ring.updates, pair, d) + updates)
 
 
 @inlined
-def _move_two_targets(
-    group: Group, count: int, outputs: Floats, tile: Tile, a: int, b: int, b_scale: Any
+def _update_two_outputs(
+    step: NegativeStep, ring: Ring, count: int, tile: Tile, a: int, b: int, b_scale: Any
 ) -> None:
-    """Rows a and b of U += Gᵀ X. A column past the tile's end holds zeros, and moves nothing."""
-    vectors, _, slots, g, columns = group
+    """Rows a and b of U += G.T @ X. A column of G past the tile's end holds zeros."""
+    outputs, columns = destination(step.outputs.matrix, step.outputs.sums), step.columns
     for c in range(count):
-        columns[0, c], columns[1, c] = g[c, a], g[c, b] * b_scale
+        columns[0, c], columns[1, c] = step.g[c, a], step.g[c, b] * b_scale
     store(columns, (0, 1), count, zeros(_TWO))
     rows = _item(tile.rows, a), _item(tile.rows, b)
     for c in range(0, count, len(_SIX)):
-        six, factors = take(slots, 0, c, _SIX), spread(columns, (0, 1), c, _SIX)
-        for d in range(0, vectors.shape[1], LANES):
-            add_to(outputs, rows, d, product(factors, load(vectors, six, d)))
+        six, g = take(step.slots, 0, c, _SIX), spread(columns, (0, 1), c, _SIX)
+        for d in range(0, ring.vectors.shape[1], LANES):
+            add_to(outputs, rows, d, product(g, load(ring.vectors, six, d)))
+
+
+@inlined
+def _exchange(outputs: Floats, sums: Floats | None, rows: Rows, d: int, g: Any, x: Any) -> Any:
+    """U += outer(G, x) from column d. Returns G @ U, for which SGD loads no row twice."""
+    if sums is None:
+        return exchange(outputs, rows, d, g, x)
+    add_to(sums, rows, d, g * x)
+    return product(g, load(outputs, rows, d))
 
 
 @inlined

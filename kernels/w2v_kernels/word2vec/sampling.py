@@ -40,8 +40,10 @@ def draw_windows(
 ) -> int:
     """Subsample each (start, stop) block of `ids`, and give each word left a window. Counts them.
 
+    blocks (B, 2); keep (V,), each word's chance to stay. `windows` has room for all those ids.
+
     The radius walks 1, 2, … widest, widest, … 2, 1 from a random point. So it is uniform for each
-    word, as in the word2vec tool, and yet neither end of the window ever moves back. At an even
+    word, as in the word2vec tool, and yet neither end of the window ever steps back. At an even
     width that holds for each side, but the right side is short when the left is long.
 
     No window crosses a negative id, which ends a line, or a block's edge. A word alone between two
@@ -71,7 +73,7 @@ def draw_windows(
 
 
 def draw_targets(words: Ids, noise: AliasTable, reuse: int, seed: int, targets: Ids) -> None:
-    """Row i of `targets` becomes word i and then negatives.
+    """Row i of `targets` (N, K) becomes word i of `words` (N,), and then negatives.
 
     Fetching a negative's row costs more than learning from it. So noise is drawn into a pool that
     is `reuse` times shorter than the demand, and each word takes a stretch of it from a random
@@ -112,14 +114,14 @@ def alias_table(weights: np.ndarray) -> AliasTable:
 
 @kernel
 def _fill_aliases(share: np.ndarray, ascending: Longs, alias: Ids) -> None:
-    """Top up each short slot from the richest; a donor left short is topped up by the next."""
-    poorest, richest = 0, len(share) - 1
-    while poorest < richest:
-        if share[ascending[richest]] < 1:
-            taker = ascending[richest]
-            richest -= 1
+    """Fill each slot whose share is under 1 from the largest, which may then need filling too."""
+    smallest, largest = 0, len(share) - 1
+    while smallest < largest:
+        if share[ascending[largest]] < 1:
+            taker = ascending[largest]
+            largest -= 1
         else:
-            taker = ascending[poorest]
-            poorest += 1
-        alias[taker] = ascending[richest]
-        share[ascending[richest]] -= 1 - share[taker]
+            taker = ascending[smallest]
+            smallest += 1
+        alias[taker] = ascending[largest]
+        share[ascending[largest]] -= 1 - share[taker]

@@ -1,80 +1,60 @@
-"""Skip-gram: each word of the context predicts the centre word.
+"""Skip-gram: a word and each word of its context make a pair, in which one predicts the other.
 
-A word's input vector is read once, as it enters the sliding window, and its changes are added once,
-as it leaves. In between both sit in rings, where position j has row `j & wrap`.
+This file slides the window. The usual update is `update_skipgram` in negative_sampling.py.
 """
 
 from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import Floats, zero_matrix
-from w2v_kernels.simd.operations import LANES, load, store, total, zeros
-from w2v_kernels.word2vec.inputs import (
+from w2v_kernels.simd.operations import LANES, load, store, zeros
+from w2v_kernels.word2vec.loss import Ring, Step, ring_size
+from w2v_kernels.word2vec.rows import (
     Inputs,
-    fetch_ahead,
-    move,
-    move_ngrams,
-    parts_of,
-    read,
-    ring_size,
+    prefetch_input,
+    read_input,
+    rows_of,
+    update_ngrams,
+    update_own_row,
 )
-from w2v_kernels.word2vec.negative_sampling import Group, new_group, step_many
 from w2v_kernels.word2vec.sampling import Windows
-from w2v_kernels.word2vec.targets import Targets, tile_of
 
 
 def skipgram(
-    inputs: Inputs,
-    outputs: Floats,
-    windows: Windows,
-    targets: Targets,
-    reach: int,
-    rate: float,
-    thin_moves: bool = False,
+    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float
 ) -> tuple[float, int]:
-    """Returns the summed loss and the pairs seen. `step_many` explains `thin_moves`."""
-    dim = outputs.shape[1]
-    rings, row = new_group(ring_size(reach), dim), zero_matrix(1, dim)
-    return _slide(inputs, outputs, windows, targets, reach, rate, thin_moves, rings, row)
+    """Learn N windows of at most `reach` words a side. Returns the summed loss, and the pairs.
+
+        loss = Σ_i Σ_{j in context(i)} loss(inputs[word j] predicts word i)
+
+    An input is read once, as it enters the window, and updated once, as it leaves.
+    """
+    size, dim = ring_size(reach), inputs.matrix.shape[1]
+    ring = Ring(zero_matrix(size, dim), zero_matrix(size, dim))
+    return _slide(inputs, step, windows, reach, rate, ring, zero_matrix(1, dim))
 
 
 @kernel
 def _slide(
-    inputs: Inputs,
-    outputs: Floats,
-    windows: Windows,
-    targets: Targets,
-    reach: int,
-    rate: float,
-    thin_moves: bool,
-    rings: Group,
-    row: Floats,
+    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float, ring: Ring, kept: Floats
 ) -> tuple[float, int]:
     words, starts, stops = windows
-    wrap, dim = len(rings.vectors) - 1, outputs.shape[1]
+    wrap, dim = len(ring.vectors) - 1, ring.vectors.shape[1]
     loss, pairs = 0.0, 0
     for i in range(-reach, len(words) + reach):
         if i + reach < len(words):
-            fetch_ahead(inputs, words, i + reach, 0)
-            entering = parts_of(inputs, words[i + reach])
+            prefetch_input(inputs, words, i + reach, 0)
+            entering = rows_of(inputs, words[i + reach])
             for d in range(0, dim, LANES):
-                store(rings.vectors, (i + reach) & wrap, d, read(inputs, entering, d))
+                store(ring.vectors, (i + reach) & wrap, d, read_input(inputs, entering, d))
 
         if 0 <= i < len(words):
-            count = 0
-            for j in range(starts[i], stops[i]):
-                rings.slots[0, count] = j & wrap
-                count += j != i
-            rings.slots[0, count] = i & wrap  # a partner for an odd input
-            chance = (i * 40503 & 0xFFFF) / 0x10000  # steps of the golden ratio fill 0..1 evenly
-            for t in range(len(targets.signs)):
-                tile = tile_of(targets, i, t)
-                loss += total(step_many(rings, count, outputs, tile, rate, thin_moves, chance))
-            pairs += count
+            loss += step.update_skipgram(ring, windows, i, rate)
+            pairs += stops[i] - starts[i] - 1
 
         if i >= reach:
-            fetch_ahead(inputs, words, i + reach, 1)
-            leaving, slot = parts_of(inputs, words[i - reach]), (i - reach) & wrap
+            prefetch_input(inputs, words, i + reach, 1)
+            leaving, slot = rows_of(inputs, words[i - reach]), (i - reach) & wrap
             for d in range(0, dim, LANES):
-                move(inputs, leaving, d, load(rings.changes, slot, d), row)
-                store(rings.changes, slot, d, zeros(1))
-            move_ngrams(inputs, leaving, row)
+                update_own_row(inputs, leaving, d, load(ring.updates, slot, d), kept)
+                store(ring.updates, slot, d, zeros(1))
+            update_ngrams(inputs, leaving, kept)
     return loss, pairs

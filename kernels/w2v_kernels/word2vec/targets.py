@@ -13,20 +13,20 @@ Rows = tuple[int, ...]
 
 
 class Targets(NamedTuple):
-    """Row i of `rows` is position i's true word and negatives, in tiles as long as `like`.
+    """Row i of `rows` (N, K) is position i's true word and negatives, in tiles of `len(like)`.
 
     `signs` has a row of y for each tile. A sign of 0 turns off a target that only fills the last.
     """
 
     rows: Ids
     signs: Floats
-    like: Rows
+    like: Rows  # a tuple, so that the width is known when the kernel compiles
 
 
 class Tile(NamedTuple):
     rows: Rows
     signs: Any
-    upcoming: Rows  # a later position's: a step fetches them while it waits for σ
+    upcoming: Rows  # a later position's rows, which are prefetched while σ is computed
 
 
 def new_targets(positions: int, negatives: int) -> Targets:

@@ -1,47 +1,49 @@
 """The word2vec kernels against a naive float64 version of the same steps."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
 
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec.cbow import cbow
-from w2v_kernels.word2vec.copies import Copies, redirect
-from w2v_kernels.word2vec.inputs import Inputs
-from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
+from w2v_kernels.word2vec.negative_sampling import NegativeSampling
+from w2v_kernels.word2vec.rows import Copies, Inputs, Outputs
+from w2v_kernels.word2vec.sampling import Reach, Windows, alias_table, draw_windows
 from w2v_kernels.word2vec.skipgram import skipgram
-from w2v_kernels.word2vec.targets import new_targets
+from w2v_kernels.word2vec.softmax import Softmax
 
 WORDS, NGRAMS = 7, 5  # so few that words repeat in windows and among negatives
 ROW_RATES = np.linspace(0.5, 1.5, WORDS + NGRAMS, dtype=np.float32)
 
 
-def skipgram_step(vectors, outputs, rows, signs, rate, position, thin):
-    """Returns the loss and the inputs' moves."""
+def skipgram_step(vectors, outputs, rows, signs, rate, position, sparse):
+    """Returns the loss and the inputs' updates."""
     z = signs * (vectors @ outputs[rows].T)
     g = rate * signs / (1 + np.exp(z))
-    moves, scales = g @ outputs[rows], np.ones(len(rows))
-    if thin and len(rows) > 1:  # only the first target and a drawn one move
+    updates, scales = g @ outputs[rows], np.ones(len(rows))
+    if sparse and len(rows) > 1:  # only the first target and a drawn one update
         shares = abs(g[:, 1:]).sum(axis=0) / abs(g[:, 1:]).sum()
         drawn = np.searchsorted(shares.cumsum(), position * 40503 % 65536 / 65536)
         scales[1:] = (np.arange(len(shares)) == drawn) / shares
     np.add.at(outputs, rows, (g * scales).T @ vectors)
-    return np.logaddexp(0, -z).sum(), moves
+    return np.logaddexp(0, -z).sum(), updates
 
 
 def cbow_step(vectors, outputs, rows, signs, rate, position):
-    x, move = vectors.mean(axis=0), 0
+    x, update = vectors.mean(axis=0), 0
     z = signs * (outputs[rows] @ x)
     for row, g in zip(rows, rate * signs / (1 + np.exp(z)), strict=True):
-        move += g * outputs[row]
+        update += g * outputs[row]
         outputs[row] += g * x
-    return np.logaddexp(0, -z).sum(), move
+    return np.logaddexp(0, -z).sum(), update
 
 
 STEPS = {
-    "skipgram": partial(skipgram_step, thin=False),
-    "thin": partial(skipgram_step, thin=True),
+    "skipgram": partial(skipgram_step, sparse=False),
+    "sparse": partial(skipgram_step, sparse=True),
     "cbow": cbow_step,
 }
 
@@ -62,11 +64,11 @@ def oracle(model, inputs, outputs, ngrams, windows, targets, tile, reach, rate):
             examples += 1 if model == "cbow" else len(context)
             for first in range(0, len(signs), tile):
                 part = slice(first, first + tile)
-                more, moves = step(
+                more, updates = step(
                     vectors[context], outputs, targets[i, part], signs[part], rate, i
                 )
                 loss += more
-                changes[context] += moves
+                changes[context] += updates
         if i >= reach:
             word = words[i - reach]
             for row in word, *ngrams[word]:
@@ -89,17 +91,19 @@ class Problem:
         buffer, keep = Windows(*np.zeros((3, positions), np.int32)), np.ones(WORDS, np.float32)
         count = draw_windows(ids, np.array([[0, positions]]), keep, reach, 1, buffer)
         self.windows = Windows(*(column[:count] for column in buffer))
-        self.targets = new_targets(count, negatives)
-        self.targets.rows[:] = random.integers(WORDS, size=self.targets.rows.shape)
+        self.loss = NegativeSampling(alias_table(np.ones(WORDS)), negatives)
+        self.targets = self.loss.step(Outputs(self.outputs), self.windows.words, 1, seed=1).targets
         self.drawn = self.targets.rows[:, : 1 + negatives]
-        self.drawn[:, 0] = self.windows.words
 
-    def run(self, model, rate, *copies):
+    def run(self, model, rate, copied=0):
         first, members = np.cumsum([0, *map(len, self.ngrams)]), np.concatenate(self.ngrams)
-        tables = first.astype(np.int32), members.astype(np.int32), ROW_RATES, *copies
-        matrices = Inputs(self.inputs, *tables), self.outputs
-        kernel = cbow if model == "cbow" else partial(skipgram, thin_moves=model == "thin")
-        return kernel(*matrices, self.windows, self.targets, self.reach, rate)
+        tables = first.astype(np.int32), members.astype(np.int32), ROW_RATES
+        inputs = Inputs(self.inputs, *tables, Copies(copied, WORDS + NGRAMS))
+        loss = replace(self.loss, sparse=True) if model == "sparse" else self.loss
+        step = loss.step(
+            Outputs(self.outputs, Copies(copied, WORDS)), self.windows.words, self.reach, 1
+        )
+        return (cbow if model == "cbow" else skipgram)(inputs, step, self.windows, self.reach, rate)
 
     def expected(self, model, rate):
         matrices = self.inputs.astype(float), self.outputs.astype(float)
@@ -148,7 +152,7 @@ def test_skipgrams_drawn_targets_follow_the_gradient_on_average():
     for i, rows in enumerate(problem.drawn):
         x = inputs[[words[j] for j in range(starts[i], stops[i]) if j != i]]
         np.add.at(exact, rows, rate * (signs / (1 + np.exp(signs * (x @ outputs[rows].T)))).T @ x)
-    problem.run("thin", rate)
+    problem.run("sparse", rate)
     assert np.linalg.norm(problem.outputs - outputs - exact) < 0.05 * np.linalg.norm(exact)
 
 
@@ -158,9 +162,43 @@ def test_copies_learn_in_place_of_their_rows(model):
     before = plain.inputs[:3].copy(), plain.outputs[:3].copy()
     copied.inputs = np.vstack([copied.inputs, before[0]])
     copied.outputs = np.vstack([copied.outputs, before[1]])
-    redirect(copied.targets.rows.ravel(), Copies(3, WORDS))
-    assert copied.run(model, 0.05, Copies(3, WORDS + NGRAMS)) == plain.run(model, 0.05)
+    assert copied.run(model, 0.05, copied=3) == plain.run(model, 0.05)
     pairs = (copied.inputs, plain.inputs), (copied.outputs, plain.outputs)
     for (got, want), untouched in zip(pairs, before, strict=True):
         assert (got[:3] == untouched).all()
         assert (np.vstack([got[-3:], got[3:-3]]) == want).all()
+
+
+def softmax_oracle(model, inputs, outputs, windows, reach, rate):
+    words, starts, stops = windows
+    vectors, updates = np.zeros((2, len(words), inputs.shape[1]))
+    loss = examples = 0
+    for i in range(-reach, len(words) + reach):
+        if i + reach < len(words):
+            vectors[i + reach] = inputs[words[i + reach]]
+        if 0 <= i < len(words):
+            context = [j for j in range(starts[i], stops[i]) if j != i]
+            sources, true = (context, words[[i]]) if model == "cbow" else ([i], words[context])
+            x = vectors[sources].mean(axis=0)
+            logs = log_softmax(outputs @ x)
+            g = rate * (np.bincount(true, minlength=WORDS) - len(true) * np.exp(logs))
+            updates[sources] += g @ outputs
+            outputs += np.outer(g, x)
+            loss, examples = loss - logs[true].sum(), examples + len(true)
+        if i >= reach:
+            inputs[words[i - reach]] += ROW_RATES[words[i - reach]] * updates[i - reach]
+    return loss, examples
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+@pytest.mark.parametrize("scale", [1, 12])  # at 12, exp of a score overflows float32
+def test_the_softmax_agrees_with_its_oracle(model, scale):
+    problem, rate = Problem(19, Reach(3, 3), 1), 0.05 / scale**2
+    problem.loss = Softmax(WORDS)
+    problem.inputs *= scale
+    problem.outputs *= scale
+    inputs, outputs = problem.inputs.astype(float), problem.outputs.astype(float)
+    want = softmax_oracle(model, inputs, outputs, problem.windows, problem.reach, rate)
+    assert problem.run(model, rate) == pytest.approx(want, rel=1e-4)
+    np.testing.assert_allclose(problem.inputs, inputs, atol=1e-4)
+    np.testing.assert_allclose(problem.outputs, outputs, atol=1e-4)

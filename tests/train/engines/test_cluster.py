@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from w2vcli.train.engines.cluster import ClusterCrew, connected
+from w2vcli.train.engines.cluster import ClusterWorkers, connected
 
 OPTIONS = ["--deterministic", "--epochs", 2]
 
@@ -34,10 +34,10 @@ def test_a_local_cluster_listens_on_loopback_only(client):
 
 
 def test_killing_a_worker_changes_nothing(w2v, client, corpus, monkeypatch):
-    submit, shards, killed = ClusterCrew._submit, [], []
+    submit, shards, killed = ClusterWorkers._submit, [], []
 
-    def submit_then_kill(crew, parcel, jobs, place):
-        shards.append(submit(crew, parcel, jobs, place))
+    def submit_then_kill(workers, broadcast, jobs, place):
+        shards.append(submit(workers, broadcast, jobs, place))
         if len(shards) == 10:
             killed.append(client.cluster.workers[0].pid)
             psutil.Process(killed[0]).kill()
@@ -45,7 +45,7 @@ def test_killing_a_worker_changes_nothing(w2v, client, corpus, monkeypatch):
             client.wait_for_workers(2, timeout=60)
         return shards[-1]
 
-    monkeypatch.setattr(ClusterCrew, "_submit", submit_then_kill)
+    monkeypatch.setattr(ClusterWorkers, "_submit", submit_then_kill)
     assert (
         w2v("train", corpus, *OPTIONS, "--cluster", client.scheduler.address, "-o", "far").code == 0
     )

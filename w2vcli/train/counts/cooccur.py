@@ -1,14 +1,19 @@
 """The table that GloVe is derived from: how much likelier a word is near one word than another."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from w2vcli.corpus import Corpus
-from w2vcli.errors import UnknownWordError, W2vError
+from w2vcli.corpus import Corpus, CorpusConfig, corpus_files, read_corpus
+from w2vcli.errors import UnknownWordError, UsageError, W2vError
+from w2vcli.formats.loading import paths_among
+from w2vcli.io.opening import Source
+from w2vcli.settings import Count, entry_point
 from w2vcli.train.counts.counting import count_strips, harmonic_window
-from w2vcli.train.counts.glove import GloveConfig
+from w2vcli.train.counts.settings import GloveSettings
+from w2vcli.train.settings import Sides, Window
 from w2vcli.vectors.lookup import suggest
 from w2vcli.vectors.vectors import find_word
 
@@ -24,19 +29,42 @@ class Probe(NamedTuple):
     ratio: float | None  # None where the second is 0
 
 
-def compare_contexts(
-    corpus: Corpus, words: Sequence[str], probes: Sequence[str], config: GloveConfig, count: int
-) -> list[Probe]:
-    """Without `probes`, the `count` words that lean most to each of the two `words`."""
-    rows = [_row(corpus, word) for word in [*words, *probes]]
-    counts = np.array([_context_counts(corpus, row, config) for row in rows[:2]])
-    first, second = (counts / counts.sum(axis=1, keepdims=True)).tolist()
-    return [
-        Probe(
-            corpus.vocabulary[k], first[k], second[k], first[k] / second[k] if second[k] else None
-        )
-        for k in rows[2:] or _telling(counts, rows, count)
-    ]
+@dataclass(frozen=True)
+class Cooccurrence:
+    words: tuple[str, str]
+    probes: list[Probe]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"words": list(self.words), "probes": [probe._asdict() for probe in self.probes]}
+
+
+@entry_point
+def cooccur(
+    corpus: Source | Sequence[Source],
+    first: str,
+    second: str,
+    *,
+    probe: Sequence[str] = (),
+    n: Count = 5,
+    window: Window = GloveSettings.window,
+    context: Sides = GloveSettings.context,
+    progress: bool = False,
+    **reading: Any,
+) -> Cooccurrence:
+    """How likely each `probe` is near two words; by default, the `n` that favour each the most.
+
+    `reading` takes the options of `train` that say how text is read. `min_count` is 1 here.
+    """
+    if unknown := sorted(reading.keys() - {field.name for field in fields(CorpusConfig)}):
+        raise UsageError(f"cooccur does not use `{unknown[0]}`. Leave it out.")
+    config = CorpusConfig.pick({"min_count": 1} | reading)
+    text = read_corpus(corpus_files(paths_among(corpus) or cast(list[Source], corpus)), config)
+    rows = [_row(text, word) for word in [first, second, *probe]]
+    counts = np.array([_context_counts(text, row, window, context) for row in rows[:2]])
+    p, q = (counts / counts.sum(axis=1, keepdims=True)).tolist()
+    chosen = rows[2:] or _most_distinctive(counts, rows, n)
+    probes = [Probe(text.vocabulary[k], p[k], q[k], p[k] / q[k] if q[k] else None) for k in chosen]
+    return Cooccurrence((first, second), probes)
 
 
 def _row(corpus: Corpus, word: str) -> int:
@@ -49,9 +77,9 @@ def _row(corpus: Corpus, word: str) -> int:
     return row
 
 
-def _context_counts(corpus: Corpus, row: int, config: GloveConfig) -> np.ndarray:
+def _context_counts(corpus: Corpus, row: int, reach: int, context: Sides) -> np.ndarray:
     counts = np.zeros(len(corpus.vocabulary))
-    window = harmonic_window(config.window, config.context)
+    window = harmonic_window(reach, context)
     for cells in count_strips(corpus, window, np.array([row]), index_bytes=0):
         counts[cells["context"]] = cells["count"]
     if not counts.any():
@@ -59,7 +87,7 @@ def _context_counts(corpus: Corpus, row: int, config: GloveConfig) -> np.ndarray
     return counts
 
 
-def _telling(counts: np.ndarray, own_rows: list[int], count: int) -> list[int]:
+def _most_distinctive(counts: np.ndarray, own_rows: list[int], count: int) -> list[int]:
     totals = counts.sum(axis=1, keepdims=True)
     first, second = counts / totals + _PRIOR_COUNT / totals.min()
     met = np.setdiff1d(np.flatnonzero(counts.any(axis=0)), own_rows)

@@ -10,17 +10,17 @@ from w2v_kernels.counts.cooccurrence import CELL, Cells, RowSums, Window, count_
 from w2vcli.arrays import Longs
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.report import progress
-from w2vcli.train.choices import Sides
-from w2vcli.train.word2vec.windows import keep_probabilities
+from w2vcli.train.settings import Sides
+from w2vcli.train.subsampling import keep_probabilities
 
 STRIP = 1 << 21  # cells; a strip ends with the row that reaches this
 LEAST_INDEX = 1 << 20  # positions; with fewer, passes over the corpus would take all the time
 RANDOM_WORD_COUNT = 0.1
-_PAIRS_AT_ONCE = 1 << 23  # so that Ctrl-C is soon heard
+_PAIRS_AT_ONCE = 1 << 23  # so that Ctrl-C acts soon
 
 
 def harmonic_window(reach: int, context: Sides, smoothing: int = 0) -> Window:
-    """GloVe's: a word at distance d counts 1/d. So many random words count a little too."""
+    """GloVe's: a word at distance d counts 1/d. `smoothing` random words count a little too."""
     window = _window(1 / np.arange(1, reach + 1), context)
     return window._replace(elsewhere=np.full(smoothing, RANDOM_WORD_COUNT))
 

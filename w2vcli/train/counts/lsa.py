@@ -1,7 +1,6 @@
 """Latent semantic analysis: the truncated SVD of weighted word-context or term-document counts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import note
-from w2vcli.train.choices import Combine, Matrix, Sides, Weighting
 from w2vcli.train.combine import combined_model
-from w2vcli.train.config import ModelConfig
 from w2vcli.train.counts.counting import STRIP, count_strips, linear_window
+from w2vcli.train.counts.settings import LsaSettings, Weighting
 from w2vcli.train.counts.svd import Sparse, truncated_svd
 from w2vcli.vectors.vectors import Model, Vectors
 
@@ -25,29 +23,16 @@ _ROUNDING = 1e-6  # of a float32 logarithm
 _SMALLER = "Lower `window`, `dim` or `max_vocab`, or raise `min_count`."
 
 
-@dataclass(frozen=True, kw_only=True)
-class WordContextConfig(ModelConfig):
-    matrix: Matrix = "word-context"
-    weighting: Weighting = "ppmi"
-    window: int = 5
-    context: Sides = "symmetric"
-    combine: Combine = "input"
+def fit(corpus: Corpus, settings: LsaSettings) -> Model:
+    if settings.matrix == "term-document":
+        return _fit_documents(corpus, settings)
+    inputs, outputs = _factorise(list(context_counts(corpus, settings)), settings)
+    return combined_model(corpus, inputs, outputs, settings.combine, losses=[])
 
 
-@dataclass(frozen=True, kw_only=True)
-class TermDocumentConfig(ModelConfig):
-    matrix: Matrix = "term-document"
-    weighting: Weighting = "tfidf"
-
-
-def fit_contexts(corpus: Corpus, config: WordContextConfig) -> Model:
-    inputs, outputs = _factorise(list(context_counts(corpus, config)), config)
-    return combined_model(corpus, inputs, outputs, config.combine, losses=[])
-
-
-def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:
+def _fit_documents(corpus: Corpus, settings: LsaSettings) -> Model:
     counts = document_counts(corpus, corpus.document_offsets())
-    if counts.shape[1] < min(config.dim, corpus.lines):
+    if counts.shape[1] < min(settings.dim, corpus.lines):
         note("Blank lines and files mark too few documents for `dim`, so each line is one.")
         ends = [at + 1 + np.flatnonzero(ids < 0) for at, ids in spans(corpus.ids)]
         counts = document_counts(corpus, np.concatenate([[0], *ends]))
@@ -58,15 +43,15 @@ def fit_documents(corpus: Corpus, config: TermDocumentConfig) -> Model:
         )
     cuts = np.unique(np.searchsorted(counts.indptr, range(0, counts.nnz, STRIP))).tolist()
     strips = [counts[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
-    return Model(Vectors(corpus.vocabulary, _factorise(strips, config)[0], corpus.tokenizer))
+    return Model(Vectors(corpus.vocabulary, _factorise(strips, settings)[0], corpus.tokenizer))
 
 
-def context_counts(corpus: Corpus, config: WordContextConfig) -> Iterator[Sparse]:
+def context_counts(corpus: Corpus, settings: LsaSettings) -> Iterator[Sparse]:
     """Strips of rows, which together have a row for each word."""
     from scipy.sparse import csr_array
 
     words, done = len(corpus.vocabulary), 0
-    window = linear_window(config.window, config.context)
+    window = linear_window(settings.window, settings.context)
     for cells in count_strips(corpus, window, np.arange(words), _INDEX_BYTES):
         require_memory(4 * cells.nbytes, "The next part of the word-context matrix", _SMALLER)
         starts = np.concatenate([[0], np.bincount(cells["word"] - done).cumsum()], dtype=np.int32)
@@ -115,20 +100,18 @@ def weigh(strips: list[Sparse], weighting: Weighting) -> None:
                 strip.eliminate_zeros()
 
 
-def _factorise(
-    strips: list[Sparse], config: WordContextConfig | TermDocumentConfig
-) -> tuple[Floats, Floats]:
+def _factorise(strips: list[Sparse], settings: LsaSettings) -> tuple[Floats, Floats]:
     """U √σ and V √σ."""
-    weigh(strips, config.weighting)
+    weigh(strips, settings.weighting)
     if not any(strip.nnz for strip in strips):
         raise W2vError(
             "No words occur together more than by chance. Add text, or `weighting='log'`."
         )
     rows, columns = sum(strip.shape[0] for strip in strips), strips[0].shape[1]
-    rank = min(config.dim, rows, columns)
+    rank = min(settings.dim, rows, columns)
     require_memory(32 * rank * (rows + columns), f"An SVD of {rank:,} dimensions", _SMALLER)
-    if rank < config.dim:
+    if rank < settings.dim:
         note(f"The matrix is only {rows:,} × {columns:,}, so dimensions past {rank} are zero.")
-    left, values, right = truncated_svd(strips, rank, config.threads, config.seed)
-    scale, padding = values**VALUE_POWER, ((0, 0), (0, config.dim - rank))
+    left, values, right = truncated_svd(strips, rank, settings.threads, settings.seed)
+    scale, padding = values**VALUE_POWER, ((0, 0), (0, settings.dim - rank))
     return np.pad(left * scale, padding), np.pad(right * scale, padding)

@@ -1,12 +1,14 @@
 """The truncated SVD of a sparse matrix that is held as strips of rows."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from w2vcli.arrays import Floats
 from w2vcli.report import progress
+from w2vcli.train.pool import map_workers
 
 Sparse = Any  # scipy.sparse.csr_array
 _TOLERANCE = 1e-2  # SciPy squares it for the eigenvalues
@@ -37,18 +39,21 @@ def _lanczos(
     cuts = np.cumsum([strip.shape[0] for strip in strips[:-1]], dtype=int)
     transposed = [strip.T for strip in strips]
     with (
-        ThreadPoolExecutor(threads) as pool,
         progress("Factorising", None, "products") as advance,
         threadpool_limits(1),  # idle BLAS threads spin, on the cores that the products need
     ):
-        each = pool.map if len(strips) > 1 else map
+
+        def each(work: Callable[[int], Floats]) -> Iterator[Floats]:
+            workers = [work] * min(threads, len(strips))
+            return map_workers(workers, range(len(strips)))
 
         def times(x: Floats) -> Floats:
             advance(1)
-            return np.concatenate(list(each(lambda strip: strip @ x, strips)))
+            return np.concatenate(list(each(lambda k: strips[k] @ x)))
 
         def transposed_times(y: Floats) -> Floats:
-            return sum(each(lambda strip, part: strip @ part, transposed, np.split(y, cuts)))
+            parts = np.split(y, cuts)
+            return reduce(np.add, each(lambda k: transposed[k] @ parts[k]))
 
         matrix = LinearOperator(shape, times, transposed_times, times, np.float32, transposed_times)
         start = np.random.default_rng(seed).standard_normal(min(shape), np.float32)

@@ -16,15 +16,15 @@ import numpy as np
 from w2vcli.arrays import Ids
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
-from w2vcli.train.engines.rounds import Report, Rows, Shardable
-from w2vcli.train.engines.worker import Parcel, forget_run, keep_parcel, learn_shard
+from w2vcli.train.engines.rounds import Rows, Shardable, ShardResult
+from w2vcli.train.engines.worker import Broadcast, forget_run, keep_broadcast, learn_shard
 from w2vcli.train.loop import Job
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
 _LOOPBACK = "127.0.0.1"
 _MOST_LOCAL_WORKERS = 256
-# A terminal sends it to the workers too, but it is for us to act on.
+# A terminal sends it to the workers too, but only the driver may act on it.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator[Any]:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)  # a lost worker is routine here
         stack.enter_context(
-            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
+            dask.settings.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
         )
         target = address
         if workers := _local_workers(address):
@@ -95,8 +95,8 @@ def _import_dask() -> tuple[Any, Any]:
     return dask, distributed
 
 
-class ClusterCrew:
-    """Each round, a worker gets the rows that moved and a shard's text, and returns its changes.
+class ClusterWorkers:
+    """Each round, a worker gets the rows that changed and a shard's text, and returns its updates.
 
     Dask reruns a dead worker's shard elsewhere. A worker that is new, or has missed a round, says
     so and gets the whole model.
@@ -107,7 +107,7 @@ class ClusterCrew:
         self._run, self._round = uuid.uuid4().hex, 0
         self._sent = self._received = 0
 
-    def workers(self, stop: threading.Event | None = None) -> list[str]:
+    def addresses(self, stop: threading.Event | None = None) -> list[str]:
         deadline = time.monotonic() + _WORKER_SECONDS
         while not (found := sorted(self._client.nthreads())) and not (stop and stop.is_set()):
             if time.monotonic() > deadline:
@@ -116,11 +116,11 @@ class ClusterCrew:
         return found
 
     def learn(
-        self, shards: list[list[Job]], moved: dict[str, Ids], stop: threading.Event
-    ) -> Iterator[Report]:
+        self, shards: list[list[Job]], updated: dict[str, Ids], stop: threading.Event
+    ) -> Iterator[ShardResult]:
         self._round += 1
         try:
-            yield from self._learn(shards, moved, stop)
+            yield from self._learn(shards, updated, stop)
         except W2vError:
             raise
         except Exception as error:  # Dask raises whatever a worker did, and errors of its own
@@ -139,43 +139,43 @@ class ClusterCrew:
             )
 
     def _learn(
-        self, shards: list[list[Job]], moved: dict[str, Ids], stop: threading.Event
-    ) -> Iterator[Report]:
-        if not (workers := self.workers(stop)):
+        self, shards: list[list[Job]], updated: dict[str, Ids], stop: threading.Event
+    ) -> Iterator[ShardResult]:
+        if not (workers := self.addresses(stop)):
             return
-        parcel, whole = self._send(moved, whole=self._round == 1), None
+        broadcast, whole = self._send(updated, whole=self._round == 1), None
         places = [workers[k % len(workers)] for k in range(len(shards))]
-        futures = [self._submit(parcel, *pair) for pair in zip(shards, places, strict=True)]
+        futures = [self._submit(broadcast, *pair) for pair in zip(shards, places, strict=True)]
         for jobs, place, future in zip(shards, places, futures, strict=True):
-            report = self._result(future, stop)
-            if report is None and not stop.is_set():
-                whole = whole or self._send(moved, whole=True)
-                report = self._result(self._submit(whole, jobs, place), stop)
-            if report is None:
+            result = self._result(future, stop)
+            if result is None and not stop.is_set():
+                whole = whole or self._send(updated, whole=True)
+                result = self._result(self._submit(whole, jobs, place), stop)
+            if result is None:
                 return
-            self._received += sum(rows.values.nbytes for rows in report.changes.values())
-            yield report
+            self._received += sum(rows.values.nbytes for rows in result.updates.values())
+            yield result
 
-    def _send(self, moved: dict[str, Ids], whole: bool) -> Any:
+    def _send(self, updated: dict[str, Ids], whole: bool) -> Any:
         """As a task, not by `scatter`: the scheduler can then make it again for another worker."""
         rows = {}
         for name, matrix in self._trainer.parameters.items():
-            numbers = np.arange(len(matrix), dtype=np.int32) if whole else moved[name]
+            numbers = np.arange(len(matrix), dtype=np.int32) if whole else updated[name]
             rows[name] = Rows(numbers, matrix[numbers, : self._dim])
             self._sent += rows[name].values.nbytes
         trainer = self._trainer.replica({}) if whole else None
-        parcel = Parcel(self._run, self._round, rows, trainer, self._one_thread)
-        return self._client.submit(keep_parcel, parcel, pure=False)
+        broadcast = Broadcast(self._run, self._round, rows, trainer, self._one_thread)
+        return self._client.submit(keep_broadcast, broadcast, pure=False)
 
-    def _submit(self, parcel: Any, jobs: list[Job], place: str) -> Any:
+    def _submit(self, broadcast: Any, jobs: list[Job], place: str) -> Any:
         options = {"pure": False, "workers": [place], "allow_other_workers": True}
         return self._client.submit(
-            partial(learn_shard, jobs=jobs), parcel, key=f"shard-{uuid.uuid4().hex}", **options
+            partial(learn_shard, jobs=jobs), broadcast, key=f"shard-{uuid.uuid4().hex}", **options
         )
 
-    def _result(self, future: Any, stop: threading.Event) -> Report | None:
+    def _result(self, future: Any, stop: threading.Event) -> ShardResult | None:
         """Fetched on a thread of its own, as Dask would wait for ever if no worker were left."""
-        fetched: Future[Report | None] = Future()
+        fetched: Future[ShardResult | None] = Future()
 
         def fetch() -> None:
             try:
@@ -187,5 +187,5 @@ class ClusterCrew:
         while not wait([fetched], timeout=0.2).done:
             if stop.is_set():
                 return None
-            self.workers(stop)
+            self.addresses(stop)
         return fetched.result()

@@ -4,11 +4,11 @@ import threading
 from typing import NamedTuple
 
 from w2v_kernels.simd.matrices import zero_matrix
-from w2vcli.train.engines.rounds import Replica, Report, Rows, Shardable
+from w2vcli.train.engines.rounds import Replica, Rows, Shardable, ShardResult
 from w2vcli.train.loop import Job
 
 
-class Parcel:
+class Broadcast:
     """Rows as they stand at the start of a round: all of them if it holds a trainer.
 
     A plain class, because Dask would search a tuple or a dataclass for tasks.
@@ -17,54 +17,56 @@ class Parcel:
     def __init__(
         self,
         run: str,
-        number: int,
+        round: int,
         rows: dict[str, Rows],
         trainer: Shardable | None,
         one_thread: bool,
     ) -> None:
-        self.run, self.number, self.rows = run, number, rows
+        self.run, self.round, self.rows = run, round, rows
         self.trainer, self.one_thread = trainer, one_thread
 
 
 class _Held(NamedTuple):
     replica: Replica
-    number: int  # of the round that it is ready for
+    round: int  # that it is ready for
 
 
 _held: dict[str, _Held] = {}  # for each run
-_turn = threading.Lock()  # a shard has all of the worker's threads
+_lock = threading.Lock()  # a shard has all of the worker's threads
 
 
-def keep_parcel(parcel: Parcel) -> Parcel:
-    return parcel
+def keep_broadcast(broadcast: Broadcast) -> Broadcast:
+    return broadcast
 
 
-def learn_shard(parcel: Parcel, jobs: list[Job]) -> Report | None:
-    """None if this worker lacks the model that the parcel's rows belong in."""
-    with _turn:
-        held = _held.get(parcel.run)
-        if held and held.number >= parcel.number - 1:
+def learn_shard(broadcast: Broadcast, jobs: list[Job]) -> ShardResult | None:
+    """None if this worker lacks the model that the broadcast's rows belong in."""
+    with _lock:
+        held = _held.get(broadcast.run)
+        if held and held.round >= broadcast.round - 1:
             replica = held.replica
-        elif parcel.trainer:
-            replica = _new_replica(parcel, parcel.trainer)
+        elif broadcast.trainer:
+            replica = _new_replica(broadcast, broadcast.trainer)
         else:
             return None
-        for name, (numbers, values) in parcel.rows.items():
+        for name, (numbers, values) in broadcast.rows.items():
             replica.base[name][numbers, : values.shape[1]] = values
             replica.refresh(name, numbers)
-        _held[parcel.run] = _Held(replica, parcel.number)
-        outcomes, changes = replica.learn(jobs, threading.Event())
+        _held[broadcast.run] = _Held(replica, broadcast.round)
+        outcomes, updates = replica.learn(jobs, threading.Event())
     # Without padding, which differs between processors.
-    dim = next(iter(parcel.rows.values())).values.shape[1]
-    return Report(outcomes, {name: Rows(n, v[:, :dim].copy()) for name, (n, v) in changes.items()})
+    dim = next(iter(broadcast.rows.values())).values.shape[1]
+    return ShardResult(
+        outcomes, {name: Rows(n, v[:, :dim].copy()) for name, (n, v) in updates.items()}
+    )
 
 
 def forget_run(run: str) -> None:
     _held.pop(run, None)
 
 
-def _new_replica(parcel: Parcel, trainer: Shardable) -> Replica:
+def _new_replica(broadcast: Broadcast, trainer: Shardable) -> Replica:
     from distributed import get_worker
 
-    base = {name: zero_matrix(*rows.values.shape) for name, rows in parcel.rows.items()}
-    return Replica(trainer, base, 1 if parcel.one_thread else get_worker().state.nthreads)
+    base = {name: zero_matrix(*rows.values.shape) for name, rows in broadcast.rows.items()}
+    return Replica(trainer, base, 1 if broadcast.one_thread else get_worker().state.nthreads)

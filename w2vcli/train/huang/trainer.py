@@ -1,8 +1,5 @@
 """Huang's model: a local and a global network, trained together on a ranking loss."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from w2v_kernels.huang import ranking as kernels
@@ -11,11 +8,11 @@ from w2v_kernels.simd.matrices import padded, zero_matrix
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
-from w2vcli.train.config import ModelConfig
-from w2vcli.train.loop import Job, Learn, epoch_order, run_epochs
+from w2vcli.train.checkpoint import Checkpointer
+from w2vcli.train.huang.settings import HuangSettings
+from w2vcli.train.loop import Job, Learn, Threads, epoch_order, run_epochs
 from w2vcli.train.memory import require_rows
-from w2vcli.train.word2vec.recipe import eased
-from w2vcli.train.word2vec.windows import keep_probabilities
+from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.vectors.vectors import Model, Vectors
 
 UNITS = 100
@@ -23,31 +20,16 @@ BATCH = 64
 NETWORK_RATE = 0.005  # as a share of the words' rate: the weights learn from a whole batch at once
 DECAY = 0.01
 _MEAN_GAIN = 12  # a document's mean is far shorter than a word's vector: its weights start large
-_LEAST_TRAINING = 2_000_000  # tokens, for a small corpus
 _PIECE = 400  # ids. A job mixes pieces of many documents, as its words are each other's noise.
 _PIECES_PER_JOB = 24
 _LEAST_CHUNKS = 16
 
 
-@dataclass(frozen=True, kw_only=True)
-class HuangConfig(ModelConfig):
-    dim: int = 50
-    window: int = 9  # the words before the one that is scored
-    negative: int = 8
-    sample: float = 1e-4
-    epochs: int = 2
-    lr: float = 0.6
-    no_global: bool = False
-
-
-def defaults_for(corpus: Corpus) -> dict[str, Any]:
-    return eased(corpus, HuangConfig.epochs, HuangConfig.sample, _LEAST_TRAINING)
-
-
-def fit(corpus: Corpus, config: HuangConfig) -> Model:
-    trainer = HuangTrainer(corpus, config)
-    losses = run_epochs(trainer, config.epochs, config.threads, config.seed)
-    matrix = np.ascontiguousarray(trainer.parameters["vectors"][:, : config.dim])
+def fit(corpus: Corpus, settings: HuangSettings, checkpointer: Checkpointer | None = None) -> Model:
+    trainer = HuangTrainer(corpus, settings)
+    threads = Threads(trainer, settings.threads)
+    losses = run_epochs(trainer, threads, settings.epochs, settings.seed, checkpointer)
+    matrix = np.ascontiguousarray(trainer.parameters["vectors"][:, : settings.dim])
     return Model(Vectors(corpus.vocabulary, matrix, corpus.tokenizer), losses=losses)
 
 
@@ -63,7 +45,7 @@ def new_parameters(
             used[:] = random.normal(0, (count * dim) ** -0.5, used.shape)
             parameters[f"{network}.{layer}"] = weights
         top = parameters[f"{network}.top"] = zero_matrix(2, units)
-        # tanh is straight around 0, where a context and a word could only add up, never interact.
+        # tanh is linear around 0, where a context and a word could only add up, never interact.
         top[BIAS, :units] = random.choice([-0.7, 0.7], units)
         top[OUTPUT, :units] = random.choice([-0.1, 0.1], units)
     parameters["global.context"] *= _MEAN_GAIN
@@ -83,12 +65,12 @@ def new_scorers(parameters: dict[str, Floats], batch: int, negatives: int) -> li
     ]
 
 
-def new_scratch(config: HuangConfig, documents: int, batch: int) -> kernels.Scratch:
+def new_scratch(settings: HuangSettings, documents: int, batch: int) -> kernels.Scratch:
     return kernels.Scratch(
-        zero_matrix(documents, config.dim),
-        zero_matrix(documents, config.dim),
-        np.zeros((batch, 1 + config.window), np.int32),
-        np.zeros((batch, 1 + config.negative), np.float32),
+        zero_matrix(documents, settings.dim),
+        zero_matrix(documents, settings.dim),
+        np.zeros((batch, 1 + settings.window), np.int32),
+        np.zeros((batch, 1 + settings.negative), np.float32),
     )
 
 
@@ -96,16 +78,16 @@ class HuangTrainer:
     unit = "words"
     untrained_loss = 1.0
 
-    def __init__(self, corpus: Corpus, config: HuangConfig) -> None:
-        self._corpus, self._config = corpus, config
+    def __init__(self, corpus: Corpus, settings: HuangSettings) -> None:
+        self._corpus, self._settings = corpus, settings
         words = len(corpus.vocabulary)
-        rows = 3 * words + 4 * UNITS * config.window * config.threads
-        require_rows(rows, config.dim, words, "`dim`, `window`")
-        random = np.random.default_rng(config.seed)
-        self.parameters = new_parameters(words, config.dim, config.window, UNITS, random)
-        self._keep = keep_probabilities(corpus.counts, config.sample)
+        rows = 3 * words + 4 * UNITS * settings.window * settings.threads
+        require_rows(rows, settings.dim, words, "`dim`, `window`")
+        random = np.random.default_rng(settings.seed)
+        self.parameters = new_parameters(words, settings.dim, settings.window, UNITS, random)
+        self._keep = keep_probabilities(corpus.counts, settings.sample)
         self._bounds, self._idf = np.zeros(0, np.int64), np.ones(words, np.float32)
-        if not config.no_global:
+        if not settings.no_global:
             self._bounds = document_bounds(corpus)
             self._idf = inverse_document_frequencies(corpus, self._bounds)
         self._piece = min(_PIECE, -(-len(corpus.ids) // (_PIECES_PER_JOB * _LEAST_CHUNKS)))
@@ -113,7 +95,7 @@ class HuangTrainer:
         self.chunks, self.size = -(-self._pieces // _PIECES_PER_JOB), corpus.kept_tokens
 
     def state(self) -> dict[str, Floats]:
-        dim, views = self._config.dim, {}
+        dim, views = self._settings.dim, {}
         for name, matrix in self.parameters.items():
             if name.endswith((".context", ".word")):  # a (dim, units) matrix for each input word
                 matrix = matrix.reshape(-1, padded(dim), padded(UNITS))[:, :dim]
@@ -121,22 +103,22 @@ class HuangTrainer:
         return views
 
     def new_learner(self) -> Learn:
-        config = self._config
-        batch = BATCH * -(-(1 + config.negative) // BATCH)  # the noise comes from the batch
+        settings = self._settings
+        batch = BATCH * -(-(1 + settings.negative) // BATCH)  # the noise comes from the batch
         words = kernels.Words(self.parameters["vectors"], self._idf, self._keep, DECAY)
-        local, whole = new_scorers(self.parameters, batch, config.negative)
+        local, whole = new_scorers(self.parameters, batch, settings.negative)
 
         def learn(job: Job) -> tuple[float, int]:
             examples = self._examples(job)
-            rate = job.rate(config.lr)
-            scratch = new_scratch(config, len(examples.bounds), batch)
+            rate = job.rate(settings.lr)
+            scratch = new_scratch(settings, len(examples.bounds), batch)
             return kernels.learn(words, local, whole, examples, rate, rate * NETWORK_RATE, scratch)
 
         return learn
 
     def _examples(self, job: Job) -> kernels.Examples:
         positions, ids = self._positions(job), self._corpus.ids
-        if self._config.no_global:
+        if self._settings.no_global:
             return kernels.Examples(ids, positions, positions, np.zeros((0, 2), np.int64))
         numbers = np.searchsorted(self._bounds, positions, side="right") - 1
         used, documents = np.unique(numbers, return_inverse=True)
@@ -146,7 +128,7 @@ class HuangTrainer:
     def _positions(self, job: Job) -> Longs:
         """Where the job's windows end, shuffled. Only the word that is scored is subsampled."""
         ids, random = self._corpus.ids, np.random.default_rng(job.seed)
-        order = epoch_order(self._pieces, self._config.seed, job.epoch, stream=_PIECE)
+        order = epoch_order(self._pieces, self._settings.seed, job.epoch, stream=_PIECE)
         starts = order[job.chunk :: self.chunks] * self._piece
         positions = (starts[:, None] + np.arange(self._piece)).ravel()
         positions = positions[(positions > 0) & (positions < len(ids))]

@@ -1,4 +1,4 @@
-"""`--init`: going on from a model, or from foreign vectors, on new text."""
+"""`init`: going on from a model, or from foreign vectors, on new text."""
 
 import math
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from w2vcli.arrays import Floats
+from w2vcli.corpus import CorpusConfig
 from w2vcli.errors import UsageError
-from w2vcli.train.config import flag
 from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.vectors.vectors import Model
 
@@ -17,39 +17,39 @@ _FAMILY = ("default", "skipgram", "cbow")
 _INHERITED = ("model", "window", "context", "combine", "subwords")
 
 
-def is_ours(base: Model) -> bool:
+def is_word2vec(base: Model) -> bool:
     """Whether both matrices are there, and are word2vec's. Of any other model, only its vectors."""
     return base.settings.get("model") in _FAMILY and base.outputs is not None
 
 
 def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
     """What the base settles, under the options that the user gave."""
-    fixed: dict[str, Any] = {"dim": base.settings["dim"] if is_ours(base) else base.vectors.dim}
+    fixed: dict[str, Any] = {"dim": base.settings["dim"] if is_word2vec(base) else base.vectors.dim}
     if tokenizer := base.vectors.tokenizer:
         fixed |= {"tokenizer": tokenizer.kind, "keep_case": tokenizer.keep_case, "phrases": False}
     for name in fixed.keys() & given.keys():
         if given[name] != fixed[name]:
-            raise UsageError(f"The model in `init` settles {flag(name)}. Leave it out.")
-    if (given.get("max_vocab") or math.inf) < len(base.vectors.vocabulary):
+            raise UsageError(f"The model in `init` settles `{name}`. Leave it out.")
+    if (CorpusConfig.pick(given).max_vocab or math.inf) < len(base.vectors.vocabulary):
         raise UsageError(
-            "--max-vocab is below the words in --init. Cut those with `w2v export --limit`."
+            "`max_vocab` is below the number of words in `init`. Raise it, or export fewer words."
         )
-    if is_ours(base):
+    if is_word2vec(base):
         return {name: base.settings[name] for name in _INHERITED} | fixed | given
     # Words that the new text lacks never get an output vector, so none can be blended in.
     cased = any(word != word.lower() for word in base.vectors.vocabulary)
     return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given
 
 
-def gentler(lr: float, epochs: int) -> dict[str, Any]:
-    return {"lr": lr * _RATE_SHARE, "epochs": min(epochs, MOST_EPOCHS)}
+def fine_tuning_schedule(usual: dict[str, Any]) -> dict[str, Any]:
+    return {"lr": usual["lr"] * _RATE_SHARE, "epochs": min(usual["epochs"], MOST_EPOCHS)}
 
 
 def start_from(base: Model, rows: Floats, outputs: Floats, ngrams: NgramTable) -> None:
     """Give the base's words, which come first, exactly the input vectors that they had."""
     known, words = len(base.vectors.vocabulary), len(outputs)
     inputs = base.vectors.matrix
-    if is_ours(base) and base.inputs is not None:
+    if is_word2vec(base) and base.inputs is not None:
         inputs, outputs[:known] = base.inputs, base.outputs
     if base.vectors.subwords and base.ngram_inputs is not None:
         old_rows = [base.vectors.subwords.ngrams.row(ngram) for ngram in ngrams.ngrams]

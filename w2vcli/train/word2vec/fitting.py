@@ -1,67 +1,115 @@
-"""Skip-gram and CBOW with negative sampling, from a corpus to a model."""
+"""word2vec from a corpus to a model: windows, a loss and an optimiser are put together here."""
 
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.word2vec.loss import Loss
+from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.sampling import alias_table
-from w2vcli.arrays import Floats
+from w2v_kernels.word2vec.softmax import Softmax
+from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
+from w2vcli.errors import W2vError
+from w2vcli.report import note
+from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.combine import centred, combine, combined_model
-from w2vcli.train.engines.choosing import engine_for
-from w2vcli.train.loop import run_on
+from w2vcli.train.engines.choosing import engine_for, model_copies
+from w2vcli.train.loop import run_epochs
 from w2vcli.train.memory import require_rows
+from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.continuing import start_from
 from w2vcli.train.word2vec.hot_rows import SharedMatrix, hot_row_count
 from w2vcli.train.word2vec.ngrams import NgramTable, shared_ngrams
-from w2vcli.train.word2vec.settings import NOISE_POWER, Word2VecConfig
+from w2vcli.train.word2vec.optimizers import BatchDescent, Sgd
+from w2vcli.train.word2vec.settings import Word2VecSettings
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
-from w2vcli.train.word2vec.windows import WindowSource, keep_probabilities
+from w2vcli.train.word2vec.windows import WindowSource, reach_of
 from w2vcli.vectors.vectors import Model, Vectors
 
+NOISE_POWER = 0.75
 _RARE_COUNT = 20
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
+_SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
+_MOST_HOURS = 2  # of a slow form
 
 
-def fit(corpus: Corpus, config: Word2VecConfig, base: Model | None = None) -> Model:
-    lengths = config.ngram_lengths if config.subwords else ()
-    ngrams = shared_ngrams(corpus.vocabulary, lengths, config.ngram_least_words)
-    trainer = new_trainer(corpus, config, ngrams)
-    rows, outputs = (matrix[:, : config.dim] for matrix in trainer.parameters.values())
-    _randomise(rows, config.seed)
-    if base:
+def fit(
+    corpus: Corpus,
+    settings: Word2VecSettings,
+    checkpointer: Checkpointer | None = None,
+    base: Model | None = None,
+) -> Model:
+    lengths = tuple(settings.ngram_lengths) if settings.subwords else ()
+    ngrams = shared_ngrams(corpus.vocabulary, lengths, settings.ngram_least_words)
+    trainer = new_trainer(corpus, settings, ngrams)
+    rows, outputs = (matrix[:, : settings.dim] for matrix in trainer.parameters.values())
+    _randomise(rows, settings.seed)
+    if base is not None:
         start_from(base, rows, outputs, ngrams)
-    with engine_for(trainer, config) as engine:
-        losses = run_on(engine, trainer, config.epochs, config.seed)
+    with engine_for(trainer, settings) as engine:
+        losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
+    trainer.optimizer.begin_epoch(settings.epochs)
     if len(ngrams.ngrams):
-        return _model_with_subwords(corpus, config, ngrams, rows, outputs, losses)
-    return combined_model(corpus, rows, outputs, config.combine, losses)
+        return _model_with_subwords(corpus, settings, ngrams, rows, outputs, losses)
+    return combined_model(corpus, rows, outputs, settings.combine, losses)
 
 
-def new_trainer(corpus: Corpus, config: Word2VecConfig, ngrams: NgramTable) -> Word2VecTrainer:
-    words = len(corpus.vocabulary)
+def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
+    match settings.loss:
+        case "negative":
+            noise, reuse = alias_table(counts**NOISE_POWER), settings.noise_reuse
+            return NegativeSampling(noise, settings.negative, reuse, settings.sparse_updates)
+        case "softmax":
+            return Softmax(len(counts))
+
+
+def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Word2VecTrainer:
+    words, dim, epochs = len(corpus.vocabulary), settings.dim, settings.epochs
     sizes = {"inputs": words + len(ngrams.ngrams), "outputs": words}
-    require_rows(config.model_copies * sum(sizes.values()) + 2 * words, config.dim, words)
+    require_rows(model_copies(settings) * sum(sizes.values()) + 2 * words, dim, words)
 
-    inputs_each = config.window + 1 if config.architecture == "skipgram" else 2
-    work = 3 * max(config.dim, 32) * (config.negative + 1) * inputs_each
-    windows = WindowSource(corpus, config.sample, config.reach, _CHUNK_WORK // work, config.seed)
+    loss = new_loss(corpus.counts, settings)
+    inputs_each = settings.window + 1 if settings.architecture == "skipgram" else 2
+    work = 3 * max(dim, 32) * loss.scores(inputs_each)  # multiply-adds in a window
+    uses = epochs * corpus.counts * keep_probabilities(corpus.counts, settings.sample)
+    if settings.slow_form:
+        _check_time(work * float(uses.sum()), words, settings)
+    windows = WindowSource(
+        corpus, settings.sample, reach_of(settings), _CHUNK_WORK // work, settings.seed
+    )
 
-    threads = min(config.sharing_threads, windows.chunks)
-    uses = config.epochs * corpus.counts * keep_probabilities(corpus.counts, config.sample)
-    hot = hot_row_count(uses, config.epochs * windows.chunks, threads)
+    batch = settings.optimizer == "batch"
+    hogwild = not (batch or settings.deterministic or settings.cluster)
+    threads = min(settings.useful_threads, windows.chunks) if hogwild else 1
+    hot = hot_row_count(uses, epochs * windows.chunks, threads)
+    whole = {name: zero_matrix(size + hot * threads, dim) for name, size in sizes.items()}
     return Word2VecTrainer(
-        config,
-        matrices={
-            name: SharedMatrix(zero_matrix(size + hot * threads, config.dim), hot, threads)
-            for name, size in sizes.items()
-        },
+        settings,
+        windows,
+        loss,
+        optimizer=BatchDescent(settings, whole) if batch else Sgd(settings),
+        matrices={name: SharedMatrix(matrix, hot, threads) for name, matrix in whole.items()},
         ngrams=(ngrams.first, words + ngrams.members),
-        rates=_row_rates(corpus, config, ngrams),
-        windows=windows,
-        noise=alias_table(corpus.counts**NOISE_POWER),
+        rates=_row_rates(corpus, settings, ngrams),
         size=corpus.kept_tokens,
     )
+
+
+def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:
+    hours = work / (_SLOW_WORK_PER_SECOND * settings.useful_threads) / 3600
+    if hours > _MOST_HOURS:
+        mend = (
+            "`loss='negative'`, a lower `max_vocab`"
+            if settings.loss == "softmax"
+            else "`optimizer='sgd'`"
+        )
+        raise W2vError(
+            f"With {words:,} words, {settings.slow_form} would take about {hours:,.1f} hours; the "
+            f"limit is {_MOST_HOURS}. Use {mend} or fewer `epochs`."
+        )
+    if hours * 60 > 2:
+        note(f"This will take about {hours * 60:.0f} minutes.")
 
 
 def _randomise(rows: Floats, seed: int) -> None:
@@ -70,17 +118,17 @@ def _randomise(rows: Floats, seed: int) -> None:
         block[:] = (2 * random.random(block.shape, np.float32) - 1) / rows.shape[1]
 
 
-def _row_rates(corpus: Corpus, config: Word2VecConfig, ngrams: NgramTable) -> Floats:
-    """Like AdaGrad, but known in advance: the more often a row is used, the less it moves."""
+def _row_rates(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Floats:
+    """Like AdaGrad, but known in advance: the more often a row is used, the lower its rate."""
     counts = corpus.lifetime_counts
-    kept = counts * keep_probabilities(counts, config.sample)
+    kept = counts * keep_probabilities(counts, settings.sample)
     uses = np.concatenate([kept, ngrams.uses(kept)]) / kept.sum()
-    return np.minimum((_FULL_RATE_SHARE / uses) ** config.damping, 2).astype(np.float32)
+    return np.minimum((_FULL_RATE_SHARE / uses) ** settings.damping, 2).astype(np.float32)
 
 
 def _model_with_subwords(
     corpus: Corpus,
-    config: Word2VecConfig,
+    settings: Word2VecSettings,
     ngrams: NgramTable,
     rows: Floats,
     outputs: Floats,
@@ -88,12 +136,12 @@ def _model_with_subwords(
 ) -> Model:
     counts, ngram_rows = corpus.lifetime_counts, rows[len(outputs) :]
     own, spelling = ngrams.parts(rows[: len(outputs)], ngram_rows)
-    inputs = wary = own + spelling
-    if config.combine == "blend":
-        # A rare word is nearly all n-grams, which puts `banksy` beside `bank`. Trust them less.
-        trust = (counts / (counts + _RARE_COUNT)).astype(np.float32)[:, None]
-        wary = own + trust * centred(spelling, counts)
-    matrix = combine(wary, outputs, config.combine, counts)
+    inputs = shrunk = own + spelling
+    if settings.combine == "blend":
+        # A rare word is nearly all n-grams, which puts `banksy` beside `bank`. Weigh them less.
+        weight = (counts / (counts + _RARE_COUNT)).astype(np.float32)[:, None]
+        shrunk = own + weight * centred(spelling, counts)
+    matrix = combine(shrunk, outputs, settings.combine, counts)
     subwords = ngrams.subwords(ngram_rows, matrix)
     vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
     return Model(vectors, inputs, outputs, losses=losses, ngram_inputs=ngram_rows)

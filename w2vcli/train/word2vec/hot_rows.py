@@ -1,9 +1,9 @@
 """Each thread's own copies of the commonest words' rows.
 
 Threads that write one row pass it from cache to cache, and a few hundred words are half of any
-text. So for the length of a job a thread learns on copies of their rows. Then it adds its changes,
+text. So for the length of a job a thread learns on copies of their rows. Then it adds its updates,
 divided by the number of threads: one job can take such a row most of the way to where it belongs,
-so the threads' summed changes would overshoot.
+so the threads' summed updates would overshoot.
 """
 
 import threading
@@ -12,10 +12,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from w2v_kernels.word2vec.copies import Copies
+from w2v_kernels.word2vec.rows import Copies
 from w2vcli.arrays import Floats
 
-_LEAST_USES = 10_000  # by each thread in the run; a rarer word would miss what the division takes
+_LEAST_USES = (
+    10_000  # by each thread in the run; a rarer word would learn too little from averaged updates
+)
 _LEAST_USES_IN_A_JOB = 12  # or the copying costs more than it saves
 
 
@@ -33,7 +35,7 @@ class SharedMatrix:
 
     def __init__(self, whole: Floats, hot: int = 0, threads: int = 1) -> None:
         self.whole, self.rows = whole, whole[: len(whole) - hot * threads]
-        self._threads, self._turn = threads, threading.Lock()
+        self._threads, self._lock = threads, threading.Lock()
         self._idle = [Copies(hot, len(self.rows) + k * hot) for k in range(threads)]
 
     @contextmanager
@@ -43,7 +45,7 @@ class SharedMatrix:
             return
         copies = self._idle.pop()
         shared, own = self.rows[: copies.rows], self.whole[copies.first :][: copies.rows]
-        with self._turn:
+        with self._lock:
             own[:] = shared
         start = own.copy()
         try:
@@ -51,6 +53,6 @@ class SharedMatrix:
         finally:
             own -= start
             own *= np.float32(1 / self._threads)
-            with self._turn:
+            with self._lock:
                 shared += own
             self._idle.append(copies)

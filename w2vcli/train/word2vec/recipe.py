@@ -1,59 +1,42 @@
-"""The default recipe, and the defaults that follow the corpus. docs/recipe.md has the search."""
+"""The default recipe. docs/recipe.md gives the reasons."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
-from w2vcli.corpus import Corpus
-from w2vcli.train.choices import Combine
-from w2vcli.train.word2vec.settings import CbowConfig, Word2VecConfig
-from w2vcli.train.word2vec.windows import keep_probabilities
+from w2vcli.arrays import Longs
+from w2vcli.errors import UsageError
+from w2vcli.settings import Count, Range
+from w2vcli.train.settings import Combine, Epochs, Negatives, Rate, Sample, Window
+from w2vcli.train.subsampling import MOST_EPOCHS, sample_for
+from w2vcli.train.word2vec.settings import CbowSettings
 
 _TUNED_ON = 20_000_000  # tokens
 _EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs
-_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 200
-_LEAST_TRAINING = 5_000_000  # tokens; with less, the published models' vectors all point one way
-_LEAST_KEPT_SHARE, _LEAST_KEPT_TOKENS = 0.3, 1000
+_FEWEST_EPOCHS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecipeConfig(CbowConfig):
-    window: int = 10
-    negative: int = 11  # with the true word, two tiles of six
-    sample: float = 5e-5
-    lr: float = 0.1
-    epochs: int = 6
+class RecipeSettings(CbowSettings):
+    window: Window = 10
+    negative: Negatives = 11  # with the true word, two tiles of six
+    sample: Sample = 5e-5
+    lr: Rate = 0.1
+    epochs: Epochs = 6
     combine: Combine = "blend"
     subwords: bool = True
-    damping: float = field(default=0.3, repr=False)
-    noise_reuse: int = field(default=4, repr=False)
+    damping: Annotated[float, Range(0, 1)] = field(default=0.3, repr=False)
+    noise_reuse: Count = field(default=4, repr=False)
 
+    def __post_init__(self) -> None:
+        if self.slow_form:
+            raise UsageError(
+                "`loss='softmax'` and `optimizer='batch'` need `model='skipgram'` or cbow."
+            )
+        super().__post_init__()
 
-def recipe_defaults(corpus: Corpus) -> dict[str, Any]:
-    epochs = round(RecipeConfig.epochs * (_TUNED_ON / corpus.kept_tokens) ** _EPOCH_POWER)
-    return {
-        "epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS),
-        "sample": gentle_sample(corpus, RecipeConfig.sample),
-    }
-
-
-def published_defaults(corpus: Corpus) -> dict[str, Any]:
-    """Skip-gram and CBOW keep their usual settings, unless the corpus is too small for them."""
-    return eased(corpus, Word2VecConfig.epochs, Word2VecConfig.sample, _LEAST_TRAINING)
-
-
-def eased(corpus: Corpus, epochs: int, sample: float, least_tokens: int) -> dict[str, Any]:
-    """The usual epochs and subsampling, with epochs added until `least_tokens` are seen."""
-    return {
-        "epochs": min(max(epochs, least_tokens // corpus.kept_tokens), _MOST_EPOCHS),
-        "sample": gentle_sample(corpus, sample),
-    }
-
-
-def gentle_sample(corpus: Corpus, sample: float) -> float:
-    """In a small vocabulary every word is frequent, and the usual threshold would keep nothing."""
-    least = max(_LEAST_KEPT_SHARE * corpus.kept_tokens, _LEAST_KEPT_TOKENS)
-    while (
-        sample < 0.5 and (keep_probabilities(corpus.counts, sample) * corpus.counts).sum() < least
-    ):
-        sample *= 2
-    return sample
+    def defaults_for(self, counts: Longs) -> dict[str, Any]:
+        epochs = round(RecipeSettings.epochs * (_TUNED_ON / int(counts.sum())) ** _EPOCH_POWER)
+        return {
+            "epochs": min(max(epochs, _FEWEST_EPOCHS), MOST_EPOCHS),
+            "sample": sample_for(counts, RecipeSettings.sample),
+        }

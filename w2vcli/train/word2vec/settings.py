@@ -1,61 +1,111 @@
 """The settings of skip-gram and CBOW, with the word2vec tool's defaults."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from w2v_kernels.word2vec.sampling import Reach
-from w2vcli.train.choices import Combine, Sides
-from w2vcli.train.engines.choosing import EngineConfig
+from w2vcli.arrays import Longs
+from w2vcli.errors import UsageError
+from w2vcli.settings import Count, Range
+from w2vcli.train.settings import (
+    Combine,
+    Epochs,
+    ModelSettings,
+    Negatives,
+    Rate,
+    Sample,
+    Sides,
+    Window,
+)
+from w2vcli.train.subsampling import schedule_for
 
-NOISE_POWER = 0.75
-_SMALL_STEP = 0.16  # the rate times the inputs in a window
-_NARROW_WINDOW = 5  # at an even width it has six inputs at most, which the kernel takes at once
 Architecture = Literal["skipgram", "cbow"]
+LossName = Literal["negative", "softmax"]
+OptimizerName = Literal["sgd", "batch"]
+
+_LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors point one way
+_MOST_SOFTMAX_EPOCHS = 20  # by default; it learns more from a window than sampling does
+_BATCH_SCHEDULE = {"epochs": 40, "lr": 0.7}
+_SMALL_STEP = 0.16  # the learning rate times the inputs in a window
 
 
 @dataclass(frozen=True, kw_only=True)
-class Word2VecConfig(EngineConfig):
+class Word2VecSettings(ModelSettings):
     architecture: Architecture = field(repr=False)
-    lr: float
-    window: int = 5
-    negative: int = 5
-    sample: float = 1e-3
-    epochs: int = 5
+    loss: LossName = "negative"
+    optimizer: OptimizerName = "sgd"
+    lr: Rate
+    window: Window = 5
+    negative: Negatives = 5
+    sample: Sample = 1e-3
+    epochs: Epochs = 5
     context: Sides = "symmetric"
     combine: Combine = "input"
     subwords: bool = False
-    # The rest were fixed by the recipe search, and are not options of the command.
-    noise_reuse: int = field(default=8, repr=False)  # see draw_targets
-    damping: float = field(default=0.0, repr=False)  # see _row_rates
-    ngram_lengths: tuple[int, ...] = field(default=(4, 5), repr=False)
-    ngram_least_words: int = field(default=3, repr=False)
+    deterministic: bool = field(default=False, repr=False)
+    cluster: str | None = field(default=None, repr=False)
+    # The rest have no flag.
+    noise_reuse: Count = field(default=8, repr=False)  # see draw_targets
+    damping: Annotated[float, Range(0, 1)] = field(default=0.0, repr=False)  # see _row_rates
+    ngram_lengths: Sequence[int] = field(default=(4, 5), repr=False)
+    ngram_least_words: Count = field(default=3, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.slow_form and self.subwords:
+            raise UsageError(f"{self.slow_form} cannot learn `subwords`.")
+        if self.optimizer == "batch" and self.epochs < 2:
+            raise UsageError(
+                "`optimizer='batch'` takes one step an epoch, and the first leaves the vectors "
+                "random. Give `epochs` of at least 2; it needs dozens to learn well."
+            )
+
+    def defaults_for(self, counts: Longs) -> dict[str, Any]:
+        usual = schedule_for(
+            counts, Word2VecSettings.epochs, Word2VecSettings.sample, _LEAST_TRAINING
+        )
+        if self.loss == "softmax":
+            usual["epochs"] = min(usual["epochs"], _MOST_SOFTMAX_EPOCHS)
+        return usual | _BATCH_SCHEDULE if self.optimizer == "batch" else usual
+
+    def unused(self) -> dict[str, str]:
+        unused = dict.fromkeys(
+            ["deterministic", "cluster"] if self.slow_form else [], self.slow_form
+        )
+        if self.loss != "negative":
+            unused |= dict.fromkeys(["negative", "noise_reuse"], f"`loss='{self.loss}'`")
+        return unused
 
     @property
-    def reach(self) -> Reach:
-        """How far inputs lie before and after the word that they predict."""
-        other_side = self.window if self.context == "symmetric" else 0
-        if self.architecture == "cbow":
-            return Reach(self.window, other_side)
-        # A word predicts its left context, so the inputs lie to the right of their target.
-        return Reach(other_side, self.window, even_width=self.window <= _NARROW_WINDOW)
+    def slow_form(self) -> str:
+        """The setting, if any, that makes this a form for study on a small corpus."""
+        if self.loss == "softmax":
+            return "`loss='softmax'`"
+        return "`optimizer='batch'`" if self.optimizer == "batch" else ""
 
     @property
-    def thin_moves(self) -> bool:
-        """Whether skip-gram may move only some negatives' rows in a step, which is faster.
+    def useful_threads(self) -> int:
+        """Each softmax step of SGD rewrites every row that the next reads, so one is fastest."""
+        return 1 if (self.loss, self.optimizer) == ("softmax", "sgd") else self.threads
+
+    @property
+    def sparse_updates(self) -> bool:
+        """Whether skip-gram may update only some negatives' rows in a step, which is faster.
 
         The noise costs nothing if steps are small and the outputs are no part of the vectors.
         Otherwise it costs 1 to 3 points.
         """
-        return self.combine == "input" and self.lr * (self.window + 1) < _SMALL_STEP
+        small = self.optimizer == "sgd" and self.lr * (self.window + 1) < _SMALL_STEP
+        return small and self.combine == "input"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SkipGramConfig(Word2VecConfig):
+class SkipGramSettings(Word2VecSettings):
     architecture: Architecture = field(default="skipgram", repr=False)
-    lr: float = 0.025
+    lr: Rate = 0.025
 
 
 @dataclass(frozen=True, kw_only=True)
-class CbowConfig(Word2VecConfig):
+class CbowSettings(Word2VecSettings):
     architecture: Architecture = field(default="cbow", repr=False)
-    lr: float = 0.05
+    lr: Rate = 0.05

@@ -7,18 +7,25 @@ from typing import Self
 import numpy as np
 
 from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Longs
 from w2vcli.corpus import Corpus
 from w2vcli.train.loop import Job
+from w2vcli.train.subsampling import keep_probabilities
+from w2vcli.train.word2vec.settings import Word2VecSettings
 
 BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
 _LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one thread
+_NARROW_WINDOW = 5  # at an even width it has six inputs at most, which the kernel takes at once
 
 
-def keep_probabilities(counts: Longs, sample: float) -> Floats:
-    """√(t/f) + t/f for a word of frequency f and the threshold t; all words stay when t is 0."""
-    ratio = sample * counts.sum() / np.maximum(counts, 1) if sample else np.ones(len(counts))
-    return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
+def reach_of(settings: Word2VecSettings) -> Reach:
+    """How far a window's words lie before and after its centre."""
+    window = settings.window
+    other_side = window if settings.context == "symmetric" else 0
+    if settings.architecture == "cbow" or settings.loss == "softmax":
+        return Reach(window, other_side)
+    # A word predicts its left context, so the inputs that predict the centre lie on its right.
+    return Reach(other_side, window, even_width=window <= _NARROW_WINDOW)
 
 
 class WindowSource:
@@ -61,7 +68,7 @@ class WindowSource:
 
 @lru_cache(maxsize=2)
 def _shuffled_blocks(size: int, seed: int, epoch: int) -> Longs:
-    """Rows of (start, stop) that cover every id once. The cuts move from epoch to epoch."""
+    """Rows of (start, stop) that cover every id once. The cuts differ from epoch to epoch."""
     random, count = np.random.default_rng([seed, epoch, BLOCK]), size // BLOCK + 1
     edges = np.arange(count + 1) * BLOCK - random.integers(BLOCK)
     edges[0], edges[-1] = 0, size

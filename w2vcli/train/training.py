@@ -1,0 +1,152 @@
+"""`train`: from text and options to a model, and to its file."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from w2vcli.corpus import Corpus, Texts, corpus_files, read_corpus
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.export import check_export, choose_format, save
+from w2vcli.formats.loading import VectorsSource, as_model, paths_among
+from w2vcli.io.atomic import is_stream
+from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.report import note
+from w2vcli.settings import Range, entry_point
+from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
+from w2vcli.train.counts import glove, lsa
+from w2vcli.train.counts.settings import GloveSettings, LsaSettings
+from w2vcli.train.engines.cluster import check_cluster
+from w2vcli.train.huang import trainer as huang
+from w2vcli.train.huang.settings import HuangSettings
+from w2vcli.train.models import parse_options
+from w2vcli.train.settings import PLACEMENT, ModelSettings
+from w2vcli.train.word2vec import continuing
+from w2vcli.train.word2vec import fitting as word2vec
+from w2vcli.train.word2vec.settings import Word2VecSettings
+from w2vcli.vectors.vectors import Model
+
+
+@entry_point
+def train(
+    *paths: Source,
+    texts: Iterable[str | Sequence[str]] | None = None,
+    output: Source | None = None,
+    force: bool = False,
+    checkpoint_every: Annotated[float, Range(0)] | None = None,
+    resume: Source | None = None,
+    init: VectorsSource | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Model:
+    """Train on files and folders, or on `texts`: strings or lists of words, read only once.
+
+    With `output`, the model is saved there, and checkpoints are file beside it until then.
+    `resume` finishes the run in a checkpoint, and saves it where that run would have.
+    `init` is a model or vectors to go on from. `options` are those of `w2v train`.
+    """
+    if bool(paths) == (texts is not None):
+        raise UsageError("Give either paths, or `texts`: an iterable with an item for each text.")
+    options = {name: value for name, value in options.items() if value is not None}
+    resumed = read_checkpoint(resume) if resume else None
+    if resumed:
+        options = resumed.options_with(options)
+        init = resumed.init if init is None else init
+    base = None if init is None else _load_base(init)
+    if base is not None:
+        options = continuing.inherited_options(base, options)
+    name, reading, settings = parse_options(options)
+    _check_ahead(settings, base)
+
+    files, init_paths = corpus_files(paths) if paths else [], paths_among(init)
+    target = Path(output) if output else resumed.destination(force) if resumed else None
+    if target:
+        kind = choose_format(target, otherwise="w2v")
+        check_export(
+            target, kind, [*files, *init_paths, *([resumed.path] if resumed else [])], force
+        )
+
+    earlier = () if base is None else (base.vectors.tokenizer, base.vectors.vocabulary)
+    corpus = read_corpus(files if texts is None else Texts(_lines(texts)), reading, *earlier)
+    settings = _with_defaults(settings, options, corpus, base)
+    record = _announce(name, corpus, settings)
+
+    checkpointer = None
+    file = None if target is None or is_stream(target) else target
+    if path := resumed.path if resumed else file and free_checkpoint_path(file):
+        origin = str(Path(init_paths[0]).resolve()) if init_paths else None
+        began = asdict(reading) | record | {"init": origin}
+        checkpointer = Checkpointer(path, file, checkpoint_every, corpus, record, began, resumed)
+    start = time.perf_counter()
+    model = _fit(corpus, settings, checkpointer, base)
+    seconds = time.perf_counter() - start
+    model = replace(model, settings=record, corpus=corpus.figures(), train_seconds=seconds)
+
+    if target:
+        save(model, target, kind)
+        if not is_standard_stream(target):
+            note(f"Saved {target}.")
+    if checkpointer:
+        checkpointer.path.unlink(missing_ok=True)
+    return model
+
+
+def _fit(
+    corpus: Corpus, settings: ModelSettings, checkpointer: Checkpointer | None, base: Model | None
+) -> Model:
+    match settings:
+        case Word2VecSettings():
+            return word2vec.fit(corpus, settings, checkpointer, base)
+        case GloveSettings():
+            return glove.fit(corpus, settings, checkpointer)
+        case HuangSettings():
+            return huang.fit(corpus, settings, checkpointer)
+        case LsaSettings():
+            return lsa.fit(corpus, settings)
+    raise TypeError(settings)
+
+
+def _load_base(init: VectorsSource) -> Model:
+    for path in paths_among(init):
+        if not (is_standard_stream(path) or Path(path).exists()):
+            raise W2vError(f"Cannot read {path}: no such file. Give `init` a model or vectors.")
+    return as_model(init)
+
+
+def _check_ahead(settings: ModelSettings, base: Model | None) -> None:
+    """What would otherwise fail only after the corpus was read."""
+    if base is not None and not (isinstance(settings, Word2VecSettings) and not settings.slow_form):
+        raise UsageError(
+            "`init` goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
+            "and SGD."
+        )
+    if isinstance(settings, Word2VecSettings) and settings.cluster:
+        check_cluster(settings.cluster)
+
+
+def _with_defaults(
+    settings: ModelSettings, options: dict[str, Any], corpus: Corpus, base: Model | None
+) -> ModelSettings:
+    """The defaults that follow the corpus and the base, wherever no option was given."""
+    defaults = settings.defaults_for(corpus.counts)
+    if base is not None:
+        defaults |= continuing.fine_tuning_schedule(asdict(settings) | defaults)
+    return replace(settings, **{name: defaults[name] for name in defaults.keys() - options.keys()})
+
+
+def _announce(name: str, corpus: Corpus, settings: ModelSettings) -> dict[str, Any]:
+    """Say which settings were chosen. Returns those that the model records."""
+    chosen = {"model": name, "min_count": corpus.min_count} | settings.in_use()
+    hidden = {field.name for field in fields(settings) if not field.repr}
+    note(f"Read {corpus.tokens:,} words; the vocabulary has {len(corpus.vocabulary):,}.")
+    note(f"Settings: {', '.join(f'{k} {v}' for k, v in chosen.items() if k not in hidden)}.")
+    return {key: value for key, value in chosen.items() if key not in PLACEMENT}
+
+
+def _lines(texts: Iterable[str | Sequence[str]]) -> Iterator[str]:
+    for row, text in enumerate(texts):
+        try:
+            yield text if isinstance(text, str) else " ".join(text)
+        except TypeError as error:
+            raise UsageError(f"Text {row} is not a string or words but {text!r:.60}.") from error
