@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
@@ -21,6 +21,16 @@ class Advance(Protocol):
 def note(message: str) -> None:
     """Tell the user something that is neither a result nor an error."""
     logger.info(message)
+
+
+def listing(items: Sequence[object], most: int = 6) -> str:
+    """The first few items, each cut short, for a message."""
+    shown = ", ".join(_shorten(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def _shorten(text: str, most: int = 50) -> str:
+    return text if len(text) <= most else text[:most] + "…"
 
 
 def printable(text: str) -> str:

@@ -1,20 +1,21 @@
 """A benchmark file as rows of fields, whichever separator it was saved with."""
 
-import csv
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
+from w2vcli.io.delimited import SEPARATORS, find_layout
 from w2vcli.io.opening import Source, name_of, open_text
+from w2vcli.io.rows import best_reading, split_line
+from w2vcli.io.table import Dialect
 from w2vcli.report import note
 
 MAX_LINES = 2_000_000
 MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_ROWS = 10
 
-_SEPARATORS = "\t;,| "  # a space comes last, as the others may part fields that have spaces
-_SPACES = re.compile("[ \t\u3000]+")
+_SEPARATORS = SEPARATORS + " "
 _COMMENT = re.compile(r'"?(#+( |$)|//|sep=.$)')  # but `#tag` is a word
 
 
@@ -26,10 +27,9 @@ class Row(NamedTuple):
 def read_table(path: Source, encoding: str | None, width: int) -> list[Row]:
     """Rows without comments and blank lines. Most should have at least `width` fields."""
     lines = _read_lines(path, encoding)
-    sample = [text for _, text in lines[:200]]
-    fits = {s: sum(len(_split(text, s)) >= width for text in sample) for s in _SEPARATORS}
-    separator = next(s for s in _SEPARATORS if 2 * fits[s] >= max(fits.values()))
-    rows = (Row(number, _split_loosely(text, separator, width)) for number, text in lines)
+    sample = "\n".join(text for _, text in lines[:200])
+    dialect = find_layout(sample, separators=_SEPARATORS, width=width).dialect
+    rows = (Row(number, _fields(text, dialect, width)) for number, text in lines)
     return [row for row in rows if any(row.fields)]
 
 
@@ -62,27 +62,15 @@ def _read_lines(path: Source, encoding: str | None) -> list[tuple[int, str]]:
     return lines
 
 
-def _split_loosely(text: str, separator: str, width: int) -> list[str]:
-    """A file typed by hand mixes tabs and spaces, and pasting brings no-break spaces."""
-    fields = _split(text, separator)
-    if separator in "\t " and len(fields) < width and len(spaced := text.split()) == width:
-        return spaced
-    return fields
-
-
-def _split(text: str, separator: str) -> list[str]:
-    if separator == " ":
-        fields = [_unquote(field) for field in _SPACES.split(text) if field]
-    elif separator == "\t":  # not csv: contexts have stray quotes, which would swallow tabs
-        fields = [_unquote(field.strip(" ")) for field in text.split("\t")]
+def _fields(text: str, dialect: Dialect, width: int) -> list[str]:
+    if dialect.separator in "\t ":  # contexts have stray quotes, which would swallow tabs
+        cells = split_line(text, dialect.separator)
+        # A file typed by hand mixes tabs and spaces, and pasting brings no-break spaces.
+        if sum(map(bool, cells)) < width == len(text.split()):
+            cells = text.split()
     else:
-        fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    fields = [field.strip(" \xa0") for field in fields]
+        cells = next(iter(best_reading([text], 1, dialect, goes_on=False).cells), [text])
+    fields = [cell.strip(" \xa0") for cell in cells]
     while fields and not fields[-1]:
         fields.pop()
     return fields
-
-
-def _unquote(field: str) -> str:
-    quoted = len(field) > 1 and field[0] == field[-1] == '"'
-    return field[1:-1].replace('""', '"') if quoted else field

@@ -18,6 +18,7 @@ from w2vcli.io.opening import (
 from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
+MAX_RECORD_CHARACTERS = 16_000_000  # a row of a table may hold a whole book
 
 
 def arriving_lines(
@@ -44,6 +45,10 @@ def _read_lines(path: Source, encoding: str | None) -> Iterator[list[str]]:
         with decoding(stream, path, encoding) as text:
             blocks = iter(lambda: stream.read1(SAMPLE_BYTES), b"")
             yield from split_lines(blocks, text.encoding, name_of(path), "strict")
+
+
+def unify_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def split_lines(blocks: Iterator[bytes], codec: str, name: str, errors: str) -> Iterator[list[str]]:

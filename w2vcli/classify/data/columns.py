@@ -13,18 +13,18 @@ from w2vcli.classify.data.examples import (
     texts_of,
 )
 from w2vcli.errors import W2vError
+from w2vcli.io.columns import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    find_column,
+    is_known_name,
+    is_number,
+    name_key,
+    spaced_share,
+)
+from w2vcli.io.table import Table as Streamed
 from w2vcli.report import note
 
-# fmt: off
-TEXT_NAMES = {
-    "text", "texts", "review", "reviews", "reviewtext", "sentence", "sentences", "tweet", "comment",
-    "commenttext", "content", "body", "message", "document", "phrase",
-}
-LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
-OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
-# fmt: on
-_NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{0,30})?", re.ASCII)
-_PROSE = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
 _LIST = re.compile(r"\[[^,]+,[^\]]+\]")
 _NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "NULL"}
 LONGEST_LABEL = 60
@@ -54,16 +54,13 @@ class Table:
         return [row.cells[column] for row in self.rows if row.cells[column]]
 
 
-def name_key(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).lower()
-
-
-def is_known_name(name: str) -> bool:
-    return name_key(name) in TEXT_NAMES | LABEL_NAMES | OTHER_NAMES
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+def in_memory(table: Streamed) -> Table:
+    """The rows that hold anything, with their cells stripped."""
+    rows: list[Row] = []
+    for batch in table.batches:
+        columns = (map(str.strip, batch.cells(column)) for column in range(table.width))
+        rows += map(Row, batch.lines, map(list, zip(*columns, strict=True)))
+    return Table(table.name, table.header, [row for row in rows if any(row.cells)])
 
 
 def examples_in(table: Table, options: ReadOptions) -> list[Example]:
@@ -89,7 +86,7 @@ def examples_in(table: Table, options: ReadOptions) -> list[Example]:
 
 def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None:
     """The texts of a table that names its text column and no label column."""
-    texts = _asked(table, options.text_column, "`text_column`") or _named(table, TEXT_NAMES, [])
+    texts = _asked(table, options.text_column, "text_column") or _named(table, TEXT_NAMES, [])
     if options.label_column or _named(table, LABEL_NAMES, texts) or len(texts) != 1:
         return None
     rows = [(line, Example(cells[texts[0]], table.name)) for line, cells in table.rows]
@@ -97,8 +94,8 @@ def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None
 
 
 def _choose_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
-    texts = _asked(table, options.text_column, "`text_column`")
-    labels = _asked(table, options.label_column, "`label_column`")
+    texts = _asked(table, options.text_column, "text_column")
+    labels = _asked(table, options.label_column, "label_column")
     texts = texts or _named(table, TEXT_NAMES, labels)
     labels = labels or _named(table, LABEL_NAMES, texts) or _label_like(table, texts)
     texts = texts or _text_like(table, labels)
@@ -122,18 +119,9 @@ def _doubt(table: Table, role: str, found: list[int]) -> str:
     return f"{cause}; choose with --{role}-column."
 
 
-def _asked(table: Table, wanted: str | None, option: str) -> list[int]:
-    if wanted is None:
-        return []
+def _asked(table: Table, wanted: str | None, setting: str) -> list[int]:
     titles = [table.title(column) for column in table.columns]
-    found = [at for at, title in enumerate(titles) if title == wanted]
-    found = found or [at for at, title in enumerate(titles) if name_key(title) == name_key(wanted)]
-    found = found or [at for at in table.columns if str(at + 1) == wanted]
-    if not found:
-        raise W2vError(
-            f"{table.name} has no column {wanted}. {option} takes {listing(titles, 12)}."
-        )
-    return found
+    return [] if wanted is None else find_column(titles, wanted, setting, table.name)
 
 
 def _named(table: Table, names: set[str], taken: list[int]) -> list[int]:
@@ -153,19 +141,16 @@ def _label_like(table: Table, taken: list[int]) -> list[int]:
             (varied if len(distinct) > 1 else constant).append(column)
     found = varied or constant
     if not taken and len(table.columns) == 2 and len(found) == 2:  # short texts that repeat
-        return [min(found, key=lambda at: (len(set(table.values(at))), _prose_share(table, at)))]
+        return [
+            min(found, key=lambda at: (len(set(table.values(at))), spaced_share(table.values(at))))
+        ]
     return found
 
 
 def _text_like(table: Table, taken: list[int]) -> list[int]:
     free = [at for at in table.columns if at not in taken]
     free = [at for at in free if not all(map(is_number, table.values(at)))]
-    return [column for column in free if len(free) == 1 or _prose_share(table, column) > 0.5]
-
-
-def _prose_share(table: Table, column: int) -> float:
-    sample = table.values(column)[:1000]
-    return sum(bool(_PROSE.search(value[:200])) for value in sample) / len(sample)
+    return [column for column in free if len(free) == 1 or spaced_share(table.values(column)) > 0.5]
 
 
 def _say_the_same(table: Table, columns: list[int]) -> bool:

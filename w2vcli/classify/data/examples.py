@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.report import note
+from w2vcli.report import listing, note
 
 SplitName = Literal["train", "dev", "test"]
 
@@ -64,13 +64,3 @@ def complete_examples(rows: Sequence[tuple[int, Example]], name: str) -> list[Ex
         if lines := [line for line, example in rows if not getattr(example, part)]:
             note(f"{name}: left out {len(lines)} rows with no {part}, at line {listing(lines)}.")
     return [example for _, example in rows if example.text and example.label]
-
-
-def listing(items: Sequence[object], most: int = 6) -> str:
-    """The first few items, each cut short, for a message."""
-    shown = ", ".join(_shorten(str(item)) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
-
-
-def _shorten(text: str, most: int = 50) -> str:
-    return text if len(text) <= most else text[:most] + "…"

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from w2vcli.classify.data.columns import is_number, name_key
 from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
 from w2vcli.errors import W2vError
+from w2vcli.io.columns import is_number, name_key
 from w2vcli.report import note
 
 # fmt: off

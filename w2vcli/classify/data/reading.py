@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from w2vcli.classify.data.columns import TEXT_NAMES, name_key, texts_without_labels
-from w2vcli.classify.data.delimited import delimited_table
+from w2vcli.classify.data.columns import texts_without_labels
 from w2vcli.classify.data.examples import (
     Dataset,
     Example,
@@ -16,9 +15,10 @@ from w2vcli.classify.data.examples import (
     listing,
 )
 from w2vcli.classify.data.labels import are_polarities, unify_spellings
-from w2vcli.classify.data.layouts import numbered_lines, parse_labelled
+from w2vcli.classify.data.layouts import labelled_table, numbered_lines, parse_labelled
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import paths_among
+from w2vcli.io.columns import TEXT_NAMES, name_key
 from w2vcli.io.opening import Source, name_of, open_text
 from w2vcli.report import note, progress
 
@@ -162,7 +162,7 @@ def _read_files(paths: list[Path], options: ReadOptions) -> list[Example]:
 def _column_of_texts(content: str, name: str, options: ReadOptions) -> list[str] | None:
     """In `pos.csv` a column such as `source` is no label: the file's name is."""
     try:
-        table = delimited_table(content, name, options, surely_table=False)
+        table = labelled_table(content, name, options, surely_table=False)
     except W2vError:
         return None  # reading it as labelled data will say what it is
     return texts_without_labels(table, options) if table.rows else None

@@ -1,0 +1,125 @@
+"""CSV and its kin: finding the separator, and giving every row the table's width."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from w2vcli.errors import W2vError
+from w2vcli.io.columns import spaced_share
+from w2vcli.io.header import Head, find_head, regularity, usual_width
+from w2vcli.io.rows import Rows, best_reading, lines_of, split_rows
+from w2vcli.io.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
+
+SEPARATORS = "\t;|,"  # the rarest in prose comes first, and wins a tie
+
+
+class Layout(NamedTuple):
+    """The start of a file, as one separator shows it."""
+
+    dialect: Dialect
+    head: Head
+    rows: list[list[str]]  # not blank, with stripped cells
+    lines: list[int]
+    start: int  # the line after the titles and the header
+    heading: str  # all before that line
+
+    @property
+    def body(self) -> list[list[str]]:
+        return self.rows[self.head.size :]
+
+    @property
+    def width(self) -> int:
+        return len(self.head.header) if self.head.header else usual_width(self.body)
+
+    @property
+    def columns(self) -> list[list[str]]:
+        """The cells that are not blank, of the rows that have the table's width."""
+        width = self.width
+        whole = [row for row in self.body if len(row) == width]
+        return [[row[at] for row in whole if row[at]] for at in range(width)]
+
+    def share_with(self, width: int) -> float:
+        return sum(len(row) >= width for row in self.rows) / max(len(self.rows), 1)
+
+    def evidence(self) -> tuple[bool, float]:
+        if self.dialect.separator == " ":  # the others may part cells that have spaces
+            return False, 0.0
+        return self.head.named and self.width > 1, regularity(self.rows)
+
+
+def find_layout(
+    sample: str, asked: Collection[str] = (), separators: str = SEPARATORS, width: int = 2
+) -> Layout:
+    """By the separator that brings out a header, or else makes the most regular table."""
+    lines = lines_of(sample)[: 4 * SAMPLE_ROWS]
+    present = [separator for separator in separators if separator in sample] or separators[-1]
+    layouts = [_layout(lines, _dialect(sample, separator), asked) for separator in present]
+    most = max(layout.share_with(width) for layout in layouts)
+    return max((x for x in layouts if 2 * x.share_with(width) >= most), key=Layout.evidence)
+
+
+def delimited_table(blocks: Iterable[str], name: str, layout: Layout) -> Table:
+    layout.head.report(name, layout.lines)
+    fitter = _Fitter(layout, name)
+    rows = split_rows(blocks, layout.dialect, name, layout.start, layout.width)
+    batches = map(fitter.batch, rows)
+    kind = "tsv" if layout.dialect.separator == "\t" else "csv"
+    return Table(
+        name, kind, layout.head.header, layout.width, batches, layout.dialect, layout.heading
+    )
+
+
+def _dialect(sample: str, separator: str) -> Dialect:
+    line_end = re.search("\r\n?|\n", sample)
+    padded = re.search(f'[{separator}] +"[^"\r\n{separator}]', sample)
+    escaped = separator in ",;" and re.search(r'\\"[^",;\r\n]', sample)
+    escape = "\\" if escaped else None
+    return Dialect(separator, line_end[0] if line_end else "\n", bool(padded), escape)
+
+
+def _layout(lines: list[str], dialect: Dialect, asked: Collection[str]) -> Layout:
+    read = best_reading(lines, 1, dialect, goes_on=len(lines) > SAMPLE_ROWS)
+    stripped = ([cell.strip() for cell in row] for row in read.cells[:SAMPLE_ROWS])
+    kept = {at: row for at, row in enumerate(stripped) if any(row)}
+    rows, places = list(kept.values()), list(kept)
+    head = find_head(rows, asked)
+    heading = "".join(read.stored[: places[head.size - 1] + 1]) if head.size else ""
+    numbers = [read.lines[at] for at in places]
+    return Layout(dialect, head, rows, numbers, len(lines_of(heading)) + 1, heading)
+
+
+class _Fitter:
+    """Pads short rows, mends or refuses long ones, and drops blank lines and repeated headers."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self._name, self._width, self._header = name, layout.width, layout.head.header
+        self._separator, self._columns = layout.dialect.separator, layout.columns
+        spaced = [at for at, cells in enumerate(self._columns) if spaced_share(cells) > 0.5]
+        self._text = 0 if self._width == 1 else spaced[0] if len(spaced) == 1 else None
+
+    def batch(self, rows: Rows) -> Batch:
+        lines, cells, stored, _ = rows
+        if set(map(len, cells)) != {self._width} or self._header in cells:
+            kept = [at for at, row in enumerate(cells) if self._is_row(row)]
+            # A row that had to be fitted is written back from its cells.
+            stored = [stored[at] if len(cells[at]) == self._width else "" for at in kept]
+            cells = [self._fit(cells[at], lines[at]) for at in kept]
+            lines = [lines[at] for at in kept]
+        return Batch(lines, column_getter(cells), (stored, cells))
+
+    def _is_row(self, row: list[str]) -> bool:
+        return row != self._header and (len(row) > 1 or self._width == 1 or bool(row[0].strip()))
+
+    def _fit(self, row: list[str], line: int) -> list[str]:
+        width, join = self._width, self._separator.join
+        if not "".join(row[width:]).strip():
+            return row[:width] + [""] * (width - len(row))
+        # Typed by hand, a text has no quotes around its separators. At an edge that is no doubt.
+        if self._text == width - 1 and (width <= 2 or self._separator == "\t"):
+            return [*row[: width - 1], join(row[width - 1 :])]
+        if self._text == 0 and width == 2 and row[-1].strip() in self._columns[1]:
+            return [join(row[:-1]), row[-1]]
+        raise W2vError(
+            f"{self._name}, line {line}: {len(row)} cells where the table has {width}. "
+            "Put double quotes around a text that holds the separator."
+        )

@@ -1,0 +1,95 @@
+"""Where the titles and the header of a table end, judged on its first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from w2vcli.io.columns import TEXT_NAMES, is_known_name, is_number, name_key, spaced_share
+from w2vcli.report import listing, note
+
+MAX_TITLE_ROWS = 20
+Rows = Sequence[list[str]]
+
+
+class Head(NamedTuple):
+    titles: int  # rows above the header, or above the data
+    header: list[str] | None
+    named: bool = False  # the header has a name that is known, or was asked for
+
+    @property
+    def size(self) -> int:
+        return self.titles + (self.header is not None)
+
+    def report(self, name: str, lines: Sequence[int]) -> None:
+        if self.titles:
+            note(f"{name}: took line {listing(lines[: self.titles])} for a title, not for data.")
+        if self.header and not self.named:
+            note(f"{name}: took {listing(self.header)} for the names of the columns.")
+
+
+def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
+    """No row is blank, and cells are stripped. Of several headers, a title has the fewest names."""
+    keys = set(map(name_key, asked))
+    names = {
+        at: sum(is_known_name(cell) or name_key(cell) in keys for cell in row)
+        for at, row in enumerate(rows[:MAX_TITLE_ROWS])
+    }
+    if candidates := [at for at, count in names.items() if count and _may_head(rows, at)]:
+        at = max(candidates, key=names.__getitem__)
+        return Head(at, rows[at], named=True)
+    if rows and len(rows[0]) == 1 and name_key(rows[0][0]) in TEXT_NAMES | keys:
+        return Head(0, rows[0], named=True)
+    width = usual_width(rows)
+    wide = (at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if filled(row) >= min(width, 2))
+    start = next(wide, 0)
+    return Head(start, rows[start] if _is_unnamed_header(rows[start:]) else None)
+
+
+def usual_width(rows: Rows) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+
+
+def regularity(rows: Rows) -> float:
+    """The share of rows that have the usual number of cells, if that is more than one."""
+    width = usual_width(rows)
+    return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
+
+
+def filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _may_head(rows: Rows, at: int) -> bool:
+    """No cell of a header is a number, or comes again in its column as a class `review` does."""
+    header = rows[at]
+    if filled(header) < 2 or any(map(is_number, header)):
+        return False
+    if all(map(is_known_name, header)):
+        return True
+    others = [row for row in rows if row != header]
+    if any(a and a == b for row in others for a, b in zip(header, row, strict=False)):
+        return False
+    fits = sum(len(row) == len(header) for row in others) >= len(others) / 2
+    return fits and all(len(cell) < 80 for cell in header)
+
+
+def _is_unnamed_header(rows: Rows) -> bool:
+    """A header in other words or another language: the first row is unlike those below it."""
+    if len(rows) < 3 or any(map(is_number, first := rows[0])):
+        return False
+    columns = [[row[at] for row in rows[1:] if row[at:]] for at in range(len(first))]
+    if any(map(_is_like, first, columns)):
+        return False
+    if all(spaced_share(column) > 0.5 for column in columns):
+        return not spaced_share(first)
+    return sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
+
+
+def _is_like(cell: str, column: list[str]) -> bool:
+    """It comes again, but for its digits if it is an id or a date."""
+    return bool(cell) and _pattern(cell) in map(_pattern, column)
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell[:100].lower())

@@ -1,0 +1,87 @@
+"""A table of any format, as batches of columns that are read once."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+SAMPLE_ROWS = 500
+
+
+class Dialect(NamedTuple):
+    separator: str = ","
+    line_end: str = "\n"
+    padded: bool = False  # spaces stand before opening quotes
+    escape: str | None = None  # Spark and MySQL write \" for a quote
+
+
+@dataclass(frozen=True)
+class Batch:
+    lines: Sequence[int]  # where each row starts; its number in a format without lines
+    values: Callable[[int], list[Any]]  # a column untouched: strings, numbers, lists or None
+    stored: Any  # the rows in their format's own form, from which they are written back
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, column: int) -> list[str]:
+        """A column as strings. A missing value is empty, and a list is JSON."""
+        return [v if type(v) is str and v.isascii() else _cell(v) for v in self.values(column)]
+
+    def texts(self, columns: Sequence[int]) -> list[str]:
+        """A text for each row, perhaps empty: those columns, and the items of lists, joined."""
+        parts = [
+            [v if type(v) is str and v.isascii() else _text(v) for v in self.values(column)]
+            for column in columns
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+
+
+@dataclass
+class Table:
+    name: str
+    format: str
+    header: list[str] | None
+    width: int
+    batches: Iterator[Batch]
+    dialect: Dialect = field(default_factory=Dialect)
+    heading: Any = None  # the titles and the header as stored
+    first: Batch = field(init=False)  # for choosing columns; `batches` still starts with it
+
+    def __post_init__(self) -> None:
+        rest = filter(None, self.batches)
+        self.first = next(rest, Batch([], lambda _: [], []))
+        self.batches = chain([self.first] if self.first else [], rest)
+
+    @property
+    def names(self) -> list[str]:
+        """A column without a name goes by its number from 1."""
+        return [name or str(at) for at, name in enumerate(self.header or [""] * self.width, 1)]
+
+    def sample(self, column: int) -> list[str]:
+        """The first texts of a column that are not blank."""
+        texts = (_text(value).strip() for value in self.first.values(column)[:SAMPLE_ROWS])
+        return list(filter(None, texts))
+
+
+def column_getter(rows: Sequence[Sequence[Any]]) -> Callable[[int], list[Any]]:
+    return lambda column: [row[column] for row in rows]
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    elif isinstance(value, bytes):  # older Parquet writers store strings so
+        value = "" if b"\0" in value else value.decode()
+    elif value is None or value != value:
+        return ""
+    elif isinstance(value, float) and value.is_integer():  # a spreadsheet has no integers
+        value = int(value)
+    return str(value).encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def _text(value: Any) -> str:
+    return " ".join(filter(None, map(_text, value))) if isinstance(value, list) else _cell(value)
