@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from sample_vectors import ROYALS, save, vectors_of
@@ -63,3 +64,11 @@ def test_a_table_wraps_between_words_and_never_inside_one(monkeypatch, capsys, c
     counts = [shown.count(word) for word in ("capital-common-countries", "Precision", "0.1235")]
     assert counts == [3, columns, columns]
     assert columns == 9 or max(map(len, shown.splitlines())) <= 80
+
+
+def test_ctrl_c_while_a_dataclass_is_made_ends_the_command_with_its_code():
+    script = INTERRUPTED_IN_A_FINALISER.replace(
+        "    Finalised()\n", "    exec('signal.raise_signal(signal.SIGINT)')\n"
+    )
+    Path("program.py").write_text(script)
+    assert subprocess.run([sys.executable, "-m", "program"]).returncode == 130

@@ -127,6 +127,8 @@ def _ending_on_interrupt() -> Iterator[None]:
             raise
         sys.exit(130)
     finally:
+        # After a Ctrl-C inside an `exec`, Python ends by the signal, unless another `exec` follows.
+        exec("")
         if timers:  # the command may have ended first, or failed for want of the callback
             timers[-1].cancel()
             sys.exit(130)
