@@ -225,3 +225,9 @@ def test_a_missing_init_file_is_blamed_on_init(w2v, corpus):
     run = w2v("train", corpus, "--init", "absent.w2v")
     assert run.fails_with("absent.w2v", "--init") and "--vectors" not in run.err
     assert "`vectors`" not in run.err
+
+
+def test_a_run_that_is_cut_into_other_jobs_resumes_at_the_same_share():
+    history = History(total_jobs=90, jobs=31)
+    history.rescale(60)
+    assert (history.jobs, history.total_jobs) == (20, 60)

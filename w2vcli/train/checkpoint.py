@@ -81,10 +81,6 @@ class Checkpoint:
             )
         return path
 
-    @property
-    def init(self) -> str | None:
-        return self.options.get("init")
-
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
         began = {name: value for name, value in self.options.items() if name != "init"}
@@ -97,12 +93,6 @@ class Checkpoint:
                     "Leave that option out."
                 )
         return began | given
-
-
-def checkpoint_at(path: Source) -> Path:
-    """`path` is the checkpoint, or the output of the run that left it."""
-    beside = Path(f"{path}{SUFFIX}")
-    return beside if beside.exists() else Path(path)
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -118,22 +108,16 @@ def _cropped(stored: Floats, shape: tuple[int, ...]) -> Floats:
 
 
 def read_checkpoint(path: Source) -> Checkpoint:
-    found = checkpoint_at(path)
+    """`path` is the checkpoint, or the output of the run that left it."""
+    beside = Path(f"{path}{SUFFIX}")
+    found = beside if beside.exists() else Path(path)
     with reading_container(found) as container:
         if _PART not in container.record:
             raise W2vError(f"{found} is a finished model. To train it on more text, use `init`.")
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
-        history = History(**record["tally"])
-        return Checkpoint(
-            found,
-            dict(record["options"]),
-            record["fingerprint"],
-            history,
-            parameters,
-            record.get("output"),
-            record.get("replaces"),
-        )
+        run = dict(record["options"]), record["fingerprint"], History(**record["tally"])
+        return Checkpoint(found, *run, parameters, record.get("output"), record.get("replaces"))
 
 
 def free_checkpoint_path(output: Source) -> Path:

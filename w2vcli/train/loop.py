@@ -11,8 +11,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from w2v_kernels.simd.matrices import padded
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
+from w2vcli.machine import require_memory
 from w2vcli.report import progress
 from w2vcli.train.checkpoint import Checkpointer, History
 from w2vcli.train.pool import map_workers
@@ -131,6 +133,14 @@ def _jobs(epoch: int, epochs: int, chunks: int, seed: int, wanted: range) -> lis
 def epoch_order(pieces: int, seed: int, epoch: int, stream: int) -> Longs:
     """A trainer's pieces in that epoch's order. `stream` keeps it apart from the jobs' seeds."""
     return np.random.default_rng([seed, epoch, stream]).permutation(pieces)
+
+
+def require_rows(rows: int, dim: int, words: int, costly: str = "`dim`") -> None:
+    """Check the memory before a model is allocated. `rows` counts every matrix and copy."""
+    model = f"A model of {words:,} words and {dim:,} dimensions"
+    require_memory(
+        4 * padded(dim) * rows, model, f"Lower {costly} or `max_vocab`, or raise `min_count`."
+    )
 
 
 def _diverged(epoch: int) -> W2vError:

@@ -52,7 +52,7 @@ def train(
     resumed = read_checkpoint(resume) if resume else None
     if resumed:
         options = resumed.options_with(options)
-        init = resumed.init if init is None else init
+        init = resumed.options.get("init") if init is None else init
     base = None if init is None else _load_base(init)
     if base is not None:
         options = continuing.inherited_options(base, options)

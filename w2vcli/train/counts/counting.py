@@ -35,7 +35,7 @@ def _window(weights: np.ndarray, context: Sides) -> Window:
 
 
 def subsampled(corpus: Corpus, sample: float, seed: int) -> Corpus:
-    """Frequent words thinned out as in word2vec, so that windows reach past them."""
+    """Frequent words subsampled as in word2vec, so that windows reach past them."""
     if sample == 0:
         return corpus
     keep, random = keep_probabilities(corpus.counts, sample), np.random.default_rng(seed)

@@ -16,8 +16,7 @@ from w2vcli.train.combine import combined_model
 from w2vcli.train.counts.counting import harmonic_window, subsampled
 from w2vcli.train.counts.settings import GloveSettings, bytes_of
 from w2vcli.train.counts.tiles import Tiles
-from w2vcli.train.loop import Job, Learn, Threads, epoch_order, run_epochs
-from w2vcli.train.memory import require_rows
+from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
 from w2vcli.vectors.vectors import Model
 
 WEIGHT_POWER = 0.75

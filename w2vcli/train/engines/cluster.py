@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator[Any]:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)  # a lost worker is routine here
         stack.enter_context(
-            dask.settings.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
         )
         target = address
         if workers := _local_workers(address):
@@ -105,7 +105,6 @@ class ClusterWorkers:
     def __init__(self, client: Any, trainer: Shardable, dim: int, one_thread: bool) -> None:
         self._client, self._trainer, self._dim, self._one_thread = client, trainer, dim, one_thread
         self._run, self._round = uuid.uuid4().hex, 0
-        self._sent = self._received = 0
 
     def addresses(self, stop: threading.Event | None = None) -> list[str]:
         deadline = time.monotonic() + _WORKER_SECONDS
@@ -131,12 +130,7 @@ class ClusterWorkers:
     def close(self) -> None:
         with suppress(Exception):  # the cluster may be what failed
             self._client.run(forget_run, self._run)
-        if self._round:
-            sent, received = (size / self._round / 1e6 for size in (self._sent, self._received))
-            note(
-                f"{self._round} rounds; in the mean, each sent {sent:.0f} MB of rows to every "
-                f"worker and got {received:.0f} MB back from all of them."
-            )
+        note(f"The cluster worked for {self._round} rounds.")
 
     def _learn(
         self, shards: list[list[Job]], updated: dict[str, Ids], stop: threading.Event
@@ -153,7 +147,6 @@ class ClusterWorkers:
                 result = self._result(self._submit(whole, jobs, place), stop)
             if result is None:
                 return
-            self._received += sum(rows.values.nbytes for rows in result.updates.values())
             yield result
 
     def _send(self, updated: dict[str, Ids], whole: bool) -> Any:
@@ -162,7 +155,6 @@ class ClusterWorkers:
         for name, matrix in self._trainer.parameters.items():
             numbers = np.arange(len(matrix), dtype=np.int32) if whole else updated[name]
             rows[name] = Rows(numbers, matrix[numbers, : self._dim])
-            self._sent += rows[name].values.nbytes
         trainer = self._trainer.replica({}) if whole else None
         broadcast = Broadcast(self._run, self._round, rows, trainer, self._one_thread)
         return self._client.submit(keep_broadcast, broadcast, pure=False)

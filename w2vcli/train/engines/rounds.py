@@ -23,7 +23,7 @@ SHARDS = 4  # of a deterministic run, which therefore uses at most as many cores
 SHARD_TOKENS = 400_000  # in a round; with fewer, merging would take as long as learning
 _LEAST_ROUNDS = 4  # in an epoch
 _MERGE_GAIN = 1.4  # equal updates merge to their mean times this; past 2 that diverges
-_WARM_UP = 4  # a round is at most a quarter of all before it: early on, the model updates fast
+_WARM_UP = 4  # a round is at most a quarter of all before it: early on, the model changes fast
 
 
 class Shardable(Trainer, Protocol):

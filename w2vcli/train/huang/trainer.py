@@ -10,8 +10,7 @@ from w2vcli.corpus import Corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.huang.settings import HuangSettings
-from w2vcli.train.loop import Job, Learn, Threads, epoch_order, run_epochs
-from w2vcli.train.memory import require_rows
+from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.vectors.vectors import Model, Vectors
 

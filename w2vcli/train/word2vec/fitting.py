@@ -1,5 +1,7 @@
 """word2vec from a corpus to a model: windows, a loss and an optimiser are put together here."""
 
+from contextlib import ExitStack
+
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
@@ -13,9 +15,9 @@ from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.combine import centred, combine, combined_model
-from w2vcli.train.engines.choosing import engine_for, model_copies
-from w2vcli.train.loop import run_epochs
-from w2vcli.train.memory import require_rows
+from w2vcli.train.engines.cluster import ClusterWorkers, connected
+from w2vcli.train.engines.rounds import SHARDS, Rounds, ThreadWorkers
+from w2vcli.train.loop import Engine, Threads, require_rows, run_epochs
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.continuing import start_from
 from w2vcli.train.word2vec.hot_rows import SharedMatrix, hot_row_count
@@ -47,7 +49,8 @@ def fit(
     _randomise(rows, settings.seed)
     if base is not None:
         start_from(base, rows, outputs, ngrams)
-    with engine_for(trainer, settings) as engine:
+    with ExitStack() as stack:
+        engine = _new_engine(trainer, settings, stack)
         losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
     trainer.optimizer.begin_epoch(settings.epochs)
     if len(ngrams.ngrams):
@@ -67,7 +70,9 @@ def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
 def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Word2VecTrainer:
     words, dim, epochs = len(corpus.vocabulary), settings.dim, settings.epochs
     sizes = {"inputs": words + len(ngrams.ngrams), "outputs": words}
-    require_rows(model_copies(settings) * sum(sizes.values()) + 2 * words, dim, words)
+    batch = settings.optimizer == "batch"
+    replicas = min(settings.threads, SHARDS) * settings.deterministic + bool(settings.cluster)
+    require_rows(2 * (1 + replicas + batch) * sum(sizes.values()) + 2 * words, dim, words)
 
     loss = new_loss(corpus.counts, settings)
     inputs_each = settings.window + 1 if settings.architecture == "skipgram" else 2
@@ -79,7 +84,6 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
         corpus, settings.sample, reach_of(settings), _CHUNK_WORK // work, settings.seed
     )
 
-    batch = settings.optimizer == "batch"
     hogwild = not (batch or settings.deterministic or settings.cluster)
     threads = min(settings.useful_threads, windows.chunks) if hogwild else 1
     hot = hot_row_count(uses, epochs * windows.chunks, threads)
@@ -94,6 +98,19 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
         rates=_row_rates(corpus, settings, ngrams),
         size=corpus.kept_tokens,
     )
+
+
+def _new_engine(trainer: Word2VecTrainer, settings: Word2VecSettings, stack: ExitStack) -> Engine:
+    if settings.cluster:
+        client = stack.enter_context(connected(settings.cluster))
+        workers = ClusterWorkers(client, trainer, settings.dim, settings.deterministic)
+        stack.callback(workers.close)
+        return Rounds(
+            trainer, SHARDS if settings.deterministic else len(workers.addresses()), workers
+        )
+    if settings.deterministic:
+        return Rounds(trainer, SHARDS, ThreadWorkers(trainer, min(settings.threads, SHARDS)))
+    return Threads(trainer, settings.useful_threads)
 
 
 def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:

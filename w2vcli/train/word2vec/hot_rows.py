@@ -15,9 +15,7 @@ import numpy as np
 from w2v_kernels.word2vec.rows import Copies
 from w2vcli.arrays import Floats
 
-_LEAST_USES = (
-    10_000  # by each thread in the run; a rarer word would learn too little from averaged updates
-)
+_LEAST_USES = 10_000  # by each thread; a rarer word would learn too little from averaged updates
 _LEAST_USES_IN_A_JOB = 12  # or the copying costs more than it saves
 
 
