@@ -55,10 +55,19 @@ def test_a_small_real_corpus_does_not_collapse(w2v, options):
         "--model cbow", "--dim 17", "--window 2", "--context left", "--combine sum", "--subwords",
         "--epochs 3", "--lr 0.01", "--negative 11", "--sample 0", "--seed 2", "--min-count 20",
         "--max-vocab 30", "--tokenizer whitespace", "--keep-case", "--phrases",
+        "--ns-exponent 0", "--ns-exponent -0.5",
     ],
 )  # fmt: skip
 def test_each_option_changes_the_vectors(train, option):
     assert not np.array_equal(train().vectors.matrix, train(*option.split()).vectors.matrix)
+
+
+@pytest.mark.parametrize(("sizes", "lengths"), [("3-5", {3, 4, 5}), ("2", {2})])
+def test_ngram_sizes_are_kept_by_a_model_that_learns_on(w2v, train, planted, sizes, lengths):
+    first = train("--subwords", "--ngram-sizes", sizes)
+    w2v("train", planted / "small.txt", "--init", "out.w2v", "--epochs", 1)
+    for model in first, load_model("vectors.w2v"):
+        assert set(map(len, model.vectors.subwords.ngrams)) == lengths
 
 
 def test_one_thread_and_a_seed_give_the_same_bytes(train):
@@ -140,6 +149,10 @@ def test_the_suffix_chooses_a_foreign_format(w2v, planted):
         ("{small} -o nowhere/out.w2v", 1, "folder does not exist"),
         ("{small} earlier.w2v", 1, "is an input"),
         ("{small} --dim 0", 2, "--dim"),
+        ("{small} --ngram-sizes 6-3", 2, "--ngram-sizes"),
+        ("{small} --ngram-sizes 0-3", 2, "--ngram-sizes"),
+        ("{small} --ngram-sizes 3-6 --model cbow", 2, "--no-subwords"),
+        ("{small} --ns-exponent 0 --loss softmax", 2, "--ns-exponent"),
         ("{small} --lr nan", 2, "--lr"),
         ("{small} --encoding klingon", 2, "--encoding"),
     ],

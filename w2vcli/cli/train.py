@@ -53,12 +53,19 @@ def train(
     subwords: Annotated[
         bool | None, model_option(help="Learn character n-grams, so that unseen words get vectors.")
     ] = None,
+    ngram_sizes: Annotated[
+        str | None, model_option(help="The lengths of those n-grams, such as 3-6.")
+    ] = None,
     no_global: Annotated[
         bool | None, model_option("--no-global", help="Huang's model without its document network.")
     ] = None,
     epochs: Annotated[int | None, learning_option(help="Passes over the corpus.")] = None,
     lr: Annotated[float | None, learning_option(help="The learning rate at the start.")] = None,
     negative: Annotated[int | None, learning_option(help="Noise words for each true word.")] = None,
+    ns_exponent: Annotated[
+        float | None,
+        learning_option(help="Noise follows a word's count to this power: 0.75, or 0 for uniform."),
+    ] = None,
     sample: Annotated[
         float | None, learning_option(help="Thin out words more frequent than this; 0 keeps all.")
     ] = None,

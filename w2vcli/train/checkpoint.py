@@ -84,6 +84,8 @@ class Checkpoint:
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
         began = {name: value for name, value in self.options.items() if name != "init"}
+        if (lengths := began.pop("ngram_lengths", None)) and began["subwords"]:  # the first release
+            began["ngram_sizes"] = f"{min(lengths)}-{max(lengths)}"
         _, reading, settings = parse_options(began)
         began_in_full = asdict(reading) | asdict(settings) | began
         for name in sorted(given.keys() - {*PLACEMENT, "encoding"}):  # the fingerprint guards it

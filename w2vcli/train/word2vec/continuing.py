@@ -35,7 +35,10 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
             "`max_vocab` is below the number of words in `init`. Raise it, or export fewer words."
         )
     if is_word2vec(base):
-        return {name: base.settings[name] for name in _INHERITED} | fixed | given
+        options = {name: base.settings[name] for name in _INHERITED} | fixed | given
+        if options["subwords"] and (old := base.vectors.subwords):
+            options.setdefault("ngram_sizes", f"{min(old.lengths)}-{max(old.lengths)}")
+        return options
     # Words that the new text lacks never get an output vector, so none can be blended in.
     cased = any(word != word.lower() for word in base.vectors.vocabulary)
     return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given

@@ -28,7 +28,6 @@ from w2vcli.train.word2vec.trainer import Word2VecTrainer
 from w2vcli.train.word2vec.windows import WindowSource, reach_of
 from w2vcli.vectors.vectors import Model, Vectors
 
-NOISE_POWER = 0.75
 _RARE_COUNT = 20
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
@@ -61,7 +60,9 @@ def fit(
 def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
     match settings.loss:
         case "negative":
-            noise, reuse = alias_table(counts**NOISE_POWER), settings.noise_reuse
+            # A word of `init` that the text lacks is never noise, whatever the exponent.
+            weights = np.maximum(counts, 1.0) ** settings.ns_exponent * (counts > 0)
+            noise, reuse = alias_table(weights), settings.noise_reuse
             return NegativeSampling(noise, settings.negative, reuse, settings.sparse_updates)
         case "softmax":
             return Softmax(len(counts))

@@ -1,6 +1,6 @@
 """The settings of skip-gram and CBOW, with the word2vec tool's defaults."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -26,6 +26,8 @@ OptimizerName = Literal["sgd", "batch"]
 _LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors point one way
 _MOST_SOFTMAX_EPOCHS = 20  # by default; it learns more from a window than sampling does
 _BATCH_SCHEDULE = {"epochs": 40, "lr": 0.7}
+_OF_NOISE = ("negative", "ns_exponent", "noise_reuse")
+_LONGEST_NGRAM = 12
 _SMALL_STEP = 0.16  # the learning rate times the inputs in a window
 
 
@@ -42,16 +44,22 @@ class Word2VecSettings(ModelSettings):
     context: Sides = "symmetric"
     combine: Combine = "input"
     subwords: bool = False
+    ns_exponent: Annotated[float, Range(-2, 2)] = field(default=0.75, repr=False)
+    ngram_sizes: str = field(default="4-5", repr=False)
     deterministic: bool = field(default=False, repr=False)
     cluster: str | None = field(default=None, repr=False)
     # The rest have no flag.
     noise_reuse: Count = field(default=8, repr=False)  # see draw_targets
     damping: Annotated[float, Range(0, 1)] = field(default=0.0, repr=False)  # see _row_rates
-    ngram_lengths: Sequence[int] = field(default=(4, 5), repr=False)
     ngram_least_words: Count = field(default=3, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.ngram_lengths:
+            raise UsageError(
+                f"`ngram_sizes` must be a length or a range of lengths from 1 to {_LONGEST_NGRAM}, "
+                f"like 5 or 3-6, not {self.ngram_sizes:.60}."
+            )
         if self.slow_form and self.subwords:
             raise UsageError(f"{self.slow_form} cannot learn `subwords`.")
         if self.optimizer == "batch" and self.epochs < 2:
@@ -73,8 +81,17 @@ class Word2VecSettings(ModelSettings):
             ["deterministic", "cluster"] if self.slow_form else [], self.slow_form
         )
         if self.loss != "negative":
-            unused |= dict.fromkeys(["negative", "noise_reuse"], f"`loss='{self.loss}'`")
+            unused |= dict.fromkeys(_OF_NOISE, f"`loss='{self.loss}'`")
+        if not self.subwords:
+            unused["ngram_sizes"] = "`subwords=False`"
         return unused
+
+    @property
+    def ngram_lengths(self) -> tuple[int, ...]:
+        """`3-6` is 3, 4, 5 and 6. There are none if `ngram_sizes` is no such range."""
+        found = re.fullmatch(r"(\d\d?)(?: *[-–] *(\d\d?))?", self.ngram_sizes.strip())
+        low, high = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        return tuple(range(low, high + 1)) if low >= 1 and high <= _LONGEST_NGRAM else ()
 
     @property
     def slow_form(self) -> str:
