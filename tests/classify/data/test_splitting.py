@@ -2,14 +2,14 @@ from collections import Counter
 
 import pytest
 
-from w2vcli.classify.data.examples import Dataset, Example, labels_of, texts_of
+from w2vcli.classify.data.examples import Dataset, Example, Examples, labels_of, texts_of
 from w2vcli.classify.data.labels import in_order, two_sides
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.errors import W2vError
 
 
 def rows(**sizes):
-    return [Example(f"{label} {n}", label) for label, size in sizes.items() for n in range(size)]
+    return Examples.of(Example(f"{k} row {n}", k) for k, size in sizes.items() for n in range(size))
 
 
 def test_the_split_is_stratified_seeded_and_whole():
@@ -18,17 +18,18 @@ def test_the_split_is_stratified_seeded_and_whole():
     for part in (split.dev, split.test):
         assert Counter(labels_of(part)) == {"a": 20, "b": 3, "c": 1}
     assert sorted(split.train + split.dev + split.test) == sorted(data.train)
-    assert split == split_dataset(data, seed=1) != split_dataset(data, seed=2)
+    again, other = (list(split_dataset(data, seed).test) for seed in (1, 2))
+    assert list(split.test) == again != other
 
 
 def test_copies_of_a_text_stay_together():
-    split = split_dataset(Dataset(rows(a=30, b=30) * 3), seed=1)
+    split = split_dataset(Dataset(Examples.of([*rows(a=30, b=30)] * 3)), seed=1)
     assert set(texts_of(split.train)).isdisjoint(texts_of(split.dev + split.test))
 
 
 def test_given_parts_are_kept():
     split = split_dataset(Dataset(rows(a=10, b=10), test=rows(a=1, z=1)), seed=1)
-    assert (split.test, len(split.dev)) == (rows(a=1, z=1), 2)
+    assert (list(split.test), len(split.dev)) == (list(rows(a=1, z=1)), 2)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_data_that_cannot_be_learned(data, message):
 )
 def test_a_scale_has_an_order_and_two_sides(scale):
     assert in_order(reversed(scale)) == scale
-    sides = two_sides(Dataset([Example("text", label) for label in scale]))
+    sides = two_sides(Dataset(Examples.of(Example("text", label) for label in scale)))
     assert [sides[label] for label in scale] == ["negative"] * 2 + [None] + ["positive"] * 2
 
 

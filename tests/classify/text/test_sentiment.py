@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from w2vcli.classify.data.examples import Dataset
+from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.data.trees import parse_tree
 from w2vcli.classify.text.deep import with_phrases
@@ -116,7 +116,7 @@ def test_trees_keep_their_split_and_binary_drops_the_middle(w2v, sentiment):
 
 def test_no_phrase_of_a_held_out_row_is_trained_on(planted):
     trees = [parse_tree(f"({n % 2} (0 a) (1 good{n}))") for n in range(40)]
-    split = split_dataset(Dataset(trees), seed=1)
+    split = split_dataset(Dataset(Examples.of(trees)), seed=1)
     task = with_phrases(EncodedSplit(split, planted))
     assert {task.texts[row] for row in task.phrases} == {"a"} | {e.text[2:] for e in split.train}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2vcli.classify.data.examples import listing
 from w2vcli.classify.data.reading import split_paths
-from w2vcli.classify.data.splitting import split_groups
+from w2vcli.classify.data.splitting import draw_parts
 from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, name_of, open_text
@@ -101,7 +101,9 @@ def read_tagged(
     how = ""
     if missing := [name for name in ("test", "dev") if name not in parts]:
         groups, unit = _groups(parts["train"])
-        parts |= split_groups(groups, missing, np.random.default_rng(seed))
+        drawn = draw_parts(len(groups), len(missing), np.random.default_rng(seed))
+        for at, name in enumerate([*missing, "train"]):
+            parts[name] = [s for n in np.flatnonzero(drawn == at) for s in groups[n]]
         if empty := [name for name, part in parts.items() if not any(s.entities for s in part)]:
             raise W2vError(
                 f"{name_of(train)} is too small to split: no entity is left for {listing(empty)}. "

@@ -1,13 +1,23 @@
 """Labelled texts, whatever file they came from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, count, islice
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from w2vcli.arrays import Ids, Longs
+from w2vcli.classify.data.store import TextStore
 from w2vcli.errors import W2vError
 from w2vcli.report import listing, note
 
 SplitName = Literal["train", "dev", "test"]
+Labels = tuple[str, ...]  # of one row
+UNKNOWN_LABEL = -1
 
 
 class Phrase(NamedTuple):
@@ -20,21 +30,149 @@ class Phrase(NamedTuple):
 
 class Example(NamedTuple):
     text: str
-    label: str
+    label: str  # several are joined by commas
     phrases: tuple[Phrase, ...] = ()
+
+
+class LabelIds(NamedTuple):
+    """Row n has the labels `ids[starts[n] : starts[n + 1]]`; with one a row, `ids[n]`."""
+
+    starts: Longs
+    ids: Ids
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Examples:
+    """Rows whose texts stay on disk. `text_batches` and `label_ids` make no object for a row."""
+
+    store: TextStore
+    rows: Longs  # in the store
+    codes: Ids  # each row's place in `label_sets`
+    label_sets: list[Labels]
+    phrases: Mapping[int, tuple[Phrase, ...]]  # by row of the store; only treebanks have them
+
+    @staticmethod
+    def of(examples: Iterable[Example]) -> "Examples":
+        found, collector = list(examples), Collector()
+        collector.add(texts_of(found), [(e.label,) for e in found], [e.phrases for e in found])
+        return collector.finish()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Example]:
+        names = [", ".join(labels) for labels in self.label_sets]
+        texts = chain.from_iterable(self.text_batches())
+        for text, row, code in zip(texts, self.rows, self.codes, strict=True):
+            yield Example(text, names[code], self.phrases.get(row, ()))
+
+    def __add__(self, other: "Examples") -> "Examples":
+        if not (self and other):
+            return self or other
+        if self.store is other.store and self.label_sets is other.label_sets:
+            rows, codes = np.r_[self.rows, other.rows], np.r_[self.codes, other.codes]
+            return replace(self, rows=rows, codes=codes)
+        collector = Collector()
+        for part in (self, other):
+            labels, rows_left = map(part.label_sets.__getitem__, part.codes), iter(part.rows)
+            for texts in part.text_batches():
+                phrases = [part.phrases.get(row, ()) for row in islice(rows_left, len(texts))]
+                collector.add(texts, islice(labels, len(texts)), phrases)
+        return collector.finish()
+
+    def take(self, which: np.ndarray) -> "Examples":
+        """By a mask or by places. Rising places are much the fastest to read."""
+        return replace(self, rows=self.rows[which], codes=self.codes[which])
+
+    def text_batches(self) -> Iterator[list[str]]:
+        """The texts in order, about a megabyte at a time."""
+        return self.store.batches(self.rows)
+
+    def label_ids(self, classes: Sequence[str]) -> LabelIds:
+        """Each label's place among `classes`, or UNKNOWN_LABEL."""
+        places = {label: at for at, label in enumerate(classes)}
+        ids = [places.get(label, UNKNOWN_LABEL) for labels in self.label_sets for label in labels]
+        sizes = np.array(list(map(len, self.label_sets)), np.int64)
+        starts = np.r_[0, np.cumsum(sizes[self.codes])]
+        shifts = np.repeat((np.cumsum(sizes) - sizes)[self.codes] - starts[:-1], np.diff(starts))
+        return LabelIds(starts, np.array(ids, np.int32)[np.arange(starts[-1]) + shifts])
+
+    @cached_property
+    def set_sizes(self) -> Counter[Labels]:
+        """The number of rows with each set of labels."""
+        sizes = Counter[Labels]()
+        for labels, size in zip(self.label_sets, np.bincount(self.codes).tolist(), strict=False):
+            sizes[labels] += size
+        return +sizes
+
+    @cached_property
+    def class_sizes(self) -> Counter[str]:
+        sizes = Counter[str]()
+        for labels, size in self.set_sizes.items():
+            for label in labels:
+                sizes[label] += size
+        return sizes
+
+    @property
+    def is_multi_label(self) -> bool:
+        return any(len(labels) != 1 for labels in self.set_sizes)
+
+    @property
+    def fingerprints(self) -> np.ndarray:
+        return self.store.fingerprints[self.rows]
+
+    def __repr__(self) -> str:
+        return f"<Examples: {len(self):,} rows of {len(self.class_sizes):,} classes>"
+
+
+class Collector:
+    """Makes `Examples` of batches."""
+
+    def __init__(self) -> None:
+        self._store, self._codes = TextStore(), array("i")
+        self._sets: dict[Labels, int] = defaultdict(count().__next__)
+        self._phrases: dict[int, tuple[Phrase, ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self._store)
+
+    def add(
+        self,
+        texts: Sequence[str],
+        labels: Iterable[Labels],
+        phrases: Iterable[tuple[Phrase, ...]] = (),
+    ) -> None:
+        self._phrases |= {row: found for row, found in enumerate(phrases, len(self)) if found}
+        self._codes.extend(map(self._sets.__getitem__, labels))
+        self._store.add(texts)
+
+    def finish(self) -> Examples:
+        rows, codes = np.arange(len(self)), np.array(self._codes, np.int32)
+        return Examples(self._store, rows, codes, list(self._sets), self._phrases)
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Data without a split of its own is all in `train`."""
 
-    train: list[Example]
-    dev: list[Example] = field(default_factory=list)
-    test: list[Example] = field(default_factory=list)
+    train: Examples
+    dev: Examples = field(default_factory=lambda: Examples.of([]))
+    test: Examples = field(default_factory=lambda: Examples.of([]))
 
     @property
-    def examples(self) -> list[Example]:
+    def parts(self) -> tuple[Examples, Examples, Examples]:
+        return self.train, self.dev, self.test
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
+    def examples(self) -> Examples:
         return self.train + self.dev + self.test
+
+    @property
+    def class_sizes(self) -> Counter[str]:
+        return sum((part.class_sizes for part in self.parts), Counter())
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
+from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.errors import W2vError
 from w2vcli.io.columns import is_number, name_key
-from w2vcli.report import note
+from w2vcli.report import listing, note
 
 # fmt: off
 _POLARITY = {
@@ -55,19 +55,24 @@ def _scale(labels: list[str]) -> dict[str, float] | None:
 
 
 def unify_spellings(data: Dataset) -> Dataset:
+    return relabel(data, merged_spellings(data.class_sizes))
+
+
+def merged_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """One name for each label that is spelt in several ways."""
     spellings: dict[str, list[str]] = {}
-    for label in sorted(set(labels_of(data.examples))):
+    for label in sorted(set(labels)):
         spellings.setdefault(label_key(label), []).append(label)
     mixed = {key: found for key, found in spellings.items() if len(found) > 1}
-    if not mixed:
-        return data
-    note(f"Merged the spellings of a label: {listing([' = '.join(s) for s in mixed.values()])}.")
-    return relabel(data, {label: key for key, found in mixed.items() for label in found})
+    if mixed:
+        merged = listing([" = ".join(found) for found in mixed.values()])
+        note(f"Merged the spellings of a label: {merged}.")
+    return {label: key for key, found in mixed.items() for label in found}
 
 
 def two_sides(data: Dataset) -> Relabelling:
     """The middle of a scale is left out, and the labels on each side of it are merged."""
-    sizes = Counter(labels_of(data.examples))
+    sizes = data.class_sizes
     distinct = in_order(sizes)
     if len(distinct) <= 2 and "neutral" not in map(label_key, distinct):
         return {}
@@ -93,20 +98,20 @@ def two_sides(data: Dataset) -> Relabelling:
 def relabel(data: Dataset, names: Relabelling) -> Dataset:
     if not names:
         return data
-    result = Dataset(*(_relabel(part, names) for part in (data.train, data.dev, data.test)))
-    if left_out := len(data.examples) - len(result.examples):
+    result = Dataset(*(renamed(part, names) for part in data.parts))
+    if left_out := len(data) - len(result):
         neutral = [label for label, name in names.items() if name is None]
         note(f"Left out {left_out} neutral rows (label {listing(neutral)}).")
     return result
 
 
-def _relabel(examples: list[Example], names: Relabelling) -> list[Example]:
-    return [
-        Example(
-            text,
-            name,
-            tuple(p._replace(label=new) for p in phrases if (new := names.get(p.label, p.label))),
-        )
-        for text, label, phrases in examples
-        if (name := names.get(label, label))
-    ]
+def renamed(examples: Examples, names: Relabelling) -> Examples:
+    """A row that loses all its labels is left out."""
+    old = examples.label_sets
+    new = [tuple(dict.fromkeys(filter(None, map(names.get, labels, labels)))) for labels in old]
+    is_kept = np.array([bool(b or not a) for a, b in zip(old, new, strict=True)], bool)
+    phrases = {
+        row: tuple(p._replace(label=name) for p in found if (name := names.get(p.label, p.label)))
+        for row, found in examples.phrases.items()
+    }
+    return replace(examples, label_sets=new, phrases=phrases).take(is_kept[examples.codes])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Dataset, Example, ReadOptions, listing
+from w2vcli.classify.data.examples import Dataset, Example, Examples, ReadOptions, listing
 from w2vcli.classify.data.labels import unify_spellings
 from w2vcli.classify.data.reading import read_dataset, read_split
 from w2vcli.errors import UsageError
@@ -52,7 +52,7 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
         yield text
 
 
-def examples_of(texts: Iterable[str] | None, labels: Iterable[Any] | None) -> list[Example]:
+def examples_of(texts: Iterable[str] | None, labels: Iterable[Any] | None) -> Examples:
     """As in a file, a label is text, and a row without a text or a label is left out."""
     if texts is None or labels is None or isinstance(texts, str) or isinstance(labels, str):
         raise UsageError("Give `texts` and `labels` together, each as a list.")
@@ -62,7 +62,7 @@ def examples_of(texts: Iterable[str] | None, labels: Iterable[Any] | None) -> li
     rows = list(map(Example, texts, labels))
     if empty := [at for at, row in enumerate(rows) if not (row.text and row.label)]:
         note(f"Left out {len(empty)} rows with no text or no label, at index {listing(empty)}.")
-    return [row for row in rows if row.text and row.label]
+    return Examples.of(row for row in rows if row.text and row.label)
 
 
 def label_text(label: Any) -> str:

@@ -9,6 +9,7 @@ from w2vcli.classify.data.columns import texts_without_labels
 from w2vcli.classify.data.examples import (
     Dataset,
     Example,
+    Examples,
     NoLabelsError,
     ReadOptions,
     SplitName,
@@ -43,14 +44,18 @@ def read_dataset(
     """`dev` and `test` take the place of a folder's own files of those names."""
     given = {name: path for name, path in (("dev", dev), ("test", test)) if path is not None}
     found = split_paths([Path(path) for path in paths])
-    parts = {name: _read_part(own, options) for name, own in found.items() if name not in given}
+    parts = {
+        name: Examples.of(_read_part(own, options))
+        for name, own in found.items()
+        if name not in given
+    }
     parts |= {name: read_split(path, name, options) for name, path in given.items()}
     return unify_spellings(Dataset(**parts))
 
 
-def read_split(path: Source, name: str, options: ReadOptions) -> list[Example]:
+def read_split(path: Source, name: str, options: ReadOptions) -> Examples:
     """The part of this name if `path` has a split of its own, and otherwise all of it."""
-    return _read_part(split_paths([Path(path)]).get(name, [Path(path)]), options)
+    return Examples.of(_read_part(split_paths([Path(path)]).get(name, [Path(path)]), options))
 
 
 def files_in(paths: Sequence[object]) -> list[Path]:

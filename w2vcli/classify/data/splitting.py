@@ -1,51 +1,62 @@
-"""A seeded, stratified split for data that brings none."""
+"""A seeded, stratified split for data that brings none. Near-copies stay in one part."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Dataset, Example, labels_of, listing
+from w2vcli.arrays import Longs
+from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.classify.data.labels import in_order
 from w2vcli.errors import W2vError
-from w2vcli.report import note
-
-Item = TypeVar("Item")
+from w2vcli.report import listing, note
+from w2vcli.text.copies import copy_groups, is_among
 
 HELD_OUT_SHARE = 0.1  # for dev, and again for test
-MOST_CLASSES = 1000
+MOST_CLASSES = 50_000
 
 
 @dataclass(frozen=True)
 class Split:
-    train: list[Example]
-    dev: list[Example]
-    test: list[Example]
+    train: Examples
+    dev: Examples
+    test: Examples
     dev_is_drawn: bool  # from the training rows, so that a final fit may use it
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
-        return in_order(labels_of(self.train))
+        return in_order(self.train.class_sizes)
+
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether any row has several labels, or none."""
+        return any(part.is_multi_label for part in (self.train, self.dev, self.test))
 
 
 def split_dataset(data: Dataset, seed: int) -> Split:
     """Keep the parts that the data has, and take the missing ones out of its training rows."""
     missing = [name for name in ("test", "dev") if not getattr(data, name)]
     _check_classes(data.train, missing)
-    rows = _stratify(data.train, missing, np.random.default_rng(seed))
-    train, dev, test = ([data.train[at] for at in rows[name]] for name in ("train", "dev", "test"))
-    split = Split(train, data.dev or dev, data.test or test, not data.dev)
-    how = f" ({' and '.join(missing)} drawn from each class, seed {seed})" if missing else ""
-    note(f"{len(train)} train, {len(split.dev)} dev and {len(split.test)} test rows{how}.")
+    parts, how = {"train": data.train, "dev": data.dev, "test": data.test}, ""
+    if missing:
+        drawn = _stratify(data.train, len(missing), np.random.default_rng(seed))
+        parts |= {name: data.train.take(drawn == at) for at, name in enumerate([*missing, "train"])}
+        how = f" ({' and '.join(missing)} drawn from each class, seed {seed})"
+    split = Split(**parts, dev_is_drawn=not data.dev)
+    note(f"{len(split.train)} train, {len(split.dev)} dev and {len(split.test)} test rows{how}.")
     _check_held_out(split)
     return split
 
 
-def _check_classes(examples: list[Example], missing: list[str]) -> None:
-    sizes = Counter(labels_of(examples))
+def draw_parts(groups: int, held_out: int, rng: np.random.Generator) -> Longs:
+    """Each group's part: a random tenth for each that is held out, and `held_out` for the rest."""
+    parts = np.empty(groups, np.int64)
+    parts[rng.permutation(groups)] = np.arange(groups) // max(1, round(HELD_OUT_SHARE * groups))
+    return np.minimum(parts, held_out)
+
+
+def _check_classes(examples: Examples, missing: list[str]) -> None:
+    sizes = examples.class_sizes
     if len(sizes) < 2:
         raise W2vError(
             f"The training rows have one class only ({listing(list(sizes)) or 'none'}), and a "
@@ -53,72 +64,61 @@ def _check_classes(examples: list[Example], missing: list[str]) -> None:
         )
     if len(sizes) > MOST_CLASSES:
         raise W2vError(
-            f"The rows have {len(sizes)} different labels, and the limit is {MOST_CLASSES}. "
+            f"The rows have {len(sizes):,} different labels, and the limit is {MOST_CLASSES:,}. "
             "Check `label_column`, or group the labels into classes."
         )
-    if small := [f"{label} ({size})" for label, size in sizes.items() if size <= len(missing)]:
+    small = {label: size for label, size in sizes.items() if size <= len(missing)}
+    shown = listing([f"{label} ({size})" for label, size in small.items()])
+    if len(sizes) - len(small) < 2 or 2 * sum(small.values()) > sizes.total():
         raise W2vError(
-            f"Too few rows to split in class {listing(small)}: each class needs "
-            f"{len(missing) + 1}, for {', '.join(missing)} and train. Add rows, mend the label if "
-            "it is a slip, or give the split with `dev` and `test`."
+            f"Too few rows to split in class {shown}, of {len(sizes)} different labels: a class "
+            f"needs {len(missing) + 1}, for {', '.join(missing)} and train. Add rows, check "
+            "`label_column`, or give the split with `dev` and `test`."
         )
+    if small:
+        note(f"Too few rows to test in class {shown}. Mend the label if it is a slip.")
 
 
-def split_groups(
-    groups: Sequence[list[Item]], held_out: list[str], rng: np.random.Generator
-) -> dict[str, list[Item]]:
-    """A random share of the groups for each part that is held out, and the rest for `train`."""
-    size = max(1, round(HELD_OUT_SHARE * len(groups)))
-    assigned: dict[str, list[Item]] = {name: [] for name in ["train", *held_out]}
-    for place, at in enumerate(rng.permutation(len(groups))):
-        assigned[held_out[place // size] if place < size * len(held_out) else "train"] += groups[at]
-    return assigned
+def _stratify(examples: Examples, held_out: int, rng: np.random.Generator) -> Longs:
+    """Each row's part, as `draw_parts` numbers them. A group goes by the class of its first row."""
+    rows, strata = np.arange(len(examples)), _rarest_labels(examples)
+    groups = copy_groups(examples.fingerprints)
+    can_split = np.bincount(strata[groups == rows], minlength=strata.max() + 1) > held_out
+    if can_split.sum() < 2:  # too few different texts to keep apart
+        groups = np.where(can_split[strata], groups, rows)
+    firsts = np.flatnonzero(groups == rows)
+    firsts = firsts[np.argsort(strata[firsts], kind="stable")]
+    parts = np.full(len(rows), held_out)
+    for members in np.split(firsts, np.flatnonzero(np.diff(strata[firsts])) + 1):
+        if len(members) > held_out:
+            parts[members] = draw_parts(len(members), held_out, rng)
+    if (parts == held_out).all():
+        raise W2vError("Too few rows to split. Add rows, or give the split with `dev` and `test`.")
+    return parts[groups]
 
 
-def _stratify(
-    examples: list[Example], parts: list[str], rng: np.random.Generator
-) -> dict[str, list[int]]:
-    """The row numbers of each part. Copies of a text stay together, so that none leaks to test."""
-    copies: dict[str, list[int]] = {}
-    for row, example in enumerate(examples):
-        copies.setdefault(text_key(example), []).append(row)
-    classes: dict[str, list[list[int]]] = {label: [] for label in in_order(labels_of(examples))}
-    for group in copies.values():
-        classes[examples[group[0]].label].append(group)
-    if min(map(len, classes.values())) <= len(parts):  # too few different texts to keep apart
-        classes = {label: [] for label in classes}
-        for row, example in enumerate(examples):
-            classes[example.label].append([row])
-    assigned: dict[str, list[int]] = {"train": [], "dev": [], "test": []}
-    for groups in classes.values():
-        for name, rows in split_groups(groups, parts, rng).items():
-            assigned[name] += rows
-    return {name: sorted(rows) for name, rows in assigned.items()}
-
-
-def text_key(example: Example) -> str:
-    return " ".join(example.text.lower().split())
-
-
-def text_hash(example: Example) -> int:
-    digest = hashlib.sha256(text_key(example).encode()).digest()
-    return int.from_bytes(digest[:8], "little", signed=True)
+def _rarest_labels(examples: Examples) -> Longs:
+    """The number of each row's rarest label, from 1. A row with no label has 0."""
+    sizes = examples.class_sizes
+    numbers = {label: at for at, label in enumerate(in_order(sizes), 1)}
+    rarest = (min(labels, key=sizes.__getitem__, default="") for labels in examples.label_sets)
+    return np.array([numbers.get(label, 0) for label in rarest])[examples.codes]
 
 
 def _check_held_out(split: Split) -> None:
     known = set(split.labels)
     for name, examples in (("dev", split.dev), ("test", split.test)):
-        strange = [label for label in labels_of(examples) if label not in known]
-        if len(strange) == len(examples):
+        strange = in_order(examples.class_sizes.keys() - known)
+        if strange and len(strange) == len(examples.class_sizes):
             raise W2vError(
-                f"The {name} labels ({listing(in_order(strange))}) are none of the training "
+                f"The {name} labels ({listing(strange)}) are none of the training "
                 f"labels ({listing(split.labels)}). Name the classes alike in both."
             )
         if strange:
+            sets = examples.set_sizes.items()
             note(
-                f"{len(strange)} {name} rows have a label that training lacks "
-                f"({listing(in_order(strange))}); they count as errors."
+                f"{sum(size for labels, size in sets if not known.issuperset(labels))} {name} rows "
+                f"have a label that training lacks ({listing(strange)}); they count as errors."
             )
-    trained = set(map(text_key, split.train))
-    if seen := sum(text_key(example) in trained for example in split.test):
-        note(f"{seen} of the {len(split.test)} test texts are also training texts.")
+    if seen := is_among(split.test.fingerprints["whole"], split.train.fingerprints["whole"]).sum():
+        note(f"{seen} of the {len(split.test)} test texts are also training texts, or nearly.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.arrays import Floats, unit_rows
+from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.data.examples import listing
 from w2vcli.classify.data.memory import checked_texts
 from w2vcli.classify.network.layers import class_scores, softmax
@@ -33,7 +33,7 @@ class Origin:
     text_column: str | None = None
     label_column: str | None = None
     relabelling: dict[str, str | None] = field(default_factory=dict)  # what `binary` did
-    trained: frozenset[int] = frozenset()  # `text_hash` of each train or dev text not in the test
+    trained: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # see `trained_hashes`
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -81,7 +81,7 @@ class Classifier:
         check_output(path)
         container, origin = pack_vectors(self.vectors), dict(vars(self.origin))
         container.arrays |= {
-            "classifier.trained": np.array(sorted(origin.pop("trained")), np.int64),
+            "classifier.trained": origin.pop("trained"),
             "classifier.shares": self.priors,
             "classifier.centre": self.centre,
         }
@@ -104,7 +104,7 @@ def load_classifier(path: Source) -> Classifier:
                 f"`w2v sentiment DATA --vectors {path} -o MODEL`."
             )
         record, arrays = container.record["classifier"], container.arrays
-        origin = record["origin"] | {"trained": frozenset(arrays["classifier.trained"].tolist())}
+        origin = record["origin"] | {"trained": np.array(arrays["classifier.trained"])}
         classifier = Classifier(
             unpack_vectors(container),
             record["labels"],

@@ -9,7 +9,8 @@ from w2vcli.classify.data.examples import Dataset, ReadOptions
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.memory import Labelled, load_dataset
 from w2vcli.classify.data.reading import files_in
-from w2vcli.classify.data.splitting import split_dataset, text_hash
+from w2vcli.classify.data.seen import trained_hashes
+from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.settings import DEFAULT_NGRAMS, ClassifierSettings
 from w2vcli.classify.text.classifier import Classifier, Origin
 from w2vcli.classify.text.encoded import EncodedSplit
@@ -94,7 +95,7 @@ def _train(
     coverage.report()
     if confusion.accuracy <= confusion.majority_baseline < 1:
         note("This is no better than always giving the commonest label. More rows may help.")
-    trained = frozenset(map(text_hash, split.train + split.dev)) - set(map(text_hash, split.test))
+    trained = trained_hashes(split)
     report = ClassifierReport(
         settings,
         classifier.labels,
@@ -103,7 +104,9 @@ def _train(
         reason,
         confusion,
         coverage.unknown_rate,
-        *map(len, (data.examples, split.train, split.dev)),
+        len(data),
+        len(split.train),
+        len(split.dev),
     )
     return classifier, Origin(asdict(settings), relabelling=relabelling, trained=trained), report
 

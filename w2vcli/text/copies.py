@@ -1,0 +1,79 @@
+"""Near-copies: texts with the same letters and digits, once what reposting adds is taken off.
+
+Case, accents, spacing, punctuation, emoji, links, @mentions, closing hashtags and a leading `RT`,
+`Re:` or `Fwd:` do not count. A retweet that was cut short is a copy of what starts as it does.
+"""
+
+import re
+import string
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from w2vcli.arrays import Longs
+
+FINGERPRINT = np.dtype([("whole", np.int64), ("start", np.int64), ("is_cut", bool)])
+_START_BYTES = 60  # of letters; a retweet that is cut at 140 characters keeps more
+_LOWER_CASE = bytes(range(256)).lower()
+_SIGNS = (string.punctuation + string.whitespace).encode()
+_ACCENTS_AND_SIGNS = re.compile(r"[^\w\x00-\x7f\u0900-\u109f\u1780-\u17ff\u3099\u309a]+")
+_LEAD = re.compile(r"(?:\W*(?:(?:rt|mt)\b|(?:re|fwd?|aw) ?:))+", re.IGNORECASE)
+_MENTION = re.compile(r"@(?<!\w@)\w+")
+_VIA = re.compile(r"\b(?:via|rt) (?=@)", re.IGNORECASE)
+_LINK = re.compile(r"https?://\S*")
+_CLOSING_TAGS = re.compile(r"(?:#\w++[^\w#]*+){1,30}+$")
+
+
+def fingerprints(texts: Sequence[str]) -> np.ndarray:
+    """A FINGERPRINT for each text. Saved classifiers hold `whole`, so it must not change."""
+    letters = list(map(_letters, texts))
+    found = np.empty(len(texts), FINGERPRINT)
+    found["whole"] = _hashes(letters)
+    found["start"] = _hashes([text[:_START_BYTES] for text in letters])
+    found["is_cut"] = [text[:3] == "RT " and text.endswith(("…", "...")) for text in texts]
+    return found
+
+
+def copy_groups(prints: np.ndarray) -> Longs:
+    """For each of these fingerprints, the place of the first that is a near-copy of it."""
+    is_repeated_cut = is_among(prints["start"], prints["start"][prints["is_cut"]])
+    keys = np.where(is_repeated_cut, prints["start"], prints["whole"])
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[:1]]))
+    groups = np.empty(len(keys), np.int64)
+    groups[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
+    return groups
+
+
+def is_among(hashes: Longs, others: Longs) -> np.ndarray:
+    """`np.isin`, several times faster for hashes."""
+    if not len(others):
+        return np.zeros(len(hashes), bool)
+    others = np.sort(others)
+    return others[np.searchsorted(others, hashes) % len(others)] == hashes
+
+
+def _letters(text: str) -> bytes:
+    """Each pattern runs only where its mark is, as most texts have none."""
+    core = text
+    if ":" in core:
+        core = _LINK.sub("", core)
+    if ("@" in core or ":" in core[:5] or core[:3] in ("RT ", "rt ")) and (
+        lead := _LEAD.match(core)
+    ):
+        core = core[lead.end() :]
+    if "@" in core:
+        core = _MENTION.sub("", _VIA.sub("", core))
+    if "#" in core:
+        core = _CLOSING_TAGS.sub("", core)
+    if "&" in core:
+        core = core.replace("&amp;", "&")
+    if not core.isascii():
+        core = _ACCENTS_AND_SIGNS.sub("", unicodedata.normalize("NFKD", core).casefold())
+    return core.encode().translate(_LOWER_CASE, _SIGNS) or text.encode(errors="replace").strip()
+
+
+def _hashes(items: list[bytes]) -> Longs:
+    return np.fromiter(map(xxh3_64_intdigest, items), np.uint64, len(items)).view(np.int64)
