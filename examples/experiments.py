@@ -22,6 +22,7 @@ from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import score_pairs
 from w2vcli.io.atomic import replacing
+from w2vcli.io.options import ReadOptions
 from w2vcli.plots.figure import drawing
 from w2vcli.train.combine import combine
 from w2vcli.train.settings import Combine
@@ -39,7 +40,7 @@ SMALL_WORDS = 1_000_000
 def opening_lines(corpus: list[Path], wanted: int) -> tuple[list[str], int]:
     """Lines that hold the corpus's first `wanted` words, and how many of those it has."""
     blocks, found = [], 0
-    for block in text_blocks(corpus, None):
+    for block in text_blocks(corpus, ReadOptions()):
         blocks.append(block)
         found += len(block.split())
         if found >= wanted:

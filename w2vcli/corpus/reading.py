@@ -40,7 +40,7 @@ def read_corpus(
     """
     start = tokenizer or Tokenizer(config.tokenizer, config.keep_case)
     segmenting = replace(start, segment_chinese=start.kind == "words")
-    encoded = _encode(text_blocks(source, config.encoding), segmenting)
+    encoded = _encode(text_blocks(source, config), segmenting)
     if encoded.tokens == 0:
         raise W2vError("The corpus holds no text: not one word was found in it.")
     rounds = []

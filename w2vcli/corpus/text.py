@@ -1,18 +1,16 @@
 """A corpus as blocks of text, whatever it came from."""
 
-import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from w2vcli.corpus.files import file_texts
 from w2vcli.errors import W2vError
-from w2vcli.io.opening import Source, is_standard_stream, open_bytes, open_text
-from w2vcli.report import note
+from w2vcli.io.opening import Source
+from w2vcli.io.options import ReadOptions
 from w2vcli.text.tokenizer import unicode_pattern
 
 BLOCK = 1 << 20  # characters
-_VECTORS = re.compile(rb"\d+ \d+\n\S+(?: -?\d[\d.e+-]*)+\n")  # a header and a row of text
+MAX_WORD_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -22,50 +20,9 @@ class Texts:
     texts: Iterable[str]
 
 
-def corpus_files(paths: Sequence[Source]) -> list[Source]:
-    """The files named, and those under the folders named, in order of name."""
-    files: list[Source] = []
-    for path in paths:
-        if is_standard_stream(path):
-            files.append(path)
-        elif not Path(path).exists():
-            raise W2vError(f"Cannot read {path}: there is no such file or folder.")
-        else:
-            files += _files_under(Path(path)) if Path(path).is_dir() else [path]
-    return files
-
-
-def _files_under(folder: Path) -> list[Path]:
-    def fail(error: OSError) -> None:
-        raise W2vError(f"Cannot read {error.filename}: {error.strerror}.")
-
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        here = Path(parent).resolve()  # a link back up would be followed for ever
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".") and not here.is_relative_to((here / name).resolve())
-        ]
-        files += [Path(parent, name) for name in names if _may_be_text(Path(parent, name))]
-    return sorted(files)
-
-
-def _may_be_text(path: Path) -> bool:
-    """Not a hidden file, nor what an earlier run wrote into the corpus's folder."""
-    if path.name.startswith(".") or path.suffix in (".w2v", ".partial", ".checkpoint"):
-        return False
-    if path.is_file() and {".txt", ".vec"} & set(path.suffixes):
-        with open_bytes(path) as file:
-            if _VECTORS.match(file.peek()):
-                note(f"Leaving {path} out of the corpus: it holds word vectors.")
-                return False
-    return True
-
-
-def text_blocks(source: Sequence[Source] | Texts, encoding: str | None) -> Iterator[str]:
+def text_blocks(source: Sequence[Source] | Texts, options: ReadOptions) -> Iterator[str]:
     """Blocks of about `BLOCK` characters, cut between words. A blank line follows each file."""
-    pieces = _from_texts(source) if isinstance(source, Texts) else _from_files(source, encoding)
+    pieces = _from_texts(source) if isinstance(source, Texts) else file_texts(source, options)
     waiting: list[str] = []
     size = 0
     for piece in pieces:
@@ -77,14 +34,6 @@ def text_blocks(source: Sequence[Source] | Texts, encoding: str | None) -> Itera
             yield text[:cut]
             waiting, size = [text[cut:]], len(text) - cut
     yield "".join(waiting) + "\n\n"
-
-
-def _from_files(paths: Sequence[Source], encoding: str | None) -> Iterator[str]:
-    for path in corpus_files(paths):
-        with open_text(path, encoding) as file:
-            while piece := file.read(BLOCK):
-                yield piece
-        yield "\n\n"
 
 
 def _from_texts(source: Texts) -> Iterator[str]:
@@ -99,4 +48,9 @@ def _last_gap(text: str) -> int:
     for gap in (r"(?r)[ \t\n]", r"(?r)[^\p{L}\p{M}\p{N}_]"):
         if found := unicode_pattern(gap).search(text):
             return int(found.end())
+    if len(text) > MAX_WORD_CHARACTERS:
+        raise W2vError(
+            f"The corpus has a word of over {MAX_WORD_CHARACTERS:,} characters, which starts "
+            f"{text[:30]!r}. Is this the right file?"
+        )
     return len(text)

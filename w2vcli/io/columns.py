@@ -16,6 +16,12 @@ OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but 
 # fmt: on
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{0,30})?", re.ASCII)
 _SPACED = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
+_WORD = re.compile(r"\W*[^\W\d_][^\d/_@=]*")
+_UNSPACED_CLAUSE = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff，]{5}")
+
+
+class NoColumnError(W2vError):
+    """A table lacks a column that was asked for."""
 
 
 def name_key(name: str) -> str:
@@ -23,7 +29,7 @@ def name_key(name: str) -> str:
 
 
 def is_known_name(name: str) -> bool:
-    return name_key(name) in TEXT_NAMES | LABEL_NAMES | OTHER_NAMES
+    return name_key(name) in TEXT_NAMES | LABEL_NAMES | OTHER_NAMES | {"id"}
 
 
 def is_number(cell: str) -> bool:
@@ -36,11 +42,29 @@ def spaced_share(cells: Sequence[str]) -> float:
     return sum(bool(_SPACED.search(cell[:200])) for cell in sample) / max(len(sample), 1)
 
 
+def is_prose(cells: Sequence[str]) -> bool:
+    """Whether many cells are sentences, as ids, dates, names and addresses of pages are not."""
+    sample = cells[:200]
+    return sum(map(_is_sentence, sample)) > 0.4 * len(sample)
+
+
+def _is_sentence(cell: str) -> bool:
+    tokens = [token for token in cell[:300].split() if any(map(str.isalnum, token))]
+    words = list(filter(_WORD.fullmatch, tokens))
+    if cell.startswith(("{", "[{")):
+        return False
+    if len(words) < 3 or 2 * len(words) <= len(tokens):
+        return bool(_UNSPACED_CLAUSE.search(cell[:300]))
+    return len(words) >= 8 or not all(word.istitle() or word.isupper() for word in words[1:])
+
+
 def find_column(names: list[str], wanted: str, setting: str, source: str) -> list[int]:
     """The columns of that name, or else of that name in any spelling, or of that number from 1."""
     found = [at for at, name in enumerate(names) if name == wanted]
     found = found or [at for at, name in enumerate(names) if name_key(name) == name_key(wanted)]
     found = found or [at for at in range(len(names)) if str(at + 1) == wanted]
     if not found:
-        raise W2vError(f"{source} has no column {wanted}. `{setting}` takes {listing(names, 12)}.")
+        raise NoColumnError(
+            f"{source} has no column {wanted}. `{setting}` takes {listing(names, 12)}."
+        )
     return found

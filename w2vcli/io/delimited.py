@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import spaced_share
+from w2vcli.io.columns import TEXT_NAMES, name_key, spaced_share
 from w2vcli.io.header import Head, find_head, regularity, usual_width
 from w2vcli.io.rows import Rows, best_reading, lines_of, split_rows
 from w2vcli.io.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     lines: list[int]
     start: int  # the line after the titles and the header
     heading: str  # all before that line
+    is_punctuation: bool  # the separator is mostly used as prose uses it
 
     @property
     def body(self) -> list[list[str]]:
@@ -44,7 +45,8 @@ class Layout(NamedTuple):
     def evidence(self) -> tuple[bool, float]:
         if self.dialect.separator == " ":  # the others may part cells that have spaces
             return False, 0.0
-        return self.head.named and self.width > 1, regularity(self.rows)
+        weight = 0.6 if self.is_punctuation else 1
+        return self.head.named and self.width > 1, weight * regularity(self.rows)
 
 
 def find_layout(
@@ -85,7 +87,17 @@ def _layout(lines: list[str], dialect: Dialect, asked: Collection[str]) -> Layou
     head = find_head(rows, asked)
     heading = "".join(read.stored[: places[head.size - 1] + 1]) if head.size else ""
     numbers = [read.lines[at] for at in places]
-    return Layout(dialect, head, rows, numbers, len(lines_of(heading)) + 1, heading)
+    start = len(lines_of(heading))
+    is_punctuation = _is_punctuation(dialect, read.stored[:SAMPLE_ROWS])
+    return Layout(dialect, head, rows, numbers, start + 1, heading, is_punctuation)
+
+
+def _is_punctuation(dialect: Dialect, lines: list[str]) -> bool:
+    """In prose a space follows the mark, or a closing quote, or the thousands of a number."""
+    mark = dialect.separator
+    is_bare = re.compile(rf'[{mark}](?!\d{{3}}(?:[ .]|,\d)|["”’] )\S|" ?[{mark}] +"').search
+    bare = [bool(is_bare(line)) for line in lines if mark in line]
+    return mark != "\t" and 2 * sum(bare) <= len(bare)
 
 
 class _Fitter:
@@ -95,6 +107,8 @@ class _Fitter:
         self._name, self._width, self._header = name, layout.width, layout.head.header
         self._separator, self._columns = layout.dialect.separator, layout.columns
         spaced = [at for at, cells in enumerate(self._columns) if spaced_share(cells) > 0.5]
+        names = enumerate(map(name_key, self._header or ()))
+        spaced = spaced or [at for at, name in names if name in TEXT_NAMES]
         self._text = 0 if self._width == 1 else spaced[0] if len(spaced) == 1 else None
 
     def batch(self, rows: Rows) -> Batch:

@@ -2,42 +2,54 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, takewhile
 from typing import Any
 
 from w2vcli.errors import W2vError
-from w2vcli.io.lines import unify_line_ends
+from w2vcli.io.lines import MAX_RECORD_CHARACTERS, unify_line_ends
 from w2vcli.io.table import Batch, Table
 
 MAX_COLUMNS = 1000
 _MAX_DEPTH = 6
+_SAMPLE = 1 << 20
 _MAX_INNER_KEYS = 100  # an object with more is a mapping, not a record
-_ARRAY = re.compile(r"\s*\[\s*\{")
-_OBJECT = re.compile(r'\{\s*"')
+_START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
+_OBJECT_LINE = re.compile(r'\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
-Path = tuple[str, ...]
+Keys = tuple[str, ...]
 Records = tuple[Sequence[int], list[Any], list[str] | None]  # lines, records, and their text
 
 
 def json_format(sample: str) -> str | None:
-    lines = [line for line in map(str.strip, sample.split("\n", 10)[:10]) if line]
-    if _ARRAY.match(sample):
-        return "json"
-    objects = sum(bool(_OBJECT.match(line)) for line in lines)
-    return "jsonl" if lines and 2 * objects >= len(lines) else None
+    """`jsonl` for a record a line, `json` for any other JSON of objects or of strings."""
+    if "{" not in sample and "[" not in sample:
+        return None
+    start = unify_line_ends(sample[:_SAMPLE]).lstrip()
+    lines = [line for line in map(str.strip, start.split("\n", 10)[:10]) if line]
+    objects = sum(bool(_OBJECT_LINE.match(line)) for line in lines)
+    if not _START.match(start):
+        return "jsonl" if objects > 1 and 2 * objects >= len(lines) else None
+    if len(lines) > 1 and lines[0][-1] in "}]" and lines[1][0] == lines[0][0]:
+        return "jsonl"
+    with suppress(ValueError, RecursionError):
+        first = _DECODER.decode(lines[0])
+        if isinstance(first, dict) and _unfold(first) == [first] and not _records_prefix(sample):
+            return "jsonl"
+    return "json"
 
 
 def json_lines_table(blocks: Iterable[str], name: str) -> Table:
     return _table(_json_lines(blocks, name), name, "jsonl")
 
 
-def json_table(blocks: Iterable[str], name: str) -> Table:
-    records = _parse("".join(blocks), 1, name)
-    return _table(iter([(range(1, len(records) + 1), records, None)]), name, "json")
+def json_table(blocks: Iterable[str], name: str, sample: str) -> Table:
+    return _table(_json_document(blocks, name, _records_prefix(sample)), name, "json")
 
 
-def paths_in(values: list[Any], path: Path = ()) -> list[Path]:
+def paths_in(values: list[Any], path: Keys = ()) -> list[Keys]:
     """The keys that lead to each field of these values, through any lists."""
     objects = [item for item in _flatten(values) if isinstance(item, dict)]
     keys = dict.fromkeys(key for item in objects for key in item)
@@ -47,7 +59,7 @@ def paths_in(values: list[Any], path: Path = ()) -> list[Path]:
     return list(chain.from_iterable(inner))
 
 
-def follow(values: list[Any], path: Path) -> list[Any]:
+def follow(values: list[Any], path: Keys) -> list[Any]:
     for key in path:
         values = [v.get(key) if type(v) is dict else _follow_list(v, key) for v in values]
     return values
@@ -73,6 +85,69 @@ def _json_lines(blocks: Iterable[str], name: str) -> Iterator[Records]:
         first += len(lines) - 1
 
 
+def _json_document(blocks: Iterable[str], name: str, prefix: str) -> Iterator[Records]:
+    import ijson
+
+    found = ijson.sendable_list()
+    parser = ijson.items_coro(found, prefix, multiple_values=True)
+    done = waiting = 0
+    for block in chain(filter(None, blocks), [""]):
+        try:
+            parser.send(block.encode()) if block else parser.close()
+        except (ijson.JSONError, ValueError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise W2vError(
+                f"{name}, record {done + len(found) + 1}: not JSON ({cause}). Mend or remove it."
+            ) from error
+        waiting = 0 if found else waiting + len(block)
+        if waiting > MAX_RECORD_CHARACTERS:
+            raise W2vError(
+                f"{name}, record {done + 1} has over {MAX_RECORD_CHARACTERS:,} characters. "
+                "Save the data as an array of records, or as JSON Lines."
+            )
+        records = list(found) if prefix else [row for value in found for row in _unfold(value)]
+        yield range(done + 1, done + 1 + len(records)), records, None
+        done += len(records)
+        found.clear()
+
+
+def _records_prefix(sample: str) -> str:
+    """ijson's name for the items of the array that holds most text, as in `{"data": [...]}`."""
+    import ijson
+
+    if sample.lstrip().startswith("["):
+        return "item"
+    sizes, of_objects = Counter[str](), set()
+    with suppress(ijson.JSONError, ValueError):  # the sample ends anywhere
+        events = ijson.parse(sample[:_SAMPLE].encode())
+        for path, event, value in takewhile(lambda e: e[0].count(".") < 50, events):
+            array, is_item, inner = f"{path}.".partition(".item.")
+            if event == "string":
+                sizes[array + ".item" if is_item else ""] += len(value)
+                of_objects.update([array + ".item"] if inner else [])
+    prefix = max(sizes, key=sizes.__getitem__, default="")
+    return prefix if prefix in of_objects and sizes[prefix] > sizes.total() / 2 else ""
+
+
+def _unfold(value: Any) -> list[Any]:
+    """The records in an object of columns, as pandas writes by default, or of records by id."""
+    parts = list(value.values()) if isinstance(value, dict) else []
+    if parts and all(isinstance(part, dict) for part in parts):
+        if not all(map(str.isdigit, parts[0])):
+            return parts if len(parts) > 1 and parts[0].keys() == parts[1].keys() else [value]
+        return [{name: column.get(row) for name, column in value.items()} for row in parts[0]]
+    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    return [value]
+
+
+def _as_object(record: Any) -> Any:
+    """A string or a list of tokens is a text, and any other list a row."""
+    if isinstance(record, list) and not all(isinstance(w, str) and " " not in w for w in record):
+        return {str(at): cell for at, cell in enumerate(record, 1)}
+    return {"text": record} if isinstance(record, str | list) else record
+
+
 def _parse(text: str, first_line: int, name: str) -> Any:
     try:
         return _DECODER.decode(text.lstrip("\ufeff"))  # files that were joined keep their marks
@@ -84,6 +159,9 @@ def _parse(text: str, first_line: int, name: str) -> Any:
 
 def _table(groups: Iterator[Records], name: str, kind: str) -> Table:
     first: Records = next((group for group in groups if group[1]), ([], [], None))
+    if first[1] and not isinstance(first[1][0], dict):
+        groups = ((g[0], list(map(_as_object, g[1])), None) for g in chain([first], groups))
+        first = next(groups)
     keys = {key for record in first[1] if isinstance(record, dict) for key in record}
     if len(keys) > MAX_COLUMNS:
         raise W2vError(f"{name} has over {MAX_COLUMNS:,} keys. Keep only those that are needed.")

@@ -1,20 +1,13 @@
 """Lines in batches, for readers that work on many at once."""
 
 import codecs
-import io
 import sys
 from collections.abc import Iterator
 
 from w2vcli.errors import W2vError
-from w2vcli.io.opening import (
-    SAMPLE_BYTES,
-    Source,
-    codec_for,
-    decoding,
-    is_typed,
-    name_of,
-    open_bytes,
-)
+from w2vcli.io.decoding import codec_for, decode
+from w2vcli.io.opening import Source, is_typed, name_of, open_bytes
+from w2vcli.io.streams import blocks_of
 from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
@@ -40,11 +33,8 @@ def _typed_lines(encoding: str | None) -> Iterator[list[str]]:
 
 def _read_lines(path: Source, encoding: str | None) -> Iterator[list[str]]:
     with open_bytes(path) as stream:
-        if not stream.peek():
-            return
-        with decoding(stream, path, encoding) as text:
-            blocks = iter(lambda: stream.read1(SAMPLE_BYTES), b"")
-            yield from split_lines(blocks, text.encoding, name_of(path), "strict")
+        text = decode(blocks_of(stream, patient=False), name_of(path), encoding)
+        yield from line_batches(text, name_of(path))
 
 
 def unify_line_ends(text: str) -> str:
@@ -52,17 +42,33 @@ def unify_line_ends(text: str) -> str:
 
 
 def split_lines(blocks: Iterator[bytes], codec: str, name: str, errors: str) -> Iterator[list[str]]:
+    """`line_batches` for bytes whose encoding is known."""
+    return line_batches(codecs.iterdecode(blocks, codec, errors), name)
+
+
+def line_batches(blocks: Iterator[str], name: str) -> Iterator[list[str]]:
     """The lines that each block completes. They end at LF, CRLF or CR and nowhere else."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    rest, done = "", 0
-    for text in codecs.iterdecode(blocks, codec, errors):
-        *lines, rest = (rest + newlines.decode(text)).split("\n")
-        yield lines
-        done += len(lines)
-        if len(rest) > MAX_LINE_CHARACTERS:
+    for text in whole_lines(blocks, name, MAX_LINE_CHARACTERS):
+        yield unify_line_ends(text).removesuffix("\n").split("\n")
+
+
+def whole_lines(
+    blocks: Iterator[str], name: str, most: int = MAX_RECORD_CHARACTERS
+) -> Iterator[str]:
+    """The same text in blocks that end with a line. None is empty."""
+    rest = ""
+    for block in blocks:
+        text = rest + block
+        cut = (
+            text.rfind("\n") if "\n" in block else text.rfind("\r", 0, -1)
+        ) + 1  # LF may follow CR
+        if (text.find("\n") if "\n" in block else len(text) - cut) > most:
             raise W2vError(
-                f"{name}, line {done + 1:,} has over {MAX_LINE_CHARACTERS:,} characters. "
-                "Is it a corpus? Only `w2v train` reads those."
+                f"{name} has a line of over {most:,} characters, which starts {text[:30]!r}. "
+                "Only a corpus of plain text may have longer ones."
             )
-    if rest := rest + newlines.decode("", final=True):
-        yield [rest.removesuffix("\n")]
+        if cut:
+            yield text[:cut]
+        rest = text[cut:]
+    if rest:
+        yield rest

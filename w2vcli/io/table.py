@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ class Dialect(NamedTuple):
     line_end: str = "\n"
     padded: bool = False  # spaces stand before opening quotes
     escape: str | None = None  # Spark and MySQL write \" for a quote
+    has_mark: bool = False  # the byte-order mark by which Excel knows UTF-8
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Batch:
 
     def cells(self, column: int) -> list[str]:
         """A column as strings. A missing value is empty, and a list is JSON."""
-        return [v if type(v) is str and v.isascii() else _cell(v) for v in self.values(column)]
+        return [v if type(v) is str and v.isascii() else cell_text(v) for v in self.values(column)]
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """A text for each row, perhaps empty: those columns, and the items of lists, joined."""
@@ -71,11 +73,11 @@ def column_getter(rows: Sequence[Sequence[Any]]) -> Callable[[int], list[Any]]:
     return lambda column: [row[column] for row in rows]
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
-        value = json.dumps(value, ensure_ascii=False, default=str)
+        value = json.dumps(value, ensure_ascii=False, default=_plain)
     elif isinstance(value, bytes):  # older Parquet writers store strings so
-        value = "" if b"\0" in value else value.decode()
+        value = _decoded(value)
     elif value is None or value != value:
         return ""
     elif isinstance(value, float) and value.is_integer():  # a spreadsheet has no integers
@@ -83,5 +85,18 @@ def _cell(value: Any) -> str:
     return str(value).encode(errors="replace").decode()  # JSON can spell half a character
 
 
+def _decoded(value: bytes) -> str:
+    try:
+        return value.decode()
+    except UnicodeError:  # a picture or a sound
+        return ""
+
+
+def _plain(value: Any) -> float | str:
+    return float(value) if isinstance(value, Decimal) else str(value)
+
+
 def _text(value: Any) -> str:
-    return " ".join(filter(None, map(_text, value))) if isinstance(value, list) else _cell(value)
+    return (
+        " ".join(filter(None, map(_text, value))) if isinstance(value, list) else cell_text(value)
+    )

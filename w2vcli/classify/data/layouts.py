@@ -10,10 +10,10 @@ from w2vcli.errors import W2vError
 from w2vcli.io.delimited import delimited_table, find_layout
 from w2vcli.io.header import regularity
 from w2vcli.io.json_records import json_format, json_lines_table, json_table
+from w2vcli.io.markup import FASTTEXT_LINE
 from w2vcli.report import listing
 
 FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__(\S+)")
-FASTTEXT_LINE = re.compile(r"(^|\s)__label__[^\s,;|]+(\s|$)")  # not such a cell of a CSV file
 _SAMPLE_LINES = 10
 
 
@@ -29,7 +29,11 @@ def parse_labelled(
     if not lines:
         raise W2vError(f"{name} is empty.")
     if kind := json_format(content):
-        table = (json_table if kind == "json" else json_lines_table)([content], name)
+        table = (
+            json_table([content], name, content)
+            if kind == "json"
+            else json_lines_table([content], name)
+        )
         return examples_in(in_memory(table), options)
     sample = [line for _, line in lines[:_SAMPLE_LINES]]
     if _half_of(sample, FASTTEXT_LINE.search):

@@ -1,0 +1,125 @@
+"""Any table of texts reads back as the same records, and is written back with its cells."""
+
+import csv
+import io
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from table_forms import FORMS, delimited, workbook
+
+from w2vcli.errors import W2vError
+from w2vcli.io import streams
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import open_sources
+from w2vcli.io.text_columns import text_columns
+from w2vcli.io.writing import write_table
+
+HEADER = ["id", "text", "label"]
+texts = st.text("ab é好😀,;|\t\"'\\\n\x85{<=", max_size=12) | st.sampled_from(["", "NA", "=1+1"])
+tables = st.lists(st.tuples(texts, st.sampled_from(["pos", "neg"])), min_size=1, max_size=8).map(
+    lambda rows: [[f"r{at}", *row] for at, row in enumerate(rows)]
+)
+
+
+def each_table(data, use, **options):
+    Path("data").write_bytes(data)
+    return [use(source.table) for source in open_sources(["data"], ReadOptions(**options))]
+
+
+def contents(table):
+    rows = (zip(*map(batch.cells, range(table.width)), strict=True) for batch in table.batches)
+    return table.header, [list(row) for part in rows for row in part]
+
+
+def written(data, value="good", as_text=False):
+    def write(table):
+        def compute(batch):
+            return [value] * len(batch), [0.5] * len(batch)
+
+        write_table(table, file := io.BytesIO(), ["prediction", "probability"], compute, as_text)
+        return file.getvalue()
+
+    return each_table(data, write)[0]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@settings(max_examples=25)
+@given(rows=tables)
+def test_a_table_reads_back_and_is_written_back(form, rows):
+    data = FORMS[form](HEADER, rows)
+    assert each_table(data, contents) == [(HEADER, rows)]
+    wider = [*HEADER, "prediction", "probability"], [[*row, "good", "0.5"] for row in rows]
+    assert each_table(written(data), contents) == [wider]
+
+
+@pytest.mark.parametrize("form", ["csv", "tsv", "jsonl", "json", "json-wrapped", "csv.gz"])
+@given(rows=tables, block=st.integers(90, 140))
+def test_rows_are_the_same_wherever_blocks_end(form, rows, block, monkeypatch):
+    monkeypatch.setattr(streams, "SAMPLE_BYTES", block)
+    rows = [["r", "a plain text", "pos"]] * 9 + rows
+    assert each_table(FORMS[form](HEADER, rows), contents) == [(HEADER, rows)]
+
+
+def test_rows_know_their_lines():
+    data = b'A title\n\ntext,label\n"one\ntwo",x\n\nthree,y\n'
+    assert each_table(data, lambda table: list(table.first.lines)) == [[4, 7]]
+
+
+def test_the_written_table_keeps_the_files_own_spelling():
+    data = '\ufeffSurvey\r\nid;text\r\n"007";say "hi"\r\n;\r\n9\r\n'.encode()
+    assert written(data).decode() == (
+        '\ufeffSurvey\r\nid;text;prediction;probability\r\n"007";say "hi";good;0.5\r\n'
+        ";;good;0.5\r\n9;;good;0.5\r\n"
+    )
+    line = b'{"text":"caf\\u00e9", "n":1.10, "prediction":0'
+    assert written(line + b"}\n") == line + b', "prediction_2": "good", "probability": 0.5}\n'
+
+
+@pytest.mark.parametrize(("value", "cell"), [("=1+1", "'=1+1"), ("@x", "'@x"), ("-1", "-1")])
+def test_added_cells_stay_text_in_a_spreadsheet(value, cell):
+    rows = [["1", "=the pie was awful", "x"]]
+    expected = [*rows[0], cell, "0.5"]
+    book = workbook(data=[HEADER, *rows])
+    for output in written(delimited(HEADER, rows), value), written(book, value, as_text=True):
+        assert list(csv.reader(io.StringIO(output.decode())))[1] == expected
+    assert each_table(written(book, value), contents)[0][1] == [[*rows[0], value, "0.5"]]
+
+
+def test_lists_and_nested_fields_are_columns():
+    record = {"tokens": ["a", "b"], "tags": [1, 2], "user": {"name": "x"}, "turns": [{"n": 1}]}
+
+    def values(table):
+        return {name: table.first.values(at)[0] for at, name in enumerate(table.names)}
+
+    expected = {"tokens": ["a", "b"], "tags": [1, 2], "user.name": "x", "turns.n": [1]}
+    assert each_table(f"{json.dumps(record)}\n".encode() * 2, values) == [expected]
+
+
+PIECES = [
+    *',;\t"\n\n\r (){}[]:1<>\0',
+    "text",
+    "a b c",
+    '{"text":',
+    '[{"a":',
+    "<p>",
+    "</p>",
+    "WEBVTT",
+]
+PIECES += ["00:01.0 --> 0", " O\n", "<doc id=", "null", "\\", "__label__"]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_content_gives_texts_or_a_message(content):
+    Path("data").write_bytes(content.encode())
+    with suppress(W2vError):
+        for source in open_sources(["data"], ReadOptions()):
+            if source.table:
+                columns = text_columns(source.table, ReadOptions())
+                assert all(len(b.texts(columns)) == len(b) for b in source.table.batches)
+            else:
+                assert "\r" not in "".join(source.prose())

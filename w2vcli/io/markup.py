@@ -1,0 +1,148 @@
+"""The prose in web pages, subtitles, treebanks and other marked-up text."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, groupby
+
+from w2vcli.io.lines import unify_line_ends, whole_lines
+
+TIME_CODES = re.compile(r"^ *(\d+:)?\d+:\d+[,.]\d+ *--> *\d", re.MULTILINE)
+FASTTEXT_LINE = re.compile(r"(^|\s)__label__[^\s,;|]+(\s|$)")  # not such a cell of a CSV file
+_TAG_NAMES = "a|b|i|u|em|strong|span|font|code|img|sub|sup"
+_BREAK_NAMES = "br|p|div|li|ul|ol|h[1-6]|pre|blockquote|table|tr|td|th|hr"
+_ATTRIBUTES = r"(?:\s+[\w-]+=[^<>]*)?\s*/?>"  # so that `a <b and c> d` is no tag
+_INLINE_TAG = re.compile(rf"</?(?:{_TAG_NAMES}){_ATTRIBUTES}", re.IGNORECASE)
+_BREAK_TAG = re.compile(rf"</?(?:{_BREAK_NAMES}){_ATTRIBUTES}", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});")
+_CUE_STYLE = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
+_TOKEN_NUMBER = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?(\.\d+)?")
+_DOCUMENT_TAG = re.compile(r"^(?:<doc [^\n]*>|</doc>)$", re.MULTILINE)
+# fmt: off
+_UNSEEN = {
+    "head", "title", "script", "style", "noscript", "template", "svg", "math", "iframe", "nav",
+    "footer", "aside", "select", "button", "rt",
+}
+_INLINE = {
+    *_TAG_NAMES.split("|"), "abbr", "bdi", "big", "cite", "del", "dfn", "ins", "kbd", "mark", "q",
+    "ruby", "s", "samp", "small", "time", "tt", "var", "wbr",
+}
+# fmt: on
+
+
+def prose_of(kind: str, blocks: Iterator[str], name: str) -> Iterator[str]:
+    """Text with LF line ends and without the markup of its format."""
+    blocks = map(unify_line_ends, blocks)
+    if kind == "html":
+        return _html(blocks)
+    return _CLEANERS[kind](whole_lines(blocks, name)) if kind in _CLEANERS else blocks
+
+
+def without_tags(text: str) -> str:
+    """For text that is not a page but came from one, such as a review with `<br />` in it."""
+    if "<" in text:
+        text = _INLINE_TAG.sub("", _BREAK_TAG.sub(" ", text))
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), text) if "&" in text else text
+
+
+class _PageText:
+    """A target for lxml's parser. Only tags that start a block end a line, as in a browser."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self._unseen_depth = self._pre_depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if self._unseen_depth or tag in _UNSEEN or "hidden" in attributes:
+            self._unseen_depth += 1
+        elif tag not in _INLINE:
+            self._pre_depth += tag == "pre"
+            self._end_line()
+
+    def end(self, tag: str) -> None:
+        if self._unseen_depth:
+            self._unseen_depth -= 1
+        elif tag not in _INLINE:
+            self._pre_depth -= tag == "pre"
+            self._end_line()
+
+    def data(self, text: str) -> None:
+        if not self._unseen_depth and not (text.isspace() and self.pieces[-1:] == ["\n"]):
+            self.pieces.append(text if self._pre_depth else text.replace("\n", " "))
+
+    def close(self) -> None:
+        self._end_line()
+
+    def _end_line(self) -> None:
+        if self.pieces[-1:] != ["\n"]:
+            self.pieces.append("\n")
+
+
+def _html(blocks: Iterator[str]) -> Iterator[str]:
+    from lxml.etree import HTMLParser
+
+    page = _PageText()
+    parser = HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+    for block in chain(" ", blocks):  # the parser refuses to close on nothing
+        parser.feed(block.encode())
+        yield "".join(page.pieces)
+        page.pieces.clear()
+    parser.close()
+    yield "".join(page.pieces)
+
+
+def _paragraphs(blocks: Iterator[str]) -> Iterator[Iterator[str]]:
+    lines = (line.strip() for block in blocks for line in block.removesuffix("\n").split("\n"))
+    return (group for has_text, group in groupby(lines, bool) if has_text)
+
+
+def _subtitles(blocks: Iterator[str]) -> Iterator[str]:
+    """A cue is the lines below a time code. Rolling captions repeat the last line of a cue."""
+    cue: list[str] | None = None
+    last, is_rolling = "", False
+    lines = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+    for line in chain(lines, [""]):
+        if is_time := TIME_CODES.match(line):
+            cue = cue and cue[: -1 if cue[-1].isdigit() else None]
+        if is_time or not line:
+            if cue:
+                yield " ".join(cue) + "\n"
+            cue = [] if is_time else None
+        elif cue is not None and (text := html.unescape(_CUE_STYLE.sub("", line)).strip()):
+            is_rolling |= "><c>" in line
+            cue += [] if is_rolling and text == last else [text]
+            last = text
+
+
+def _conll(blocks: Iterator[str]) -> Iterator[str]:
+    """A sentence as it was written, or else its tokens. `1-2` is one word with two rows below."""
+    for lines in _paragraphs(blocks):
+        written, words, covered = "", list[str](), 0
+        for line in lines:
+            fields = line.split("\t") if "\t" in line else line.split()
+            span = _TOKEN_NUMBER.fullmatch(fields[0]) if len(fields) > 5 else None
+            if line.startswith("# ") and not line.endswith(" O"):
+                written = line[9:] if line.startswith("# text = ") else written
+            elif span is None:
+                words += [] if fields[0] == "-DOCSTART-" else [fields[0]]
+            elif int(span[1]) > covered and not span[3]:
+                words.append(fields[1])
+                covered = int(span[2] or 0)
+        yield (written or " ".join(words)) + "\n"
+
+
+def _wikiextractor(blocks: Iterator[str]) -> Iterator[str]:
+    """Links that were kept are escaped once more than the text."""
+    return (without_tags(without_tags(_DOCUMENT_TAG.sub("", block))) for block in blocks)
+
+
+def _fasttext(blocks: Iterator[str]) -> Iterator[str]:
+    return (re.sub(r"__label__\S+", "", block) for block in blocks)
+
+
+_CLEANERS: dict[str, Callable[[Iterator[str]], Iterator[str]]] = {
+    "subtitles": _subtitles,
+    "conll": _conll,
+    "wikiextractor": _wikiextractor,
+    "fasttext": _fasttext,
+}

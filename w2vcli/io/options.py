@@ -1,0 +1,33 @@
+"""The settings that settle what a file leaves in doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from w2vcli.settings import Settings
+
+# fmt: off
+FileFormat = Literal[
+    "auto", "text", "csv", "tsv", "jsonl", "json", "parquet", "excel", "html", "subtitles", "conll",
+    "fasttext", "wikiextractor",
+]
+# fmt: on
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Settings):
+    """A column is given by its name, or by its number from 1."""
+
+    encoding: str | None = None  # detected
+    format: FileFormat = "auto"
+    text_column: str | Sequence[str] | None = None  # several are joined in order
+    label_column: str | None = None
+
+    @property
+    def text_names(self) -> list[str]:
+        asked = self.text_column
+        return [asked] if isinstance(asked, str) else list(asked or ())
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.text_names + ([self.label_column] if self.label_column else [])

@@ -1,0 +1,180 @@
+"""The one reader under every command: paths, folders and archives in, tables and texts out."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import PurePath
+from typing import IO
+
+from w2vcli.errors import W2vError
+from w2vcli.io import archives, binary_tables
+from w2vcli.io.decoding import NotTextError, decode
+from w2vcli.io.delimited import SEPARATORS, Layout, delimited_table, find_layout
+from w2vcli.io.folders import files_of, is_clutter
+from w2vcli.io.json_records import json_lines_table, json_table
+from w2vcli.io.lines import line_batches, whole_lines
+from w2vcli.io.markup import prose_of
+from w2vcli.io.opening import Source, name_of, open_raw
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.sniffing import table_layout, text_format
+from w2vcli.io.streams import blocks_of, decompressed, unpacking
+from w2vcli.io.table import Table
+from w2vcli.report import note
+
+_ABOUT_THE_DATA = re.compile(r"(read_?me|licen[cs]e|copying)([._-].*)?|mimetype", re.IGNORECASE)
+_SEPARATORS = {"tsv": "\t", "csv": SEPARATORS.replace("\t", "")}
+
+
+@dataclass(frozen=True)
+class RecordSource:
+    """A file, a member of an archive or a sheet. Read it once, before asking for the next."""
+
+    name: str  # for messages
+    path: PurePath  # an archive or a workbook counts as a folder
+    is_alone: bool  # it is all that was given, so it cannot be passed over
+    format: str = "text"
+    table: Table | None = None
+    blocks: Iterator[str] = field(default_factory=lambda: iter(()))  # what is no table, untouched
+    sample: str = ""  # the first of those blocks
+
+    def lines(self) -> Iterator[list[str]]:
+        """Batches of all the lines, markup included."""
+        return line_batches(self.blocks, self.name)
+
+    def prose(self) -> Iterator[str]:
+        """Blocks of text without markup, which may end anywhere."""
+        return prose_of(self.format, self.blocks, self.name)
+
+    def as_table(self, asked: Sequence[str] = (), separators: str = SEPARATORS) -> Table:
+        """For a caller that knows it to be a table, however much it looks like prose."""
+        if self.table:
+            return self.table
+        layout = find_layout(self.sample, asked, separators)
+        return delimited_table(whole_lines(self.blocks, self.name), self.name, layout)
+
+
+def open_sources(
+    paths: Sequence[Source], options: ReadOptions, patient: bool = True
+) -> Iterator[RecordSource]:
+    """Whatever holds text. The rest is an error if it is all there is, or else gets a note.
+
+    A reader that answers line by line is not `patient`: it judges a pipe on what has arrived.
+    """
+    opener, files = _Opener(options, patient), files_of(paths)
+    is_empty = True
+    for path in files:
+        with open_raw(path) as stream:
+            place = RecordSource(name_of(path), PurePath(path), is_alone=len(files) == 1)
+            for source in opener.sources(stream, place, depth=0):
+                is_empty = False
+                yield source
+    report_passed_over(opener.passed_over, is_all=is_empty)
+
+
+def report_passed_over(errors: list[NotTextError], is_all: bool) -> None:
+    if is_all and len(errors) == 1:
+        raise errors[0]
+    if errors:
+        shown = "; ".join(f"{error.name} ({error.kind})" for error in errors[:6])
+        shown += f"; and {len(errors) - 6:,} more" if errors[6:] else ""
+        if is_all:
+            raise W2vError(f"There is no text to read in {shown}.")
+        note(f"Passed over {shown}.")
+
+
+class _Opener:
+    def __init__(self, options: ReadOptions, patient: bool) -> None:
+        self._options, self._patient = options, patient
+        self.passed_over: list[NotTextError] = []
+
+    def sources(
+        self, stream: io.BufferedReader, place: RecordSource, depth: int
+    ) -> Iterator[RecordSource]:
+        try:
+            self._check_name(place)
+            yield from self._by_content(decompressed(stream, place.name), place, depth)
+        except NotTextError as error:
+            self.passed_over.append(error.with_traceback(None))
+
+    def _check_name(self, place: RecordSource) -> None:
+        is_about = _ABOUT_THE_DATA.fullmatch(place.path.name) and self._options.format != "text"
+        if is_about and not place.is_alone:
+            raise NotTextError(place.name, "about the data", "`format='text'` reads it too.")
+
+    def _by_content(
+        self, stream: io.BufferedReader, place: RecordSource, depth: int
+    ) -> Iterator[RecordSource]:
+        name, kind = place.name, self._options.format
+        rest = blocks_of(stream, self._patient)
+        start = next(rest, b"")
+        blocks = chain([start], rest)
+        if archives.is_tar(start):
+            yield from self._members(archives.tar_members(blocks, name), place, depth)
+        elif archives.is_zip(start):
+            with archives.seekable(stream, blocks, name) as file:
+                archive = archives.open_zip(file, name)
+                with unpacking(name):
+                    is_workbook = binary_tables.is_workbook(archive)
+                    binary_tables.check_sheet_sizes(archive, name)
+                if is_workbook:
+                    yield from self._sheets(file, place)
+                else:
+                    yield from self._members(archives.zip_members(archive, name), place, depth)
+        elif binary_tables.is_old_workbook(start) or (kind == "excel" and place.is_alone):
+            with archives.seekable(stream, blocks, name) as file:
+                yield from self._sheets(file, place)
+        elif binary_tables.is_arrow(start) or (kind == "parquet" and place.is_alone):
+            with archives.seekable(stream, blocks, name) as file:
+                yield _holding(place, binary_tables.arrow_table(file, name, start[:4]))
+        else:
+            yield self._text(blocks, place, has_mark=start.startswith(b"\xef\xbb\xbf"))
+
+    def _members(
+        self, members: archives.Members, archive: RecordSource, depth: int
+    ) -> Iterator[RecordSource]:
+        if depth == archives.MAX_NESTING:
+            raise W2vError(f"{archive.name} lies inside {depth} other archives. Unpack it first.")
+        for name, stream in members:
+            parts = [part for part in name.split("/") if part not in ("", ".", "..")]
+            if not any(map(is_clutter, parts)):
+                place = RecordSource(
+                    "/".join([archive.name, *parts]), archive.path.joinpath(*parts), False
+                )
+                yield from self.sources(stream, place, depth + 1)
+
+    def _sheets(self, file: IO[bytes], book: RecordSource) -> Iterator[RecordSource]:
+        for title, table in binary_tables.sheet_tables(file, book.name, self._options.column_names):
+            place = RecordSource(table.name, book.path / title, book.is_alone and not title)
+            if title and _ABOUT_THE_DATA.fullmatch(title):
+                self.passed_over.append(NotTextError(table.name, "about the data"))
+            else:
+                yield _holding(place, table)
+
+    def _text(self, data: Iterator[bytes], place: RecordSource, has_mark: bool) -> RecordSource:
+        name, asked = place.name, self._options.column_names
+        rest = decode(data, name, self._options.encoding)
+        sample = next(rest, "")
+        blocks = chain([sample], rest)
+        kind: str | None = self._options.format
+        if kind in ("auto", "excel", "parquet"):
+            kind = text_format(sample, name)
+        if kind == "jsonl":
+            return _holding(place, json_lines_table(whole_lines(blocks, name), name))
+        if kind == "json":
+            return _holding(place, json_table(blocks, name, sample))
+        layout: Layout | None
+        if kind in _SEPARATORS:
+            layout = find_layout(sample, asked, _SEPARATORS[kind])
+        else:
+            is_named_so = not {".csv", ".tsv"}.isdisjoint(map(str.lower, place.path.suffixes))
+            layout = None if kind else table_layout(sample, asked, is_named_so)
+        if layout is None:
+            return replace(place, format=kind or "text", blocks=blocks, sample=sample)
+        layout = layout._replace(dialect=layout.dialect._replace(has_mark=has_mark))
+        return _holding(place, delimited_table(whole_lines(blocks, name), name, layout))
+
+
+def _holding(place: RecordSource, table: Table) -> RecordSource:
+    return replace(place, format=table.format, table=table)

@@ -1,0 +1,97 @@
+"""What kind of text a file holds, judged on its start. In doubt it is prose."""
+
+import re
+from collections.abc import Callable, Collection
+
+from w2vcli.errors import W2vError
+from w2vcli.io.columns import is_known_name, is_number, is_prose
+from w2vcli.io.decoding import NotTextError
+from w2vcli.io.delimited import Layout, find_layout
+from w2vcli.io.header import regularity
+from w2vcli.io.json_records import json_format
+from w2vcli.io.markup import FASTTEXT_LINE, TIME_CODES
+
+_START = 1 << 16  # characters in which markup must show
+_PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_PAGE = re.compile(r"<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+_FRAGMENT = re.compile(r"<(p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I)
+_ELEMENTS = re.compile(r"<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>", re.DOTALL)
+_CONLL_U_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}$")
+_TAGGED_TOKEN = re.compile(r"\S+([ \t]\S+){0,3}[ \t](O|[BIES]-[\w-]+)$")
+_DECIMAL = r"[ \t]+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_VECTORS = re.compile(
+    rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|\S+(?=.*\.)(?:{_DECIMAL}){{5,}}+\s*\n"
+)
+
+
+def holds_vectors(sample: str) -> bool:
+    """A word and its numbers, as word2vec and GloVe write them."""
+    found = _VECTORS.match(sample)
+    return found is not None and "." in found[0]
+
+
+def text_format(sample: str, name: str) -> str | None:
+    """The format of text that marks itself, or None for prose and for delimited tables."""
+    start = sample[:_START].replace("\r\n", "\n").replace("\r", "\n").lstrip()
+    lines = [line for line in map(str.strip, start.split("\n", 50)[:50]) if line]
+    if start.startswith("<") and (kind := _tagged_format(start, name)):
+        return kind
+    if kind := json_format(sample):
+        return kind
+    if start.startswith(("WARC/1.", "[Script Info]")):
+        kind = "a web archive" if start[0] == "W" else "a SubStation script"
+        raise NotTextError(name, kind, "Extract its text first.")
+    if holds_vectors(start):
+        raise NotTextError(name, "a file of word vectors", "`format='text'` reads it as prose.")
+    if start.startswith("WEBVTT") or any(map(TIME_CODES.match, lines[:3])):
+        return "subtitles"
+    if "__label__" in start and _share(lines[:10], FASTTEXT_LINE.search) >= 0.5:
+        return "fasttext"
+    rows = [line for line in lines if not line.startswith("#")]
+    if _share(rows, _CONLL_U_ROW.match) > 0.9 and "\t_" in start:
+        return "conll"
+    return "conll" if len(rows) > 2 and _share(rows, _TAGGED_TOKEN.match) > 0.9 else None
+
+
+def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layout | None:
+    """How the text is a delimited table, if it is one. A name such as x.csv settles a doubt."""
+    layout = find_layout(sample, asked)
+    head, even = layout.head, regularity(layout.rows[layout.head.titles :])
+    is_expected = is_named_so or bool(asked)
+    if layout.width < 2:
+        return layout if head.named and (is_expected or layout.heading.islower()) else None
+    has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
+    has_cells = not layout.is_punctuation or has_numbers
+    if head.named and head.header:
+        # Wrapped prose may start a line with `text, ` too, but never leaves out that space.
+        is_terse = not head.titles and " " not in layout.heading.strip()
+        if is_expected or is_terse or all(map(is_known_name, head.header)):
+            return layout
+    if has_cells and even > 0.5 and (is_expected or head.named):
+        return layout
+    if not has_cells or even < 0.9 or len(layout.body) < 2:
+        return None
+    # Only what has something to leave out is a table: words between tabs are still just words.
+    columns = [cells for cells in layout.columns if cells]
+    prose = sum(map(is_prose, columns))
+    return layout if 0 < prose < len(columns) or (head.header and prose) else None
+
+
+def _tagged_format(start: str, name: str) -> str | None:
+    body = _PROLOGUE.sub("", start, count=1)
+    if body.startswith("<mediawiki"):
+        raise W2vError(
+            f"{name} is a raw MediaWiki dump, whose markup would become words. Extract its text "
+            "with WikiExtractor (`pip install wikiextractor`), and give the folder that it writes."
+        )
+    if re.match(r"<doc id=", body):
+        return "wikiextractor"
+    if _PAGE.match(body) or (_FRAGMENT.match(body) and body.count("</") > 1):
+        return "html"
+    if start.startswith("<?xml") or _ELEMENTS.match(body):
+        raise NotTextError(name, "XML", "`format='html'` reads all the text between its tags.")
+    return None
+
+
+def _share(lines: list[str], matches: Callable[[str], object]) -> float:
+    return sum(bool(matches(line)) for line in lines) / max(len(lines), 1)
