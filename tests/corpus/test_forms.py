@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 from table_forms import FORMS, delimited, json_lines, tarred, workbook, zipped
 
+from w2vcli import api
 from w2vcli.corpus.text import text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.text.tokenizer import Tokenizer
 
 CASES = Path(__file__).parent.parent / "cases/corpus-forms"
-GOOD = sorted(path.name for path in CASES.iterdir() if not path.name.startswith("bad-"))
+GOOD = sorted(path.name for path in CASES.iterdir() if not path.name.startswith(("bad-", "under")))
 PLACES = ["café", "harbour", "orchard", "library", "station", "bridge"]
 TEXTS = [f'The {a} is quiet, and the "{b}" wakes' for a in PLACES for b in PLACES]
 HEADER = ["review_id", "posted", "user name", "link", "What you think", "verdict"]
@@ -49,10 +50,49 @@ def notes(caplog, monkeypatch):
     return caplog
 
 
+def results(w2v, corpus, *options):
+    """The words that `train` counts, and what `cooccur` and `train-senses` find."""
+    quick = "--min-count", 1, "--dim", 8, "--epochs", 1, "--threads", 1
+    assert w2v("train", corpus, *options, *quick, "-o", "v.w2v").code == 0
+    vocabulary = api.load("v.w2v").vectors.vocabulary
+    fixed = "--senses", 2, "--threads", 1, "--vectors", "v.w2v", "-o", "s.w2v"
+    senses = w2v("train-senses", corpus, *options, *fixed, "--json")
+    return (
+        dict(zip(vocabulary, vocabulary.counts.tolist(), strict=True)),
+        w2v("cooccur", corpus, "café", "harbour", *options, "--json").json,
+        senses.json | {"seconds": 0},
+    )
+
+
 @pytest.mark.parametrize("name", GOOD)
-def test_every_case_gives_the_clean_files_words(name):
-    text = "".join(text_blocks([CASES / name], ReadOptions()))
-    assert words(text) == words((CASES / "clean.txt").read_text(encoding="utf-8"))
+def test_every_case_gives_the_clean_files_result(name, w2v):
+    assert results(w2v, CASES / name) == results(w2v, CASES / "clean.txt")
+
+
+@pytest.mark.parametrize("name", ["bad-second-stream.xz", "bad-second-stream.bz2"])
+def test_a_damaged_case_stops_the_run(name, w2v):
+    assert w2v("train", CASES / name).fails_with("damaged") and not list(Path().iterdir())
+
+
+def test_the_commands_take_the_settings(w2v):
+    Path("clean").write_text(each("{text}\n"), encoding="utf-8")
+    Path("page").write_text(each("{text}<br>"), encoding="utf-8")
+    Path("halves").write_bytes(
+        delimited(["b", "a", "c"], [[*t.split(",")[::-1], t] for t in TEXTS])
+    )
+    clean = results(w2v, "clean")
+    assert results(w2v, "halves", "--text-column", "a", "--text-column", "b") == clean
+    assert results(w2v, "page", "--format", "html") == clean
+    Path("pair").write_bytes(delimited(["a", "b"], [[f"not {t}", t] for t in TEXTS]))
+    assert w2v("train", "pair", "-o", "x.w2v").fails_with("a, b", "--text-column")
+    assert results(w2v, "pair", "--label-column", "a") == clean
+
+
+@pytest.mark.parametrize("name", ["texts.zip", "table.parquet", "table.xlsx"])
+def test_what_is_read_from_its_end_may_be_piped(name, w2v):
+    question = "café", "harbour", "--json"
+    piped = w2v("cooccur", "-", *question, stdin=(CASES / name).read_bytes())
+    assert piped.json == w2v("cooccur", CASES / "clean.txt", *question).json
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -9,8 +9,11 @@ from w2vcli import api
 from w2vcli.cli.options import (
     CorpusPaths,
     Encoding,
+    InputFormat,
     Json,
+    LabelColumn,
     Quiet,
+    TextColumns,
     panel,
     top,
 )
@@ -42,6 +45,9 @@ def cooccur(
     ] = "words",
     keep_case: Annotated[bool, _counting("--keep-case", help="Do not lower-case.")] = False,
     encoding: Encoding = None,
+    text_column: TextColumns = None,
+    label_column: LabelColumn = None,
+    format: InputFormat = "auto",
     n: Annotated[int, top("Without --probe: words to show for each side.")] = 5,
     as_json: Json = False,
     quiet: Quiet = False,

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from w2vcli import settings
 from w2vcli.cli.console import start_reporting
+from w2vcli.io.options import FileFormat
 
 DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")
@@ -43,7 +44,7 @@ def _column_of(what: str) -> Any:
 
 
 CorpusPaths = Annotated[
-    list[Path], Argument(help="Files, folders or -; plain or compressed. A line is a document.")
+    list[Path], Argument(help="Files, folders, archives or -: text, tables or web pages.")
 ]
 VectorsFile = Annotated[
     Path,
@@ -57,6 +58,16 @@ Limit = Annotated[
     int | None, Option(min=1, metavar="N", help="Read only the first N words of the vectors.")
 ]
 Encoding = Annotated[str | None, encoding_of("the text")]
+TextColumns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="A table's column of texts, by name or number; repeat it to join several.",
+        show_default="detected",
+    ),
+]
+FORMAT_HELP = f"What the files are, one of {', '.join(get_args(FileFormat))}. text is all prose."
+InputFormat = Annotated[FileFormat, Option(metavar="NAME", help=FORMAT_HELP)]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 
 TextColumn = Annotated[str | None, _column_of("texts")]

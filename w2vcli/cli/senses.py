@@ -16,8 +16,11 @@ from w2vcli.cli.options import (
     CorpusPaths,
     Encoding,
     Force,
+    InputFormat,
     Json,
+    LabelColumn,
     Quiet,
+    TextColumns,
     VectorsFile,
     learning_option,
     output_file,
@@ -59,6 +62,9 @@ def train_senses(
         bool, Option("--examples", help="Store a passage of the corpus for each sense.")
     ] = False,
     encoding: Encoding = None,
+    text_column: TextColumns = None,
+    label_column: LabelColumn = None,
+    format: InputFormat = "auto",
     force: Force = False,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -77,6 +83,9 @@ def train_senses(
         threads=threads,
         seed=seed,
         encoding=encoding,
+        text_column=text_column,
+        label_column=label_column,
+        format=format,
         force=force,
     )
     summary = inventory_of(model.vectors).figures() | {"seconds": time.perf_counter() - start}
@@ -98,6 +107,8 @@ def senses(
         list[Path] | None, Option(metavar="FILE", help="Take the examples from this text.")
     ] = None,
     encoding: Encoding = None,
+    text_column: TextColumns = None,
+    format: InputFormat = "auto",
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -107,7 +118,14 @@ def senses(
     loaded = load_model(vectors, scan=False).vectors
     inventory_of(loaded)  # vectors without senses are refused before anything is typed
     if corpus:
-        loaded = api.with_examples(loaded, corpus, words=words or None, encoding=encoding)
+        loaded = api.with_examples(
+            loaded,
+            corpus,
+            words=words or None,
+            encoding=encoding,
+            text_column=text_column,
+            format=format,
+        )
 
     def ask(word: str) -> Answer:
         found = api.senses(loaded, word, n=n)

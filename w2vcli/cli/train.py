@@ -9,9 +9,12 @@ import typer
 from w2vcli import api
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
+    FORMAT_HELP,
     CorpusPaths,
     Json,
+    LabelColumn,
     Quiet,
+    TextColumns,
     learning_option,
     model_option,
     output_file,
@@ -21,6 +24,7 @@ from w2vcli.cli.options import (
 from w2vcli.cli.output import print_figures, print_json
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import is_standard_stream
+from w2vcli.io.options import FileFormat
 from w2vcli.text.tokenizer import TokenizerKind
 from w2vcli.train.counts.settings import Matrix, Weighting
 from w2vcli.train.models import ModelName
@@ -109,6 +113,9 @@ def train(
         bool | None, _text("--phrases", help="Join collocations such as new_york.")
     ] = None,
     encoding: Annotated[str | None, _text(help="The text's encoding; else detected.")] = None,
+    text_column: TextColumns = None,
+    label_column: LabelColumn = None,
+    format: Annotated[FileFormat | None, _text(metavar="NAME", help=FORMAT_HELP)] = None,
     init: Annotated[
         Path | None, _running(help="Go on from this model or these vectors, on new text.")
     ] = None,
@@ -154,6 +161,7 @@ def train(
     if piped and as_json:
         raise UsageError("-o - needs standard output to itself. Leave out --json.")
     options = {name: value for name, value in context_.params.items() if name not in _OWN_OPTIONS}
+    options["text_column"] = text_column or None
     trained = api.train(*corpus, output=output, **options)
     summary: dict[str, Any] = {
         "tokens": trained.corpus["tokens"],

@@ -96,7 +96,7 @@ def sheet_tables(file: IO[bytes], name: str, asked: Collection[str]) -> Iterator
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         titles = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
         for title in titles:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             if sheet.start is not None:
                 part = title if len(titles) > 1 else ""
                 yield part, _sheet_table(sheet, f"{name}, sheet {part}" if part else name, asked)

@@ -1,7 +1,6 @@
 """Bytes to text: it reads right, or the run stops at the line."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,9 +40,8 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
     _refuse_binary(sample, name, encoding)
     chosen = encoding or _detect_encoding(sample, name)
     is_guess = not encoding and not chosen.lower().startswith("utf")
-    codec = codecs.getincrementaldecoder(codec_for(chosen))()
-    decoder = io.IncrementalNewlineDecoder(codec, translate=False)  # never parts CR from LF
-    line = 1
+    decoder = codecs.getincrementaldecoder(codec_for(chosen))()
+    line, held = 1, ""
     for block in chain([sample], blocks, [b""]):
         try:
             text = decoder.decode(block, final=not block)
@@ -54,6 +52,9 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         if is_guess and len(text) >= len(block) - 1 and (at := _find_utf8(block)) is not None:
             raise _not_encoded_in(chosen, name, line + _count_lines(block[:at]))
         line += _count_lines(block)
+        text, held = held + text, ""
+        if block and text.endswith("\r"):  # its LF may be in the next block
+            text, held = text[:-1], "\r"
         if text:
             yield text
 

@@ -150,6 +150,8 @@ def _as_object(record: Any) -> Any:
 
 def _parse(text: str, first_line: int, name: str) -> Any:
     try:
+        if text[0] == "{" and (found := _DECODER.raw_decode(text))[1] == len(text):
+            return found[0]  # as below, but in half the time for a short line
         return _DECODER.decode(text.lstrip("\ufeff"))  # files that were joined keep their marks
     except (ValueError, RecursionError) as error:
         line = first_line + getattr(error, "lineno", 1) - 1

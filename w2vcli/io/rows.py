@@ -24,8 +24,11 @@ class Rows(NamedTuple):
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. `str.splitlines` would also cut at U+0085, which real rows hold."""
-    return io.StringIO(text, newline="").readlines()
+    """With their ends."""
+    lines = text.splitlines(keepends=True)
+    if all(line[-1] in "\r\n" for line in lines[:-1]):
+        return lines
+    return io.StringIO(text, newline="").readlines()  # slower, but does not cut at U+0085
 
 
 def split_rows(
@@ -114,9 +117,13 @@ def _unquote(cell: str) -> str:
 
 def _is_suspect(rows: Rows, dialect: Dialect) -> bool:
     """Whether rows differ in width, or one spans lines that each look like a whole row."""
-    widths = {len(row) for row in rows.cells if row != [""]}
+    widths = set(map(len, rows.cells))
+    if len(widths) > 1:
+        widths = {len(row) for row in rows.cells if row != [""]}
     if len(widths) != 1:
         return bool(widths)
+    if isinstance(rows.lines, range):  # a row on each line
+        return False
     separators = widths.pop() - 1
     spanning = (text.split("\n") for text in rows.stored if text.find("\n", 0, -1) >= 0)
     counts = ({line.count(dialect.separator) for line in row if line.strip()} for row in spanning)

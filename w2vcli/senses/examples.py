@@ -8,6 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats, Ids
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.opening import Source
+from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.text import SharedText, read_shared_text
 from w2vcli.settings import entry_point
@@ -25,13 +26,16 @@ def with_examples(
     *,
     words: Sequence[str] | None = None,
     encoding: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
 ) -> Vectors:
     """The vectors with examples from this corpus only: for the senses of `words`, or for all."""
     vectors = as_vectors(vectors)
     inventory = inventory_of(vectors)
     rows = [t.row for word in words or () if (t := find_term(vectors, word)) and t.row is not None]
     owners = np.where(words is None or np.isin(inventory.owners, rows), inventory.owners, -1)
-    text = read_shared_text(corpus, vectors, inventory.space, encoding)
+    reading = ReadOptions(encoding=encoding, text_column=text_column, format=format)
+    text = read_shared_text(corpus, vectors, inventory.space, reading)
     examples = find_examples(text, owners, inventory.centres)
     return replace(vectors, senses=replace(inventory, examples=examples))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.opening import Source
+from w2vcli.io.options import FileFormat
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors import query
@@ -56,13 +57,17 @@ def senses(
     n: Count = DEFAULT_NEIGHBOURS,
     corpus: Source | Sequence[Source] | None = None,
     encoding: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
 ) -> WordSenses:
     """All senses of a word, or the one that a label names. `corpus` supplies their examples."""
     vectors = as_vectors(vectors)
     if corpus is not None:
         from w2vcli.senses.examples import with_examples  # it imports Numba
 
-        vectors = with_examples(vectors, corpus, words=[word], encoding=encoding)
+        vectors = with_examples(
+            vectors, corpus, words=[word], encoding=encoding, text_column=text_column, format=format
+        )
     inventory, asked = inventory_of(vectors), look_up(vectors, word)
     if asked.row is None:
         raise W2vError(f"{word[:60]!r} has no senses: only words of the vocabulary have.")

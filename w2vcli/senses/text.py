@@ -15,6 +15,7 @@ from w2vcli.corpus import Corpus, CorpusConfig, Texts, read_corpus
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
+from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
 from w2vcli.senses.settings import SAMPLE
 from w2vcli.text.tokenizer import FOREIGN
@@ -65,12 +66,12 @@ def read_shared_text(
     source: Source | Sequence[Source] | Texts,
     vectors: Vectors,
     space: ContextSpace | int,
-    encoding: str | None,
+    reading: ReadOptions,
 ) -> SharedText:
     """`space` is a context space, or the window of one to fit to this text."""
     tokenizer = vectors.tokenizer or FOREIGN
     source = [source] if isinstance(source, str | PathLike) else source
-    read = read_corpus(source, CorpusConfig(encoding=encoding, min_count=1), tokenizer)
+    read = read_corpus(source, CorpusConfig(**vars(reading), min_count=1), tokenizer)
     found = np.array([-1 if (row := vectors.find(w)) is None else row for w in read.vocabulary])
     _check_coverage(read, found >= 0)
     corpus, rows = _keep_shared(read, found, vectors)

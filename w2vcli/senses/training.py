@@ -16,6 +16,7 @@ from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.senses import without_sense_rows
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.machine import usable_cores
 from w2vcli.report import note, progress
 from w2vcli.senses.examples import find_examples
@@ -48,6 +49,9 @@ def train_senses(
     threads: int | None = None,
     seed: int = SenseSettings.seed,
     encoding: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    format: FileFormat = "auto",
     force: bool = False,
     progress: bool = False,
 ) -> Model:
@@ -64,8 +68,11 @@ def train_senses(
         kind = choose_format(output, otherwise="w2v")
         check_export(Path(output), kind, inputs, force)
     source = files if texts is None else Texts(check("texts", text, str) for text in texts)
+    reading = ReadOptions(
+        encoding=encoding, text_column=text_column, label_column=label_column, format=format
+    )
     base = as_model(vectors)
-    model = replace(base, vectors=_with_senses(base.vectors, source, settings, encoding))
+    model = replace(base, vectors=_with_senses(base.vectors, source, settings, reading))
     if output is not None:
         save(model, output, kind)
         if not is_standard_stream(output):
@@ -77,11 +84,11 @@ def _with_senses(
     vectors: Vectors,
     source: Sequence[Source] | Texts,
     settings: SenseSettings,
-    encoding: str | None,
+    reading: ReadOptions,
 ) -> Vectors:
     if vectors.tokenizer is None:
         vectors = without_sense_rows(vectors)
-    text = read_shared_text(source, vectors, settings.window, encoding)
+    text = read_shared_text(source, vectors, settings.window, reading)
     found = induce(text, settings)
     if found:
         senses = sum(len(word.shares) for word in found)

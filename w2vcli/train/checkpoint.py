@@ -16,6 +16,7 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_model
 from w2vcli.io.opening import Source
+from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT
@@ -88,7 +89,9 @@ class Checkpoint:
             began["ngram_sizes"] = f"{min(lengths)}-{max(lengths)}"
         _, reading, settings = parse_options(began)
         began_in_full = asdict(reading) | asdict(settings) | began
-        for name in sorted(given.keys() - {*PLACEMENT, "encoding"}):  # the fingerprint guards it
+        for name in sorted(
+            given.keys() - {*PLACEMENT, *asdict(ReadOptions())}
+        ):  # the fingerprint guards those
             if given[name] != began_in_full.get(name):
                 raise UsageError(
                     f"`resume` finishes the run as it began, with another `{name}`. "
