@@ -23,6 +23,7 @@ from .evaluate.questions import read_questions as read_questions
 from .formats.export import export as export
 from .formats.export import save as save
 from .formats.info import info as info
+from .formats.info import word_counts as word_counts
 from .formats.loading import load as load
 from .gradcheck.report import GradientReport as GradientReport
 from .gradcheck.report import gradcheck as gradcheck

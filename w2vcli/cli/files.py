@@ -19,8 +19,9 @@ from w2vcli.cli.options import (
     output_file,
     output_option,
 )
-from w2vcli.cli.output import print_json, print_rows
+from w2vcli.cli.output import print_json, print_lines, print_rows
 from w2vcli.formats.export import Format
+from w2vcli.formats.precision import Precision
 from w2vcli.io.opening import is_standard_stream
 from w2vcli.report import note
 
@@ -34,10 +35,20 @@ def info(
     file: File = None,
     vectors: VectorsFile = DEFAULT_VECTORS,
     limit: Limit = None,
+    words: Annotated[
+        bool, output_option("--words", help="List each word and its count instead.")
+    ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Show sizes, settings, corpus figures and the loss of each epoch."""
+    if words:
+        counts = api.word_counts(file or vectors, limit=limit)
+        if as_json:
+            print_json(counts)
+        else:
+            print_lines(counts.items())
+        return
     facts = api.info(file or vectors, limit=limit).to_json()
     if as_json:
         print_json(facts)
@@ -63,11 +74,23 @@ def export(
             show_default="from the name",
         ),
     ] = None,
+    precision: Annotated[
+        Precision | None,
+        output_option(help="Save a small .w2v: these numbers, and no training matrices."),
+    ] = None,
     force: Force = False,
     quiet: Quiet = False,
 ) -> None:
     """Save vectors for another tool, or turn another tool's file into .w2v."""
-    saved = api.export(file or vectors, output, format, limit=limit, encoding=encoding, force=force)
+    saved = api.export(
+        file or vectors,
+        output,
+        format,
+        limit=limit,
+        precision=precision,
+        encoding=encoding,
+        force=force,
+    )
     if not is_standard_stream(output):
         size = f"{saved.words:,} words of {saved.dim} dimensions"
         note(f"Saved {size} to {', '.join(map(str, saved.files))} ({saved.format}).")

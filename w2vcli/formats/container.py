@@ -18,6 +18,7 @@ from safetensors.numpy import save_file
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from w2vcli.errors import W2vError
+from w2vcli.formats.precision import Precision, dequantize, quantize
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source, is_standard_stream
 
@@ -47,8 +48,9 @@ def is_container(start: bytes) -> bool:
     return start[_SIZE_BYTES:].startswith(b'{"__metadata__":{"w2v"')
 
 
-def write_container(container: Container, path: Source) -> None:
-    arrays = {name: np.ascontiguousarray(array) for name, array in container.arrays.items()}
+def write_container(container: Container, path: Source, precision: Precision = "float32") -> None:
+    stored = quantize(container.arrays, precision)
+    arrays = {name: np.ascontiguousarray(array) for name, array in stored.items()}
     record = {"version": FORMAT_VERSION} | container.record
     for key, part in container.record.items():
         if len(text := json.dumps(part, allow_nan=False)) > _LARGEST_PART:
@@ -116,7 +118,7 @@ def _read(path: Path, unread: tuple[str, ...]) -> Container:
         _verify(record, arrays, unread)
     for name in [name for name in arrays if name.startswith("record.")]:
         record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
-    return Container(record, arrays)
+    return Container(record, dequantize(arrays))
 
 
 def _verify(

@@ -1,13 +1,14 @@
 """Saving a model in any format: which one a name stands for, and who writes it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.native import save_model
+from w2vcli.formats.precision import Precision
 from w2vcli.formats.projector import projector_files, write_projector
 from w2vcli.formats.row_writing import write_rows
 from w2vcli.formats.senses import with_sense_rows
@@ -15,6 +16,8 @@ from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
+from w2vcli.text.subwords import ngrams_of
+from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors
 
 Format = Literal["word2vec-text", "word2vec-binary", "glove", "projector", "w2v"]
@@ -84,14 +87,25 @@ def export(
     format: Format | None = None,
     *,
     limit: Count | None = None,
+    precision: Precision | None = None,
     encoding: str | None = None,
     force: bool = False,
 ) -> Exported:
-    """Convert vectors to another format. The output is checked before they are read."""
+    """Convert vectors to another format. The output is checked before they are read.
+
+    With `precision`, a .w2v file leaves out the matrices that only further training needs.
+    """
     kind = choose_format(output, format)
+    if kind != "w2v" and precision not in (None, "float32"):
+        raise UsageError(f"Only a .w2v file can hold `precision='{precision}'`, not {kind}.")
     check_export(Path(output), kind, paths_among(vectors), force)
     model = as_model(vectors, limit, encoding)
-    save(model, output, kind)
+    if kind == "w2v" and limit:
+        model = _without_unused_ngrams(model)
+    if kind == "w2v" and precision:
+        save_model(replace(model, inputs=None, outputs=None, ngram_inputs=None), output, precision)
+    else:
+        save(model, output, kind)
     return Exported(files_of(output, kind), kind, len(model.vectors), model.vectors.dim)
 
 
@@ -112,6 +126,18 @@ def save(model: Model | Vectors, path: Source, format: Format | None = None) -> 
         binary, header = kind == "word2vec-binary", kind != "glove"
         compression = _compression(path)[1:] or None
         write_rows(vectors, path, binary=binary, header=header, compression=compression)
+
+
+def _without_unused_ngrams(model: Model) -> Model:
+    """The n-grams of the words that a limit left out can be most of the file."""
+    if (subwords := model.vectors.subwords) is None:
+        return model
+    used = {ngram for word in model.vectors for ngram in ngrams_of(word, subwords.lengths)}
+    rows = [row for row, ngram in enumerate(subwords.ngrams) if ngram in used]
+    ngrams = Vocabulary(subwords.ngrams.words[row] for row in rows)
+    kept = replace(subwords, ngrams=ngrams, matrix=subwords.matrix[rows])
+    learned = None if model.ngram_inputs is None else model.ngram_inputs[rows]
+    return replace(model, vectors=replace(model.vectors, subwords=kept), ngram_inputs=learned)
 
 
 def _compression(path: Source) -> str:

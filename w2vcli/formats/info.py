@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from w2vcli.formats.loading import VectorsSource, as_model
+from w2vcli.formats.loading import VectorsSource, as_model, as_vectors
+from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
 
 
@@ -38,3 +39,13 @@ def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info:
         model.corpus,
         model.losses,
     )
+
+
+@entry_point
+def word_counts(vectors: VectorsSource, *, limit: Count | None = None) -> dict[str, int | None]:
+    """How often the corpus had each word, in the order of the rows. None if the file lacks that."""
+    vocabulary = as_vectors(vectors, limit).vocabulary
+    if vocabulary.counts is None:
+        note("These vectors hold no counts, so only their words are listed.")
+        return dict.fromkeys(vocabulary)
+    return dict(zip(vocabulary, vocabulary.counts.tolist(), strict=True))

@@ -5,6 +5,7 @@ from typing import get_args
 
 from w2vcli.arrays import Floats
 from w2vcli.formats.container import Container, NewerFileError, reading_container, write_container
+from w2vcli.formats.precision import Precision
 from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
@@ -16,9 +17,9 @@ from w2vcli.vectors.vectors import Model, Vectors, check_values
 TRAINING_ARRAYS = ("training.", "checkpoint.")
 
 
-def save_model(model: Model, path: Source) -> None:
+def save_model(model: Model, path: Source, precision: Precision = "float32") -> None:
     check_values(model.vectors.matrix, model.vectors.vocabulary, f"Not saving {path}")
-    write_container(pack_model(model), path)
+    write_container(pack_model(model), path, precision)
 
 
 def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
