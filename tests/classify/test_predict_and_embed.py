@@ -84,7 +84,7 @@ def test_files_that_are_no_classifier(w2v, model, vectors, texts):
 
 def test_embed_prints_and_saves_the_means(w2v, vectors, texts, means):
     def embed(*options):
-        return w2v("embed", texts, "--vectors", vectors, *options)
+        return w2v("embed", texts, "--vectors", vectors, "--pooling", "mean", *options)
 
     assert embed("-o", "e.npy").rows == embed("-o", "e.tsv").rows == []
     for found in (
@@ -102,12 +102,12 @@ def test_embed_prints_and_saves_the_means(w2v, vectors, texts, means):
 
 def test_the_array_file_spans_batches(w2v, vectors, means):
     Path("many.txt").write_text("\n".join(TEXTS * COPIES))
-    w2v("embed", "many.txt", "--vectors", vectors, "-o", "e.npy")
+    w2v("embed", "many.txt", "--vectors", vectors, "--pooling", "mean", "-o", "e.npy")
     assert_allclose(np.load("e.npy"), np.tile(means, (COPIES, 1)), atol=1e-5)
 
 
 def test_the_transformer_gives_the_same_means(planted, means):
-    step = clone(TextEmbedder(planted))
+    step = clone(TextEmbedder(planted, pooling="mean"))
     for given in (TEXTS, iter(TEXTS), np.array(TEXTS), np.array(TEXTS)[:, None]):
         assert_allclose(step.fit_transform(given), means, atol=1e-6)
     assert len(step.get_feature_names_out()) == 8

@@ -4,17 +4,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_vectors import ROYALS, save, vectors_of
+from sample_vectors import ROYALS, random_vectors, save, vectors_of
+from scipy.linalg import fractional_matrix_power
 
 from w2vcli import api
+from w2vcli.transformer import TextEmbedder
 
 
 def test_a_list_a_file_and_a_saved_array_have_the_same_rows():
     path, texts = save(vectors_of(ROYALS)), ["King, queen!", "", "man"]
     Path("texts.txt").write_text("\n".join(texts))
-    saved = api.embed(path, "texts.txt", output="rows.npy")
+    saved = api.embed(path, "texts.txt", pooling="mean", output="rows.npy")
     assert (saved.rows, saved.dim) == (3, 3)
-    for rows in api.embed(path, iter(texts)), api.embed(path, "texts.txt"), np.load(saved.path):
+    embedded = [api.embed(path, given, pooling="mean") for given in (iter(texts), "texts.txt")]
+    for rows in *embedded, np.load(saved.path):
         assert rows.tolist() == [[0.5, 1, 0.5], [0, 0, 0], [1, 0, 0]]
     assert api.embed(path, []).shape == (0, 3)
 
@@ -22,3 +25,32 @@ def test_a_list_a_file_and_a_saved_array_have_the_same_rows():
 def test_anything_but_texts_is_refused():
     with pytest.raises(api.UsageError, match="`texts`"):
         api.embed(vectors_of(ROYALS), ["king", None])
+
+
+def test_the_default_is_a_mean_of_half_whitened_vectors_weighted_by_rarity(w2v):
+    vectors = random_vectors(50)
+    vectors.matrix[:, 0] += 4  # a direction that all words share
+    units = vectors.matrix / np.linalg.norm(vectors.matrix.astype(float), axis=1, keepdims=True)
+    centred = units - units.sum(axis=0) / (50 + 8)
+    white = centred @ fractional_matrix_power(centred.T @ centred + np.eye(8), -0.25)
+    white *= np.sqrt(8) / np.linalg.norm(white, axis=1, keepdims=True)
+    rows = [0, 7, 7, 41]
+    expected = np.average(white[rows], axis=0, weights=np.log(np.add(rows, 2)) ** 1.5)
+
+    texts = ["w0 w7 unknown w7 w41", "unknown"]
+    Path("texts.txt").write_text("\n".join(texts))
+    printed = w2v("embed", "texts.txt", "--vectors", save(vectors), "--json").json
+    for found in printed, api.embed(vectors, texts), TextEmbedder(vectors).fit_transform(texts):
+        np.testing.assert_allclose(found, [expected, np.zeros(8)], atol=1e-5)
+
+
+def test_a_vector_does_not_depend_on_the_other_texts():
+    vectors, rng = random_vectors(300, dim=40), np.random.default_rng(0)
+    texts = [" ".join(f"w{row}" for row in rng.integers(300, size=9)) for _ in range(50)]
+    alone = [api.embed(vectors, [text])[0] for text in texts]
+    np.testing.assert_array_equal(api.embed(vectors, texts), alone)
+
+
+def test_a_vocabulary_of_one_word_keeps_its_direction():
+    rows = api.embed(vectors_of({"a": [3, 4]}), ["a"], normalize=True)
+    np.testing.assert_allclose(rows, [[0.6, 0.8]], atol=1e-6)

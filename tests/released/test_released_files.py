@@ -39,7 +39,8 @@ def assert_holds(found, expected):
 
 @pytest.mark.parametrize("command", ANSWERS)
 def test_the_answer_is_the_same(w2v, command):
-    assert_holds(w2v(*shlex.split(command), "--json").json, ANSWERS[command])
+    upgrade = ["--pooling", "mean"] if command.startswith("embed") else []
+    assert_holds(w2v(*shlex.split(command), *upgrade, "--json").json, ANSWERS[command])
 
 
 @pytest.mark.parametrize("name", ["recipe.w2v", "chinese.w2v", "glove.w2v", "senses.w2v"])

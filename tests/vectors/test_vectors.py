@@ -50,7 +50,7 @@ def test_a_sense_is_a_key_too():
 @pytest.mark.parametrize("word", [*PUNCTUATED, "E-Mail", "Don’t", "U.S.", "C++", "at&t"])
 def test_a_foreign_word_with_punctuation_finds_its_row_in_running_text(word):
     assert FOREIGN.find(word) < len(PUNCTUATED)
-    rows = api.embed(FOREIGN, [word, f"Well, ({word}) then", f"so {word}."])
+    rows = api.embed(FOREIGN, [word, f"Well, ({word}) then", f"so {word}."], pooling="mean")
     np.testing.assert_array_equal(rows, [FOREIGN[word]] * 3)
 
 

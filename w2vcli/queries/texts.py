@@ -17,7 +17,7 @@ from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
 from w2vcli.report import note
 from w2vcli.settings import check, entry_point
-from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage, embed_texts
+from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Coverage, Pooling, embed_texts
 from w2vcli.vectors.vectors import Vectors
 
 
@@ -33,6 +33,7 @@ def embed(
     vectors: VectorsSource,
     texts: Iterable[str] | Source,
     *,
+    pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
     encoding: str | None = None,
 ) -> Floats: ...
@@ -41,6 +42,7 @@ def embed(
     vectors: VectorsSource,
     texts: Iterable[str] | Source,
     *,
+    pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
     encoding: str | None = None,
     output: Source,
@@ -50,12 +52,14 @@ def embed(
     vectors: VectorsSource,
     texts: Iterable[str] | Source,
     *,
+    pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
     encoding: str | None = None,
     output: Source | None = None,
 ) -> Floats | SavedRows:
-    """The mean of each text's word vectors, or zeros. `texts` is a list, or a file of lines.
+    """A vector for each text, or zeros. `texts` is a list, or a file of lines.
 
+    `best` pooling weights words by rarity and takes out what all share; `mean` is the plain mean.
     With `output` (.npy or .tsv) the rows are saved as they are made, in constant memory.
     """
     if output is not None:
@@ -64,7 +68,7 @@ def embed(
             raise UsageError(f"Cannot tell how to write {output}: end its name in .npy or .tsv.")
     check_one_stream(*paths_among(vectors, texts))
     loaded = as_vectors(vectors)
-    batches = _embed(loaded, texts, normalize, encoding)
+    batches = _embed(loaded, texts, pooling, normalize, encoding)
     if output is not None:
         return SavedRows(Path(output), _save(batches, loaded.dim, output), loaded.dim)
     return np.concatenate([np.empty((0, loaded.dim), np.float32), *batches])
@@ -75,12 +79,13 @@ def embed_batches(
     vectors: VectorsSource,
     texts: Iterable[str] | Source,
     *,
+    pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
     encoding: str | None = None,
 ) -> Iterator[Floats]:
     """The rows of `embed`, a block at a time, as soon as their lines arrive."""
     check_one_stream(*paths_among(vectors, texts))
-    return _embed(as_vectors(vectors), texts, normalize, encoding)
+    return _embed(as_vectors(vectors), texts, pooling, normalize, encoding)
 
 
 def as_tsv(rows: Floats) -> str:
@@ -89,7 +94,11 @@ def as_tsv(rows: Floats) -> str:
 
 
 def _embed(
-    vectors: Vectors, texts: Iterable[str] | Source, normalize: bool, encoding: str | None
+    vectors: Vectors,
+    texts: Iterable[str] | Source,
+    pooling: Pooling,
+    normalize: bool,
+    encoding: str | None,
 ) -> Iterator[Floats]:
     if isinstance(texts, str | PathLike):
         arriving: Iterable[list[str]] = arriving_lines(texts, encoding)
@@ -98,7 +107,8 @@ def _embed(
     coverage, blank = Coverage(), 0
     for lines in arriving:
         for start in range(0, len(lines), BATCH_TEXTS):
-            rows, covered = embed_texts(lines[start : start + BATCH_TEXTS], vectors, normalize)
+            batch = lines[start : start + BATCH_TEXTS]
+            rows, covered = embed_texts(batch, vectors, normalize, pooling)
             coverage, blank = coverage + covered, blank + int((~rows.any(axis=1)).sum())
             yield rows
     coverage.report()

@@ -1,8 +1,8 @@
-"""From texts to the mean of their words' vectors."""
+"""From texts to vectors, by pooling those of their words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from w2vcli.report import note
 from w2vcli.vectors.bags import ABSENT, Bags, Words
 from w2vcli.vectors.vectors import Vectors
 
+Pooling = Literal["best", "mean"]
+DEFAULT_POOLING: Pooling = "best"
 BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
@@ -57,7 +59,7 @@ class Lookup:
     """The vectors of some texts' distinct words, and each text as a bag of them."""
 
     table: Floats  # zeros for a word without a vector, which no bag holds
-    weights: Floats  # of each row in a classifier's mean: less for the very commonest words
+    ranks: Floats  # by frequency, from 1; a word outside the vocabulary comes after all
     bags: Bags
     coverage: Coverage
 
@@ -76,7 +78,12 @@ class Lookup:
         composed = int((~known[bags.rows]).sum())
         ranks = np.where(known, rows, len(vectors.matrix)).astype(np.float32) + 1
         coverage = Coverage(len(running), composed, len(running) - len(bags.rows))
-        return cls(table, ranks / (ranks + HALF_WEIGHT_RANK), bags, coverage)
+        return cls(table, ranks, bags, coverage)
+
+    @property
+    def weights(self) -> Floats:
+        """Of each row in a classifier's mean: less for the very commonest words."""
+        return self.ranks / (self.ranks + HALF_WEIGHT_RANK)
 
     def centred(self, centre: Floats) -> Floats:
         return (self.table - centre) * self.weights[:, None]
@@ -85,14 +92,31 @@ class Lookup:
         return self.bags.pooled(self.centred(centre), power=1)
 
 
+def rarity(ranks: Floats) -> Floats:
+    """A word's weight in a text. By Zipf's law, the log of its rank stands in for its idf."""
+    return np.log1p(ranks) ** 1.5
+
+
 def embed_texts(
-    texts: Sequence[str], vectors: Vectors, normalize: bool = False
+    texts: Sequence[str], vectors: Vectors, normalize: bool, pooling: Pooling
 ) -> tuple[Floats, Coverage]:
-    """For each text, the mean over its words that have a vector or can be given one; else zeros."""
+    """Each text pooled over its words that have a vector or can be given one; else zeros."""
     rows, coverage = np.empty((len(texts), vectors.dim), np.float32), Coverage()
     for start in range(0, len(texts), BATCH_TEXTS):
         batch = slice(start, start + BATCH_TEXTS)
         lookup = Lookup.of(Words.of(map(vectors.tokenize, texts[batch])), vectors)
-        rows[batch] = lookup.bags.pooled(lookup.table, power=1)
+        if pooling == "mean":
+            rows[batch] = lookup.bags.pooled(lookup.table, power=1)
+        else:
+            rows[batch] = _weighted_means(lookup, vectors)
         coverage += lookup.coverage
     return unit_rows(rows) if normalize else rows, coverage
+
+
+def _weighted_means(lookup: Lookup, vectors: Vectors) -> Floats:
+    """Of whitened vectors, scaled so that a word's numbers have a variance of 1."""
+    vectors.whitening.apply(lookup.table)
+    weights = rarity(lookup.ranks)[:, None]
+    sums = lookup.bags.pooled(lookup.table * weights * vectors.dim**0.5, power=0)
+    totals = lookup.bags.pooled(weights, power=0)
+    return sums / np.where(totals == 0, 1, totals)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from w2vcli.arrays import Floats
@@ -11,6 +12,7 @@ from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import FOREIGN, PHRASE_JOINER, Token, Tokenizer, known_compounds
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import Inventory, split_label
+from w2vcli.vectors.whitening import Whitening
 
 _FOREIGN_SPELLING = str.maketrans({" ": PHRASE_JOINER, "’": "'"})
 MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
@@ -31,6 +33,10 @@ class Vectors(Mapping[str, Floats]):
     @property
     def dim(self) -> int:
         return int(self.matrix.shape[1])
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening.of(self.matrix)
 
     def __repr__(self) -> str:
         parts = "".join(f", {name}" for name in ("subwords", "senses") if getattr(self, name))
