@@ -83,7 +83,7 @@ class Lookup:
     @property
     def weights(self) -> Floats:
         """Of each row in a classifier's mean: less for the very commonest words."""
-        return self.ranks / (self.ranks + HALF_WEIGHT_RANK)
+        return np.asarray(self.ranks / (self.ranks + HALF_WEIGHT_RANK), np.float32)
 
     def centred(self, centre: Floats) -> Floats:
         return (self.table - centre) * self.weights[:, None]
@@ -94,7 +94,7 @@ class Lookup:
 
 def rarity(ranks: Floats) -> Floats:
     """A word's weight in a text. By Zipf's law, the log of its rank stands in for its idf."""
-    return np.log1p(ranks) ** 1.5
+    return np.asarray(np.log1p(ranks) ** 1.5, np.float32)
 
 
 def embed_texts(
@@ -119,4 +119,4 @@ def _weighted_means(lookup: Lookup, vectors: Vectors) -> Floats:
     weights = rarity(lookup.ranks)[:, None]
     sums = lookup.bags.pooled(lookup.table * weights * vectors.dim**0.5, power=0)
     totals = lookup.bags.pooled(weights, power=0)
-    return sums / np.where(totals == 0, 1, totals)
+    return np.asarray(sums / np.where(totals == 0, 1, totals), np.float32)
