@@ -127,8 +127,6 @@ def test_a_stray_byte_is_named_with_its_line(start):
         (lzma.compress(PROSE.encode())[:-20], "cut short"),
         (bytes(range(256)) * 9, "not plain text"),
         (b"... !!!\n", "no text"),
-        ("ภาษาไทยเขียนติดกันโดยไม่มีช่องว่างระหว่างคำ\n".encode() * 9, "tokenizer=.whitespace"),
-        ("日本語の文章には単語の間に空白がありません。\n".encode() * 9, "tokenizer=.whitespace"),
     ],
 )
 def test_bad_input_is_refused(data, message):

@@ -73,7 +73,7 @@ def test_words_go_through_the_models_tokenizer_and_a_change_is_remarked(w2v):
     assert w2v("similarity", "King", "New York").out == "1.0000\n"
     assert w2v("similarity", "King", "man").err == ""
     assert "Reading 'C++' as 'c'" in w2v("similar", "C++").err
-    assert w2v("similar", "king's").fails_with("2 words: king s")
+    assert w2v("similar", "king's").fails_with("2 words: king 's")
 
 
 def test_in_a_cased_file_the_exact_spelling_wins_and_then_the_first():

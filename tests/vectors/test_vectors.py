@@ -16,7 +16,9 @@ from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.vectors.inventory import Inventory
 
 PUNCTUATED = ["e-mail", "don't", "u.s.", "c++", "AT&T"]
-FOREIGN = random_vectors([*PUNCTUATED, "e", "mail", "don", "t", "c", "mail.", "e-mail."])
+FOREIGN = random_vectors(
+    [*PUNCTUATED, "e", "mail", "don", "t", "can", "s", "c", "mail.", "e-mail."]
+)
 
 
 def test_vectors_behave_as_a_mapping():

@@ -51,7 +51,10 @@ class Encoder:
         self._prunings: list[tuple[int, NDArray[np.uint8]]] = []
         self._forget_chunks()
 
-    def add(self, runs: Runs) -> None:
+    def add(self, runs: Runs, tokenizer: Tokenizer) -> None:
+        if tokenizer != self._tokenizer:  # a corpus may come segmented in parts
+            self._tokenizer = tokenizer
+            self._forget_chunks()
         if _is_full(self._words, MOST_WORDS):
             self._forget_rare_words()
         if _is_full(self._chunks, MOST_CHUNKS):

@@ -19,7 +19,7 @@ from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
-from w2vcli.text.tokenizer import HAN, Tokenizer, unicode_pattern
+from w2vcli.text.tokenizer import RULES, Tokenizer
 from w2vcli.text.vocabulary import Vocabulary
 
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
@@ -33,14 +33,19 @@ def read_corpus(
     config: CorpusConfig,
     tokenizer: Tokenizer | None = None,
     known: Vocabulary | None = None,
+    *,
+    rules: int = RULES,
 ) -> Corpus:
     """Give a model's `tokenizer` to cut the text as its corpus was cut, phrases included.
 
     The words in `known` keep their rows, however rare they are here; new words follow them.
+    `rules` are those of a new tokenizer.
     """
-    start = tokenizer or Tokenizer(config.tokenizer, config.keep_case)
-    segmenting = replace(start, segment_chinese=start.kind == "words")
-    encoded = _encode(text_blocks(source, config), segmenting)
+    start = tokenizer or Tokenizer(config.tokenizer, config.keep_case, rules=rules)
+    if known is not None:  # new words are to be learned, not cut into old ones
+        start = replace(start, vocabulary=None)
+    scripts = ScriptWatch(start)
+    encoded = _encode(text_blocks(source, config), scripts)
     if encoded.tokens == 0:
         raise W2vError("The corpus holds no text: not one word was found in it.")
     rounds = []
@@ -50,27 +55,25 @@ def read_corpus(
         encoded.ids, _ = _renumber(encoded.ids, np.arange(len(encoded.counts), dtype=np.int32))
     if config.phrases:
         note(f"Found {sum(map(len, rounds)):,} phrases.")
-    return _keep_vocabulary(
-        encoded, config, replace(start, phrases=tuple(rounds)), known or _NO_WORDS
-    )
+    corpus = _keep_vocabulary(encoded, config, start, known or _NO_WORDS)
+    finished = replace(scripts.tokenizer_for(corpus.vocabulary), phrases=tuple(rounds))
+    return replace(corpus, tokenizer=finished)
 
 
-def _encode(blocks: Iterator[str], tokenizer: Tokenizer) -> Encoded:
-    scripts = ScriptWatch()
+def _encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
     try:
         with (
             tempfile.TemporaryFile(prefix="w2v-") as spool,
             progress("Reading", None, "characters") as advance,
             ThreadPoolExecutor(1) as helper,  # encodes a block while the next is read and split
         ):
-            encoder = Encoder(spool, tokenizer)
+            encoder = Encoder(spool, scripts.tokenizer)
             encoding = helper.submit(lambda: None)
             for text in blocks:
-                if tokenizer.kind == "words":
-                    scripts.see(text)
+                scripts.see(text)
                 runs = runs_of(text)
                 encoding.result()
-                encoding = helper.submit(encoder.add, runs)
+                encoding = helper.submit(encoder.add, runs, scripts.tokenizer)
                 advance(len(text))
             encoding.result()
             encoded = encoder.finish()
@@ -110,8 +113,6 @@ def _keep_vocabulary(
     counts = encoded.counts[old_ids]
     lifetime = None if known.counts is None else counts + np.pad(known.counts, (0, len(order)))
     vocabulary = Vocabulary([*known, *(spellings[k] for k in order.tolist())], lifetime)
-    if tokenizer.kind == "words" and unicode_pattern(HAN).search("".join(vocabulary)):
-        tokenizer = replace(tokenizer, segment_chinese=True)
     return Corpus(ids, vocabulary, counts, tokenizer, encoded.tokens, min_count)
 
 

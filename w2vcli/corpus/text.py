@@ -7,7 +7,7 @@ from w2vcli.corpus.files import file_texts
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
-from w2vcli.text.tokenizer import unicode_pattern
+from w2vcli.text.patterns import unicode_pattern
 
 BLOCK = 1 << 20  # characters
 MAX_WORD_CHARACTERS = 1_000_000

@@ -32,7 +32,7 @@ def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info:
     return Info(
         len(held),
         held.dim,
-        vars(tokenizer) | {"phrases": sum(map(len, tokenizer.phrases))} if tokenizer else None,
+        tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))} if tokenizer else None,
         {"ngrams": len(subwords.ngrams), "lengths": list(subwords.lengths)} if subwords else None,
         held.senses.figures() if held.senses else None,
         model.settings,

@@ -10,7 +10,7 @@ from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.text.subwords import Subwords
-from w2vcli.text.tokenizer import FOREIGN, Tokenizer, TokenizerKind
+from w2vcli.text.tokenizer import FIRST_RULES, RULES, Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
@@ -34,7 +34,7 @@ def pack_vectors(vectors: Vectors) -> Container:
     container.arrays["words"] = vectors.vocabulary.to_bytes()
     container.arrays["vectors"] = vectors.matrix.astype("<f4", copy=False)
     if tokenizer := vectors.tokenizer:
-        container.record["tokenizer"] = vars(tokenizer) | {"phrases": len(tokenizer.phrases)}
+        container.record["tokenizer"] = tokenizer.record() | {"phrases": len(tokenizer.phrases)}
         for number, pairs in enumerate(tokenizer.phrases):
             container.arrays[f"phrases.{number}"] = Vocabulary(sorted(pairs)).to_bytes()
     if vectors.vocabulary.counts is not None:
@@ -66,11 +66,14 @@ def _unpack_tokenizer(container: Container) -> Tokenizer | None:
     if not (stored := container.record["tokenizer"]):
         # A classifier of version 1 learned from text in which `e-mail` was always two words.
         released = container.record.get("version") == 1 and "classifier" in container.record
-        return FOREIGN if released else None
-    if unknown := sorted(stored.keys() - vars(Tokenizer()).keys()):
+        return Tokenizer(keep_case=True, rules=FIRST_RULES) if released else None
+    if unknown := sorted(stored.keys() - Tokenizer().record().keys()):
         raise NewerFileError(f"its tokenizer has the setting {unknown[0]}")
     if stored["kind"] not in get_args(TokenizerKind):
         raise NewerFileError(f"its tokenizer is {stored['kind']}")
+    stored = {"rules": FIRST_RULES} | stored  # version 1 does not name them
+    if stored["rules"] not in (FIRST_RULES, RULES):
+        raise NewerFileError(f"its tokenizer has the rules {stored['rules']}")
     rounds = stored["phrases"]  # version 1 lists the pairs here
     if isinstance(rounds, int):
         rounds = [Vocabulary.from_bytes(container.arrays[f"phrases.{n}"]) for n in range(rounds)]

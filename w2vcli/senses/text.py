@@ -18,7 +18,6 @@ from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
 from w2vcli.senses.settings import SAMPLE
-from w2vcli.text.tokenizer import FOREIGN
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace
 from w2vcli.vectors.vectors import Vectors
@@ -69,7 +68,7 @@ def read_shared_text(
     reading: ReadOptions,
 ) -> SharedText:
     """`space` is a context space, or the window of one to fit to this text."""
-    tokenizer = vectors.tokenizer or FOREIGN
+    tokenizer = vectors.text_tokenizer
     source = [source] if isinstance(source, str | PathLike) else source
     read = read_corpus(source, CorpusConfig(**vars(reading), min_count=1), tokenizer)
     found = np.array([-1 if (row := vectors.find(w)) is None else row for w in read.vocabulary])

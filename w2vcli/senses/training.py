@@ -96,9 +96,6 @@ def _with_senses(
     else:
         note("No word's contexts support several senses. Add text, or ask for some with `senses`.")
     inventory = _inventory(text, found, vectors.matrix, settings)
-    # Foreign vectors have no tokenizer, and need one if their Chinese is to be cut as here.
-    if text.corpus.tokenizer.segment_chinese:
-        vectors = replace(vectors, tokenizer=text.corpus.tokenizer)
     return replace(vectors, senses=inventory)
 
 

@@ -1,27 +1,43 @@
-"""Cutting text into words, the same way for a corpus and for every later query."""
+"""Cutting text into words, the same way for a corpus and for every later query.
+
+Phrases aside, no rule looks across ASCII white space, so each distinct chunk needs cutting once.
+"""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
+
+from w2vcli.text import segmenting
+from w2vcli.text.patterns import EMOJI, SIGNED_RUN, WORD, unicode_pattern
+from w2vcli.text.signs import split_at_signs
+from w2vcli.text.vocabulary import Vocabulary, fold, lower
 
 TokenizerKind = Literal["words", "whitespace"]
 PHRASE_JOINER = "_"
-HAN = r"\p{Han}+"
+# A model keeps the rules that it was trained by. The first knew only runs of letters, and Chinese.
+FIRST_RULES, RULES = 1, 2
 
 # Not str.split: that also cuts at U+0085 and U+00A0, which prepared text has inside words.
 _CHUNK = re.compile(r"[^ \t\n\r\f\v]+")
-_ASCII_GAPS = re.sub(rb"[^A-Za-z0-9_\n\x80-\xff]", b" ", bytes(range(256)))  # for `translate`
-# Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
-_WORD = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*"
+_ASCII_GAPS = {  # for `translate`
+    FIRST_RULES: re.sub(rb"[^A-Za-z0-9_\n\x80-\xff]", b" ", bytes(range(256))),
+    RULES: re.sub(rb"[^A-Za-z0-9_'#@\n\x80-\xff]", b" ", bytes(range(256))),
+}
+_RUN = {FIRST_RULES: WORD, RULES: f"{EMOJI}|{SIGNED_RUN}"}
 _BEYOND_ASCII = re.compile(r"(?<![^ \n])[!-~]*+[^\x00-\x7f][^\n]*")  # up to the line's end
+# Any sign but the `_` inside a word. Opening with a set lets the search skip ahead.
+_SIGN_AND_REST = re.compile(r"['#@_](?<![^ \n]_(?=[^ \n]))[^ \n]*")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
-_STRETCH = r"[\p{L}\p{M}\p{N}_\u200c\u200d\u00ad\u2060]+"  # no word reaches out of one
+_SIGN_VARIANTS = {"’": "'", "ʼ": "'", "´": "'", "＇": "'", "＃": "#", "＠": "@"}
+# NFKC takes these Thai and Lao letters apart, which no writer or dictionary does.
+_RECOMPOSED = {unicodedata.normalize("NFKC", letter): letter for letter in "ำຳໜໝ"}
 # e-mail, don't, u.s., AT&T and c++. A failed try skips its word, which keeps the search linear.
-_COMPOUND = f"(?>{_WORD})(*SKIP)(?:(?:[-'’.&/](?>{_WORD}))+[+#]*\\.?|[+#]+)"
+_COMPOUND = f"(?>{WORD})(*SKIP)(?:(?:[-'’.&/](?>{WORD}))+[+#]*\\.?|[+#]+)"
+_LONGEST_REMEMBERED = 50  # characters; a longer chunk seldom comes again
 
 
 class Token(NamedTuple):
@@ -30,23 +46,23 @@ class Token(NamedTuple):
     stop: int
 
 
-@cache
-def unicode_pattern(pattern: str) -> Any:
-    """Compile a pattern with Unicode properties; a query in ASCII never pays for the import."""
-    import regex
-
-    return regex.compile(pattern)
-
-
 @dataclass(frozen=True)
 class Tokenizer:
-    """`words` takes runs of letters and digits; `whitespace` takes prepared text as it is."""
+    """`words` follows the rules of docs/words.md; `whitespace` takes prepared text as it is."""
 
     kind: TokenizerKind = "words"
     keep_case: bool = False
-    segment_chinese: bool = False
+    segment_chinese: bool = False  # and, after the first rules, every script without spaces
     # For each round of phrase learning, the pairs that it joined, such as "new york".
     phrases: tuple[frozenset[str], ...] = ()
+    rules: int = RULES
+    presegmented: bool = False  # whether the corpus came with spaces in such a script
+    # A finished model's words, into which text is cut where the rules leave a choice.
+    vocabulary: Vocabulary | None = field(default=None, compare=False, repr=False)
+
+    def record(self) -> dict[str, Any]:
+        """The settings that a file stores."""
+        return {name: value for name, value in vars(self).items() if name != "vocabulary"}
 
     def tokenize(self, text: str) -> list[str]:
         words = _CHUNK.findall(text) if self.kind == "whitespace" else self.separate(text).split()
@@ -68,42 +84,98 @@ class Tokenizer:
             yield Token(word, start, parts[at - 1].stop)
 
     def _parts(self, text: str) -> Iterator[Token]:
-        """A stretch of letters is one word, or in Chinese several."""
-        cut = _remembering(replace(self, phrases=()))
-        pattern = _CHUNK if self.kind == "whitespace" else unicode_pattern(_STRETCH)
-        for stretch in pattern.finditer(text):
-            (start, end), words = stretch.span(), cut(stretch[0])
-            for number, word in enumerate(words, 1):
-                stop = end if number == len(words) else min(end, start + len(word))
-                yield Token(word, start, stop)
-                start = stop
+        remembered = _remembering(self, self.vocabulary)
+        for chunk in _CHUNK.finditer(text):
+            place = remembered if len(chunk[0]) <= _LONGEST_REMEMBERED else partial(_place, self)
+            for word, start, stop in place(chunk[0]):
+                yield Token(word, chunk.start() + start, chunk.start() + stop)
 
     def separate(self, text: str) -> str:
         """The text's words with ASCII white space between them. Every line end stays."""
         if self.kind == "whitespace":
             return text
         text = _COLOUR_CODE.sub("", text)
-        text = text.encode(errors="replace").translate(_ASCII_GAPS).decode()
+        text = text.encode(errors="replace").translate(_ASCII_GAPS[self.rules]).decode()
         if not text.isascii():  # most of it usually still is, and is done with
-            text = _BEYOND_ASCII.sub(lambda found: self._separate_unicode(found[0]), text)
-        return text if self.keep_case else text.lower()
+            text = self._separate_unicode(text)
+        if self.rules == FIRST_RULES:
+            return text if self.keep_case else text.lower()
+        text = self._separate_signs(text if self.keep_case else lower(text))
+        return self._segment(text) if self.segment_chinese and not text.isascii() else text
 
     def _separate_unicode(self, text: str) -> str:
-        find_words = unicode_pattern(_WORD).findall
-        text = " ".join(find_words(_INVISIBLE.sub("", text)))
-        # Normalising only now keeps ™ from becoming letters; it can bring new gaps, as in 1⁄2.
-        if not unicodedata.is_normalized("NFKC", text):
-            text = " ".join(find_words(unicodedata.normalize("NFKC", text)))
-        return _segment_chinese(text) if self.segment_chinese else text
+        find_runs = unicode_pattern(_RUN[self.rules]).findall
+
+        def separate_line(found: re.Match[str]) -> str:
+            line = " ".join(find_runs(_INVISIBLE.sub("", found[0])))
+            # Normalising only now keeps ™ from becoming letters; it can bring gaps, as in 1⁄2.
+            if not unicodedata.is_normalized("NFKC", line):
+                line = " ".join(find_runs(unicodedata.normalize("NFKC", line)))
+            return line
+
+        if self.rules == FIRST_RULES:
+            text = _BEYOND_ASCII.sub(separate_line, text)
+            return segmenting.segment_with_jieba(text) if self.segment_chinese else text
+        text = _BEYOND_ASCII.sub(separate_line, _replace_all(text, _SIGN_VARIANTS))
+        return _replace_all(text, _RECOMPOSED)
+
+    def _separate_signs(self, text: str) -> str:
+        is_known = None if self.vocabulary is None else self.vocabulary.has_in_any_case
+        pieces: list[str] = []
+        done = 0
+        for found in _SIGN_AND_REST.finditer(text):
+            line = max(done, text.rfind("\n", done, found.start()) + 1)
+            start = max(line, text.rfind(" ", line, found.start()) + 1)
+            words = split_at_signs(text[start : found.end()], is_known)
+            pieces += text[done:start], " ".join(words)
+            done = found.end()
+        return "".join([*pieces, text[done:]])
+
+    def _segment(self, text: str) -> str:
+        if not self.presegmented:
+            return segmenting.segment(text)
+        if self.vocabulary is None:
+            return segmenting.segment_clauses(text)
+        return segmenting.segment_into(self.vocabulary, text)
 
 
 # For vectors from another tool, whose own rules are unknown.
-FOREIGN = Tokenizer(keep_case=True)
+FOREIGN = Tokenizer(keep_case=True, segment_chinese=True, presegmented=True)
 
 
-@cache
-def _remembering(tokenizer: Tokenizer) -> Callable[[str], list[str]]:
-    return lru_cache(200_000)(tokenizer.tokenize)
+def _replace_all(text: str, replacements: dict[str, str]) -> str:
+    for old, new in replacements.items():
+        text = text.replace(old, new)
+    return text
+
+
+@lru_cache(1)  # tokenizers compare equal whatever their vocabulary, so it is part of the key
+def _remembering(tokenizer: Tokenizer, _: Vocabulary | None) -> Callable[[str], list[Token]]:
+    return lru_cache(200_000)(partial(_place, tokenizer))
+
+
+def _place(tokenizer: Tokenizer, chunk: str) -> list[Token]:
+    """A chunk's words, each found again among its normalised characters."""
+    if tokenizer.kind == "whitespace":
+        return [Token(chunk, 0, len(chunk))]
+    blanked = _COLOUR_CODE.sub(lambda code: "\u2060" * len(code[0]), chunk)
+    letters, spans = [], []
+    for found in unicode_pattern(r".\p{M}*").finditer(blanked):
+        letters.append(_comparable(found[0]))
+        spans += [found.span()] * len(letters[-1])
+    text, tokens, at = "".join(letters), [], 0
+    for word in tokenizer.separate(chunk).split():
+        wanted = _comparable(word)
+        start = min(max(at, text.find(wanted, at)), len(text) - 1)
+        at = min(start + len(wanted), len(text))
+        tokens.append(Token(word, spans[start][0], spans[at - 1][1]))
+    return tokens
+
+
+@lru_cache(20_000)
+def _comparable(text: str) -> str:
+    text = _INVISIBLE.sub("", _replace_all(text, _SIGN_VARIANTS))
+    return unicodedata.normalize("NFKD", fold(unicodedata.normalize("NFKC", text)).casefold())
 
 
 def known_compounds(text: str, is_known: Callable[[str], bool]) -> Iterator[Token]:
@@ -115,15 +187,6 @@ def known_compounds(text: str, is_known: Callable[[str], bool]) -> Iterator[Toke
         spellings += [bare, bare.removesuffix("'s").removesuffix("’s")]
         if word := next((s for s in spellings if not s.isalnum() and is_known(s)), None):
             yield Token(word, found.start(), found.start() + len(word))
-
-
-def _segment_chinese(text: str) -> str:
-    def cut(run: Any) -> str:
-        import rjieba  # its dictionary loads only when there is Chinese
-
-        return f" {' '.join(rjieba.cut(run[0]))} "
-
-    return unicode_pattern(HAN).sub(cut, text)
 
 
 def _join_pairs(words: list[str], pairs: frozenset[str]) -> list[str]:

@@ -13,8 +13,14 @@ from w2vcli.arrays import Longs
 SEARCHES_BEFORE_INDEX = 100
 
 
+def lower(text: str) -> str:
+    """`str.lower` makes the Turkish İ an i with a second dot."""
+    return text.lower().replace("i\u0307", "i")
+
+
 def fold(word: str) -> str:
-    return unicodedata.normalize("NFC", word).lower()
+    """Without letter case, or the selector that asks for an emoji's coloured form."""
+    return lower(unicodedata.normalize("NFC", word)).replace("\ufe0f", "")
 
 
 class Vocabulary:
@@ -43,6 +49,9 @@ class Vocabulary:
     def folded_row(self, word: str) -> int | None:
         """The first row that is this word in any letter case."""
         return self._folded_rows.get(fold(word))
+
+    def has_in_any_case(self, word: str) -> bool:
+        return word in self or self.folded_row(word) is not None
 
     def first(self, size: int) -> "Vocabulary":
         counts = None if self.counts is None else self.counts[:size]

@@ -18,6 +18,7 @@ from w2vcli.formats.native import pack_model
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
+from w2vcli.text.tokenizer import FIRST_RULES
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT
 from w2vcli.vectors.vectors import Model, Vectors
@@ -67,6 +68,7 @@ class Checkpoint:
     parameters: dict[str, Floats]
     output: str | None  # from the checkpoint's folder; the first release recorded none
     replaces: list[int] | None  # the stamp of the file that the run was to replace
+    rules: int  # of its tokenizer
 
     def destination(self, force: bool) -> Path:
         """Where the run was to be saved. Only the file that it was to replace may be there."""
@@ -122,7 +124,10 @@ def read_checkpoint(path: Source) -> Checkpoint:
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
         run = dict(record["options"]), record["fingerprint"], History(**record["tally"])
-        return Checkpoint(found, *run, parameters, record.get("output"), record.get("replaces"))
+        rules = container.record["tokenizer"].get("rules", FIRST_RULES)
+        return Checkpoint(
+            found, *run, parameters, record.get("output"), record.get("replaces"), rules
+        )
 
 
 def free_checkpoint_path(output: Source) -> Path:

@@ -14,6 +14,7 @@ from w2vcli.io.atomic import is_stream
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.settings import Range, entry_point
+from w2vcli.text.tokenizer import RULES
 from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
@@ -68,7 +69,8 @@ def train(
         )
 
     earlier = () if base is None else (base.vectors.tokenizer, base.vectors.vocabulary)
-    corpus = read_corpus(files if texts is None else Texts(_lines(texts)), reading, *earlier)
+    source = files if texts is None else Texts(_lines(texts))
+    corpus = read_corpus(source, reading, *earlier, rules=resumed.rules if resumed else RULES)
     settings = _with_defaults(settings, options, corpus, base)
     record = _announce(name, corpus, settings)
 

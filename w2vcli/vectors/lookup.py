@@ -1,5 +1,6 @@
 """From a word as a user typed it to its vector, or to what they may have meant."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
 RAW = "<vector>"  # stands for a vector that was given in place of a word
 SUGGESTIONS = 3
 _LONGEST_QUOTED = 60
+# What files put around a word: /c/en/cat, ENTITY/Cat, en:cat, ▁cat; cat_NOUN, cat|NOUN, cat.n.01.
+_PREFIX = r"(?:\S*[/:]|[▁Ġ#@])?"
+_SUFFIX = r"(?:[_|/#][A-Z]+\$?|[-_./#][nvarsj](?:[.#]\d+)?|</w>)?"
 
 
 class Term(NamedTuple):
@@ -103,6 +107,17 @@ def suggest(vocabulary: Vocabulary, word: str) -> list[str]:
     return list(dict.fromkeys(vocabulary[row] for _, row in sorted(found)))[:SUGGESTIONS]
 
 
+def _decorated(vocabulary: Vocabulary, word: str) -> list[str]:
+    """The word as a file with its own convention spells it, such as `/c/en/cat` or `cat_NOUN`."""
+    wanted = word.lower().replace(" ", "_")
+    # The Nordic repository's files join a name with two colons: New::York_PROPN.
+    bare = re.escape(wanted).replace("_", "(?:_|::)")
+    pattern, start = re.compile(f"{_PREFIX}(?i:{bare}){_SUFFIX}"), wanted.partition("_")[0]
+    found = [w for w in vocabulary if wanted and start in w.lower() and pattern.fullmatch(w)]
+    # ConceptNet lists its languages alphabetically, and English is the one most asked for.
+    return sorted(found, key=lambda w: "/en/" not in w)[:SUGGESTIONS]
+
+
 def _sense_advice(vectors: Vectors, row: int) -> str:
     word, senses = vectors.vocabulary[row], senses_of(vectors, row)
     if senses:
@@ -120,6 +135,6 @@ def _advice(vectors: Vectors, word: str) -> str:
     advice = ""
     if vectors.tokenizer and 1 < len(tokens := vectors.tokenize(word)) < 10:
         advice = f" The model reads it as {len(tokens)} words: {' '.join(tokens)}."
-    if close := suggest(vectors.vocabulary, word):
+    if close := _decorated(vectors.vocabulary, word) or suggest(vectors.vocabulary, word):
         advice += f" Did you mean {', '.join(close)}?"
     return advice

@@ -1,7 +1,7 @@
 """Word vectors, and the model that they came from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,14 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.settings import check
 from w2vcli.text.subwords import Subwords
-from w2vcli.text.tokenizer import FOREIGN, PHRASE_JOINER, Token, Tokenizer, known_compounds
+from w2vcli.text.tokenizer import (
+    FIRST_RULES,
+    FOREIGN,
+    PHRASE_JOINER,
+    Token,
+    Tokenizer,
+    known_compounds,
+)
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import Inventory, split_label
 from w2vcli.vectors.whitening import Whitening
@@ -29,6 +36,16 @@ class Vectors(Mapping[str, Floats]):
     senses: Inventory | None = None
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # Mapping's would compare every row
+
+    def __post_init__(self) -> None:
+        if self.tokenizer:
+            bound = replace(self.tokenizer, vocabulary=self.vocabulary)
+            object.__setattr__(self, "tokenizer", bound)
+
+    @cached_property
+    def text_tokenizer(self) -> Tokenizer:
+        """The model's own, or for a foreign file one that prefers the file's words."""
+        return self.tokenizer or replace(FOREIGN, vocabulary=self.vocabulary)
 
     @property
     def dim(self) -> int:
@@ -75,17 +92,18 @@ class Vectors(Mapping[str, Floats]):
             return self.tokenizer.tokenize(text)
         words, done = [], 0
         for word, start, stop in known_compounds(text, self._has_row):
-            words += [*FOREIGN.tokenize(text[done:start]), word]
+            words += [*self.text_tokenizer.tokenize(text[done:start]), word]
             done = stop
-        return words + FOREIGN.tokenize(text[done:])
+        return words + self.text_tokenizer.tokenize(text[done:])
 
     def tokens(self, text: str) -> Iterator[Token]:
         """The words of `tokenize` with their places in the text."""
         if self.tokenizer:
             return self.tokenizer.tokens(text)
-        whole = list(known_compounds(text, self._has_row))
-        covered = {at for token in whole for at in range(token.start, token.stop)}
-        rest = (token for token in FOREIGN.tokens(text) if token.start not in covered)
+        whole, rest_of_text = list(known_compounds(text, self._has_row)), list(text)
+        for _, start, stop in whole:
+            rest_of_text[start:stop] = " " * (stop - start)
+        rest = self.text_tokenizer.tokens("".join(rest_of_text))
         return iter(sorted([*whole, *rest], key=lambda token: token.start))
 
     def _has_row(self, word: str) -> bool:
@@ -102,9 +120,16 @@ class Vectors(Mapping[str, Floats]):
         return find_word(word, self.vocabulary, self.tokenizer)
 
     def compose(self, word: str) -> Floats | None:
-        """A vector from character n-grams, for a word that `find` does not find."""
+        """A vector from a word's parts, if `find` does not find it."""
         tokens = self.tokenize(word)
-        return self.subwords.compose(tokens[0]) if self.subwords and len(tokens) == 1 else None
+        if len(tokens) == 1:
+            return self.subwords.compose(tokens[0]) if self.subwords else None
+        if word.isascii() or not self.tokenizer or self.tokenizer.rules == FIRST_RULES:
+            return None
+        # The segmenter cuts many compounds, such as 浏览器, which are then the mean of their parts.
+        rows = [row for row in map(self.find, tokens) if row is not None]
+        is_compound = len(rows) == len(tokens) and "".join(tokens) == word
+        return self.matrix[rows].mean(axis=0) if is_compound else None
 
 
 @dataclass(frozen=True)

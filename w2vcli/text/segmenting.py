@@ -1,0 +1,108 @@
+"""Word boundaries in the scripts that put no spaces between words.
+
+Each function takes words between ASCII white space. A segmenter is imported only for such text.
+"""
+
+import re
+import unicodedata
+from itertools import accumulate
+from typing import Any
+
+from w2vcli.text.patterns import HAN, SPACELESS, SPACELESS_RUN, unicode_pattern
+from w2vcli.text.vocabulary import Vocabulary
+
+# A word that may hold such a script, and is no hashtag or mention. Its blocks stand in for the
+# script's properties, since `re` passes over other text far faster than `regex` does.
+_BLOCKS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_CANDIDATE = re.compile(f"(?<![^ \n])([^ \n#@{_BLOCKS}]*+[{_BLOCKS}][^ \n]*)")
+_MOST_PARTS = 4  # a writer's word that ICU cuts into more is a clause
+_LONGEST_WORD = 12  # characters, of the words that are tried besides ICU's own
+_FIRST_CJK = "\u2e80"  # below it, a single character is a letter and not a word
+
+
+def segment(text: str) -> str:
+    """Put spaces where ICU's dictionaries find boundaries."""
+    parts = _CANDIDATE.split(text)
+    if len(parts) > 1:  # one call for all the runs is three times as fast as one for each
+        runs = unicode_pattern(f"({SPACELESS_RUN})").split("\n".join(parts[1::2]))
+        if len(runs) > 1:
+            runs[1::2] = " ".join(_icu_words("\n".join(runs[1::2]))).split("\n")
+        parts[1::2] = " ".join(runs).split("\n")
+    return "".join(parts)
+
+
+def segment_with_jieba(text: str) -> str:
+    """Chinese alone, as the first rules cut it."""
+
+    def cut(run: Any) -> str:
+        import rjieba
+
+        return f" {' '.join(rjieba.cut(run[0]))} "
+
+    return unicode_pattern(HAN).sub(cut, text)
+
+
+def is_segmented(text: str) -> bool:
+    """Whether its writer has already set more boundaries than ICU would add."""
+    runs = unicode_pattern(SPACELESS_RUN).findall(text)
+    gaps = unicode_pattern(rf"(?<={SPACELESS})[ \u3000]+(?={SPACELESS})").findall(text)
+    return bool(gaps) and len(gaps) > len(segment(" ".join(runs)).split()) - len(runs)
+
+
+def segment_clauses(text: str) -> str:
+    """Leave the writer's words alone, and cut only what is too long to be one."""
+
+    def cut(word: re.Match[str]) -> str:
+        parts = segment(word[0])
+        return parts if len(parts.split()) > _MOST_PARTS else word[0]
+
+    return _CANDIDATE.sub(cut, text)
+
+
+def segment_into(vocabulary: Vocabulary, text: str) -> str:
+    """Cut into the words of a vocabulary that another segmenter made."""
+
+    def cut_run(run: Any) -> str:
+        return f" {' '.join(_cheapest_words(run[0], vocabulary))} "
+
+    def cut(word: re.Match[str]) -> str:
+        known = word[0] in vocabulary
+        return word[0] if known else unicode_pattern(SPACELESS_RUN).sub(cut_run, word[0])
+
+    return _CANDIDATE.sub(cut, text)
+
+
+def _cheapest_words(run: str, vocabulary: Vocabulary) -> list[str]:
+    """The shortest path through the known words and ICU's own.
+
+    A known word costs 2, and 1 more if it ends where ICU has no boundary. An unknown word of
+    ICU's costs 4 a character, so that any known parts beat it.
+    """
+    stops = list(accumulate(map(len, _icu_words(run))))
+    icu_starts = dict(zip(stops, [0, *stops], strict=False))
+    best = {0: (0, 0)}  # for each boundary, the cost up to it and the boundary before it
+    for stop in range(1, len(run) + 1):
+        if stop not in icu_starts and unicodedata.category(run[stop]).startswith("M"):
+            continue
+        shortest, cost = 1 if run[stop - 1] >= _FIRST_CJK else 2, 2 + (stop not in icu_starts)
+        paths = [
+            (best[start][0] + cost, start)
+            for start in range(max(0, stop - _LONGEST_WORD), stop - shortest + 1)
+            if start in best and run[start:stop] in vocabulary
+        ]
+        if (start := icu_starts.get(stop)) is not None:
+            known = run[start:stop] in vocabulary
+            paths.append((best[start][0] + (cost if known else 4 * (stop - start)), start))
+        if paths:
+            best[stop] = min(paths)
+    words, stop = [], len(run)
+    while stop:
+        words.append(run[best[stop][1] : stop])
+        stop = best[stop][1]
+    return words[::-1]
+
+
+def _icu_words(text: str) -> list[str]:
+    from icu4py.breakers import WordBreaker
+
+    return list(WordBreaker(text, ""))
