@@ -48,8 +48,8 @@ def ner(vectors, rest):
 
 def predict(model, rest):
     """The whole command on the data's texts, repeated up to each length."""
-    from w2vcli.classify.data.examples import ReadOptions
     from w2vcli.classify.data.reading import read_dataset
+    from w2vcli.io.options import ReadOptions
 
     lines = [" ".join(e.text.split()) + "\n" for e in read_dataset(rest, ReadOptions()).examples]
     with tempfile.TemporaryDirectory() as folder:

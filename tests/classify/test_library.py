@@ -93,7 +93,7 @@ def test_taggers_and_comparisons_take_loaded_vectors(w2v, planted, vectors, nois
         lambda: api.train_classifier(texts="ab", labels=[0, 1]),
         lambda: api.train_classifier(texts=["a", None], labels=[0, 1]),
         lambda: api.train_classifier(texts=["a"], labels=[0, 1]),
-        lambda: api.train_classifier(texts=["a"], labels=[["x", "y"]]),
+        lambda: api.train_classifier(texts=["a"], labels=[{"x": "y"}]),
         lambda: api.train_classifier(texts=["a"]),
         lambda: api.train_classifier(**TWO, dev=(["a"],)),
         lambda: api.train_classifier(**TWO, dev=("ab", "xy")),

@@ -12,12 +12,13 @@ from w2vcli.classify.settings import ClassifierSettings
 from w2vcli.cli.options import (
     Binary,
     Encoding,
+    InputFormat,
     Json,
     LabelColumn,
     Limit,
     Quiet,
     Seed,
-    TextColumn,
+    TextColumns,
     panel,
 )
 from w2vcli.cli.output import on_terminal, print_json, print_rows
@@ -44,8 +45,9 @@ def compare(
         list[Path] | None, _task(help="A CoNLL file, or a folder with train, dev and test.")
     ] = None,
     binary: Binary = ClassifierSettings.binary,
-    text_column: TextColumn = None,
+    text_column: TextColumns = None,
     label_column: LabelColumn = None,
+    format: InputFormat = "auto",
     encoding: Encoding = None,
     limit: Limit = None,
     seed: Seed = ClassifierSettings.seed,
@@ -62,6 +64,7 @@ def compare(
         binary=binary,
         text_column=text_column,
         label_column=label_column,
+        format=format,
         encoding=encoding,
         limit=limit,
         seed=seed,

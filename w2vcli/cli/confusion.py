@@ -11,10 +11,11 @@ from w2vcli import api
 from w2vcli.classify.settings import DEFAULT_MISTAKES
 from w2vcli.cli.options import (
     Encoding,
+    InputFormat,
     Json,
     LabelColumn,
     Quiet,
-    TextColumn,
+    TextColumns,
     data_option,
     output_file,
     output_option,
@@ -47,8 +48,9 @@ def confusion_matrix(
     all_rows: Annotated[
         bool, data_option("--all-rows", help="Score training and dev rows too.")
     ] = False,
-    text_column: TextColumn = None,
+    text_column: TextColumns = None,
     label_column: LabelColumn = None,
+    format: InputFormat = "auto",
     encoding: Encoding = None,
     normalize: Annotated[
         bool, output_option("--normalize", help="Shares of each row, not counts.")
@@ -75,6 +77,7 @@ def confusion_matrix(
         mistakes=mistakes,
         text_column=text_column,
         label_column=label_column,
+        format=format,
         encoding=encoding,
         output=output,
     )

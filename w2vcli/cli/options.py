@@ -70,7 +70,6 @@ FORMAT_HELP = f"What the files are, one of {', '.join(get_args(FileFormat))}. te
 InputFormat = Annotated[FileFormat, Option(metavar="NAME", help=FORMAT_HELP)]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 
-TextColumn = Annotated[str | None, _column_of("texts")]
 LabelColumn = Annotated[str | None, _column_of("labels")]
 Binary = Annotated[
     bool, data_option("--binary", help="Leave out neutral rows, and merge the labels on each side.")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.classify.data.conll import read_tagged
-from w2vcli.classify.data.examples import ReadOptions, labels_of, texts_of
+from w2vcli.classify.data.examples import labels_of, texts_of
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
@@ -24,6 +24,7 @@ from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import score_pairs, spearman
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
+from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.report import note
 from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.vectors.vectors import Vectors
@@ -89,8 +90,9 @@ def compare(
     sentiment: Source | Sequence[Source] = (),
     ner: Source | Sequence[Source] = (),
     binary: bool = ClassifierSettings.binary,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
     limit: Count | None = None,
     seed: Seed = ClassifierSettings.seed,
@@ -105,7 +107,9 @@ def compare(
         raise UsageError("`binary`, `text_column` and `label_column` need `sentiment`.")
     if missing := [path for path in paths_among(*vectors) if not Path(path).exists()]:
         raise W2vError(f"Cannot read {missing[0]}: No such file or directory.")
-    options = ReadOptions(text_column, label_column, encoding)
+    options = ReadOptions(
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+    )
     tasks = [
         *(analogy_task(*task, encoding) for task in _named("analogy", analogy)),
         *(similarity_task(*task, encoding) for task in _named("similarity", similarity)),

@@ -11,10 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from w2vcli.classify.data.examples import ReadOptions
-from w2vcli.classify.data.layouts import parse_labelled
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import W2vError
+from w2vcli.io.options import ReadOptions
 
 ROWS = [
     ("a warm, lovely film", "pos"),
@@ -34,8 +33,13 @@ def read(*paths, **options):
     return pairs(read_dataset(paths, ReadOptions(**options)).train)
 
 
+def examples(content, **options):
+    Path("data").write_bytes(content.encode())
+    return read_dataset(["data"], ReadOptions(**options)).train
+
+
 def parse(content, **options):
-    return pairs(parse_labelled(content, "data", ReadOptions(**options)))
+    return pairs(examples(content, **options))
 
 
 def table(rows, **dialect):
@@ -82,7 +86,7 @@ def test_layouts(content):
 
 def test_stray_quotes_swallow_no_rows():
     content = '"so it starts\t1\nand\x85goes on\t0\nand ends"\t1\nat last\t0\n'
-    texts = [example.text for example in parse_labelled(content, "data", ReadOptions())]
+    texts = [example.text for example in examples(content)]
     assert texts == ['"so it starts', "and\x85goes on", 'and ends"', "at last"]
 
 
@@ -94,8 +98,10 @@ def test_a_class_named_like_a_column_is_no_header():
 def test_doubt_names_the_candidates_and_the_options_settle_it():
     header = ("title", "story", "stars", "shop")
     content = table([header, *((f"about {n}", t, n % 2, k) for n, (t, k) in enumerate(ROWS))])
-    with pytest.raises(W2vError, match=r"title, story.*--text-column.*stars, shop.*--label-column"):
+    with pytest.raises(W2vError, match=r"stars, shop.*`label_column`"):
         parse(content)
+    with pytest.raises(W2vError, match=r"one, other.*`text_column`"):
+        parse(table([("one", "other", "label"), *((t, t.lower(), k) for t, k in ROWS)]))
     assert parse(content, text_column="Story", label_column="4") == ROWS
     with pytest.raises(W2vError, match=r"no column mood.*title, story, stars, shop"):
         parse(content, label_column="mood")
@@ -118,8 +124,6 @@ def test_incomplete_rows_are_reported(w2v, vectors):
         ('id,text,label\n1,"a, b",x\n2,c, d,y\n3,e,x\n', "line 3: 4 cells"),
         ('text,label\n"a, b",x\n"c, d, y\n"e, f",x\n', "line 3: a quote"),
         ('{"text": "a", "label": 1}\n{"text": oops}\n', "line 2: not JSON"),
-        ('{"text": "a b", "label": [1, 2]}\n', "line 1: several labels"),
-        ("__label__a one\n__label__a __label__b two\n", "line 2: 2 labels"),
         ("(3 (2 a) (4 gem))\n(3 (2 a) (4 gem)\n", "line 2: malformed tree"),
     ],
 )
@@ -183,13 +187,13 @@ rows = st.lists(st.tuples(texts, st.sampled_from(["pos", "neg", "0"])), min_size
 @given(rows, st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
 def test_what_a_csv_writer_wrote_reads_back(rows, delimiter, quoting):
     content = table([("text", "label"), *rows], delimiter=delimiter, quoting=quoting)
-    assert [example[:2] for example in parse_labelled(content, "data", ReadOptions())] == rows
+    assert [example[:2] for example in examples(content)] == rows
 
 
 @given(rows)
 def test_json_lines_read_back(rows):
     lines = (json.dumps({"label": label, "text": text}, ensure_ascii=False) for text, label in rows)
-    assert [e[:2] for e in parse_labelled("\n".join(lines), "data", ReadOptions())] == rows
+    assert [e[:2] for e in examples("\n".join(lines))] == rows
 
 
 PIECES = [*',;\t"\n\n (){}[]:1\0', "text", "label", "a b", "__label__", '{"text":', "(1 (2 "]
@@ -199,4 +203,4 @@ PIECES = [*',;\t"\n\n (){}[]:1\0', "text", "label", "a b", "__label__", '{"text"
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_content_gives_whole_examples_or_a_message(content):
     with suppress(W2vError):
-        assert all(e.text and e.label for e in parse_labelled(content, "data", ReadOptions()))
+        assert all(e.text and e.label for e in examples(content))

@@ -1,160 +1,156 @@
-"""Which column of a table is the text, and which the label."""
+"""Which columns of a table are the text, and which the label. A doubt is a question."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
-from w2vcli.classify.data.examples import (
-    Example,
-    NoLabelsError,
-    ReadOptions,
-    complete_examples,
-    listing,
-    texts_of,
-)
+from w2vcli.classify.data.examples import NoLabelsError
+from w2vcli.classify.data.names import SPLIT_WORDS, name_words
 from w2vcli.errors import W2vError
 from w2vcli.io.columns import (
     LABEL_NAMES,
+    OTHER_NAMES,
     TEXT_NAMES,
     find_column,
-    is_known_name,
     is_number,
+    is_prose,
     name_key,
     spaced_share,
 )
-from w2vcli.io.table import Table as Streamed
-from w2vcli.report import note
+from w2vcli.io.decoding import NotTextError
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.table import Batch, Table
+from w2vcli.io.text_columns import text_columns
+from w2vcli.report import listing
 
-_LIST = re.compile(r"\[[^,]+,[^\]]+\]")
-_NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "nan", "NaN", "null", "NULL"}
-LONGEST_LABEL = 60
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-@dataclass(frozen=True)
-class Table:
-    """All rows have the same number of cells."""
-
-    name: str
-    header: list[str] | None
-    rows: list[Row]
-
-    @property
-    def columns(self) -> range:
-        return range(len(self.rows[0].cells))
-
-    def title(self, column: int) -> str:
-        return self.header[column] if self.header and self.header[column] else str(column + 1)
-
-    def values(self, column: int) -> list[str]:
-        return [row.cells[column] for row in self.rows if row.cells[column]]
+FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
+_SURE_NAMES = {"label", "labels", "class", "goldlabel", "classindex"}
+_RIVAL_WORDS = LABEL_NAMES | {"stance", "emotion", "intent", "category", "topic", "tag", "tags"}
+_LONGEST_LABEL = 60
+_FEWEST_FLAGS = 3  # two columns of 0 and 1 are more often two tasks than two labels
+_SAMPLE_ROWS, _SAMPLE_BATCHES = 20_000, 32
 
 
-def in_memory(table: Streamed) -> Table:
-    """The rows that hold anything, with their cells stripped."""
-    rows: list[Row] = []
-    for batch in table.batches:
-        columns = (map(str.strip, batch.cells(column)) for column in range(table.width))
-        rows += map(Row, batch.lines, map(list, zip(*columns, strict=True)))
-    return Table(table.name, table.header, [row for row in rows if any(row.cells)])
+class Columns(NamedTuple):
+    texts: list[int]
+    labels: list[int]  # several are a column of 0 and 1 for each label
 
 
-def examples_in(table: Table, options: ReadOptions) -> list[Example]:
-    if not table.rows:
+def choose_columns(table: Table, options: ReadOptions) -> Columns:
+    if not table.first:
         raise W2vError(f"{table.name} has a header but no rows.")
-    text, label = _choose_columns(table, options)
-    if len(table.columns) > 2 or (table.header and not is_known_name(table.title(label))):
-        note(
-            f"{table.name}: the text is column {table.title(text)}, the label {table.title(label)}."
-        )
-    for line, cells in table.rows:
-        if _LIST.fullmatch(cells[label]):
-            raise W2vError(
-                f"{table.name}, line {line}: several labels ({listing([cells[label]])}), but a "
-                "classifier gives each text one. Keep one label a row."
-            )
-    rows = [
-        (line, Example(cells[text], "" if cells[label] in _NO_VALUE else cells[label]))
-        for line, cells in table.rows
-    ]
-    return complete_examples(rows, table.name)
-
-
-def texts_without_labels(table: Table, options: ReadOptions) -> list[str] | None:
-    """The texts of a table that names its text column and no label column."""
-    texts = _asked(table, options.text_column, "text_column") or _named(table, TEXT_NAMES, [])
-    if options.label_column or _named(table, LABEL_NAMES, texts) or len(texts) != 1:
-        return None
-    rows = [(line, Example(cells[texts[0]], table.name)) for line, cells in table.rows]
-    return texts_of(complete_examples(rows, table.name))
-
-
-def _choose_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
-    texts = _asked(table, options.text_column, "text_column")
-    labels = _asked(table, options.label_column, "label_column")
-    texts = texts or _named(table, TEXT_NAMES, labels)
-    labels = labels or _named(table, LABEL_NAMES, texts) or _label_like(table, texts)
-    texts = texts or _text_like(table, labels)
-    if not labels and table.header is None:
-        raise NoLabelsError(f"{table.name} has no column that looks like labels")
-    if texts and texts == labels:
+    sample = _Sample(table)
+    asked = [find_column(table.names, n, "text_column", table.name)[0] for n in options.text_names]
+    labels = _asked_labels(table, options.label_column) or sample.labels(asked)
+    if set(asked) & set(labels):
         raise W2vError(f"{table.name}: the text and the label cannot be the same column.")
-    if len(texts) == 1 and _say_the_same(table, labels):
-        return texts[0], labels[0]
-    doubts = [
-        _doubt(table, role, found)
-        for role, found in (("text", texts), ("label", labels))
-        if len(found) != 1
-    ]
-    raise W2vError(f"{table.name}: {' '.join(doubts)}")
+    return Columns(asked or _texts(table, labels, options), labels)
 
 
-def _doubt(table: Table, role: str, found: list[int]) -> str:
-    titles = listing([table.title(column) for column in found or table.columns], most=12)
-    cause = f"the {role} could be column {titles}" if found else f"no {role} column among {titles}"
-    return f"{cause}; choose with --{role}-column."
+def names_its_labels(table: Table) -> bool:
+    return any(name_key(name) in LABEL_NAMES | _SURE_NAMES for name in table.names)
 
 
-def _asked(table: Table, wanted: str | None, setting: str) -> list[int]:
-    titles = [table.title(column) for column in table.columns]
-    return [] if wanted is None else find_column(titles, wanted, setting, table.name)
+def _asked_labels(table: Table, wanted: str | None) -> list[int]:
+    """One name, or several between commas."""
+    names = [] if wanted is None else [wanted] if wanted in table.names else wanted.split(",")
+    return [find_column(table.names, name.strip(), "label_column", table.name)[0] for name in names]
 
 
-def _named(table: Table, names: set[str], taken: list[int]) -> list[int]:
-    free = (column for column in table.columns if column not in taken)
-    return [at for at in free if name_key(table.title(at)) in names and table.values(at)]
+def _texts(table: Table, labels: list[int], options: ReadOptions) -> list[int]:
+    try:
+        return text_columns(table, replace(options, label_column=table.names[labels[0]]))
+    except NotTextError as error:  # texts of one word, such as names
+        free = [at for at in range(table.width) if at not in labels]
+        if len(free := [at for at in free if not all(map(is_number, table.sample(at)))]) == 1:
+            return free
+        names = listing(table.names, 12)
+        raise W2vError(
+            f"{table.name}: no text column among {names}; choose with `text_column`."
+        ) from error
 
 
-def _label_like(table: Table, taken: list[int]) -> list[int]:
-    """Columns of a few short values that come again and again. One that varies is preferred."""
-    varied, constant = list[int](), list[int]()
-    for column in table.columns:
-        values = table.values(column)
-        distinct = {value.lower() for value in values}
-        if column in taken or not values or max(map(len, distinct)) > LONGEST_LABEL:
-            continue
-        if len(distinct) <= max(2, len(values) / 2):
-            (varied if len(distinct) > 1 else constant).append(column)
-    found = varied or constant
-    if not taken and len(table.columns) == 2 and len(found) == 2:  # short texts that repeat
-        return [
-            min(found, key=lambda at: (len(set(table.values(at))), spaced_share(table.values(at))))
-        ]
-    return found
+class _Sample:
+    """The first rows of a table, which is left to be read from its start."""
+
+    def __init__(self, table: Table) -> None:
+        batches = list(_first_batches(table))
+        self.is_whole = len(batches) < _SAMPLE_BATCHES and sum(map(len, batches)) < _SAMPLE_ROWS
+        self.table, self.keys = table, list(map(name_key, table.names))
+        self.cells = cache(lambda at: [c.strip() for batch in batches for c in batch.cells(at)])
+        table.batches = chain(batches, table.batches)
+
+    def labels(self, taken: list[int]) -> list[int]:
+        table = self.table
+        taken = taken or [at for at, key in enumerate(self.keys) if key in TEXT_NAMES][:1]
+        free = [at for at in range(table.width) if at not in taken and any(self.cells(at))]
+        found = self._named(free) or self._label_like(free)
+        if not found and len(free) == len(taken) == 1 and self._may_be_labels(free[0]):
+            found = free
+        if not found:
+            raise NoLabelsError(
+                f"{table.name} has no label column among {listing(table.names, 12)}"
+            )
+        if self._say_the_same(found):
+            return found[:1]
+        flags = [at for at in free if FLAGS.keys() >= set(map(str.lower, self.cells(at)))]
+        if table.header and len(flags) >= _FEWEST_FLAGS and set(found) <= set(flags):
+            return flags
+        names = listing([table.names[at] for at in found], 12)
+        several = ", or join those of 0 and 1 with commas" * (len(flags) > 1)
+        raise W2vError(
+            f"{table.name}: the label could be column {names}; choose with `label_column`{several}."
+        )
+
+    def _named(self, free: list[int]) -> list[int]:
+        """A `target` may be what a stance is about, and a `sentiment` one task of several."""
+        named = [at for at in free if self.keys[at] in LABEL_NAMES | _SURE_NAMES]
+        if not named or any(self.keys[at] in _SURE_NAMES for at in named):
+            return [at for at in named if self.keys[at] != "target" or not self._has_words(at)]
+        others = self._label_like([at for at in free if at not in named])
+        others = [at for at in others if len(set(self.cells(at))) > 1 or not self.is_whole]
+        if not any(self.keys[at] == "target" and self._has_words(at) for at in named):
+            names = self.table.names
+            others = [at for at in others if _RIVAL_WORDS & set(name_words(names[at])[-1:])]
+        return sorted(named + others)
+
+    def _label_like(self, free: list[int]) -> list[int]:
+        """Columns of a few short values that come again and again."""
+        distinct = {at: set(map(str.lower, filter(None, self.cells(at)))) for at in free}
+        found = [at for at in free if self._repeats(at, distinct[at])]
+        if self.is_whole:  # a longer file may be sorted by its label
+            found = [at for at in found if len(distinct[at]) > 1] or found
+        found = [at for at in found if 2 * self.cells(at).count("") < len(self.cells(at))] or found
+        if self.table.width == 2 == len(found):  # short texts that repeat
+            return [min(found, key=lambda at: (len(distinct[at]), spaced_share(self.cells(at))))]
+        return found
+
+    def _repeats(self, column: int, distinct: set[str]) -> bool:
+        if len(distinct) > max(2, sum(map(bool, self.cells(column))) / 2):
+            return False
+        is_short = sum(map(len, distinct)) <= _LONGEST_LABEL * len(distinct)
+        return is_short and not ("train" in distinct and SPLIT_WORDS.keys() >= distinct)
+
+    def _may_be_labels(self, column: int) -> bool:
+        """Scores, and sets of labels, seldom repeat."""
+        is_named = self.keys[column] in OTHER_NAMES | _RIVAL_WORDS
+        return is_named and not is_prose(self.cells(column))
+
+    def _has_words(self, column: int) -> bool:
+        return not all(map(is_number, set(filter(None, self.cells(column)))))
+
+    def _say_the_same(self, columns: list[int]) -> bool:
+        """Whether all divide the rows alike, as `1` and `positive` do."""
+        joint = set(zip(*map(self.cells, columns), strict=True))
+        alike = all(len(set(self.cells(at))) == len(joint) for at in columns)
+        return alike and (len(columns) == 1 or len(joint) > 1 or self.is_whole)
 
 
-def _text_like(table: Table, taken: list[int]) -> list[int]:
-    free = [at for at in table.columns if at not in taken]
-    free = [at for at in free if not all(map(is_number, table.values(at)))]
-    return [column for column in free if len(free) == 1 or spaced_share(table.values(column)) > 0.5]
-
-
-def _say_the_same(table: Table, columns: list[int]) -> bool:
-    """Whether there are columns, all of which divide the rows alike, as `1` and `positive` do."""
-    joint = {tuple(row.cells[at] for at in columns) for row in table.rows}
-    alike = all(len({cells[at] for cells in joint}) == len(joint) for at in range(len(columns)))
-    return bool(columns) and alike
+def _first_batches(table: Table) -> Iterator[Batch]:
+    rows = 0
+    for count, batch in enumerate(table.batches, 1):
+        yield batch
+        if (rows := rows + len(batch)) >= _SAMPLE_ROWS or count == _SAMPLE_BATCHES:
+            return

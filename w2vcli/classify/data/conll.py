@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from w2vcli.classify.data.examples import listing
-from w2vcli.classify.data.reading import split_paths
+from w2vcli.classify.data.names import split_paths
 from w2vcli.classify.data.splitting import draw_parts
 from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, name_of, open_text
-from w2vcli.report import note
+from w2vcli.report import listing, note
 
 _FIELD = re.compile(r"[^ \t]+")
 _TAG = re.compile(r"O|[BIESLU][-_]\S+", re.IGNORECASE)

@@ -13,7 +13,6 @@ import numpy as np
 from w2vcli.arrays import Ids, Longs
 from w2vcli.classify.data.store import TextStore
 from w2vcli.errors import W2vError
-from w2vcli.report import listing, note
 
 SplitName = Literal["train", "dev", "test"]
 Labels = tuple[str, ...]  # of one row
@@ -175,15 +174,6 @@ class Dataset:
         return sum((part.class_sizes for part in self.parts), Counter())
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """A column is given by its name, or by its number from 1."""
-
-    text_column: str | None = None
-    label_column: str | None = None
-    encoding: str | None = None
-
-
 class NoLabelsError(W2vError):
     """A file of plain text, which among other such files stands for one class."""
 
@@ -194,11 +184,3 @@ def texts_of(examples: Iterable[Example]) -> list[str]:
 
 def labels_of(examples: Iterable[Example]) -> list[str]:
     return [example.label for example in examples]
-
-
-def complete_examples(rows: Sequence[tuple[int, Example]], name: str) -> list[Example]:
-    """The examples that have a text and a label; a note gives the lines of the rest."""
-    for part in ("label", "text"):
-        if lines := [line for line, example in rows if not getattr(example, part)]:
-            note(f"{name}: left out {len(lines)} rows with no {part}, at line {listing(lines)}.")
-    return [example for _, example in rows if example.text and example.label]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -20,6 +21,9 @@ _POLARITY = {
 }
 # fmt: on
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
+_SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
+_HUNDREDTHS = re.compile(r"[.,]\d+[1-9]")
+_MOST_HALVES, _MOST_QUARTERS = 12, 5
 _STRAY_SHARE = 0.01
 # What each label becomes; None leaves its rows out.
 Relabelling = Mapping[str, str | None]
@@ -41,6 +45,15 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def are_polarities(labels: Iterable[str]) -> bool:
     return all(name_key(label) in _POLARITY for label in labels)
+
+
+def are_scores(sizes: Counter[str]) -> bool:
+    """Numbers with fractions, finer than half stars: very many, with hundredths, or unrepeated."""
+    numbers = list(filter(_SCORE.fullmatch, sizes))
+    fractions = sum(not _WHOLE_NUMBER.fullmatch(number) for number in numbers)
+    steps = _MOST_QUARTERS if any(map(_HUNDREDTHS.search, numbers)) else _MOST_HALVES
+    is_fine = len(sizes) > steps or 2 * len(sizes) > sizes.total()
+    return is_fine and len(numbers) > 0.9 * len(sizes) and 2 * fractions > len(numbers)
 
 
 def _scale(labels: list[str]) -> dict[str, float] | None:

@@ -1,70 +1,161 @@
 """The examples in one file, whose layout is told by its content."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
-from w2vcli.classify.data.columns import Table, examples_in, in_memory
-from w2vcli.classify.data.examples import Example, NoLabelsError, ReadOptions, complete_examples
+from w2vcli.classify.data.columns import FLAGS, choose_columns, names_its_labels
+from w2vcli.classify.data.examples import Labels, NoLabelsError, Phrase
 from w2vcli.classify.data.trees import TREE_START, read_trees
 from w2vcli.errors import W2vError
-from w2vcli.io.delimited import delimited_table, find_layout
+from w2vcli.io.columns import TEXT_NAMES, is_known_name, name_key
+from w2vcli.io.delimited import find_layout
 from w2vcli.io.header import regularity
-from w2vcli.io.json_records import json_format, json_lines_table, json_table
-from w2vcli.io.markup import FASTTEXT_LINE
-from w2vcli.report import listing
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import RecordSource
+from w2vcli.io.table import Batch, Table
+from w2vcli.report import listing, note
 
-FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__(\S+)")
-_SAMPLE_LINES = 10
-
-
-def numbered_lines(content: str) -> list[tuple[int, str]]:
-    stripped = (line.strip() for line in content.split("\n"))
-    return [(number, line) for number, line in enumerate(stripped, 1) if line]
+_PREFIX = "__label__"
+_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
+NO_LABEL: Labels = ("",)  # is missing, whereas () says that none of the labels applies
 
 
-def parse_labelled(
-    content: str, name: str, options: ReadOptions, surely_table: bool = True
-) -> list[Example]:
-    lines = numbered_lines(content)
-    if not lines:
-        raise W2vError(f"{name} is empty.")
-    if kind := json_format(content):
-        table = (
-            json_table([content], name, content)
-            if kind == "json"
-            else json_lines_table([content], name)
-        )
-        return examples_in(in_memory(table), options)
-    sample = [line for _, line in lines[:_SAMPLE_LINES]]
-    if _half_of(sample, FASTTEXT_LINE.search):
-        return _read_fasttext(lines, name)
-    if _half_of(sample, TREE_START.match):
-        return read_trees(lines, name)
-    return examples_in(labelled_table(content, name, options, surely_table), options)
+class Rows(NamedTuple):
+    lines: Sequence[int]
+    texts: list[str]
+    labels: list[Labels]
+    phrases: Sequence[tuple[Phrase, ...]] = ()
 
 
-def labelled_table(content: str, name: str, options: ReadOptions, surely_table: bool) -> Table:
+class TableReader:
+    """Reads the tables of one data set. Later ones are read by the columns of the first."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._first: tuple[list[str], ReadOptions] | None = None
+
+    @property
+    def was_used(self) -> bool:
+        return self._first is not None
+
+    def rows(self, table: Table) -> Iterator[Rows]:
+        texts, labels = choose_columns(table, self._options_for(table))
+        text_names, label_names = ([table.names[at] for at in found] for found in (texts, labels))
+        if not self._first:
+            chosen = replace(
+                self._options, text_column=text_names, label_column=",".join(label_names)
+            )
+            self._first = table.names, chosen
+            if table.width > 2 or (table.header and not is_known_name(label_names[0])):
+                note(
+                    f"{table.name}: the text is column {listing(text_names)}, the label "
+                    f"{listing(label_names)}."
+                )
+        for batch in table.batches:
+            if len(labels) > 1:
+                found = _flagged(batch, labels, label_names, table.name)
+            else:
+                found = list(zip(map(str.strip, batch.cells(labels[0]))))
+            yield Rows(batch.lines, list(map(str.strip, batch.texts(texts))), found)
+
+    def _options_for(self, table: Table) -> ReadOptions:
+        if not self._first:
+            return self._options
+        names, chosen = self._first
+        lacking = set(names) - set(table.names)
+        if not lacking or (table.header and lacking.isdisjoint(_names_in(chosen))):
+            return chosen
+        has_the_texts = table.header and lacking.isdisjoint(chosen.text_names)
+        if not names_its_labels(table) and (has_the_texts or table.width < len(names)):
+            raise NoLabelsError(f"{table.name} has no column {chosen.label_column}")
+        return self._options
+
+
+def _names_in(options: ReadOptions) -> list[str]:
+    return [*options.column_names, *(options.label_column or "").split(",")]
+
+
+def _flagged(batch: Batch, columns: list[int], names: list[str], source: str) -> list[Labels]:
+    """Competitions write -1 or NONE in the rows that have no labels."""
+    rows = list(zip(*map(batch.cells, columns), strict=True))
+    meanings = {}
+    for row in dict.fromkeys(rows):
+        cells = [cell.strip().lower() for cell in row]
+        if set(cells) in ({""}, {"-1"}, {"none"}):
+            meanings[row] = NO_LABEL
+        elif odd := [at for at, cell in enumerate(cells) if cell not in FLAGS]:
+            raise W2vError(
+                f"{source}, line {batch.lines[rows.index(row)]}: column {names[odd[0]]} holds "
+                f"{listing([row[odd[0]]])}, but a column for each label holds only 0 and 1."
+            )
+        else:
+            meanings[row] = tuple(compress(names, map(FLAGS.get, cells)))
+    return list(map(meanings.__getitem__, rows))
+
+
+def table_in(source: RecordSource, options: ReadOptions, surely_table: bool) -> Table | None:
     """Unless `surely_table`, commas need a header: without one they are taken for prose."""
-    layout = find_layout(content, list(filter(None, (options.text_column, options.label_column))))
+    if table := source.table:
+        return table if surely_table or table.header or table.format != "csv" else None
+    if options.format != "auto" or source.format == "fasttext" or _holds_trees(source):
+        return None
+    layout = find_layout(source.sample, options.column_names)
     may_lack_header = surely_table or layout.dialect.separator == "\t"
     is_table = layout.head.named or (may_lack_header and regularity(layout.rows) > 0.5)
-    if layout.width < 2 or not is_table:
-        raise NoLabelsError(f"{name} has no labels")
-    return in_memory(delimited_table([content], name, layout))
+    return source.as_table(options.column_names) if is_table and layout.width > 1 else None
 
 
-def _read_fasttext(lines: Iterable[tuple[int, str]], name: str) -> list[Example]:
-    rows = []
-    for number, line in lines:
-        labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
-        if len(labels) > 1:
-            raise W2vError(
-                f"{name}, line {number}: {len(labels)} labels ({listing(labels)}), but a "
-                "classifier gives each text one. Keep one label a line."
-            )
-        rows.append((number, Example(FASTTEXT_LABEL.sub("", line).strip(), "".join(labels))))
-    return complete_examples(rows, name)
+def marked_rows(source: RecordSource) -> Iterator[Rows] | None:
+    """Of fastText lines or trees; None for any other text."""
+    if source.format == "fasttext":
+        return (_fasttext_rows(*batch) for batch in numbered_lines(source))
+    if _holds_trees(source):
+        return (_tree_rows(*batch, source.name) for batch in numbered_lines(source))
+    return None
 
 
-def _half_of(lines: list[str], matches: Callable[[str], object]) -> bool:
-    return 2 * sum(bool(matches(line)) for line in lines) >= len(lines)
+def plain_rows(source: RecordSource, label: str) -> Iterator[Rows]:
+    """A text on each line, perhaps below the name of that one column."""
+    for at, (numbers, lines) in enumerate(numbered_lines(source)):
+        skip = at == 0 and name_key(lines[0]) in TEXT_NAMES
+        yield Rows(numbers[skip:], lines[skip:], [(label,)] * (len(lines) - skip))
+
+
+def numbered_lines(source: RecordSource) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """Batches of the lines that are not blank, stripped."""
+    done = 0
+    for batch in source.lines():
+        lines = list(map(str.strip, batch))
+        numbers = range(done + 1, (done := done + len(lines)) + 1)
+        if all(lines):
+            yield numbers, lines
+        elif any(lines):
+            yield list(compress(numbers, lines)), list(filter(None, lines))
+
+
+def _holds_trees(source: RecordSource) -> bool:
+    lines = list(filter(None, map(str.strip, source.sample[: 1 << 16].splitlines()[:10])))
+    return 2 * sum(bool(TREE_START.match(line)) for line in lines) >= len(lines) > 0
+
+
+def _tree_rows(numbers: Sequence[int], lines: list[str], name: str) -> Rows:
+    texts, labels, phrases = zip(*read_trees(zip(numbers, lines, strict=True), name), strict=True)
+    return Rows(numbers, list(texts), list(zip(labels)), phrases)
+
+
+def _fasttext_rows(numbers: Sequence[int], lines: list[str]) -> Rows:
+    texts, labels, first_words = [], [], dict[str, Labels]()
+    for line in lines:
+        word, _, text = line.partition(" ")
+        found = first_words.get(word)
+        if found is None or _PREFIX in text:  # else one label, first, as on an earlier line
+            found = tuple(dict.fromkeys(_FASTTEXT_LABEL.findall(line))) or NO_LABEL
+            text = _FASTTEXT_LABEL.sub("", line)
+            if word == _PREFIX + found[0] and found[0]:
+                first_words[word] = found[:1]
+        texts.append(text.strip())
+        labels.append(found)
+    return Rows(numbers, texts, labels)

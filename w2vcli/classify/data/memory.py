@@ -1,20 +1,25 @@
 """Texts and labels that a program passes in: lists, arrays, columns of a data frame, generators."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress, islice, zip_longest
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Dataset, Example, Examples, ReadOptions, listing
+from w2vcli.classify.data.examples import Collector, Dataset, Examples, Labels
 from w2vcli.classify.data.labels import unify_spellings
-from w2vcli.classify.data.reading import read_dataset, read_split
+from w2vcli.classify.data.layouts import NO_LABEL
+from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import UsageError
 from w2vcli.io.opening import Source
-from w2vcli.report import note
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.texts import checked_texts
+from w2vcli.report import listing, note
 
 Labelled = tuple[Iterable[str], Iterable[Any]]  # texts, and their labels
+_BATCH_ROWS = 10_000
 
 
 def load_dataset(
@@ -27,7 +32,7 @@ def load_dataset(
     """The data of files or of `texts` and `labels`, with any `dev` and `test` of either kind."""
     if bool(paths) == (texts is not None or labels is not None):
         raise UsageError("Give either the paths of labelled data, or `texts` and `labels`.")
-    parts, files = {}, {}
+    parts, files = {} if paths else {"train": examples_of(texts, labels)}, {}
     for name, part in held_out.items():
         if isinstance(part, tuple):
             if len(part) != 2:
@@ -35,34 +40,34 @@ def load_dataset(
             parts[name] = examples_of(*part)
         elif part is not None:
             files[name] = part
-    if paths:
-        data = read_dataset(paths, options, **files)
-    else:
-        data = Dataset(examples_of(texts, labels))
-        parts |= {name: read_split(path, name, options) for name, path in files.items()}
-    return unify_spellings(replace(data, **parts))
-
-
-def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
-    if getattr(texts, "ndim", 1) != 1:  # iterating a data frame would give its column names
-        raise UsageError("`texts` must be one column of texts, not a table.")
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise UsageError(f"Item {row} of `texts` is not a string but {text!r:.60}.")
-        yield text
+    return unify_spellings(replace(read_dataset(paths, options, **files), **parts))
 
 
 def examples_of(texts: Iterable[str] | None, labels: Iterable[Any] | None) -> Examples:
     """As in a file, a label is text, and a row without a text or a label is left out."""
     if texts is None or labels is None or isinstance(texts, str) or isinstance(labels, str):
         raise UsageError("Give `texts` and `labels` together, each as a list.")
-    texts, labels = [text.strip() for text in checked_texts(texts)], list(map(label_text, labels))
-    if len(texts) != len(labels) or not texts:
-        raise UsageError(f"There are {len(texts):,} `texts` and {len(labels):,} `labels`.")
-    rows = list(map(Example, texts, labels))
-    if empty := [at for at, row in enumerate(rows) if not (row.text and row.label)]:
+    if getattr(labels, "ndim", 1) != 1:
+        raise UsageError("`labels` must be one column: a label or a list of labels for each text.")
+    rows = zip_longest(map(str.strip, checked_texts(texts)), map(_labels_in, labels))
+    collector, empty, sizes = Collector(), list[int](), [0, 0]
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        columns = list(zip(*batch, strict=True))
+        is_whole = [text and found not in (None, NO_LABEL) for text, found in batch]
+        empty += [at for at, whole in enumerate(is_whole, sizes[0]) if not whole]
+        sizes = [n + len(c) - c.count(None) for n, c in zip(sizes, columns, strict=True)]
+        collector.add(list(compress(columns[0], is_whole)), compress(columns[1], is_whole))
+    if sizes[0] != sizes[1] or not sizes[0]:
+        raise UsageError(f"There are {sizes[0]:,} `texts` and {sizes[1]:,} `labels`.")
+    if empty:
         note(f"Left out {len(empty)} rows with no text or no label, at index {listing(empty)}.")
-    return Examples.of(row for row in rows if row.text and row.label)
+    return collector.finish()
+
+
+def _labels_in(given: Any) -> Labels:
+    if isinstance(given, list | tuple | set | frozenset | np.ndarray):
+        return tuple(sorted(set(filter(None, map(label_text, given)))))
+    return (label_text(given),)
 
 
 def label_text(label: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from w2vcli.arrays import Longs
 from w2vcli.classify.data.examples import Dataset, Examples
-from w2vcli.classify.data.labels import in_order
+from w2vcli.classify.data.labels import are_scores, in_order
 from w2vcli.errors import W2vError
 from w2vcli.report import listing, note
 from w2vcli.text.copies import copy_groups, is_among
@@ -61,6 +61,11 @@ def _check_classes(examples: Examples, missing: list[str]) -> None:
         raise W2vError(
             f"The training rows have one class only ({listing(list(sizes)) or 'none'}), and a "
             "classifier needs two or more. Add rows of another, or check `label_column`."
+        )
+    if are_scores(sizes):
+        raise W2vError(
+            f"The labels are scores, not classes: {len(sizes):,} different numbers, such as "
+            f"{listing(list(sizes)[:3])}. Round them into a few classes, or check `label_column`."
         )
     if len(sizes) > MOST_CLASSES:
         raise W2vError(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from w2vcli.classify.data.examples import Example, Phrase, listing
+from w2vcli.classify.data.examples import Example, Phrase
 from w2vcli.errors import W2vError
+from w2vcli.report import listing
 
 TREE_START = re.compile(r"\(\s*\w+\s+\(\s*\w+\s|\(\d+ [^()]+\)$")
 # An opening bracket with its label, a closing one, or a word, which may hold U+00A0.

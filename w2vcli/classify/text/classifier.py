@@ -1,14 +1,12 @@
 """A trained text classifier, and its file: the vectors as in any `.w2v`, plus its own arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.data.examples import listing
-from w2vcli.classify.data.memory import checked_texts
 from w2vcli.classify.network.layers import class_scores, softmax
 from w2vcli.classify.settings import DEFAULT_K
 from w2vcli.classify.text.heads import Head
@@ -19,6 +17,8 @@ from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
+from w2vcli.io.texts import checked_texts
+from w2vcli.report import listing
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.bags import Words
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage, Lookup
@@ -30,7 +30,7 @@ class Origin:
     """How a classifier was made: enough to score it later on the rows that it never saw."""
 
     settings: dict[str, Any] = field(default_factory=dict)
-    text_column: str | None = None
+    text_column: str | Sequence[str] | None = None
     label_column: str | None = None
     relabelling: dict[str, str | None] = field(default_factory=dict)  # what `binary` did
     trained: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # see `trained_hashes`

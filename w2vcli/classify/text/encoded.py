@@ -11,6 +11,7 @@ from w2vcli.classify.data.examples import Example, texts_of
 from w2vcli.classify.data.splitting import Split
 from w2vcli.classify.network.layers import softmax
 from w2vcli.classify.text.terms import Terms, index_terms, terms_of
+from w2vcli.errors import W2vError
 from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Lookup
 from w2vcli.vectors.vectors import Vectors
@@ -24,6 +25,8 @@ class EncodedSplit:
     """The training rows, then the dev rows, then any phrases: cut into words and looked up."""
 
     def __init__(self, split: Split, vectors: Vectors, phrases: Sequence[Example] = ()) -> None:
+        if split.is_multi_label:
+            raise W2vError("Some rows have several labels, but this classifier gives a text one.")
         self.split, self.vectors, self.labels = split, vectors, split.labels
         examples = [*split.train, *split.dev, *phrases]
         ends = np.cumsum([len(split.train), len(split.dev)])

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from os import PathLike
 
-from w2vcli.classify.data.memory import checked_texts
 from w2vcli.classify.settings import DEFAULT_K
 from w2vcli.classify.text.classifier import Classifier, as_classifier
 from w2vcli.classify.text.predictions import Predictions, PredictionStream
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source
+from w2vcli.io.texts import checked_texts
 from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage

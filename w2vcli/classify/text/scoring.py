@@ -1,10 +1,10 @@
 """Scoring a saved classifier on labelled data, or predictions that were made elsewhere."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from w2vcli.classify.data.examples import Dataset, Examples, ReadOptions, labels_of, listing
+from w2vcli.classify.data.examples import Dataset, Examples, labels_of
 from w2vcli.classify.data.labels import in_order, label_key, relabel
 from w2vcli.classify.data.memory import load_dataset
 from w2vcli.classify.data.outcomes import read_outcomes
@@ -15,9 +15,10 @@ from w2vcli.classify.text.classifier import Classifier, as_classifier
 from w2vcli.classify.text.confusion import ConfusionMatrix, Mistake
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import Source
+from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture
-from w2vcli.report import note
+from w2vcli.report import listing, note
 from w2vcli.settings import Range, entry_point
 from w2vcli.vectors.embedding import Coverage
 
@@ -34,8 +35,9 @@ def confusion_matrix(
     all_rows: bool = False,
     normalize: bool = False,
     mistakes: Annotated[int, Range(0)] = DEFAULT_MISTAKES,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
     progress: bool = False,
@@ -55,7 +57,10 @@ def confusion_matrix(
         classifier = as_classifier(classifier)
         origin = classifier.origin
         options = ReadOptions(
-            text_column or origin.text_column, label_column or origin.label_column, encoding
+            text_column=text_column or origin.text_column,
+            label_column=label_column or origin.label_column,
+            encoding=encoding,
+            format=format,
         )
         data = _with_known_labels(load_dataset(paths, texts, labels, options), classifier)
         found = score(classifier, _rows_to_score(data, classifier, all_rows))[0]

@@ -1,11 +1,11 @@
 """From labelled texts to a scored classifier: split, fit, decide on fine-tuning, test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from w2vcli.classify.data.examples import Dataset, ReadOptions
+from w2vcli.classify.data.examples import Dataset
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.memory import Labelled, load_dataset
 from w2vcli.classify.data.reading import files_in
@@ -22,6 +22,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.sweep import draw_sweep
 from w2vcli.report import note
@@ -37,8 +38,9 @@ def train_classifier(
     vectors: VectorsSource = DEFAULT_VECTORS,
     dev: Labelled | Source | None = None,
     test: Labelled | Source | None = None,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
     plot: Source | None = None,
@@ -52,7 +54,9 @@ def train_classifier(
     """
     settings = ClassifierSettings.of(options)
     _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
-    reading = ReadOptions(text_column, label_column, encoding)
+    reading = ReadOptions(
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+    )
     data = load_dataset(paths, texts, labels, reading, dev=dev, test=test)
     classifier, origin, report = _train(data, as_vectors(vectors), settings)
     origin = replace(origin, text_column=text_column, label_column=label_column)

@@ -1,0 +1,104 @@
+"""What a table's label cell means: a label, a list of them, or a missing value."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+from w2vcli.classify.data.examples import Dataset, Labels
+from w2vcli.classify.data.labels import are_polarities, renamed
+from w2vcli.errors import W2vError
+from w2vcli.io.columns import is_number
+from w2vcli.report import listing, note
+
+_NO_VALUE = {"#N/A", "NaN", "null", "NULL", "<NA>", "\\N"}
+_MAYBE_NO_VALUE = {"NA", "N/A", "n/a", "nan"}  # also North America, and the code of Min Nan
+_ANSWERS = {"yes", "no", "true", "false", "spam", "ham"}  # like a scale, these leave no other class
+_RARE_SHARE = 0.05
+_LONGEST_CODE = 5
+_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
+
+
+def read_label_cells(data: Dataset) -> Dataset:
+    """Judged on all the cells at once, so that every part is read alike."""
+    if missing := _missing_values(data.class_sizes):
+        rows = sum(data.class_sizes[cell] for cell in missing)
+        note(f"Left out {rows:,} rows with no label ({listing(missing)}).")
+        data = Dataset(*(renamed(part, dict.fromkeys(missing)) for part in data.parts))
+    sizes = data.class_sizes
+    lists = _lists(sizes) or _joined(sizes)
+
+    def labels_in(cells: Labels) -> Labels:
+        return tuple(dict.fromkeys(label for cell in cells for label in lists.get(cell, [cell])))
+
+    if not lists:
+        return data
+    return Dataset(*(replace(p, label_sets=list(map(labels_in, p.label_sets))) for p in data.parts))
+
+
+def _missing_values(sizes: Counter[str]) -> list[str]:
+    others = sizes.keys() - _NO_VALUE - _MAYBE_NO_VALUE
+    is_closed = all(is_number(cell) or cell.lower() in _ANSWERS for cell in others)
+    missing = sorted(sizes.keys() & _NO_VALUE)
+    for cell in sorted(sizes.keys() & _MAYBE_NO_VALUE):
+        if is_closed or are_polarities(others):
+            missing.append(cell)
+        elif _is_a_code_among(cell, others):
+            note(f"Took {cell} for a class ({sizes[cell]:,} rows), as it is spelt like the others.")
+        elif sizes[cell] < _RARE_SHARE * sizes.total():
+            missing.append(cell)
+        else:
+            raise W2vError(
+                f"{sizes[cell]:,} rows have the label {cell}, beside {listing(sorted(others))}. If "
+                f"it is a class, give it another name, such as {cell}_; if it marks a missing "
+                "label, empty those cells."
+            )
+    return missing
+
+
+def _is_a_code_among(cell: str, others: Collection[str]) -> bool:
+    if cell == "nan":
+        alike = [x for x in others if len(x) == len(cell) and x.islower()]
+    else:
+        alike = [x for x in others if len(x) <= _LONGEST_CODE and x.isupper()] * (cell == "NA")
+    return 2 * len(alike) >= len(others)
+
+
+def _lists(cells: Collection[str]) -> dict[str, list[str]]:
+    """As JSON, Python and NumPy write them. Lists of 0 and 1 have a place for each label."""
+    lists = {cell: _items(cell) for cell in cells if cell[0] == "[" and cell[-1] == "]"}
+    lengths, values = set(map(len, lists.values())), set().union(*lists.values())
+    if len(lengths) == 1 and min(lengths) > 2 and values <= {"0", "1", "0.0", "1.0"}:
+        return {c: [str(n) for n, v in enumerate(row) if v[0] == "1"] for c, row in lists.items()}
+    return lists
+
+
+def _items(cell: str) -> list[str]:
+    items = ["".join(found) for found in _LIST_ITEM.findall(cell[1:-1])]
+    if "\\" in cell:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = list(map(str, ast.literal_eval(cell)))
+    elif "'" not in cell and '"' not in cell and not all(map(is_number, items)):
+        items = cell[1:-1].split(",")
+    return list(filter(None, map(str.strip, items)))
+
+
+def _joined(sizes: Counter[str]) -> dict[str, list[str]]:
+    """`a, b` is two labels if a and b also come otherwise; `Arts, Culture` alone is one."""
+    if all(map(is_number, sizes)):  # with a decimal comma
+        return {}
+    for mark in ("|", ";", ",", " "):
+        split = {cell: [*filter(None, map(str.strip, cell.split(mark)))] for cell in sizes}
+        joined = {cell: parts for cell, parts in split.items() if mark in cell and parts}
+        uses = Counter(part for parts in split.values() for part in set(parts))
+        # Names such as `very good` share words too, so those between spaces must also come alone.
+        known = sizes.keys() if mark == " " else {part for part, n in uses.items() if n > 1}
+        recombined = sum(sizes[cell] for cell, parts in joined.items() if known >= set(parts))
+        if 2 * recombined > sum(map(sizes.__getitem__, joined)) and (
+            mark != " " or len(joined) > 2
+        ):
+            note(f"Took cells such as {listing(list(joined)[:1])} for several labels.")
+            return joined
+    return {}

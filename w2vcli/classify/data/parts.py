@@ -1,0 +1,190 @@
+"""The train, dev or test rows, from files of labelled rows or from a file or folder a class."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import compress, islice
+from pathlib import Path, PurePath
+
+from w2vcli.classify.data.columns import names_its_labels
+from w2vcli.classify.data.examples import Collector, Examples, NoLabelsError
+from w2vcli.classify.data.labels import are_polarities, renamed
+from w2vcli.classify.data.layouts import (
+    NO_LABEL,
+    Rows,
+    TableReader,
+    marked_rows,
+    plain_rows,
+    table_in,
+)
+from w2vcli.classify.data.names import NOT_DATA, class_names, entries, part_named
+from w2vcli.classify.data.parallel import joined_table, parallel_files
+from w2vcli.errors import W2vError
+from w2vcli.io.folders import files_of
+from w2vcli.io.lines import MAX_LINE_CHARACTERS, unify_line_ends
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import RecordSource, open_sources
+from w2vcli.io.table import Table
+from w2vcli.io.text_columns import text_columns
+from w2vcli.report import listing, note, progress
+
+MAX_TEXT_CHARACTERS = MAX_LINE_CHARACTERS
+_FILES_AT_ONCE = 200
+
+
+class PartReader:
+    def __init__(self, options: ReadOptions, tables: TableReader) -> None:
+        self._options, self._tables, self._collector = options, tables, Collector()
+
+    def read(self, paths: list[Path]) -> Examples:
+        given = paths
+        if len(paths) == 1 and paths[0].is_dir():
+            folder, paths = paths[0], entries(paths[0])
+            if skipped := sorted(e.name for e in folder.iterdir() if NOT_DATA.fullmatch(e.name)):
+                note(f"{folder}: left out {listing(skipped)}, as not being labelled data.")
+            if not paths:
+                raise W2vError(f"The folder {folder} holds no data.")
+        classes = {}
+        if folders := [path for path in paths if path.is_dir()]:
+            self._read_class_folders(folders)
+            if files := [path.name for path in paths if path not in folders]:
+                note(f"Each folder is a class; left out the files beside them: {listing(files)}.")
+        elif pairs := parallel_files(paths):
+            for pair in pairs:
+                table = joined_table(*pair, self._options)
+                self._add(self._tables.rows(table), table.name)
+            if others := [path.name for path in paths if not any(path in pair for pair in pairs)]:
+                note(f"Left out {listing(others)}: no file of labels goes with it.")
+        else:
+            classes = self._read_files(paths)
+        if not self._collector:
+            raise NoLabelsError(f"No row of {listing(given)} has both a text and a label")
+        return renamed(self._collector.finish(), classes)
+
+    def _read_class_folders(self, folders: list[Path]) -> None:
+        """Each file is one text."""
+        inner = [{entry.name for entry in entries(folder) if entry.is_dir()} for folder in folders]
+        if len(shared := set.intersection(*inner)) > 1:
+            raise W2vError(
+                f"The classes could be {listing(folders)} or the folders in each, "
+                f"{listing(sorted(shared))}. Name the outer ones train and test, or give one."
+            )
+        options = replace(self._options, format="text")
+        for folder in folders:
+            self._add(_documents(folder, options), str(folder), unit="file")
+
+    def _read_files(self, paths: list[Path]) -> dict[str, str]:
+        """Labelled files are joined. Of plain files each is a class, whose name is returned."""
+        named_as_classes = len(paths) > 1 and are_polarities(class_names([*paths]))
+        plain, labelled, lists = list[PurePath](), list[str](), list[str]()
+        for source in open_sources(paths, self._options):
+            _check_sheet(source)
+            is_sure = source.is_alone or not {".csv", ".tsv"}.isdisjoint(source.path.suffixes)
+            table = table_in(source, self._options, is_sure)
+            if table and not (named_as_classes and self._lacks_labels(table)):
+                try:
+                    self._add(self._tables.rows(table), source.name)
+                    labelled.append(source.path.name)
+                    continue
+                except NoLabelsError:
+                    if source.is_alone:
+                        raise
+                    if labelled and table.format == "excel":
+                        note(f"Left out {source.name}, which has no labels.")
+                        continue
+            elif rows := marked_rows(source):
+                self._add(rows, source.name)
+                labelled.append(source.path.name)
+                continue
+            if source.is_alone:
+                if not source.table and not source.sample.strip():
+                    raise W2vError(f"{source.name} is empty.")
+                raise NoLabelsError(f"{source.name} has no labels")
+            plain.append(source.path)
+            lists += [source.path.name] * _lists_labels(source.sample)
+            self._add(self._unlabelled_rows(source, table), source.name)
+        _check_plain_files([path.name for path in plain], labelled, lists)
+        return dict(zip(map(str, plain), class_names(plain), strict=True))
+
+    def _lacks_labels(self, table: Table) -> bool:
+        """In `pos.csv` a column such as `source` is no label: the file's name is."""
+        return bool(table.header) and not (self._options.label_column or names_its_labels(table))
+
+    def _unlabelled_rows(self, source: RecordSource, table: Table | None) -> Iterator[Rows]:
+        if not (found := table or source.table):
+            yield from plain_rows(source, str(source.path))
+            return
+        columns = text_columns(found, self._options) if found.header else range(found.width)
+        for batch in found.batches:
+            texts = list(map(str.strip, batch.texts(columns)))
+            yield Rows(batch.lines, texts, [(str(source.path),)] * len(texts))
+
+    def _add(self, batches: Iterable[Rows], name: str, unit: str = "line") -> None:
+        """The rows that have a text and a label; a note gives the places of the rest."""
+        lacking: dict[str, list[int]] = {"label": [], "text": []}
+        before = len(self._collector)
+        for lines, texts, labels, phrases in batches:
+            if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
+                line = lines[texts.index(max(texts, key=len))]
+                raise W2vError(_too_long(f"{name}, {unit} {line}"))
+            if not all(texts) or NO_LABEL in labels:
+                rows = list(zip(lines, texts, labels, strict=True))
+                lacking["label"] += [at for at, text, found in rows if text and found == NO_LABEL]
+                lacking["text"] += [
+                    at for at, text, found in rows if not text and found != NO_LABEL
+                ]
+                whole = [text and found != NO_LABEL for _, text, found in rows]
+                texts, labels = list(compress(texts, whole)), list(compress(labels, whole))
+                phrases = list(compress(phrases, whole))
+            self._collector.add(texts, labels, phrases)
+        for what, places in lacking.items():
+            if places and len(self._collector) > before:
+                shown = f"{unit} {listing(places)}"
+                note(f"{name}: left out {len(places)} rows with no {what}, at {shown}.")
+
+
+def _documents(folder: Path, options: ReadOptions) -> Iterator[Rows]:
+    files, label, done = files_of([folder]), folder.resolve().name, 0
+    found = map(_whole_text, open_sources(files, options))
+    with progress(f"Reading {folder}", len(files), "files") as advance:
+        while texts := list(islice(found, _FILES_AT_ONCE)):
+            yield Rows(range(done + 1, done + len(texts) + 1), texts, [(label,)] * len(texts))
+            done += len(texts)
+            advance(len(texts))
+
+
+def _whole_text(source: RecordSource) -> str:
+    if source.table:
+        raise W2vError(f"{source.name} is a table, but lies in the folder of a class.")
+    text = ""
+    for block in source.blocks:
+        if len(text := text + block) > MAX_TEXT_CHARACTERS:
+            raise W2vError(_too_long(source.name))
+    return unify_line_ends(text).strip()
+
+
+def _too_long(place: str) -> str:
+    return f"{place}: a text of over {MAX_TEXT_CHARACTERS:,} characters. Shorten or remove it."
+
+
+def _check_sheet(source: RecordSource) -> None:
+    """Sheets, and an archive in a pipe, show their names only as they are read."""
+    if not source.is_alone and not Path(source.path).exists() and part_named(source.path) == "test":
+        note(f"{source.name} is read with the other rows. Give it as `test` to test on it.")
+
+
+def _lists_labels(sample: str) -> bool:
+    lines = sample.split("\n", 1000)[:1000]
+    return 4 * len(set(lines)) <= len(lines) and all(len(line.split()) < 2 for line in lines)
+
+
+def _check_plain_files(plain: list[str], labelled: list[str], lists: list[str]) -> None:
+    if plain and labelled:
+        raise W2vError(
+            f"These are different data sets: {listing(labelled)} with labels, and "
+            f"{listing(plain)} without. Name the files of one."
+        )
+    if 0 < len(lists) < len(plain):
+        raise W2vError(
+            f"{lists[0]} holds labels, not the texts of a class. If they are those of another "
+            "file's lines, name the two alike, as in train_text.txt and train_labels.txt."
+        )

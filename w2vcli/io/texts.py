@@ -1,0 +1,82 @@
+"""Texts to answer one by one: those of a list, the lines of a file, or the rows of a table."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.io.lines import arriving_lines
+from w2vcli.io.opening import Source, is_typed
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import RecordSource, open_sources
+from w2vcli.io.table import Table
+from w2vcli.io.text_columns import describe, text_columns
+from w2vcli.report import note
+
+
+class NotTextsError(UsageError, ValueError):
+    """scikit-learn expects a ValueError."""
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Read once: either `batches`, or the rows of `table`."""
+
+    arrivals: Iterable[Iterable[str]]
+    table: Table | None = None
+    columns: tuple[int, ...] = ()
+
+    def batches(self, most: int) -> Iterator[list[str]]:
+        """None waits for more texts than have arrived."""
+        for texts in map(iter, self.arrivals):
+            while batch := list(islice(texts, most)):
+                yield batch
+
+
+def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
+    """The strings of a list, an array, or a data frame with one column."""
+    if isinstance(texts, str):
+        raise NotTextsError("`texts` is one string. Put it in a list of texts.")
+    if getattr(texts, "ndim", 1) != 1:  # iterating a data frame would give its column names
+        if np.shape(cells := np.asarray(texts))[1:] != (1,):
+            raise NotTextsError("`texts` must be one column of texts, not a table.")
+        texts = cells[:, 0]
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise NotTextsError(f"Item {row} of `texts` is not a string but {text!r:.60}.")
+        yield text
+
+
+def open_texts(given: Iterable[str] | Source, options: ReadOptions) -> Texts:
+    """A text for every line or row, blank ones too, so that the answers line up with them."""
+    if not isinstance(given, str | PathLike):
+        return Texts([checked_texts(given)])
+    if is_typed(given):
+        return Texts(arriving_lines(given, options.encoding))
+    if Path(given).is_dir():
+        raise W2vError(f"Cannot read {given}: it is a folder. Give one of its files.")
+    sources = open_sources([given], options, patient=False)
+    source = next(sources)
+    if not (table := source.table):
+        if options.text_names:
+            raise W2vError(f"{source.name} is no table, so `text_column` has no column to name.")
+        return Texts(chain(source.lines(), _no_more(sources)))
+    table.batches = chain(table.batches, _no_more(sources))
+    columns = text_columns(table, options) if table.first else []
+    if columns:
+        note(f"Reading {source.name} as {describe(table, columns)}.")
+    return Texts((batch.texts(columns) for batch in table.batches), table, tuple(columns))
+
+
+def _no_more(sources: Iterator[RecordSource]) -> Iterator[Any]:
+    """Also keeps the file open until its end."""
+    for source in sources:
+        raise W2vError(
+            f"There is more to read, in {source.name}. Give one file or sheet at a time."
+        )
+    yield from ()
