@@ -71,6 +71,15 @@ def test_a_checkpoint_resumes(w2v, checkpoint):
     assert after[-1] < before[-2 if len(before) > 1 else 0]
 
 
+def test_a_checkpoint_reads_its_corpus_by_the_rules_it_began_with(w2v):
+    """To the first rules, this is the same corpus."""
+    text = Path("corpus.txt").read_text("utf-8").replace(" ", "😀 #")
+    Path("signs.txt").write_text(text, "utf-8")
+    run = w2v("train", "signs.txt", "--resume", "recipe-16-lanes.w2v.checkpoint", "-o", "done.w2v")
+    assert run.code == 0, run.err
+    assert api.load("done.w2v").vectors.tokenize("don't") == ["don", "t"]
+
+
 def test_a_checkpoint_without_a_recorded_output_replaces_nothing(w2v):
     resume = "train", "corpus.txt", "--resume"
     for name in "wiki.w2v.300", "recipe.w2v", "new.w2v":

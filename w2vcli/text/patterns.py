@@ -5,7 +5,7 @@ from typing import Any
 
 # Marks belong to their letter, which `\w` denies; Persian and Hindi have joiners inside words.
 WORD = r"[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_]|[\u200c\u200d](?=[\p{L}\p{M}]))*"
-SIGNED_RUN = (  # the same with the signs that may belong to a word
+SIGNED_RUN = (  # as WORD, with the signs that may belong to a word
     r"[\p{L}\p{N}_'#@][\p{L}\p{M}\p{N}_'#@]*+"
     r"(?:[\u200c\u200d][\p{L}\p{M}][\p{L}\p{M}\p{N}_'#@]*+)*+"
 )
