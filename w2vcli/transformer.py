@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from w2vcli.arrays import Floats
 from w2vcli.formats.loading import VectorsSource, as_vectors
+from w2vcli.io.texts import checked_texts
 from w2vcli.settings import check
 from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling, embed_texts
 
@@ -42,23 +42,9 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def transform(self, X: Iterable[str]) -> Floats:
         """A float32 row for each text; zeros if none of its words has a vector."""
         check_is_fitted(self)
-        return embed_texts(_texts_in(X), self.vectors_, self.normalize, self.pooling)[0]
+        return embed_texts(list(checked_texts(X)), self.vectors_, self.normalize, self.pooling)[0]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _texts_in(data: Any) -> list[str]:
-    if isinstance(data, str):
-        raise ValueError("Expected an iterable of texts, but got one string. Put it in a list.")
-    if getattr(data, "ndim", 1) == 2:  # iterating a data frame would give its column names
-        if data.shape[1] != 1:
-            raise ValueError(f"Expected one column of texts, but got {data.shape[1]}.")
-        data = np.asarray(data)[:, 0]
-    texts = list(data)
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"Row {row} is not a text but {text!r}. Drop it, or fill it with ''.")
-    return texts

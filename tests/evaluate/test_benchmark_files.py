@@ -1,10 +1,13 @@
 """Questions and rated pairs, as they are published and as spreadsheets save them again."""
 
+import json
+import shutil
 from pathlib import Path
 
 import pytest
 from gensim.test.utils import datapath
 
+from w2vcli import api
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.pairs import Context, Pair, read_pairs
 from w2vcli.evaluate.questions import Question, read_questions
@@ -97,3 +100,59 @@ def test_published_files_are_read_whole():
     assert len(read_questions(datapath("questions-words.txt"))) == 19_544
     assert len(read_pairs(datapath("wordsim353.tsv"))) == 353
     assert len(read_pairs(datapath("simlex999.txt"))) == 999
+
+
+@pytest.mark.parametrize("name", ["pairs-score-first.txt", "pairs-a-column-a-rater.csv"])
+def test_the_cases_of_pairs(cases, name):
+    clean = read_pairs(cases / "benchmarks/pairs-clean.tsv")
+    assert read_pairs(cases / "benchmarks" / name) == clean and len(clean) == 5
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "cat dog 7.5 7 8 8 7\ncat café 1 1 1\nold new 2.25 2 2 2 3\n",  # Rare Words
+        "cat dog 7 8 7.5\ncat café 1 1 1\nold new 2 2.5 2.25\n",
+        "cat dog 7 8\ncat café 1 1\nold new 2 2.5\n",
+        "cat dog 7.5 0.3\ncat café 1 1.2\nold new 2.25 0.9\n",
+        "word1,word2,score1,score2\ncat,dog,7,8\ncat,café,,1\nold,new,2,2.5\n",
+        "cat\tdog\tV\t7.5\tSYNONYMS\ncat\tcafé\tV\t1\tNONE\nold\tnew\tV\t2.25\tANTONYMS\n",
+        "1 7.5 cat dog\n2 1 cat café\n3 2.25 old new\n",
+        "".join(json.dumps({"word1": a, "word2": b, "sim": r}) + "\n" for a, b, r, _ in PAIRS),
+    ],
+)
+def test_the_rating_among_other_numbers(data):
+    assert read_pairs(file(data)) == PAIRS
+
+
+@pytest.mark.parametrize("name", ["questions-typed.csv", "questions-as-pairs"])
+def test_the_cases_of_questions(cases, name):
+    clean = read_questions(cases / "benchmarks/questions-clean.txt")
+    assert [q[:5] for q in read_questions(cases / "benchmarks" / name)] == [q[:5] for q in clean]
+
+
+def test_any_answer_between_slashes_is_right(cases):
+    Path("bats/I01").mkdir(parents=True)
+    Path("bats/metadata.json").write_text("{}")
+    for answers, accuracy in (("zzz/apple/queen", 1), ("zzz/apple", 0)):
+        Path("bats/I01/I01 [royal].txt").write_text(f"man\tking\nwoman\t{answers}\n")
+        shutil.make_archive("bats", "zip", "bats")
+        first = read_questions("bats.zip")[0]
+        assert api.evaluate_analogies(cases / "vectors/clean.txt", [first]).accuracy == accuracy
+    assert first.is_syntactic
+
+
+@pytest.mark.parametrize("row", ["JJ_JJR {}\n", "{} JJ_JJR\n", "7,JJ_JJR,{}\n"])
+def test_a_section_on_every_line(row):
+    asked = ["good better old older", "old older good better"]
+    text = "".join(map(row.format, asked))
+    found = read_questions(file(text.replace(" ", ",") if "," in row else text))
+    assert found == [Question("JJ_JJR", *words.split()) for words in asked]
+
+
+def test_answers_in_a_file_of_their_own():
+    Path("msr.questions").write_text("good better old\nold older good\n")
+    Path("msr.answers").write_text("JJ_JJR older\nJJ_JJR better\n")
+    assert read_questions("msr.questions")[0] == Question(
+        "JJ_JJR", "good", "better", "old", "older"
+    )

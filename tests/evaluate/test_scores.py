@@ -47,7 +47,7 @@ def test_the_same_questions_are_right_as_in_gensim_on_a_cased_file(restrict):
     Path("random.txt").write_text(": random\n" + "\n".join(lines))
     result = evaluate_analogies(ours, read_questions("random.txt"), restrict=restrict)
     total = theirs.evaluate_word_analogies("random.txt", restrict_vocab=restrict)[1][-1]
-    right = [tuple(map(str.upper, result.questions[at][1:])) for at in result.correct.nonzero()[0]]
+    right = [tuple(map(str.upper, result.questions[at][1:5])) for at in result.correct.nonzero()[0]]
     assert right == total["correct"]
     assert len(right) > 10
     assert result.answered.sum() == len(total["correct"]) + len(total["incorrect"])

@@ -1,7 +1,7 @@
 """`embed`: a vector for each line of input."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,8 +11,10 @@ from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     STANDARD_INPUT,
     Encoding,
+    InputFormat,
     Json,
     Quiet,
+    TextColumns,
     VectorsFile,
     output_file,
 )
@@ -27,7 +29,10 @@ app = typer.Typer()
 @app.command(epilog="Example: w2v embed sentences.txt -o sentences.npy")
 def embed(
     file: Annotated[
-        Path, Argument(metavar="[FILE]", help="A text on each line.", show_default="standard input")
+        Path,
+        Argument(
+            metavar="[FILE]", help="A text on each line, or a table.", show_default="standard input"
+        ),
     ] = STANDARD_INPUT,
     vectors: VectorsFile = DEFAULT_VECTORS,
     pooling: Annotated[
@@ -36,22 +41,22 @@ def embed(
     normalize: Annotated[
         bool, Option("--normalize", help="Scale each vector to length 1.")
     ] = False,
+    text_column: TextColumns = None,
+    format: InputFormat = "auto",
     encoding: Encoding = None,
     output: Annotated[Path | None, output_file("Save as .npy or .tsv instead of printing.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Give each line of text a vector, pooled from its words' vectors."""
+    """Give each line or row of text a vector, pooled from its words' vectors."""
     if output and as_json:
         raise UsageError("--json prints the vectors and -o saves them. Give one of the two.")
+    options: dict[str, Any] = {"pooling": pooling, "normalize": normalize}
+    options |= {"text_column": text_column, "format": format, "encoding": encoding}
     if output:
-        api.embed(
-            vectors, file, pooling=pooling, normalize=normalize, encoding=encoding, output=output
-        )
+        api.embed(vectors, file, output=output, **options)
         return
-    batches = api.embed_batches(
-        vectors, file, pooling=pooling, normalize=normalize, encoding=encoding
-    )
+    batches = api.embed_batches(vectors, file, **options)
     if as_json:
         print_json_array(row for rows in batches for row in rows.tolist())
     else:

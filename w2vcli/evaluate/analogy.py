@@ -117,13 +117,18 @@ def score_analogies(
     index = {word: at for at, word in enumerate(terms)}
     # The last entry stands for every word without a term.
     rows = np.array([*(NO_ROW if t.row is None else t.row for t in terms.values()), NO_ROW])
-    ids = np.array([[index.get(word, -1) for word in q[1:]] for q in questions], int).reshape(-1, 4)
+    row_of = {word: term.row for word, term in terms.items() if term.row is not None}
+    answers = [[word for word in (q.d, *q.also_right) if word in row_of] for q in questions]
+    asked = ((q.a, q.b, q.c, [*own, q.d][0]) for q, own in zip(questions, answers, strict=True))
+    ids = np.array([[index.get(word, -1) for word in words] for words in asked], int).reshape(-1, 4)
     answered = (rows[ids] != NO_ROW).all(axis=1)
     tried = (ids >= 0).all(axis=1) & (rows[ids[:, 3]] != NO_ROW)
     units = np.array([term.unit for term in terms.values()])
     predicted = np.full(len(ids), NO_ROW)
     predicted[tried] = _Solver(vectors, earliest, units, rows, method).solve(ids[tried, :3])
-    correct = (predicted != NO_ROW) & (earliest[predicted] == rows[ids[:, 3]])
+    given = zip(earliest[predicted].tolist(), answers, strict=True)
+    is_right = np.array([row in map(row_of.get, own) for row, own in given], bool)
+    correct = (predicted != NO_ROW) & is_right
     return AnalogyResult(
         questions, answered, tried & ~answered, correct, predicted, method, len(earliest)
     )
@@ -137,7 +142,7 @@ def _earliest_forms(words: list[str]) -> Longs:
 
 def _terms(vectors: Vectors, questions: Sequence[Question], candidates: int) -> dict[str, Term]:
     """The questions' words that are among the candidates, or can be composed."""
-    words = dict.fromkeys(word for question in questions for word in question[1:])
+    words = dict.fromkeys(word for q in questions for word in (q.a, q.b, q.c, q.d, *q.also_right))
     terms = {word: _earliest_term(vectors, word) for word in words}
     return {word: term for word, term in terms.items() if term and (term.row or 0) < candidates}
 

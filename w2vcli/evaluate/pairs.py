@@ -6,6 +6,8 @@ from collections import Counter
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
+
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.table import MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
 from w2vcli.io.opening import Source, name_of
@@ -15,6 +17,7 @@ _EXPECTED = "two words and a rating, as in `tiger cat 7.35`"
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?", re.IGNORECASE | re.ASCII)
 _WORD_HEADER = re.compile(r"(word|term|w)[ _-]?[12ab]", re.IGNORECASE)
 _RATING_HEADER = re.compile(r"sim|score|mean|rating|human|gold|average|related", re.IGNORECASE)
+_SPREAD_HEADER = re.compile(r"sd|std|dev|var|count|freq|rank|conc", re.IGNORECASE)
 _TAG = re.compile("[A-Za-z]")  # a part of speech, or the kind of relation
 _TAG_SUFFIX = re.compile(r".+-[nvja]")  # MEN's lemma form: sun-n
 
@@ -36,7 +39,7 @@ class Pair(NamedTuple):
 
 class _Layout(NamedTuple):
     words: list[int]
-    rating: int
+    ratings: list[int]  # several are averaged
     contexts: list[int]
     width: int
 
@@ -79,29 +82,74 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     numbers = [
         at for at in range(width) if 2 * sum(map(_is_number, columns[at])) >= len(columns[at])
     ]
-    texts = [at for at in range(width) if at not in numbers and any(columns[at])]
+    texts = [at for at in range(width) if at not in numbers and any(map(_has_letters, columns[at]))]
     contexts = [at for at in texts if any("<b>" in field.lower() for field in columns[at])]
     untagged = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
     named = [at for at, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
     words = next(found for found in (named, untagged, texts, [0, 1]) if len(found) >= 2)[:2]
     contexts = [at for at in contexts if at not in words]
-    ratings = [at for at in numbers if at > words[1]] or [at for at in numbers if at not in words]
-    if not ratings:
+    numbers = [at for at in numbers if at not in words]
+    if not numbers:
         raise bad_row(path, rows[0], _EXPECTED)
-    titled = [at for at in ratings if header and _RATING_HEADER.search(header[at])]
-    if len(ratings) > 1 and not titled and not contexts:
-        note(f"{name_of(path)} has several columns of numbers; column {ratings[0] + 1} is used.")
-    rating = (titled or ratings)[0]
-    return _Layout(words, rating, contexts if len(contexts) == 2 else [], named_width)
+    numbers = [at for at in numbers if not _counts_rows(columns[at])] or numbers[-1:]
+    values = {at: np.array(list(map(_number, columns[at]))) for at in numbers}
+    ratings = _titled(numbers, header) or [at for at in numbers if at > words[1]] or numbers
+    if contexts:
+        ratings = ratings[:1]
+    elif len(ratings) > 1:
+        ratings = _among_several({at: values[at] for at in ratings}, header, path)
+    return _Layout(words, ratings, contexts if len(contexts) == 2 else [], named_width)
+
+
+def _titled(numbers: list[int], header: list[str]) -> list[int]:
+    """The first column that is named as a rating, unless it is one of score1, score2 and so on."""
+    titled = [at for at in numbers if header and _RATING_HEADER.search(header[at])]
+    stems = [header[at].rstrip("0123456789") for at in titled]
+    lone = [at for at, stem in zip(titled, stems, strict=True) if stems.count(stem) == 1]
+    return lone[:1] or titled
+
+
+def _among_several(values: dict[int, np.ndarray], header: list[str], path: Source) -> list[int]:
+    """The column that is the others' mean, or else all if they are raters, or else the first."""
+    columns, table = list(values), np.array(list(values.values()))
+    table = table[:, np.isfinite(table).all(axis=0)]
+    if len(columns) > 2 and table.size:
+        for at in (0, -1):
+            rest = np.delete(table, at, axis=0)
+            has_the_fractions = (table[at] % 1).any() and not (rest % 1).any()
+            if has_the_fractions or np.allclose(table[at], rest.mean(axis=0), atol=0.051):
+                return [columns[at]]
+    names = {header[at].rstrip("0123456789") for at in columns} if header else set()
+    if len(names) == 1 or (not any(map(_SPREAD_HEADER.search, names)) and _agree(table)):
+        note(f"{name_of(path)} has {len(columns)} columns of ratings; their mean is used.")
+        return columns
+    note(f"{name_of(path)} has several columns of numbers; column {columns[0] + 1} is used.")
+    return columns[:1]
+
+
+def _agree(table: np.ndarray) -> bool:
+    """Raters use one scale, and each goes with the first; a deviation or a count does neither."""
+    if table.shape[1] < 3 or not np.ptp(table, axis=1).all():
+        return False
+    highest = table.max(axis=1)
+    return bool(np.corrcoef(table)[0].min() > 0.2 and 2 * highest.min() > highest.max())
+
+
+def _counts_rows(cells: tuple[str, ...]) -> bool:
+    return cells[0] in ("0", "1") and cells == tuple(
+        str(int(cells[0]) + n) for n in range(len(cells))
+    )
 
 
 def _read_pair(row: Row, layout: _Layout, path: Source) -> Pair:
     fields = dict(enumerate(row.fields))
-    first, second, text = (fields.get(at, "") for at in (*layout.words, layout.rating))
-    rating = float(text.replace(",", ".")) if _is_number(text) else math.nan
+    first, second = (fields.get(at, "") for at in layout.words)
+    cells = [fields.get(at, "") for at in layout.ratings]
+    ratings = [_number(cell) for cell in cells if cell not in ("", "NA", "-")]  # not by this rater
+    rating = sum(ratings) / len(ratings) if ratings else math.nan
     if not (first and second and math.isfinite(rating)):
         raise bad_row(path, row, _EXPECTED)
-    if layout.rating + 1 == layout.width and fields.get(layout.width, "").isdigit():
+    if layout.ratings == [layout.width - 1] and fields.get(layout.width, "").isdigit():
         raise bad_row(path, row, "one rating, in quotes if it has a decimal comma")
     if not layout.contexts:
         return Pair(first, second, rating)
@@ -118,3 +166,12 @@ def _read_context(text: str) -> Context | None:
 
 def _is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", ".")) if _is_number(text) else math.nan
+
+
+def _has_letters(text: str) -> bool:
+    """Unlike the `--` that some files put between the words."""
+    return bool(text.strip("-<=>:~|/–—"))

@@ -1,12 +1,15 @@
 """A benchmark file as rows of fields, whichever separator it was saved with."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, starmap
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.delimited import SEPARATORS, find_layout
-from w2vcli.io.opening import Source, name_of, open_text
+from w2vcli.io.opening import Source, name_of
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.rows import best_reading, split_line
 from w2vcli.io.table import Dialect
 from w2vcli.report import note
@@ -26,10 +29,14 @@ class Row(NamedTuple):
 
 def read_table(path: Source, encoding: str | None, width: int) -> list[Row]:
     """Rows without comments and blank lines. Most should have at least `width` fields."""
-    lines = _read_lines(path, encoding)
-    sample = "\n".join(text for _, text in lines[:200])
-    dialect = find_layout(sample, separators=_SEPARATORS, width=width).dialect
-    rows = (Row(number, _fields(text, dialect, width)) for number, text in lines)
+    rows: list[Row] = []
+    for count, source in enumerate(
+        open_sources([path], ReadOptions(encoding=encoding, format="text"))
+    ):
+        if count:
+            raise W2vError(f"{name_of(path)} holds several files or sheets. Give them one by one.")
+        table = source.undelimited_table()
+        rows += starmap(Row, table.rows()) if table else _text_rows(source, width)
     return [row for row in rows if any(row.fields)]
 
 
@@ -47,19 +54,20 @@ def bad_row(path: Source, row: Row, expected: str) -> W2vError:
     )
 
 
-def _read_lines(path: Source, encoding: str | None) -> list[tuple[int, str]]:
+def _text_rows(source: RecordSource, width: int) -> Iterator[Row]:
     lines = []
-    with open_text(path, encoding) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 2), ""), 1):
-            text = line.rstrip("\n").lstrip("\ufeff")  # files that were joined keep their marks
-            if number > MAX_LINES or len(text) > MAX_LINE_CHARACTERS:
-                raise W2vError(
-                    f"{name_of(path)}, line {number:,}: a benchmark may have {MAX_LINES:,} lines "
-                    f"of {MAX_LINE_CHARACTERS:,} characters. Is this the right file?"
-                )
-            if text.strip(_SEPARATORS) and not _COMMENT.match(text):
-                lines.append((number, text))
-    return lines
+    for number, line in enumerate(chain.from_iterable(source.lines()), 1):
+        text = line.lstrip("\ufeff")  # files that were joined keep their marks
+        if number > MAX_LINES or len(text) > MAX_LINE_CHARACTERS:
+            raise W2vError(
+                f"{source.name}, line {number:,}: a benchmark may have {MAX_LINES:,} lines "
+                f"of {MAX_LINE_CHARACTERS:,} characters. Is this the right file?"
+            )
+        if text.strip(_SEPARATORS) and not _COMMENT.match(text):
+            lines.append((number, text))
+    sample = "\n".join(text for _, text in lines[:200])
+    dialect = find_layout(sample, separators=_SEPARATORS, width=width).dialect
+    yield from (Row(number, _fields(text, dialect, width)) for number, text in lines)
 
 
 def _fields(text: str, dialect: Dialect, width: int) -> list[str]:

@@ -13,7 +13,7 @@ from w2vcli.io import archives, binary_tables
 from w2vcli.io.decoding import NotTextError, decode
 from w2vcli.io.delimited import SEPARATORS, Layout, delimited_table, find_layout
 from w2vcli.io.folders import files_of, is_clutter
-from w2vcli.io.json_records import json_lines_table, json_table
+from w2vcli.io.json_records import json_format, json_lines_table, json_table
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
 from w2vcli.io.opening import Source, name_of, open_raw
@@ -46,6 +46,12 @@ class RecordSource:
     def prose(self) -> Iterator[str]:
         """Blocks of text without markup, which may end anywhere."""
         return prose_of(self.format, self.blocks, self.name)
+
+    def undelimited_table(self) -> Table | None:
+        """JSON too, for a caller that asked for `text` in order to part the lines itself."""
+        if (kind := json_format(self.sample)) == "jsonl":
+            return json_lines_table(whole_lines(self.blocks, self.name), self.name)
+        return json_table(self.blocks, self.name, self.sample) if kind else self.table
 
     def as_table(self, asked: Sequence[str] = (), separators: str = SEPARATORS) -> Table:
         """For a caller that knows it to be a table, however much it looks like prose."""

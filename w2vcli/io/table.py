@@ -63,6 +63,14 @@ class Table:
         """A column without a name goes by its number from 1."""
         return [name or str(at) for at, name in enumerate(self.header or [""] * self.width, 1)]
 
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line and its stripped cells, from the header on."""
+        if self.header:
+            yield 1, self.header
+        for batch in self.batches:
+            columns = (map(str.strip, batch.cells(at)) for at in range(self.width))
+            yield from zip(batch.lines, map(list, zip(*columns, strict=True)), strict=False)
+
     def sample(self, column: int) -> list[str]:
         """The first texts of a column that are not blank."""
         texts = (_text(value).strip() for value in self.first.values(column)[:SAMPLE_ROWS])

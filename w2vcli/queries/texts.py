@@ -1,8 +1,7 @@
-"""A vector for each text of a list, or for each line of a file of any length."""
+"""A vector for each text of a list, or for each line or row of a file of any length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import overload
 
@@ -13,10 +12,11 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.atomic import check_output, replacing
-from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.texts import open_texts
 from w2vcli.report import note
-from w2vcli.settings import check, entry_point
+from w2vcli.settings import entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Coverage, Pooling, embed_texts
 from w2vcli.vectors.vectors import Vectors
 
@@ -35,6 +35,8 @@ def embed(
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
 ) -> Floats: ...
 @overload
@@ -44,6 +46,8 @@ def embed(
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source,
 ) -> SavedRows: ...
@@ -54,10 +58,12 @@ def embed(
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
 ) -> Floats | SavedRows:
-    """A vector for each text, or zeros. `texts` is a list, or a file of lines.
+    """A vector for each text, or zeros. `texts` is a list, a file of lines, or a table.
 
     `best` pooling weights words by rarity and takes out what all share; `mean` is the plain mean.
     With `output` (.npy or .tsv) the rows are saved as they are made, in constant memory.
@@ -68,7 +74,8 @@ def embed(
             raise UsageError(f"Cannot tell how to write {output}: end its name in .npy or .tsv.")
     check_one_stream(*paths_among(vectors, texts))
     loaded = as_vectors(vectors)
-    batches = _embed(loaded, texts, pooling, normalize, encoding)
+    options = ReadOptions(text_column=text_column, format=format, encoding=encoding)
+    batches = _embed(loaded, texts, pooling, normalize, options)
     if output is not None:
         return SavedRows(Path(output), _save(batches, loaded.dim, output), loaded.dim)
     return np.concatenate([np.empty((0, loaded.dim), np.float32), *batches])
@@ -81,11 +88,14 @@ def embed_batches(
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
 ) -> Iterator[Floats]:
     """The rows of `embed`, a block at a time, as soon as their lines arrive."""
     check_one_stream(*paths_among(vectors, texts))
-    return _embed(as_vectors(vectors), texts, pooling, normalize, encoding)
+    options = ReadOptions(text_column=text_column, format=format, encoding=encoding)
+    return _embed(as_vectors(vectors), texts, pooling, normalize, options)
 
 
 def as_tsv(rows: Floats) -> str:
@@ -98,19 +108,13 @@ def _embed(
     texts: Iterable[str] | Source,
     pooling: Pooling,
     normalize: bool,
-    encoding: str | None,
+    options: ReadOptions,
 ) -> Iterator[Floats]:
-    if isinstance(texts, str | PathLike):
-        arriving: Iterable[list[str]] = arriving_lines(texts, encoding)
-    else:  # iterating a data frame would give its column names
-        arriving = [check("texts", texts if hasattr(texts, "columns") else list(texts), list[str])]
     coverage, blank = Coverage(), 0
-    for lines in arriving:
-        for start in range(0, len(lines), BATCH_TEXTS):
-            batch = lines[start : start + BATCH_TEXTS]
-            rows, covered = embed_texts(batch, vectors, normalize, pooling)
-            coverage, blank = coverage + covered, blank + int((~rows.any(axis=1)).sum())
-            yield rows
+    for batch in open_texts(texts, options).batches(BATCH_TEXTS):
+        rows, covered = embed_texts(batch, vectors, normalize, pooling)
+        coverage, blank = coverage + covered, blank + int((~rows.any(axis=1)).sum())
+        yield rows
     coverage.report()
     if blank:
         note(f"Lines with no known word get a vector of zeros: {blank:,} did.")

@@ -68,3 +68,18 @@ def test_a_stray_value_does_not_move_the_middle():
 def test_topics_have_no_sides():
     with pytest.raises(W2vError, match="needs labels on a scale"):
         two_sides(Dataset(rows(sport=1, art=1, law=1)))
+
+
+@pytest.mark.parametrize("form", ["{}!", "{} ...", "RT @name: {}"])
+def test_near_copies_stay_together_even_beside_a_class_of_one_text(form):
+    first = [*rows(a=50, b=50), *[Example("again", "c")] * 5]
+    copies = [example._replace(text=form.format(example.text)) for example in first]
+    split = split_dataset(Dataset(Examples.of(first + copies)), seed=1)
+    for part in (split.dev, split.test):
+        texts = texts_of(part)
+        assert texts[10:] == list(map(form.format, texts[:10]))
+
+
+def test_rare_classes_among_many_stay_in_training():
+    split = split_dataset(Dataset(rows(rare=1, **{f"c{n}": 3 for n in range(2000)})), seed=1)
+    assert (len(split.labels), len(split.test)) == (2001, 2000)

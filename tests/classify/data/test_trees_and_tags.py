@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vcli.classify.data.conll import parse_conll, read_tagged
+from w2vcli.classify.data.conll import read_sentences, read_tagged
 from w2vcli.classify.data.trees import parse_tree
 from w2vcli.classify.ner.entities import (
     Entity,
@@ -17,6 +17,11 @@ from w2vcli.classify.ner.entities import (
     precision_recall_f1,
 )
 from w2vcli.errors import W2vError
+
+
+def parse_conll(content, name):
+    Path(name).write_bytes(content.encode())
+    return read_sentences([Path(name)])
 
 
 def test_a_tree_becomes_ordinary_text_with_its_phrases():

@@ -68,14 +68,15 @@ def _is_a_code_among(cell: str, others: Collection[str]) -> bool:
 
 def _lists(cells: Collection[str]) -> dict[str, list[str]]:
     """As JSON, Python and NumPy write them. Lists of 0 and 1 have a place for each label."""
-    lists = {cell: _items(cell) for cell in cells if cell[0] == "[" and cell[-1] == "]"}
+    lists = {cell: list_items(cell) for cell in cells if cell[0] == "[" and cell[-1] == "]"}
     lengths, values = set(map(len, lists.values())), set().union(*lists.values())
     if len(lengths) == 1 and min(lengths) > 2 and values <= {"0", "1", "0.0", "1.0"}:
         return {c: [str(n) for n, v in enumerate(row) if v[0] == "1"] for c, row in lists.items()}
     return lists
 
 
-def _items(cell: str) -> list[str]:
+def list_items(cell: str) -> list[str]:
+    """Of a cell between square brackets."""
     items = ["".join(found) for found in _LIST_ITEM.findall(cell[1:-1])]
     if "\\" in cell:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

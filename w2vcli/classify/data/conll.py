@@ -1,24 +1,26 @@
-"""CoNLL files: a word and its tag on each line, and an empty line after each sentence."""
+"""Sentences with named entities, from CoNLL files and their kin, and their split."""
 
 import re
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from w2vcli.classify.data.names import split_paths
+from w2vcli.classify.data.names import entries, split_paths
 from w2vcli.classify.data.splitting import draw_parts
+from w2vcli.classify.data.tag_columns import TAG, Tagged
+from w2vcli.classify.data.tag_files import tagged_in
 from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
-from w2vcli.io.opening import Source, name_of, open_text
+from w2vcli.io.opening import Source, name_of
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import open_sources
+from w2vcli.io.unpacking import as_folders
 from w2vcli.report import listing, note
+from w2vcli.text.copies import copy_groups, fingerprints
 
-_FIELD = re.compile(r"[^ \t]+")
-_TAG = re.compile(r"O|[BIESLU][-_]\S+", re.IGNORECASE)
-_COMMENT = re.compile(r"#[^\t]*")
-_METADATA = re.compile(r"# ?[\w.]+( \w+)? = ")  # `# text = An e-mail` would pass for a tagged word
-_DOCUMENT_START = "-DOCSTART-"
+_LANGUAGE = re.compile(r"[a-z-]{2,12}:(?=.)")  # WikiANN writes en:Paris
+_ABOUT_TAGS = {"label.json", "dataset_info.json", "state.json", "dataset_dict.json"}
 MOST_KINDS = 200
 FEWEST_DOCUMENTS = 20  # with fewer, a tenth of them is no sample
 
@@ -37,66 +39,21 @@ class TaggedSplit:
     test: list[Sentence]
 
 
-def read_conll(path: Source, encoding: str | None = None) -> list[Sentence]:
-    with open_text(path, encoding) as file:
-        return parse_conll(file.read(), name_of(path))
-
-
-def parse_conll(content: str, name: str) -> list[Sentence]:
-    """The word is the first field, or follows its number; the tag is the last."""
-    sentences: list[Sentence] = []
-    words: list[str] = []
-    tags: list[str] = []
-    document, spellings = 0, dict[str, str]()
-    lines = [*content.split("\n"), ""]
-    word_field = int(_numbers_its_words(lines))
-    for number, line in enumerate(lines, 1):
-        fields = _FIELD.findall(line)
-        if not line.strip() or fields[0] == _DOCUMENT_START:
-            if words:
-                sentences.append(Sentence(words, entities_in(tags), document))
-            words, tags = [], []
-            document += _DOCUMENT_START in line
-        elif _is_tagged(line, fields):
-            words.append(fields[word_field])
-            kind = spellings.setdefault(fields[-1][2:].lower(), fields[-1][2:])
-            tags.append(fields[-1][:2].upper() + kind)
-        elif words or not _COMMENT.fullmatch(line):
-            raise W2vError(
-                f"{name}, line {number}: expected a word and then a tag such as O, B-PER or "
-                f"I-PER, with a space or tab between, but found: {listing([line.strip()])}"
-            )
-    kinds = {entity.kind for sentence in sentences for entity in sentence.entities}
-    if not kinds:
-        raise W2vError(f"{name} has no entities: no word has a tag other than O.")
-    if len(kinds) > MOST_KINDS:
-        raise W2vError(
-            f"{name} has {len(kinds)} types of entity, and the limit is {MOST_KINDS}. Check that "
-            "the tag is the last field, or group the types."
-        )
-    return sentences
-
-
-def _is_tagged(line: str, fields: list[str]) -> bool:
-    return len(fields) > 1 and bool(_TAG.fullmatch(fields[-1])) and not _METADATA.match(line)
-
-
-def _numbers_its_words(lines: list[str]) -> bool:
-    rows = ((line, _FIELD.findall(line)) for line in lines if _DOCUMENT_START not in line)
-    tagged = (fields for line, fields in rows if _is_tagged(line, fields))
-    return all(len(fields) > 2 and fields[0].isdigit() for fields in islice(tagged, 200))
-
-
 def read_tagged(
-    train: Source, dev: Source | None, test: Source | None, seed: int, encoding: str | None = None
+    train: Source,
+    dev: Source | None,
+    test: Source | None,
+    seed: int,
+    encoding: str | None = None,
+    tag_column: str | None = None,
 ) -> TaggedSplit:
     """Read the given parts, and take the missing ones out of the training file."""
-    paths = split_paths([Path(train)])
-    paths |= {name: [Path(path)] for name, path in (("dev", dev), ("test", test)) if path}
-    parts = {
-        name: [sentence for path in found for sentence in read_conll(path, encoding)]
-        for name, found in paths.items()
-    }
+    with as_folders([train, *filter(None, (dev, test))]) as (first, *given):
+        paths = split_paths([first])
+        for name in [name for name, path in (("dev", dev), ("test", test)) if path]:
+            paths[name] = split_paths(given[:1]).get(name, given[:1])
+            del given[0]
+        parts = {name: read_sentences(own, encoding, tag_column) for name, own in paths.items()}
     how = ""
     if missing := [name for name in ("test", "dev") if name not in parts]:
         groups, unit = _groups(parts["train"])
@@ -123,4 +80,52 @@ def _groups(sentences: list[Sentence]) -> tuple[list[list[Sentence]], str]:
         documents.setdefault(sentence.document, []).append(sentence)
     if len(documents) >= FEWEST_DOCUMENTS:
         return list(documents.values()), "documents"
-    return [[sentence] for sentence in sentences], "sentences"
+    copies: dict[int, list[Sentence]] = {}
+    groups = copy_groups(fingerprints([" ".join(sentence.words) for sentence in sentences]))
+    for group, sentence in zip(groups.tolist(), sentences, strict=True):
+        copies.setdefault(group, []).append(sentence)
+    return list(copies.values()), "sentences"
+
+
+def read_sentences(
+    paths: list[Path], encoding: str | None = None, tag_column: str | None = None
+) -> list[Sentence]:
+    """Each file starts a document."""
+    files = [file for path in paths for file in (entries(path) if path.is_dir() else [path])]
+    files = [file for file in files if file.name not in _ABOUT_TAGS]
+    sentences, spellings = list[Sentence](), dict[str, str]()
+    for source in open_sources(files, ReadOptions(encoding=encoding, format="text")):
+        before = sentences[-1].document + 1 if sentences else 0
+        found = list(tagged_in(source, tag_column))
+        names = {tag: _with_prefix(tag, spellings) for s in found for tag in s.tags}
+        for words, tags, document in _without_language(found):
+            entities = entities_in([names[tag] for tag in tags])
+            sentences.append(Sentence(words, entities, before + document))
+    name = listing(list(map(name_of, paths)))
+    if not spellings:
+        raise W2vError(f"{name} has no entities: no word has a tag other than O.")
+    if len(spellings) > MOST_KINDS:
+        raise W2vError(
+            f"{name} has {len(spellings)} types of entity, and the limit is {MOST_KINDS}. Name "
+            "the column of tags with `tag_column`, or group the types."
+        )
+    return sentences
+
+
+def _with_prefix(tag: str, spellings: dict[str, str]) -> str:
+    """As `entities_in` reads it: PER is I-PER, and PER-B is B-PER. Types go in `spellings`."""
+    if tag in ("O", "o"):
+        return "O"
+    if not TAG.fullmatch(tag):
+        place, kind = "I", tag
+    elif tag[1:2] in ("-", "_", "") and tag[0].upper() in "BIESLUM":
+        place, kind = tag[0].upper().replace("M", "I"), tag[2:] or "ENTITY"
+    else:
+        place, kind = tag[-1].upper(), tag[:-2]
+    return f"{place}-{spellings.setdefault(kind.lower(), kind)}"
+
+
+def _without_language(sentences: list[Tagged]) -> list[Tagged]:
+    if not all(_LANGUAGE.match(word) for sentence in sentences for word in sentence.words):
+        return sentences
+    return [s._replace(words=[word.partition(":")[2] for word in s.words]) for s in sentences]

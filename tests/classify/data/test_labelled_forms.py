@@ -1,0 +1,260 @@
+"""Labelled data as competitions, hubs and spreadsheets hand it out."""
+
+import csv
+import gzip
+import io
+import json
+import logging
+import tarfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from w2vcli.classify.data import columns, parts, store
+from w2vcli.classify.data.memory import examples_of
+from w2vcli.classify.data.reading import read_dataset
+from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.errors import W2vError
+from w2vcli.io.options import ReadOptions
+
+TEXTS = [f"the soup of day {n} was fine" for n in range(60)]
+
+
+def read(*paths, **options):
+    return read_dataset(paths, ReadOptions(**options))
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, dict):  # a short column is repeated
+        cells = (list(values) * len(TEXTS) for values in content.values())
+        rows = list(zip(*cells, strict=False))[: len(TEXTS)]
+        csv.writer(text := io.StringIO()).writerows([content, *rows])
+        content = text.getvalue()
+    Path(name).write_bytes(content.encode())
+    return name
+
+
+def label_sets(examples):
+    return [set(examples.label_sets[code]) for code in examples.codes]
+
+
+def labelled(*cells):
+    return read(write("d.csv", {"text": TEXTS, "label": cells})).train
+
+
+@pytest.fixture
+def forms(cases, caplog):
+    caplog.set_level(logging.INFO)
+    return cases / "labelled-forms"
+
+
+@pytest.mark.parametrize(
+    "name", ["rows.parquet", "rows.xlsx", "rows.zip", "parallel-files", "unlabelled-test"]
+)
+def test_every_form_holds_the_clean_files_rows(forms, name):
+    clean = read(forms / "clean.csv").train
+    assert clean.class_sizes == {"positive": 30, "negative": 30}
+    assert sorted(read(forms / name).examples) == sorted(clean)
+
+
+def test_a_title_goes_with_its_body(forms):
+    path = forms / "title-and-body.csv"
+    assert next(iter(read(path).train)).text == "lovely food here the soup at the café"
+    [first, *_] = read(path, text_column=["body", "title"]).train
+    assert first.text == "the soup at the café lovely food here"
+
+
+def test_two_plausible_label_columns_are_a_question(forms):
+    with pytest.raises(W2vError, match=r"Target, Stance.*`label_column`"):
+        read(forms / "stance.tsv")
+    assert set(read(forms / "stance.tsv", label_column="Stance").class_sizes) == {
+        "positive",
+        "negative",
+    }
+    with pytest.raises(W2vError, match="sentiment, emotion"):
+        read(write("d.csv", {"text": TEXTS, "sentiment": "ab", "emotion": "xyz"}))
+    with pytest.raises(W2vError, match="urgent, spam"):
+        read(write("d.csv", {"text": TEXTS, "urgent": "01", "spam": "001"}))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"keyword": ["fire", "flood", "wind"], "target": "01"},
+        {"airline_sentiment": "01", "split": ["train", "train", "test"]},
+        {"label": "01", "topic": "xyz"},
+    ],
+)
+def test_a_clear_label_column_is_no_question(others):
+    assert read(write("d.csv", {"text": TEXTS} | others)).class_sizes == {"0": 30, "1": 30}
+
+
+def test_a_long_file_sorted_by_label_is_not_read_by_another_column(monkeypatch):
+    monkeypatch.setattr(columns, "_SAMPLE_ROWS", 10)
+    with pytest.raises(W2vError, match="mood, day"):
+        read(write("d.csv", {"text": TEXTS, "mood": "a", "day": "1234567"}))
+
+
+def test_scores_are_not_classes_but_half_stars_are(forms):
+    with pytest.raises(W2vError, match="scores, not classes"):
+        split_dataset(read(forms / "bad-scores.csv"), seed=1)
+    with pytest.raises(W2vError, match="scores, not classes"):
+        split_dataset(read(write("d.csv", {"text": TEXTS, "score": np.arange(60) / 7})), seed=1)
+    stars = read(write("d.csv", {"text": TEXTS, "stars": np.arange(1, 11) / 2}))
+    assert len(split_dataset(stars, seed=1).labels) == 10
+
+
+@pytest.mark.parametrize("name", ["fasttext.txt", "joined.csv", "one-column-each.csv"])
+def test_four_spellings_of_several_labels(forms, name):
+    lists = (forms / "multi-label/lists.jsonl").read_text().splitlines()
+    truth = [set(json.loads(line)["labels"]) for line in lists]
+    for path in (name, "lists.jsonl"):
+        examples = read(forms / "multi-label" / path).train
+        assert label_sets(examples) == truth and len(examples.class_sizes) == 12
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0", "0|1", "1|2", "0|2"],
+        ["0", "0; 1", "1; 2", "0; 2"],
+        ["['0']", "['0', '1']", "['1' '2']", '["0","2"]'],
+        ["[0]", "[0 1]", "[1, 2]", "[0,2]"],
+        ["[1, 0, 0]", "[1, 1, 0]", "[0, 1, 1]", "[1, 0, 1]"],
+    ],
+)
+def test_lists_in_a_cell(cells):
+    assert label_sets(labelled(*cells))[:4] == [{"0"}, {"0", "1"}, {"1", "2"}, {"0", "2"}]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Arts, Culture", "Sport", "Law, order"],
+        ["Sport|Tennis", "Sport|Golf", "Art|Film"],
+        ["very good", "good", "bad", "very bad"],
+        ["1", "1,5", "2", "2,5"],
+    ],
+)
+def test_a_name_with_a_separator_is_one_class(cells):
+    assert list(labelled(*cells).class_sizes) == cells
+
+
+def test_a_row_may_have_none_of_the_labels():
+    path = write("d.csv", {"text": TEXTS, "a": "100", "b": "100", "c": "010", "shop": "xy"})
+    with pytest.raises(W2vError, match="with commas"):
+        read(path)
+    examples = read(path, label_column="a,b,c").train
+    assert label_sets(examples)[:3] == [{"a", "b"}, {"c"}, set()]
+    starts, ids = examples.label_ids(["c", "a"])
+    assert (starts[:4].tolist(), ids[:3].tolist()) == ([0, 2, 3, 3], [1, -1, 0])
+    assert (
+        label_sets(examples_of(["a", "b", "c"], [["b", "a"], "c", []])) == label_sets(examples)[:3]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["NA", "EU", "APAC"], 3),
+        (["nan", "eng", "deu"], 3),
+        (["NA", "1", "0"], 2),
+        (["N/A", "POS", "NEG"], 2),
+        (["NaN", "billing", "shipping"], 2),
+        (["NA", *["billing", "shipping"] * 20], 2),
+    ],
+)
+def test_a_class_is_told_from_a_missing_value(cells, classes):
+    assert len(labelled(*cells).class_sizes) == classes
+
+
+def test_a_common_na_among_words_is_a_question():
+    with pytest.raises(W2vError, match="20 rows have the label NA"):
+        labelled("NA", "Europe", "Asia")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"text": TEXTS, "keyword": "xy"},
+        {"text": TEXTS, "keyword": "xy", "target": [""]},
+        {"text": TEXTS, "keyword": "xy", "target": ["-1"]},
+        "\n".join(TEXTS),
+    ],
+)
+def test_a_test_part_without_labels_is_drawn(forms, caplog, test):
+    write("d/train.csv", {"text": TEXTS, "keyword": "xyz", "target": "01"})
+    write("d/test.csv", test)
+    assert len(split_dataset(read("d"), seed=1).test) == 6
+    assert "test.csv has no labels" in caplog.text
+
+
+def test_a_given_test_part_needs_labels(forms):
+    with pytest.raises(W2vError, match=r"test\.csv has no column label"):
+        read_dataset([forms / "clean.csv"], ReadOptions(), test=forms / "unlabelled-test/test.csv")
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels"),
+    [("us.text", "us.labels"), ("seq.in", "label"), ("x_all.txt", "y_all.txt")],
+)
+def test_parallel_files_keep_their_lines_in_step(texts, labels):
+    write(f"d/{texts}", 'one, "two\n\nthree\tfour\n')
+    write(f"d/{labels}", "a\nb\nc\n\n")
+    assert [e[:2] for e in read("d").train] == [('one, "two', "a"), ("three\tfour", "c")]
+    write(f"d/{labels}", "a\nb\n")
+    with pytest.raises(W2vError, match="ends after 2 rows"):
+        read("d")
+
+
+def test_parallel_tables_must_agree_on_their_ids():
+    write("d/X.csv", {"id": range(60), "text": TEXTS})
+    write("d/y.csv", {"id": range(60), "label": "ab"})
+    assert read("d").class_sizes == {"a": 30, "b": 30}
+    write("d/y.csv", {"id": range(60, 0, -1), "label": "ab"})
+    with pytest.raises(W2vError, match="differ in column id at row 1"):
+        read("d")
+
+
+def test_a_file_of_labels_by_any_name_is_never_a_class():
+    write("d/posts.txt", "\n".join(TEXTS))
+    write("d/moods.txt", "glad\nsad\n" * 30)
+    with pytest.raises(W2vError, match=r"moods\.txt holds labels"):
+        read("d")
+
+
+def test_an_archive_reads_as_its_folder_and_messages_name_it(forms):
+    with tarfile.open("d.tgz", "w:gz") as archive:
+        archive.add(forms / "parallel-files", "data/v1")
+    assert list(map(len, read("d.tgz").parts)) == [48, 0, 12]
+    with zipfile.ZipFile("d.zip", "w") as archive:
+        archive.writestr("../../outside.csv", "text,label\n")
+    with pytest.raises(W2vError, match=r"^d\.zip.outside\.csv has a header but no rows"):
+        read("d.zip")
+    assert not list(Path.cwd().parent.glob("outside.csv"))
+
+
+def test_too_long_a_text_is_refused(monkeypatch):
+    monkeypatch.setattr(parts, "MAX_TEXT_CHARACTERS", 100)
+    write("d/a/1.txt", "word\n" * 50)
+    write("d/b/1.txt", "word\n")
+    write("d.csv", {"text": ["a b", "word " * 50], "label": "ab"})
+    for path, place in (("d", r"1\.txt"), ("d.csv", "line 3")):
+        with pytest.raises(W2vError, match=f"{place}: a text of over 100 characters"):
+            read(path)
+    Path("d.gz").write_bytes(gzip.compress(b"a" * 20_000_000, 1))
+    with pytest.raises(W2vError, match=r"has no labels|a line of over"):
+        read("d.gz")
+
+
+def test_texts_come_back_whole_from_the_disk(monkeypatch):
+    monkeypatch.setattr(store, "IN_MEMORY_BYTES", 50)
+    monkeypatch.setattr(store, "BATCH_BYTES", 100)
+    texts = [f"{text}\n好\0{n}" for n, text in enumerate(TEXTS)]
+    examples, order = examples_of(texts, range(60)), np.random.default_rng(0).permutation(60)
+    assert len(list(examples.text_batches())) > 10
+    both = examples.take(order) + examples_of(["last"], ["z"])
+    assert [e[:2] for e in both] == [*((texts[at], str(at)) for at in order), ("last", "z")]

@@ -1,0 +1,27 @@
+import pytest
+
+from w2vcli.text.copies import copy_groups, fingerprints
+
+TEXT = "The café by the old harbour serves a lovely soup & the bread is baked there every morning"
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        TEXT.upper() + "!!",
+        TEXT.replace(" ", "\xa0 ").replace("é", "e") + " 😀…",
+        f"RT @some_name: {TEXT}",
+        f'"@a: RT @b: {TEXT}" via @c',
+        f"Re: Fwd: {TEXT.replace('&', '&amp;')}",
+        f"{TEXT} #food #soup https://example.org/a1",
+        f"RT @name: {TEXT[:-6]}…",
+    ],
+)
+def test_what_reposting_adds_does_not_count(copy):
+    assert copy_groups(fingerprints(["other", copy, TEXT])).tolist() == [0, 1, 1]
+
+
+def test_other_words_make_another_text():
+    texts = [TEXT, TEXT + " too", TEXT + " 2", "😀", "😢", "@a", "@b", "#a", "कि", "की", "好", "坏"]
+    assert copy_groups(fingerprints(texts)).tolist() == list(range(len(texts)))
+    assert copy_groups(fingerprints([])).tolist() == []
