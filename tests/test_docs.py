@@ -33,7 +33,9 @@ def stand_ins(tmp_path_factory, w2v):
         "corpus.txt": "corpus.txt",
         "more.txt": "corpus.txt",
         "wiki.txt": "corpus.txt",
+        "imdb.txt": "corpus.txt",
         "reviews.csv": "reviews.csv",
+        "banking77.csv": "reviews.csv",
         "questions-words.txt": "questions.txt",
     }
     for name, source in names.items():

@@ -20,11 +20,13 @@ MAY_IMPORT = {
     "queries": CORE | {"senses"},
     "classify": CORE | {"kernels", "corpus", "plots"},
     "evaluate": CORE | {"senses", "classify"},
+    "search": CORE | {"queries"},
+    "geometry": CORE | {"plots", "evaluate"},
     "gradcheck": {"kernels", "vectors", "train", "classify"},
     "transformer": CORE | {"classify"},
     # Work goes through `api`. From the rest, the command line takes types and defaults.
     "cli": CORE
-    | {"queries"}
+    | {"queries", "geometry"}
     | {"api", "typer", "plots", "train", "senses", "classify", "evaluate", "gradcheck"},
     "__main__": {"cli"},
 }

@@ -25,6 +25,10 @@ from .formats.export import save as save
 from .formats.info import info as info
 from .formats.info import word_counts as word_counts
 from .formats.loading import load as load
+from .geometry.alignment import Alignment as Alignment
+from .geometry.alignment import align as align
+from .geometry.axis import Axis as Axis
+from .geometry.axis import axis as axis
 from .gradcheck.report import GradientReport as GradientReport
 from .gradcheck.report import gradcheck as gradcheck
 from .io.download import Download as Download
@@ -40,6 +44,11 @@ from .queries.words import analogy as analogy
 from .queries.words import answer_queries as answer_queries
 from .queries.words import similar as similar
 from .queries.words import similarity as similarity
+from .search.duplicates import duplicates as duplicates
+from .search.index import Hits as Hits
+from .search.index import SearchIndex as SearchIndex
+from .search.index import search as search
+from .search.index import search_many as search_many
 from .senses.disambiguation import LabelledText as LabelledText
 from .senses.disambiguation import disambiguate as disambiguate
 from .senses.disambiguation import disambiguate_batches as disambiguate_batches

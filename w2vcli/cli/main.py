@@ -24,6 +24,8 @@ COMMANDS = {
     "query": ["analogy", "similar", "similarity"],
     "senses": ["train-senses", "senses", "disambiguate"],
     "embed": ["embed"],
+    "search": ["search"],
+    "geometry": ["align", "axis"],
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
     "classify": ["sentiment", "ner"],

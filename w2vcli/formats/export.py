@@ -103,7 +103,10 @@ def export(
     if kind == "w2v" and limit:
         model = _without_unused_ngrams(model)
     if kind == "w2v" and precision:
-        save_model(replace(model, inputs=None, outputs=None, ngram_inputs=None), output, precision)
+        lean = Model(
+            model.vectors, settings=model.settings, corpus=model.corpus, losses=model.losses
+        )
+        save_model(lean, output, precision)
     else:
         save(model, output, kind)
     return Exported(files_of(output, kind), kind, len(model.vectors), model.vectors.dim)

@@ -1,0 +1,127 @@
+"""`align`, on vectors that were rotated and then changed in known ways."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sample_vectors import random_vectors, royals_with_subwords, save
+from scipy.stats import ortho_group
+
+from w2vcli import api
+from w2vcli.arrays import unit_rows
+from w2vcli.geometry import alignment, change
+from w2vcli.text.vocabulary import Vocabulary
+
+SIZE, DIM = 300, 16
+A = random_vectors(SIZE, DIM)
+TURN = ortho_group.rvs(DIM, random_state=0).astype(np.float32)
+
+
+def turned(words=A.vocabulary.words, swap=(), counts=None):
+    matrix = A.matrix @ TURN
+    matrix[list(swap)] = matrix[list(swap[::-1])]
+    return api.Vectors(Vocabulary(words, counts), matrix)
+
+
+def moved_words(*models, **options):
+    return {moved.word for moved in api.align(*models, n=2, **options).moved}
+
+
+def test_a_rotation_is_undone_whatever_the_order_and_case_of_the_words(w2v):
+    b = turned()
+    save(A, "a.w2v")
+    save(api.Vectors(Vocabulary(w.upper() for w in list(b)[:9:-1]), b.matrix[:9:-1]), "b.w2v")
+    found = w2v("align", "a.w2v", "b.w2v", "-o", "out.w2v", "--json").json
+    assert (found["shared_words"], found["neighbour_overlap"]) == (SIZE - 10, 1)
+    assert found["moved"][0]["distance"] < 1e-5
+    np.testing.assert_allclose(api.load("out.w2v").vectors.matrix, A.matrix[:9:-1], atol=1e-4)
+    assert w2v("align", "a.w2v", "b.w2v", "-o", "b.w2v").fails_with("is an input")
+    assert w2v("align", "a.w2v", "b.w2v", "-o", "-").fails_with("name of a file", code=2)
+    assert w2v("align", "a.w2v", "b.w2v", "--limit", 200, "--json").json["shared_words"] == 100
+
+
+def test_swapped_words_come_first_with_each_others_neighbours(w2v):
+    rows = w2v("align", save(A, "a.w2v"), save(turned(swap=(30, 40)), "b.w2v"), "-n", 3).rows
+    assert [row[0] for row in rows[:2]] == ["w30", "w40"]
+    assert float(rows[1][1]) > 5 * float(rows[2][1])
+    assert rows[0][2] == rows[1][3] == ", ".join(word for word, _ in api.similar(A, "w30", n=5))
+
+
+def test_only_common_words_are_shown_as_neighbours(monkeypatch):
+    monkeypatch.setattr(alignment, "_SHOWN_AMONG", 5)
+    (moved,) = api.align(A, turned(swap=(30, 40)), n=1).moved
+    assert sorted(moved.neighbours_a) == ["w0", "w1", "w2", "w3", "w4"]
+
+
+def test_distances_and_overlap_are_the_naive_ones_across_blocks(monkeypatch):
+    for name, value in {"LANDMARKS": 100, "_BLOCK_WORDS": 64, "_BLOCK_SCORES": 30 * SIZE}.items():
+        monkeypatch.setattr(change, name, value)
+    counts = np.arange(SIZE, 0, -1)
+    a = replace(A, vocabulary=Vocabulary(A, counts))
+    b = turned(counts=3 * counts)
+    b.matrix[:] += random_vectors(SIZE, DIM, seed=1).matrix / 3
+    profiles, nearest = [], []
+    for units in (unit_rows(side.matrix.astype(float)) for side in (a, b)):
+        centred = unit_rows(units - units[:100].mean(axis=0))
+        cosines = centred @ centred[:100].T * (1 - np.eye(SIZE, 100))
+        profiles.append(unit_rows(np.maximum(cosines, 0) ** 2))
+        nearest.append([set(np.argsort(-units @ unit)[1:11]) for unit in units[:100]])
+    distances = (1 - np.vecdot(*profiles)) * 1.5 * counts / (1.5 * counts + 20)
+    found = api.align(a, b, n=SIZE)
+    assert [m.distance for m in found.moved] == pytest.approx(sorted(distances)[::-1], abs=1e-5)
+    assert found.moved[0].word == f"w{distances.argmax()}"
+    assert (
+        found.neighbour_overlap
+        == np.sum([len(x & y) for x, y in zip(*nearest, strict=True)]) / 1000
+    )
+
+
+@pytest.mark.parametrize("counts", [None, 1500 // np.arange(1, SIZE + 1)])
+def test_rare_words_that_move_by_noise_do_not_hide_common_ones(counts):
+    b = turned(swap=(10, 20), counts=counts)
+    b.matrix[-60:] *= -1
+    assert moved_words(replace(A, vocabulary=b.vocabulary), b) == {"w10", "w20"}
+
+
+def test_output_rows_are_compared_where_both_models_have_them_for_words():
+    a = api.Model(A, A.matrix, A.matrix)
+    b = api.Model(turned(swap=(1, 2)), turned().matrix, turned(swap=(3, 4)).matrix)
+    assert moved_words(a, b) == {"w3", "w4"}
+    assert moved_words(A, b) == {"w1", "w2"}
+    assert moved_words(a, replace(b, settings={"loss": "hierarchical"})) == {"w1", "w2"}
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [("w{0} mot{0}\n", "utf-8"), ("W{0};Mot{0};1\r\n", "utf-16"), ("mot{0}\tw{0}\n", "utf-8")],
+)
+def test_pairs_align_two_languages(w2v, line, encoding):
+    save(A, "a.w2v")
+    save(turned([f"mot{row}" for row in range(SIZE)]), "b.w2v")
+    Path("pairs.txt").write_text("".join(map(line.format, ["", *range(40)])), encoding)
+    assert w2v("align", "a.w2v", "b.w2v").fails_with("Only 0 words are shared", "--pairs")
+    run = w2v("align", "a.w2v", "b.w2v", "--pairs", "pairs.txt", "-o", "out.txt")
+    assert "Using 40 of 41 pairs" in run.err and ":mot" in run.rows[0][0]
+    assert api.similar(A, api.load("out.txt").vectors["mot250"])[0].word == "w250"
+
+
+def test_too_few_pairs_and_what_is_no_pair_are_refused():
+    with pytest.raises(api.W2vError, match=r"Only 2 .* at least 16"):
+        api.align(A, A, pairs=[("w1", "w1"), ("w2", "w2")])
+    with pytest.raises(api.UsageError, match="two words"):
+        api.align(A, A, pairs=["w1"])
+
+
+def test_subwords_turn_with_the_words():
+    b = royals_with_subwords()
+    aligned = api.align(replace(b, matrix=b.matrix[:, ::-1]), b).vectors
+    np.testing.assert_allclose(aligned.compose("kings"), [0, 1, 1], atol=1e-5)
+
+
+def test_vectors_of_fewer_dimensions_keep_their_cosines():
+    narrow = replace(A, matrix=A.matrix[:, :9])
+    aligned = api.align(A, narrow).vectors
+    assert (aligned.dim, api.align(narrow, A).vectors.dim) == (DIM, 9)
+    cosine = api.similarity(narrow, "w1", "w2")
+    assert api.similarity(aligned, "w1", "w2") == pytest.approx(cosine, abs=1e-5)

@@ -1,0 +1,116 @@
+"""`w2v search`, and the calls behind it."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from sample_vectors import save, vectors_of
+
+from w2vcli import api
+
+MEANINGS = {
+    "the": [1, 1, 1, 1],
+    "car": [1, 0, 0, 0],
+    "automobile": [1, 0.1, 0, 0],
+    "soup": [0, 1, 0, 0],
+    "broth": [0.1, 1, 0, 0],
+    "song": [0, 0, 1, 0],
+}
+ROWS = ["The soup is far too cold", "", "The automobile will not start", "The song on disc zx9000"]
+
+
+@pytest.fixture(autouse=True)
+def files():
+    save(vectors_of(MEANINGS))
+    Path("rows.txt").write_text("\n".join(ROWS))
+
+
+def test_a_row_is_found_by_meaning_and_numbered_as_its_line(w2v):
+    rows = w2v("search", "rows.txt", "car").rows
+    assert (rows[0][0], rows[0][2]) == ("3", ROWS[2])
+    assert sorted(row[0] for row in rows) == ["1", "3", "4"]  # never the blank one
+    assert w2v("search", "rows.txt", "the", "car", "-n", 1).rows[0][0] == "3"
+    hits = api.search("vectors.w2v", ROWS, "car", n=2)
+    assert w2v("search", "rows.txt", "car", "-n", 2, "--json").json == hits.to_json()
+
+
+@pytest.mark.parametrize("query", ["zx9000", "zx900"])
+def test_a_word_without_a_vector_is_found_by_its_spelling(query):
+    assert api.search("vectors.w2v", ROWS, query)[0].row == 4
+
+
+def test_a_limit_takes_meanings_away(w2v):
+    assert w2v("search", "rows.txt", "broth").rows[0][0] == "1"
+    assert w2v("search", "rows.txt", "broth", "--limit", 4).fails_with("No word of 'broth'")
+
+
+def test_piped_queries_come_first_in_their_rows_and_a_bad_one_stops_none(w2v):
+    run = w2v("search", "rows.txt", "-n", 1, stdin="car\n\n?!\nbroth\n")
+    assert [line.split("\t")[:2] for line in run.out.splitlines()] == [["car", "3"], ["broth", "1"]]
+    assert run.fails_with("line 3", "No word of '?!'")
+
+
+def test_an_index_answers_again_and_again():
+    index = api.SearchIndex("vectors.w2v", "rows.txt")
+    car, nothing = index.search_many(["car", ""], n=1)
+    assert (len(index), car, nothing.number) == (4, index.search("car", n=1), 2)
+    with pytest.raises(api.UsageError, match="`n`"):
+        index.search("car", n=0)
+
+
+def test_the_rows_of_a_table_are_numbered_without_its_header(w2v):
+    table = 'id;text;note\n7;"The soup,\nso cold";car\n8;;x\n9;The automobile is red;soup\n'
+    Path("rows.csv").write_text(table, "utf-16")
+    assert w2v("search", "rows.csv", "car").rows[0][::2] == ["3", "The automobile is red"]
+    assert w2v("search", "rows.csv", "broth").rows[0][::2] == ["1", r"The soup,\nso cold"]
+    assert w2v("search", "rows.csv", "car", "--text-column", "note").rows[0][::2] == ["1", "car"]
+    assert w2v("search", "rows.csv", "id", "--format", "text").rows[0][2] == "id;text;note"
+
+
+def test_compressed_json_lines_give_the_rows_of_the_plain_file(w2v):
+    lines = "\n".join(json.dumps({"id": at, "body": row}) for at, row in enumerate(ROWS))
+    Path("rows.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    assert w2v("search", "rows.jsonl.gz", "car").rows == w2v("search", "rows.txt", "car").rows
+
+
+def test_an_encoding_can_be_named(w2v):
+    Path("rows.txt").write_text("car да", "koi8-r")
+    assert w2v("search", "rows.txt", "car", "--encoding", "koi8-r").rows[0][2] == "car да"
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", "?!\n"])
+def test_a_file_without_words_is_refused(w2v, text):
+    Path("rows.txt").write_text(text)
+    assert w2v("search", "rows.txt", "car").fails_with("nothing to search")
+
+
+def test_rows_and_queries_cannot_both_be_piped(w2v):
+    assert w2v("search", "-").fails_with("tandard input", code=2)
+
+
+def test_duplicates_are_grouped_under_their_first_row_and_need_no_vectors(w2v):
+    Path("vectors.w2v").unlink()
+    rows = [
+        "Good soup.",
+        "",
+        "A song",
+        "good soup!!",
+        "",
+        "Bad soup.",
+        "RT @ann: Good soup",
+        "a song",
+    ]
+    Path("rows.txt").write_text("\n".join(rows))
+    found = w2v("search", "rows.txt", "--duplicates").rows
+    assert [row[:2] for row in found] == [
+        ["1", "1"],
+        ["1", "4"],
+        ["1", "7"],
+        ["3", "3"],
+        ["3", "8"],
+    ]
+    groups = w2v("search", "rows.txt", "--duplicates", "--json").json
+    assert groups[1] == {"rows": [3, 8], "texts": ["A song", "a song"]}
+    assert api.duplicates([]) == api.duplicates(ROWS) == []
+    assert w2v("search", "rows.txt", "car", "--duplicates").fails_with("no query", code=2)

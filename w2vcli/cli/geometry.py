@@ -1,0 +1,108 @@
+"""`align` and `axis`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from w2vcli import api
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    Force,
+    Json,
+    Limit,
+    Quiet,
+    VectorsFile,
+    encoding_of,
+    output_file,
+    top,
+)
+from w2vcli.cli.output import print_json, print_rows
+from w2vcli.errors import UsageError
+from w2vcli.geometry.alignment import DEFAULT_MOVED
+from w2vcli.io.opening import is_standard_stream
+from w2vcli.report import note
+from w2vcli.vectors.query import DEFAULT_COUNT
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: w2v align news.w2v reviews.w2v -o reviews-aligned.w2v")
+def align(
+    first: Annotated[Path, Argument(metavar="A", help="The vectors whose space is kept.")],
+    second: Annotated[Path, Argument(metavar="B", help="The vectors that are turned.")],
+    pairs: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="For two languages: a word of A and its translation in B on each line.",
+            show_default="the shared words",
+        ),
+    ] = None,
+    limit: Limit = None,
+    encoding: Annotated[str | None, encoding_of("the pairs")] = None,
+    output: Annotated[Path | None, output_file("Save B in the space of A.")] = None,
+    n: Annotated[int, top("Words to show.")] = DEFAULT_MOVED,
+    force: Force = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Turn B into the space of A, and list the words that the two use most differently."""
+    _check_not_printed(output)
+    found = api.align(
+        first, second, pairs=pairs, n=n, limit=limit, encoding=encoding, output=output, force=force
+    )
+    if as_json:
+        print_json(found.to_json())
+        return
+    note(
+        f"{found.shared_words:,} shared words. The common ones keep "
+        f"{found.neighbour_overlap:.1%} of their nearest neighbours."
+    )
+    rows = (
+        (
+            f"{moved.word}:{moved.counterpart}" if pairs else moved.word,
+            moved.distance,
+            ", ".join(moved.neighbours_a),
+            ", ".join(moved.neighbours_b),
+        )
+        for moved in found.moved
+    )
+    print_rows(["Word", "Distance", f"Near it in {first.name}", f"In {second.name}"], rows)
+
+
+@app.command(epilog="Example: w2v axis he:she man:woman --words jobs.txt -o jobs.png")
+def axis(
+    pairs: Annotated[
+        list[str],
+        Argument(metavar="FROM:TO...", help="Words near TO score above 0, and near FROM below."),
+    ],
+    words: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The words to rank, one a line.", show_default="common words"),
+    ] = None,
+    vectors: VectorsFile = DEFAULT_VECTORS,
+    limit: Limit = None,
+    encoding: Annotated[str | None, encoding_of("the words")] = None,
+    output: Annotated[Path | None, output_file("Also draw them, as .png or .svg.")] = None,
+    n: Annotated[
+        int | None, top(f"Words to show at each end: {DEFAULT_COUNT}, or all of --words.")
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Rank words along the direction that pairs of words define."""
+    _check_not_printed(output)
+    found = api.axis(
+        vectors, *pairs, words=words, n=n, limit=limit, encoding=encoding, output=output
+    )
+    if as_json:
+        print_json(found.to_json())
+    else:
+        print_rows(["Word", "Score"], found.words)
+
+
+def _check_not_printed(output: Path | None) -> None:
+    if output and is_standard_stream(output):
+        raise UsageError("Standard output gets the list of words. Give -o the name of a file.")

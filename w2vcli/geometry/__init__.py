@@ -1,0 +1,1 @@
+"""Vector spaces as wholes: turning one into another, and directions within one."""

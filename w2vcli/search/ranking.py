@@ -1,0 +1,139 @@
+"""Two stages: the cosine of pooled texts picks candidates, and matching word by word ranks them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.errors import W2vError
+from w2vcli.report import progress
+from w2vcli.search.texts import PooledTexts, Sparse
+from w2vcli.vectors.bags import ABSENT
+from w2vcli.vectors.embedding import BATCH_TEXTS
+from w2vcli.vectors.vectors import Vectors
+
+CANDIDATES = 25
+POOLED_SHARE, QUERY_SHARE, ROW_SHARE = 0.25, 0.45, 0.3  # of the final score
+MATCHED_WORDS = 200  # of a longer query, the heaviest are matched
+_BATCH_SCORES = 1 << 20  # of queries that share a pass over the rows; they stay in cache
+_BATCH_PAIRS = 1 << 25  # of words, whose likeness is held at once
+_GROUPS_PER_CANDIDATE = 8
+
+Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
+
+
+class Ranker:
+    def __init__(self, texts: Sequence[str], vectors: Vectors) -> None:
+        self._vectors = vectors
+        self.rows = rows = PooledTexts.of(_with_progress(texts), vectors)
+        if not rows.words:
+            raise W2vError("There is nothing to search: not one word was found in the texts.")
+        rows.coverage.report()
+        self._trigram_numbers = {trigram: at for at, trigram in enumerate(rows.trigrams)}
+        self._words_with_trigram = rows.spellings.T.tocsr()
+        self._blank = np.flatnonzero(np.diff(rows.weights.indptr) == 0)
+
+    def rank(self, texts: Sequence[str], n: int) -> Iterator[Ranked]:
+        """The best `n` rows for each query, or none if it is like nothing in them."""
+        queries = PooledTexts.of(texts, self._vectors)
+        spellings = self._in_trigrams_of_rows(queries)
+        count = min(max(n, CANDIDATES), len(self.rows) - len(self._blank))
+        size = self._batch_size(queries)
+        for start in range(0, len(queries), size):
+            weights = queries.weights[start : start + size]
+            cosines = self._cosines(weights @ queries.meanings, weights @ spellings)
+            candidates, pooled = _best_in_columns(cosines, count)
+            asked = [_heaviest(*queries.words_of(start + at)) for at in range(len(candidates))]
+            matched = self._match(asked, queries.meanings, spellings, candidates)
+            scores = np.minimum(POOLED_SHARE * pooled + matched, 1)
+            orders = np.argsort(-scores, axis=1, kind="stable")[:, :n]
+            for at, order in enumerate(orders):
+                best = order if pooled[at].any() else order[:0]
+                yield candidates[at, best], scores[at, best]
+
+    def _in_trigrams_of_rows(self, queries: PooledTexts) -> Sparse:
+        """The spellings of the queries' words, without the trigrams that no row has."""
+        numbers = np.array([self._trigram_numbers.get(t, ABSENT) for t in queries.trigrams], int)
+        shared = queries.spellings[:, np.flatnonzero(numbers != ABSENT)]
+        columns = numbers[numbers != ABSENT].astype(shared.indices.dtype)[shared.indices]
+        shape = len(queries.words), len(self.rows.trigrams)
+        return csr_array((shared.data, columns, shared.indptr), shape)
+
+    def _batch_size(self, queries: PooledTexts) -> int:
+        longest = np.clip(np.diff(queries.weights.indptr).max(initial=0), 1, MATCHED_WORDS)
+        pairs = int(longest) * len(self.rows.words)
+        return max(1, min(_BATCH_SCORES // len(self.rows), _BATCH_PAIRS // pairs, 256))
+
+    def _cosines(self, meanings: Floats, spellings: Sparse) -> Floats:
+        """(rows, queries). A row is a sum of words, so each distinct word is scored just once."""
+        of_words = self.rows.meanings @ meanings.T
+        of_words += (spellings @ self._words_with_trigram).toarray().T
+        cosines: Floats = self.rows.weights @ of_words
+        cosines[self._blank] = -np.inf
+        return cosines
+
+    def _match(
+        self, asked: list[tuple[Ids, Floats]], meanings: Floats, spellings: Sparse, rows: Longs
+    ) -> Floats:
+        """For each query and each of its `rows`, how well each side's words are found on the other.
+
+        Two words are as alike as the greater of their cosines in meaning and in spelling. A side
+        scores the weighted mean, over its words, of their likeness to the nearest word opposite.
+        """
+        found = self.rows.weights[rows.ravel()]
+        theirs, columns = _renumber(found.indices, len(self.rows.words))
+        ours, _ = _renumber(np.concatenate([words for words, _ in asked]), len(meanings))
+        likeness = meanings[ours] @ self.rows.meanings[theirs].T
+        spelt = (spellings[ours] @ self.rows.spellings[theirs].T).toarray()
+        np.maximum(likeness, spelt, out=likeness)
+
+        scores, count = np.zeros(rows.shape, np.float32), rows.shape[1]
+        nearest_in_query = np.zeros(found.nnz, np.float32)
+        for at, (words, weights) in enumerate(asked):
+            if len(words):
+                starts = found.indptr[at * count : (at + 1) * count + 1]
+                entries = slice(starts[0], starts[-1])
+                pairs = likeness[ours.searchsorted(words)].take(columns[entries], axis=1)
+                nearest_in_row = np.maximum.reduceat(pairs, starts[:-1] - starts[0], axis=1)
+                scores[at] = weights @ nearest_in_row / weights.sum()
+                pairs.max(axis=0, out=nearest_in_query[entries])
+        sums = np.add.reduceat([found.data * nearest_in_query, found.data], found.indptr[:-1], 1)
+        return QUERY_SHARE * scores + ROW_SHARE * (sums[0] / sums[1]).reshape(rows.shape)
+
+
+def _with_progress(texts: Sequence[str]) -> Iterator[str]:
+    with progress("Indexing", len(texts), "rows") as advance:
+        for start in range(0, len(texts), BATCH_TEXTS):
+            yield from (batch := texts[start : start + BATCH_TEXTS])
+            advance(len(batch))
+
+
+def _heaviest(words: Ids, weights: Floats) -> tuple[Ids, Floats]:
+    if len(words) <= MATCHED_WORDS:
+        return words, weights
+    kept = np.argsort(-weights, kind="stable")[:MATCHED_WORDS]
+    return words[kept], weights[kept]
+
+
+def _renumber(words: Ids, size: int) -> tuple[Longs, Longs]:
+    """`np.unique` with its inverse, without the sort."""
+    present = np.zeros(size, bool)
+    present[words] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[words]
+
+
+def _best_in_columns(scores: Floats, count: int) -> Ranked:
+    """The `count` best rows of each column, and their scores. A tie goes to the earlier row.
+
+    Of the maxima of groups of rows, the count-th best is a floor that few rows reach.
+    """
+    height, width = scores.shape
+    groups = min(height, _GROUPS_PER_CANDIDATE * count)
+    maxima = scores[: height - height % groups].reshape(-1, groups, width).max(axis=0)
+    floors = np.partition(maxima, -count, axis=0)[-count]
+    rows, columns = np.divmod(np.flatnonzero(scores >= floors), width)
+    reached = scores[rows, columns]
+    order = np.lexsort((-reached, columns))
+    best = order[columns[order].searchsorted(np.arange(width))[:, None] + np.arange(count)]
+    return rows[best], reached[best]

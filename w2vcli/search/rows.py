@@ -1,0 +1,33 @@
+"""The texts that are searched: a list, the lines of a file or the rows of a table."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+from w2vcli.io.lines import line_batches
+from w2vcli.io.opening import Source
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import open_sources
+from w2vcli.io.text_columns import describe, text_columns
+from w2vcli.report import note
+from w2vcli.settings import check
+
+
+def read_rows(texts: Iterable[str] | Source, options: ReadOptions) -> list[str]:
+    """Blank rows stay, so that a row's number is its place in the file."""
+    if not isinstance(texts, str | PathLike):  # iterating a data frame would give its column names
+        return list(check("texts", texts if hasattr(texts, "columns") else list(texts), list[str]))
+    rows: list[str] = []
+    for source in open_sources([texts], options):
+        if not source.is_alone:
+            note(f"The rows of {source.name} start at number {len(rows) + 1:,}.")
+        if table := source.as_table(options.text_names) if options.text_names else source.table:
+            columns = text_columns(table, options)
+            note(f"Reading {source.name} as {describe(table, columns)}.")
+            batches: Iterable[list[str]] = (batch.texts(columns) for batch in table.batches)
+        elif source.format == "text":
+            batches = source.lines()
+        else:
+            batches = line_batches(source.prose(), source.name)
+        for batch in batches:
+            rows += batch
+    return rows
