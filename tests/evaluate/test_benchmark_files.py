@@ -156,3 +156,10 @@ def test_answers_in_a_file_of_their_own():
     assert read_questions("msr.questions")[0] == Question(
         "JJ_JJR", "good", "better", "old", "older"
     )
+
+
+def test_a_header_gives_the_order_of_a_questions_words():
+    content = "target,word3,word2,word1,type,\nz,y,x,w,gram1,0\nz,y,x,w,gram1,1\n"
+    assert read_questions(file(content)) == [QUESTIONS[1]] * 2
+    with pytest.raises(W2vError, match="columns for four words"):
+        read_questions(file("type,word2,word3,target\ngram1,x,y,z\n"))

@@ -89,7 +89,7 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     words = next(found for found in (named, untagged, texts, [0, 1]) if len(found) >= 2)[:2]
     contexts = [at for at in contexts if at not in words]
     numbers = [at for at in numbers if at not in words]
-    if not numbers:
+    if not numbers or len(texts) == 1 < len(rows):
         raise bad_row(path, rows[0], _EXPECTED)
     numbers = [at for at in numbers if not _counts_rows(columns[at])] or numbers[-1:]
     values = {at: np.array(list(map(_number, columns[at]))) for at in numbers}

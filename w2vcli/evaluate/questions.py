@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise, permutations
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,27 +83,31 @@ def _with_answers(rows: list[Row], path: Path, encoding: str | None) -> list[Row
 def _from_table(rows: list[Row], section: str, path: Path) -> list[Question]:
     """Rows of more than four fields, which may also hold a number and a section. Else none."""
     width = max(Counter(len(row.fields) for row in rows[:200]).most_common(1), default=(0,))[0]
+    for start, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
+        names = dict(enumerate(row.fields))
+        words = [at for at, name in names.items() if _HEADER.fullmatch(name)]
+        sections = [at for at, name in names.items() if _SECTION_HEADER.fullmatch(name)][-1:]
+        if len(words) == 3 and sections:
+            raise bad_row(path, row, "columns for four words")
+        if len(words) == 4 and width > 4:
+            note_titles(path, rows[:start])
+            words.sort(key=lambda at: _place_in_question(names[at]))
+            return _in_columns(rows[start + 1 :], words, sections, section, path)
     if width <= 4:
         return []
-    start = next(at for at, row in enumerate(rows) if len(row.fields) == width)
-    titles, header, rows = rows[:start], rows[start].fields, rows[start:]
-    words = [at for at, name in enumerate(header) if _HEADER.fullmatch(name)]
-    if len(words) == 4:
-        named = [at for at, name in enumerate(header) if _SECTION_HEADER.fullmatch(name)]
-        words.sort(key=lambda at: _place_in_question(header[at]))
-        sections, rows = named[-1:], rows[1:]
-    else:
-        columns = list(zip(*(r.fields for r in rows if len(r.fields) == width), strict=True))
-        words = [at for at, cells in enumerate(columns) if not all(map(str.isdigit, cells[1:]))]
-        changes = {at: sum(a != b for a, b in pairwise(columns[at])) for at in words}
-        variety = {at: (len(set(columns[at])), changes[at]) for at in (words[:1] + words[-1:])}
-        sections = [min(variety, key=variety.__getitem__)] if len(words) == 5 else []
-        if sections and 2 * variety[sections[0]][0] > len(rows):
-            return []
-        words = [at for at in words if at not in sections]
-    if len(words) != 4 or start > MAX_TITLE_ROWS:
+    columns = list(zip(*(row.fields for row in rows if len(row.fields) == width), strict=True))
+    words = [at for at, cells in enumerate(columns) if not all(map(str.isdigit, cells))]
+    variety = {at: len(set(columns[at])) for at in words[:1] + words[-1:]}
+    sections = [min(variety, key=variety.__getitem__)] if len(words) == 5 else []
+    words = [at for at in words if at not in sections]
+    if len(words) != 4 or any(2 * variety[at] > len(rows) for at in sections):
         return []
-    note_titles(path, titles)
+    return _in_columns(rows, words, sections, section, path)
+
+
+def _in_columns(
+    rows: list[Row], words: list[int], sections: list[int], section: str, path: Path
+) -> list[Question]:
     questions = []
     for row in rows:
         if len(row.fields) <= max(words + sections) or not all(row.fields[at] for at in words):

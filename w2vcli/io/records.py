@@ -18,7 +18,7 @@ from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
 from w2vcli.io.opening import Source, name_of, open_raw
 from w2vcli.io.options import ReadOptions
-from w2vcli.io.sniffing import table_layout, text_format
+from w2vcli.io.sniffing import is_plain_to_see, table_layout, text_format
 from w2vcli.io.streams import blocks_of, decompressed, unpacking
 from w2vcli.io.table import Table
 from w2vcli.report import note
@@ -176,6 +176,8 @@ class _Opener:
         else:
             is_named_so = not {".csv", ".tsv"}.isdisjoint(map(str.lower, place.path.suffixes))
             layout = None if kind else table_layout(sample, asked, is_named_so)
+            if layout and not (self._patient or is_named_so or asked or is_plain_to_see(layout)):
+                layout = None
         if layout is None:
             return replace(place, format=kind or "text", blocks=blocks, sample=sample)
         layout = layout._replace(dialect=layout.dialect._replace(has_mark=has_mark))

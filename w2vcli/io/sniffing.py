@@ -77,6 +77,12 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
     return layout if 0 < prose < len(columns) or (head.header and prose) else None
 
 
+def is_plain_to_see(layout: Layout) -> bool:
+    """A few lines with a comma each, or a list of words that starts with `text`, may be lines."""
+    has_evidence = layout.head.named or layout.dialect.separator == "\t" or len(layout.body) >= 20
+    return layout.width > 1 and has_evidence
+
+
 def _tagged_format(start: str, name: str) -> str | None:
     body = _PROLOGUE.sub("", start, count=1)
     if body.startswith("<mediawiki"):

@@ -258,3 +258,8 @@ def test_texts_come_back_whole_from_the_disk(monkeypatch):
     assert len(list(examples.text_batches())) > 10
     both = examples.take(order) + examples_of(["last"], ["z"])
     assert [e[:2] for e in both] == [*((texts[at], str(at)) for at in order), ("last", "z")]
+
+
+def test_a_stray_cell_among_flags_is_named():
+    with pytest.raises(W2vError, match="line 61: column c holds x"):
+        read(write("d.csv", {"text": TEXTS, "a": "100", "b": "010", "c": "0" * 58 + "1x"}))

@@ -66,6 +66,7 @@ LAYOUTS = {
         "bc/show_01  0  {n}  {w}  NN  (NP*)  -  -  -  speaker  {t}  (ARG0*)  -",
         tags=[["(PER*", "*)", "*", "(LOC)", "*"], ["*", "*", "*", "(LOC)"]],
     ),
+    "quoted": "Wort\tMarke\n" + columns('"{w}"\t"{t}"').replace('"""', '""""'),
     "BMES": columns("{w} {t}", tags=[["B-PER", "M-PER", "O", "S-LOC", "O"], TAGS[1]]),
     "suffix": columns("{w} {t}", tags=[["PER_B", "PER_I", "O", "LOC_B", "O"], TAGS[1]]),
     "WikiNER": columns("{w}|NN|{t} ", after="$").replace("\n", "").replace(" $", "\n"),
@@ -121,3 +122,8 @@ def test_parquet_keeps_the_names_of_its_tags():
 def test_lists_of_two_lengths_are_refused():
     with pytest.raises(W2vError, match="line 2: expected a tag for each of 4 words"):
         read(lists([TAGS[0], ["O"]]))
+
+
+def test_tags_without_words_are_refused():
+    with pytest.raises(W2vError, match="line 1: expected a word"):
+        read(columns("{t}\tO"))

@@ -1,5 +1,6 @@
 """Which columns of a table are the text, and which the label. A doubt is a question."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -95,7 +96,7 @@ class _Sample:
             )
         if self._say_the_same(found):
             return found[:1]
-        flags = [at for at in free if FLAGS.keys() >= set(map(str.lower, self.cells(at)))]
+        flags = [at for at in free if self._holds_flags(at)]
         if table.header and len(flags) >= _FEWEST_FLAGS and set(found) <= set(flags):
             return flags
         names = listing([table.names[at] for at in found], 12)
@@ -137,6 +138,11 @@ class _Sample:
         """Scores, and sets of labels, seldom repeat."""
         is_named = self.keys[column] in OTHER_NAMES | _RIVAL_WORDS
         return is_named and not is_prose(self.cells(column))
+
+    def _holds_flags(self, column: int) -> bool:
+        """A stray cell is left for the reading to name, with its line."""
+        counts = Counter(map(str.lower, self.cells(column)))
+        return sum(counts[flag] for flag in FLAGS) > 0.95 * counts.total()
 
     def _has_words(self, column: int) -> bool:
         return not all(map(is_number, set(filter(None, self.cells(column)))))

@@ -45,7 +45,7 @@ class _Layout(NamedTuple):
     def tag_in(self, fields: list[str]) -> str | None:
         """A tag in the last column is the last field, even of a row that has one more or less."""
         at = len(fields) - 1 if self.tag == self.width - 1 else self.tag
-        if at == self.word or max(at, self.word) >= len(fields):
+        if at == self.word or max(at, self.word) >= len(fields) or not fields[self.word]:
             return None
         if self.notation == "field":
             return found[1] if (found := _IN_FIELD.search(fields[at])) else "O"
@@ -74,7 +74,7 @@ def tagged_sentences(rows: list[Row], name: str, tag_column: str | None) -> Iter
             titles = 0
         elif not words and fields[0].startswith("#"):
             continue
-        elif titles and len(fields) != layout.width:
+        elif titles:
             note(f"{name}: took line {line} for a title, not for data.")
             titles -= 1
         else:
@@ -111,6 +111,8 @@ def _find_layout(rows: list[Row], header: list[str], name: str, asked: str | Non
         )
     named = [keys.index(key) for key in WORD_NAMES[:5] if key in keys]
     word = named[0] if named else _word_column(columns, tag)
+    if notations.get(word) == "prefix" and any(cell[1:2] == "-" for cell in columns[word]):
+        raise _bad_row(name, sample[0])
     sentence = next((at for at, key in enumerate(keys) if _SENTENCE_NAME.fullmatch(key)), None)
     return _Layout(word, tag, width, notations.get(tag, "bare"), sentence)
 

@@ -10,7 +10,7 @@ from w2vcli.classify.data.tag_lists import holds_lists, listed_sentences
 from w2vcli.errors import W2vError
 from w2vcli.io.delimited import find_layout
 from w2vcli.io.records import RecordSource
-from w2vcli.io.rows import best_reading
+from w2vcli.io.rows import best_reading, split_line
 from w2vcli.io.table import Table
 
 _FIELD = re.compile(r"[^ \t]+")
@@ -65,10 +65,9 @@ def _has_a_spaced_tag(line: str) -> bool:
 
 
 def _fields(line: str, has_tabs: bool) -> list[str]:
-    """Between tabs a word may hold a space. A spreadsheet puts quotes around a quote."""
+    """Between tabs a word may hold a space."""
     if not line.strip():
         return []
     if has_tabs and "\t" in line.strip():
-        cells = [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-        return ['"' if cell == '""""' else cell for cell in cells]
+        return [cell.strip(" ") for cell in split_line(line.rstrip(" \t"), "\t")]
     return _FIELD.findall(line)
