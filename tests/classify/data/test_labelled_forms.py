@@ -86,6 +86,8 @@ def test_two_plausible_label_columns_are_a_question(forms):
         {"keyword": ["fire", "flood", "wind"], "target": "01"},
         {"airline_sentiment": "01", "split": ["train", "train", "test"]},
         {"label": "01", "topic": "xyz"},
+        {"airline_sentiment": "01", "airline": "xyz"},
+        {"mood": "01", "posted": ["2020-01-01", "2020-01-02", "2020-01-03"]},
     ],
 )
 def test_a_clear_label_column_is_no_question(others):
@@ -263,3 +265,18 @@ def test_texts_come_back_whole_from_the_disk(monkeypatch):
 def test_a_stray_cell_among_flags_is_named():
     with pytest.raises(W2vError, match="line 61: column c holds x"):
         read(write("d.csv", {"text": TEXTS, "a": "100", "b": "010", "c": "0" * 58 + "1x"}))
+
+
+@pytest.mark.parametrize(
+    ("line", "labels"),
+    [("{1} {0}", ["0", "1"]), ("{1} {0}", ["LOC:city", "NUM:date"]), ("{0}@{1}", ["up", "down"])],
+)
+def test_a_label_at_one_end_of_each_line(line, labels):
+    rows = list(zip(TEXTS, labels * 30, strict=True))
+    path = write("d.txt", "\n".join(line.format(*row) for row in rows))
+    assert [example[:2] for example in read(path).train] == rows
+
+
+def test_a_title_in_a_table_without_a_header():
+    path = write("d.csv", "".join(f'{n % 2},"Soup Day {n}","{t}"\n' for n, t in enumerate(TEXTS)))
+    assert next(iter(read(path).train)).text == f"Soup Day 0 {TEXTS[0]}"

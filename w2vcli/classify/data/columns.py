@@ -1,5 +1,6 @@
 """Which columns of a table are the text, and which the label. A doubt is a question."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +30,7 @@ from w2vcli.report import listing
 FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
 _SURE_NAMES = {"label", "labels", "class", "goldlabel", "classindex"}
 _RIVAL_WORDS = LABEL_NAMES | {"stance", "emotion", "intent", "category", "topic", "tag", "tags"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d/\d\d?/\d\d|\d:\d\d:\d\d")
 _LONGEST_LABEL = 60
 _FEWEST_FLAGS = 3  # two columns of 0 and 1 are more often two tasks than two labels
 _SAMPLE_ROWS, _SAMPLE_BATCHES = 20_000, 32
@@ -61,10 +63,13 @@ def _asked_labels(table: Table, wanted: str | None) -> list[int]:
 
 
 def _texts(table: Table, labels: list[int], options: ReadOptions) -> list[int]:
+    free = [at for at in range(table.width) if at not in labels]
+    is_worded = [spaced_share(table.sample(at)) > 0.5 for at in free]
+    if not table.header and labels == [0] and is_worded == [True, True]:
+        return free  # a class, a title and a text, as in AG News and DBpedia
     try:
         return text_columns(table, replace(options, label_column=table.names[labels[0]]))
     except NotTextError as error:  # texts of one word, such as names
-        free = [at for at in range(table.width) if at not in labels]
         if len(free := [at for at in free if not all(map(is_number, table.sample(at)))]) == 1:
             return free
         names = listing(table.names, 12)
@@ -87,7 +92,10 @@ class _Sample:
         table = self.table
         taken = taken or [at for at, key in enumerate(self.keys) if key in TEXT_NAMES][:1]
         free = [at for at in range(table.width) if at not in taken and any(self.cells(at))]
-        found = self._named(free) or self._label_like(free)
+        found = self._named(free)
+        if not found:  # scores seldom repeat, but may be what is to be learned
+            scores = [at for at in free if self.keys[at] == "score"]
+            found = sorted({*self._label_like(free), *scores})
         if not found and len(free) == len(taken) == 1 and self._may_be_labels(free[0]):
             found = free
         if not found:
@@ -108,14 +116,18 @@ class _Sample:
     def _named(self, free: list[int]) -> list[int]:
         """A `target` may be what a stance is about, and a `sentiment` one task of several."""
         named = [at for at in free if self.keys[at] in LABEL_NAMES | _SURE_NAMES]
+        named = named or self._label_like(self._ending_in({"label", "sentiment"}, free))
         if not named or any(self.keys[at] in _SURE_NAMES for at in named):
             return [at for at in named if self.keys[at] != "target" or not self._has_words(at)]
         others = self._label_like([at for at in free if at not in named])
         others = [at for at in others if len(set(self.cells(at))) > 1 or not self.is_whole]
         if not any(self.keys[at] == "target" and self._has_words(at) for at in named):
-            names = self.table.names
-            others = [at for at in others if _RIVAL_WORDS & set(name_words(names[at])[-1:])]
+            others = self._ending_in(_RIVAL_WORDS, others)
         return sorted(named + others)
+
+    def _ending_in(self, words: set[str], columns: list[int]) -> list[int]:
+        names = self.table.names
+        return [at for at in columns if words.intersection(name_words(names[at])[-1:])]
 
     def _label_like(self, free: list[int]) -> list[int]:
         """Columns of a few short values that come again and again."""
@@ -132,6 +144,8 @@ class _Sample:
         if len(distinct) > max(2, sum(map(bool, self.cells(column))) / 2):
             return False
         is_short = sum(map(len, distinct)) <= _LONGEST_LABEL * len(distinct)
+        if all(map(_DATE.search, distinct)):
+            return False
         return is_short and not ("train" in distinct and SPLIT_WORDS.keys() >= distinct)
 
     def _may_be_labels(self, column: int) -> bool:

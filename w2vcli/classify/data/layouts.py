@@ -20,6 +20,11 @@ from w2vcli.report import listing, note
 
 _PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
+# TREC's `LOC:city Where …`, `1 a fine film`, and the Financial PhraseBank's `Sales rose@positive`.
+_LABEL_AT_AN_END = [
+    re.compile(r"(?P<label>[-+]?\d\d?|[A-Z]+:\w+) (?P<text>.*)"),
+    re.compile(r"(?P<text>.*)@(?P<label>[a-z]+)"),
+]
 NO_LABEL: Labels = ("",)  # is missing, whereas () says that none of the labels applies
 
 
@@ -100,7 +105,7 @@ def table_in(source: RecordSource, options: ReadOptions, surely_table: bool) -> 
     """Unless `surely_table`, commas need a header: without one they are taken for prose."""
     if table := source.table:
         return table if surely_table or table.header or table.format != "csv" else None
-    if options.format != "auto" or source.format == "fasttext" or _holds_trees(source):
+    if options.format != "auto" or marked_rows(source):
         return None
     layout = find_layout(source.sample, options.column_names)
     may_lack_header = surely_table or layout.dialect.separator == "\t"
@@ -109,11 +114,16 @@ def table_in(source: RecordSource, options: ReadOptions, surely_table: bool) -> 
 
 
 def marked_rows(source: RecordSource) -> Iterator[Rows] | None:
-    """Of fastText lines or trees; None for any other text."""
+    """Of fastText lines, trees, or lines with a label at one end; None for any other text."""
     if source.format == "fasttext":
         return (_fasttext_rows(*batch) for batch in numbered_lines(source))
-    if _holds_trees(source):
+    sample = list(filter(None, map(str.strip, source.sample[: 1 << 16].split("\n")[:200])))
+    if 2 * sum(bool(TREE_START.match(line)) for line in sample[:10]) >= len(sample[:10]) > 0:
         return (_tree_rows(*batch, source.name) for batch in numbered_lines(source))
+    for pattern in _LABEL_AT_AN_END * source.is_alone:
+        labels = [found["label"] for found in map(pattern.fullmatch, sample) if found]
+        if len(labels) > 0.95 * len(sample) and 2 * len(set(labels)) < len(labels):
+            return (_matched_rows(*batch, pattern) for batch in numbered_lines(source))
     return None
 
 
@@ -136,9 +146,10 @@ def numbered_lines(source: RecordSource) -> Iterator[tuple[Sequence[int], list[s
             yield list(compress(numbers, lines)), list(filter(None, lines))
 
 
-def _holds_trees(source: RecordSource) -> bool:
-    lines = list(filter(None, map(str.strip, source.sample[: 1 << 16].splitlines()[:10])))
-    return 2 * sum(bool(TREE_START.match(line)) for line in lines) >= len(lines) > 0
+def _matched_rows(numbers: Sequence[int], lines: list[str], pattern: re.Pattern[str]) -> Rows:
+    found = list(map(pattern.fullmatch, lines))
+    texts = [row["text"].strip() if row else line for row, line in zip(found, lines, strict=True)]
+    return Rows(numbers, texts, [(row["label"],) if row else NO_LABEL for row in found])
 
 
 def _tree_rows(numbers: Sequence[int], lines: list[str], name: str) -> Rows:
