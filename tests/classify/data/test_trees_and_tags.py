@@ -95,7 +95,7 @@ def test_an_entity_counts_only_with_both_bounds_and_its_kind():
     assert precision_recall_f1(count_matches(truth, found, "LOC")) == (1, 1 / 2, 2 / 3)
 
 
-words = st.sampled_from(["a", "#", "#tag", "O", '"', ",", "é\xa0b"])
+words = st.sampled_from(["a", "#", "#tag", "O", '"', '""', ",", "é\xa0b"])
 tagged = st.lists(st.tuples(words, st.sampled_from(["O", "B-X", "I-X", "I-a-b"])), max_size=6)
 
 

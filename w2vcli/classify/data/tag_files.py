@@ -69,5 +69,8 @@ def _fields(line: str, has_tabs: bool) -> list[str]:
     if not line.strip():
         return []
     if has_tabs and "\t" in line.strip():
-        return [cell.strip(" ") for cell in split_line(line.rstrip(" \t"), "\t")]
+        line = line.rstrip(" \t")
+        is_quoted = line.endswith('"') or '""""' in line.split("\t")  # else `""` is a word
+        cells = split_line(line, "\t") if is_quoted else line.split("\t")
+        return [cell.strip(" ") for cell in cells]
     return _FIELD.findall(line)
