@@ -17,7 +17,7 @@ from w2vcli.io.options import ReadOptions
 from w2vcli.text.tokenizer import Tokenizer
 
 CASES = Path(__file__).parent.parent / "cases/corpus-forms"
-GOOD = sorted(path.name for path in CASES.iterdir() if not path.name.startswith(("bad-", "under")))
+GOOD = sorted(path.name for path in CASES.iterdir() if not path.name.startswith("bad-"))
 PLACES = ["café", "harbour", "orchard", "library", "station", "bridge"]
 TEXTS = [f'The {a} is quiet, and the "{b}" wakes' for a in PLACES for b in PLACES]
 HEADER = ["review_id", "posted", "user name", "link", "What you think", "verdict"]
@@ -105,6 +105,10 @@ OTHER_FORMS = {
     "headerless tsv": each("{n}\tu{n}\t{text}\n"),
     "headerless csv": delimited(None, ROWS),
     "late tab": each("{n}\t{text}\n")[:-8] + '"\twakes',
+    "typed without a header": "".join(
+        f"{n % 2},{t}{', ' * (n % 3)}\n" for n, t in enumerate(TEXTS)
+    ),
+    "spelt line ends": delimited(["id", "text"], [[1, f"\\n{text}"] for text in TEXTS]),
     "one column": delimited(["text"], [[text] for text in TEXTS]),
     "typed": "label,text\n" + each("x,{text}\n"),
     "spark": "id,text\n" + "".join(f"1,{json.dumps(t, ensure_ascii=False)}\n" for t in TEXTS),
@@ -113,6 +117,7 @@ OTHER_FORMS = {
         {"user": {"bio": f"a fan of {n}"}, "post": {"text": t, "re": {"text": "not this one"}}}
         for n, t in enumerate(TEXTS)
     ),
+    "answers": json_lines({"context": t, "answers": [{"text": "a b c"}]} for t in TEXTS),
     "chat": json_lines({"messages": [{"role": "user", "content": t}]} for t in TEXTS),
     "columns": json.dumps({"text": dict(enumerate(TEXTS)), "n": dict(enumerate(range(36)))}),
     "lists": json.dumps({"text": TEXTS, "label": ["x"] * 36}),
@@ -130,7 +135,8 @@ OTHER_FORMS = {
     "srt": each("{n}\r\n00:00:01,000 --> 00:00:02,000\r\n{{\\an8}}{text}\r\n"),
     "pages": each(
         "<!-- saved --><!DOCTYPE html><html><head><title>Site</title></head><body><nav><ul><li>Home"
-        "</ul></nav><script>if (a<b) x='</p>'</script><div>{text}</div><p hidden>no</p><footer>"
+        "</ul></nav><script>if (a<b) x='</p>'</script><div>{text}</div>"
+        "<p hidden>no</p><p role=search>no</p><footer>"
         "legal</footer></body></html>\n"
     ).replace("quiet", "q<em>uie</em>t"),
     "conll": "-DOCSTART- O\n\n" + "".join(" O\n".join(t.split()) + " B-X\n\n" for t in TEXTS),
@@ -224,6 +230,8 @@ def test_what_is_passed_over_is_named(notes):
         ("id,text\n1,a b\n", {"text_column": "body"}, "no column body"),
         ("plain words\n", {"text_column": "body"}, "not a table"),
         ('[{"text": "a b"}, {"text": "c', {}, "record 2: not JSON"),
+        (lambda: '[{"text": ' + "[" * 4000 + "]" * 4000 + "}]", {}, "nested too deeply"),
+        ("id,opinion\n", {}, "without rows"),
         ("a 0.1 0.2 0.3 0.4 0.5\n", {}, "word vectors"),
         (zipped({"a.png": PICTURE, "b.pdf": "%PDF-1"}), {}, "no text.*a.png.*b.pdf"),
         (FORMS["parquet"](HEADER, ROWS)[:-9], {}, "damaged or cut short"),

@@ -1,5 +1,6 @@
 """The text of a corpus's files: prose without markup, and the text columns of tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from w2vcli.io.text_columns import describe, text_columns
 from w2vcli.report import note
 
 _MOST_NOTES = 10
+_SPELT_LINE_END = re.compile(r"\\n(?![a-z])")  # exports write it as \n; TeX has \nu
 _MARKUP = {
     "html": "HTML, without its tags, scripts and menus",
     "subtitles": "subtitles, without their time codes",
@@ -50,7 +52,7 @@ def file_texts(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
             passed_over.append(NotTextError(source.name, "a table without the text", str(error)))
             continue
         if reading and reading not in told and len(told) < _MOST_NOTES:
-            note(f"Reading {source.name}{'' if source.is_alone else ' and its like'} as {reading}.")
+            note(f"Reading {source.name} as {reading}.")
             told.add(reading)
         has_text = True
         yield from pieces
@@ -73,7 +75,8 @@ def _rows(table: Table, columns: list[int]) -> Iterator[str]:
     for batch in table.batches:
         texts = batch.texts(columns)
         rows, blank = rows + len(texts), blank + texts.count("")
-        yield without_tags("\n\n".join(texts)) + "\n\n"
+        text = without_tags("\n\n".join(texts))
+        yield (_SPELT_LINE_END.sub(" ", text) if "\\" in text else text) + "\n\n"
     if blank > rows / 10:
         note(f"{table.name}: {blank:,} of {rows:,} rows have no text.")
 

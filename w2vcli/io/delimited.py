@@ -11,6 +11,7 @@ from w2vcli.io.rows import Rows, best_reading, lines_of, split_rows
 from w2vcli.io.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
 
 SEPARATORS = "\t;|,"  # the rarest in prose comes first, and wins a tie
+_LONG_SAMPLE = 200_000  # characters; a sample of this size may be only the start of its file
 
 
 class Layout(NamedTuple):
@@ -30,13 +31,19 @@ class Layout(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len(self.head.header) if self.head.header else usual_width(self.body)
+        if self.head.header:
+            return len(self.head.header)
+        # Without a header, rows of many widths are a key and a text with unquoted separators.
+        is_ragged = 0 < regularity(self.body) < 0.5
+        return 2 if is_ragged else usual_width(self.body)
 
     @property
     def columns(self) -> list[list[str]]:
         """The cells that are not blank, of the rows that have the table's width."""
         width = self.width
         whole = [row for row in self.body if len(row) == width]
+        if not whole and width == 2 and not self.head.header:
+            whole = [[row[0], " ".join(row[1:])] for row in self.body]
         return [[row[at] for row in whole if row[at]] for at in range(width)]
 
     def share_with(self, width: int) -> float:
@@ -54,8 +61,10 @@ def find_layout(
 ) -> Layout:
     """By the separator that brings out a header, or else makes the most regular table."""
     lines = lines_of(sample)[: 4 * SAMPLE_ROWS]
+    goes_on = len(lines) > SAMPLE_ROWS or len(sample) > _LONG_SAMPLE
+    lines = lines[:-1] if goes_on and len(lines) > 2 else lines  # it may be cut short
     present = [separator for separator in separators if separator in sample] or separators[-1]
-    layouts = [_layout(lines, _dialect(sample, separator), asked) for separator in present]
+    layouts = [_layout(lines, _dialect(sample, separator), asked, goes_on) for separator in present]
     most = max(layout.share_with(width) for layout in layouts)
     return max((x for x in layouts if 2 * x.share_with(width) >= most), key=Layout.evidence)
 
@@ -79,8 +88,8 @@ def _dialect(sample: str, separator: str) -> Dialect:
     return Dialect(separator, line_end[0] if line_end else "\n", bool(padded), escape)
 
 
-def _layout(lines: list[str], dialect: Dialect, asked: Collection[str]) -> Layout:
-    read = best_reading(lines, 1, dialect, goes_on=len(lines) > SAMPLE_ROWS)
+def _layout(lines: list[str], dialect: Dialect, asked: Collection[str], goes_on: bool) -> Layout:
+    read = best_reading(lines, 1, dialect, goes_on)
     stripped = ([cell.strip() for cell in row] for row in read.cells[:SAMPLE_ROWS])
     kept = {at: row for at, row in enumerate(stripped) if any(row)}
     rows, places = list(kept.values()), list(kept)

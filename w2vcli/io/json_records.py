@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import MAX_RECORD_CHARACTERS, unify_line_ends
@@ -14,10 +16,12 @@ from w2vcli.io.table import Batch, Table
 
 MAX_COLUMNS = 1000
 _MAX_DEPTH = 6
+_MAX_NESTING = 3000  # ijson needs memory for its square
 _SAMPLE = 1 << 20
 _MAX_INNER_KEYS = 100  # an object with more is a mapping, not a record
 _START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
 _OBJECT_LINE = re.compile(r'\{\s*"')
+_NOT_BRACKETS = bytes(range(256)).translate(None, b"[]{}")
 _DECODER = json.JSONDecoder(strict=False)
 Keys = tuple[str, ...]
 Records = tuple[Sequence[int], list[Any], list[str] | None]  # lines, records, and their text
@@ -66,7 +70,9 @@ def follow(values: list[Any], path: Keys) -> list[Any]:
 
 
 def _follow_list(value: Any, key: str) -> list[Any] | None:
-    return follow(value, (key,)) if isinstance(value, list) else None
+    if not isinstance(value, list):
+        return None
+    return [item.get(key) if isinstance(item, dict) else None for item in _flatten(value)]
 
 
 def _flatten(values: list[Any]) -> list[Any]:
@@ -90,16 +96,19 @@ def _json_document(blocks: Iterable[str], name: str, prefix: str) -> Iterator[Re
 
     found = ijson.sendable_list()
     parser = ijson.items_coro(found, prefix, multiple_values=True)
-    done = waiting = 0
+    done = waiting = nesting = 0
     for block in chain(filter(None, blocks), [""]):
+        nesting += _nesting(data := block.encode())
         try:
-            parser.send(block.encode()) if block else parser.close()
+            if nesting > _MAX_NESTING:
+                raise ValueError("nested too deeply")
+            parser.send(data) if data else parser.close()
         except (ijson.JSONError, ValueError) as error:
             cause = str(error).partition("\n")[0].rstrip(".")
             raise W2vError(
                 f"{name}, record {done + len(found) + 1}: not JSON ({cause}). Mend or remove it."
             ) from error
-        waiting = 0 if found else waiting + len(block)
+        waiting, nesting = (0, 0) if found else (waiting + len(block), nesting)
         if waiting > MAX_RECORD_CHARACTERS:
             raise W2vError(
                 f"{name}, record {done + 1} has over {MAX_RECORD_CHARACTERS:,} characters. "
@@ -117,16 +126,23 @@ def _records_prefix(sample: str) -> str:
 
     if sample.lstrip().startswith("["):
         return "item"
+    if _nesting(start := sample[:_SAMPLE].encode()) > _MAX_NESTING:
+        return ""
     sizes, of_objects = Counter[str](), set()
     with suppress(ijson.JSONError, ValueError):  # the sample ends anywhere
-        events = ijson.parse(sample[:_SAMPLE].encode())
-        for path, event, value in takewhile(lambda e: e[0].count(".") < 50, events):
+        for path, event, value in ijson.parse(start):
             array, is_item, inner = f"{path}.".partition(".item.")
             if event == "string":
                 sizes[array + ".item" if is_item else ""] += len(value)
                 of_objects.update([array + ".item"] if inner else [])
     prefix = max(sizes, key=sizes.__getitem__, default="")
     return prefix if prefix in of_objects and sizes[prefix] > sizes.total() / 2 else ""
+
+
+def _nesting(data: bytes) -> int:
+    """How deep the brackets go, roughly: those inside strings count too."""
+    brackets = np.frombuffer(data.translate(None, _NOT_BRACKETS), np.uint8)
+    return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
 
 
 def _unfold(value: Any) -> list[Any]:

@@ -23,6 +23,7 @@ _UNSEEN = {
     "head", "title", "script", "style", "noscript", "template", "svg", "math", "iframe", "nav",
     "footer", "aside", "select", "button", "rt",
 }
+_UNSEEN_ROLES = {"navigation", "search", "banner", "contentinfo", "menu", "dialog"}
 _INLINE = {
     *_TAG_NAMES.split("|"), "abbr", "bdi", "big", "cite", "del", "dfn", "ins", "kbd", "mark", "q",
     "ruby", "s", "samp", "small", "time", "tt", "var", "wbr",
@@ -53,7 +54,8 @@ class _PageText:
         self._unseen_depth = self._pre_depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if self._unseen_depth or tag in _UNSEEN or "hidden" in attributes:
+        is_aside = "hidden" in attributes or attributes.get("role") in _UNSEEN_ROLES
+        if self._unseen_depth or tag in _UNSEEN or is_aside:
             self._unseen_depth += 1
         elif tag not in _INLINE:
             self._pre_depth += tag == "pre"

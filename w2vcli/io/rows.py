@@ -63,8 +63,9 @@ def best_reading(
     if quoted.fault:
         opening = sum(any(cell.startswith('"') for cell in row) for row in rows)
         width = width or usual_width(rows)
-        whole = sum(len(row) == width for row in rows)
-        is_stray = whole > 0.9 * len(rows) or width < 2 or opening <= len(rows) / 20
+        is_rare = opening <= len(rows) / 20
+        whole = sum(len(row) == width or (is_rare and len(row) > width) for row in rows)
+        is_stray = whole > (0.8 if is_rare else 0.9) * len(rows) or width < 2
         return literal if is_stray else quoted
     swallowed = len(quoted.cells) < len(lines)  # settles a tie
     return literal if _flaws(rows) < _flaws(quoted.cells) + swallowed else quoted

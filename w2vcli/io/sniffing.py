@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import is_known_name, is_number, is_prose
+from w2vcli.io.columns import is_known_name, is_number, is_prose, spaced_share
 from w2vcli.io.decoding import NotTextError
 from w2vcli.io.delimited import Layout, find_layout
 from w2vcli.io.header import regularity
@@ -14,14 +14,14 @@ from w2vcli.io.markup import FASTTEXT_LINE, TIME_CODES
 _START = 1 << 16  # characters in which markup must show
 _PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
-_FRAGMENT = re.compile(r"<(p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I)
+_FRAGMENT = re.compile(
+    r"<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I
+)
 _ELEMENTS = re.compile(r"<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>", re.DOTALL)
 _CONLL_U_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}$")
 _TAGGED_TOKEN = re.compile(r"\S+([ \t]\S+){0,3}[ \t](O|[BIES]-[\w-]+)$")
 _DECIMAL = r"[ \t]+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_VECTORS = re.compile(
-    rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|\S+(?=.*\.)(?:{_DECIMAL}){{5,}}+\s*\n"
-)
+_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|\S++(?:{_DECIMAL}){{5,}}+\s*\n")
 
 
 def holds_vectors(sample: str) -> bool:
@@ -55,9 +55,11 @@ def text_format(sample: str, name: str) -> str | None:
 
 def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layout | None:
     """How the text is a delimited table, if it is one. A name such as x.csv settles a doubt."""
+    is_expected = is_named_so or bool(asked)
+    if not is_expected and ", " in sample and len(sample[:_START].strip().splitlines()) == 1:
+        return None  # spares the search in a folder of many short texts
     layout = find_layout(sample, asked)
     head, even = layout.head, regularity(layout.rows[layout.head.titles :])
-    is_expected = is_named_so or bool(asked)
     if layout.width < 2:
         return layout if head.named and (is_expected or layout.heading.islower()) else None
     has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
@@ -69,11 +71,16 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
             return layout
     if has_cells and even > 0.5 and (is_expected or head.named):
         return layout
-    if not has_cells or even < 0.9 or len(layout.body) < 2:
+    # With commas left unquoted in the texts, the ids or labels that start the rows still tell.
+    starts = [row[0] for row in layout.body if len(row) > 1]
+    has_keys = all(map(is_number, starts)) or (len(set(starts)) < len(starts) / 10 and all(starts))
+    is_keyed = has_keys and len(starts) > 0.9 * len(layout.body)
+    if not has_cells or not (even >= 0.9 or is_keyed) or len(layout.body) < 2:
         return None
     # Only what has something to leave out is a table: words between tabs are still just words.
     columns = [cells for cells in layout.columns if cells]
-    prose = sum(map(is_prose, columns))
+    is_strict = is_keyed and even >= 0.9  # then even two words make a text
+    prose = sum(is_prose(cells) or (is_strict and spaced_share(cells) > 0.5) for cells in columns)
     return layout if 0 < prose < len(columns) or (head.header and prose) else None
 
 

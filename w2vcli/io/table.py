@@ -7,7 +7,10 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
 
+from w2vcli.errors import W2vError
+
 SAMPLE_ROWS = 500
+_MAX_LIST_DEPTH = 10
 
 
 class Dialect(NamedTuple):
@@ -83,7 +86,10 @@ def column_getter(rows: Sequence[Sequence[Any]]) -> Callable[[int], list[Any]]:
 
 def cell_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
-        value = json.dumps(value, ensure_ascii=False, default=_plain)
+        try:
+            value = json.dumps(value, ensure_ascii=False, default=_plain)
+        except RecursionError as error:
+            raise W2vError("A cell holds JSON that is nested too deeply.") from error
     elif isinstance(value, bytes):  # older Parquet writers store strings so
         value = _decoded(value)
     elif value is None or value != value:
@@ -104,7 +110,8 @@ def _plain(value: Any) -> float | str:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 
-def _text(value: Any) -> str:
-    return (
-        " ".join(filter(None, map(_text, value))) if isinstance(value, list) else cell_text(value)
-    )
+def _text(value: Any, depth: int = 0) -> str:
+    if not isinstance(value, list):
+        return cell_text(value)
+    items = value if depth < _MAX_LIST_DEPTH else []
+    return " ".join(filter(None, (_text(item, depth + 1) for item in items)))

@@ -23,7 +23,7 @@ _FORMAT_NAMES = {
     "tsv": "TSV",
     "jsonl": "JSON Lines",
     "json": "JSON",
-    "parquet": "Parquet",
+    "parquet": "Parquet or Arrow",
     "excel": "a spreadsheet",
 }
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -42,12 +42,15 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     samples = {at: table.sample(at) for at in range(table.width) if at not in taken}
     prose = [at for at, cells in samples.items() if is_prose(cells)]
     varied = [at for at in prose if not _repeats(samples[at])]
-    if named := _named_texts(names, samples, prose):
+    named = _named_texts(names, samples, prose)
+    if named and not any(_outweighs(at, named, names, samples) for at in varied):
         depth = names[named[0]].count(".")
         titles = [at for at in prose if _is_title(names[at], at in varied)]
         return sorted({*named, *(at for at in titles if names[at].count(".") <= depth)})
     spaced = [at for at, cells in samples.items() if spaced_share(cells) > 0.5]
     found = varied or prose or (spaced if len(spaced) == 1 or table.width == 1 else [])
+    if not table.first:
+        raise NotTextError(table.name, "a table without rows")
     if not found:
         mend = f"Choose among {listing(names, 12)} with `text_column`, or give `format='text'`."
         raise NotTextError(table.name, "a table with no text column", mend)
@@ -77,6 +80,14 @@ def _named_texts(names: list[str], samples: dict[int, list[str]], prose: list[in
     named = [at for at in named if at in prose] or short or ([] if prose else named)
     depth = min((names[at].count(".") for at in named), default=0)
     return [at for at in named if names[at].count(".") == depth]
+
+
+def _outweighs(at: int, named: list[int], names: list[str], samples: dict[int, list[str]]) -> bool:
+    """Whether `text` is a mere detail of this column, as an answer's is of its `context`."""
+    if names[at].count(".") >= names[named[0]].count("."):
+        return False
+    lengths = (fmean(map(len, samples[column] or [""])) for column in named)
+    return fmean(map(len, samples[at])) > _FAR_LONGER * max(lengths)
 
 
 def _settle(table: Table, found: list[int], samples: dict[int, list[str]]) -> list[int]:
