@@ -25,3 +25,7 @@ def test_other_words_make_another_text():
     texts = [TEXT, TEXT + " too", TEXT + " 2", "😀", "😢", "@a", "@b", "#a", "कि", "की", "好", "坏"]
     assert copy_groups(fingerprints(texts)).tolist() == list(range(len(texts)))
     assert copy_groups(fingerprints([])).tolist() == []
+
+
+def test_the_hash_that_saved_classifiers_hold_is_xxh3_of_the_letters():
+    assert fingerprints(["A, b ç!"])["whole"].tolist() == [0x78AF5F94892F3950]

@@ -22,6 +22,7 @@ from w2vcli.cli.options import (
     InputFormat,
     Json,
     LabelColumn,
+    Na,
     Quiet,
     Seed,
     TextColumns,
@@ -63,6 +64,7 @@ def sentiment(
     binary: Binary = ClassifierSettings.binary,
     text_column: TextColumns = None,
     label_column: LabelColumn = None,
+    na: Na = "auto",
     format: InputFormat = "auto",
     encoding: Encoding = None,
     classifier: Annotated[
@@ -103,6 +105,7 @@ def sentiment(
         test=test,
         text_column=text_column,
         label_column=label_column,
+        na=na,
         format=format,
         encoding=encoding,
         output=output,

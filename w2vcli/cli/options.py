@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from w2vcli import settings
 from w2vcli.cli.console import start_reporting
-from w2vcli.io.options import FileFormat
+from w2vcli.io.options import FileFormat, NaMeaning
 
 DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")
@@ -71,6 +71,7 @@ InputFormat = Annotated[FileFormat, Option(metavar="NAME", help=FORMAT_HELP)]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 
 LabelColumn = Annotated[str | None, _column_of("labels")]
+Na = Annotated[NaMeaning, data_option(help="Whether a label such as NA or null is a class.")]
 Binary = Annotated[
     bool, data_option("--binary", help="Leave out neutral rows, and merge the labels on each side.")
 ]

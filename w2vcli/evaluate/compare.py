@@ -24,7 +24,7 @@ from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import score_pairs, spearman
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import FileFormat, NaMeaning, ReadOptions
 from w2vcli.report import note
 from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.vectors.vectors import Vectors
@@ -92,6 +92,7 @@ def compare(
     binary: bool = ClassifierSettings.binary,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    na: NaMeaning = "auto",
     format: FileFormat = "auto",
     encoding: str | None = None,
     limit: Count | None = None,
@@ -108,7 +109,7 @@ def compare(
     if missing := [path for path in paths_among(*vectors) if not Path(path).exists()]:
         raise W2vError(f"Cannot read {missing[0]}: No such file or directory.")
     options = ReadOptions(
-        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
     )
     tasks = [
         *(analogy_task(*task, encoding) for task in _named("analogy", analogy)),

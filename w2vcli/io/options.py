@@ -12,6 +12,7 @@ FileFormat = Literal[
     "fasttext", "wikiextractor",
 ]
 # fmt: on
+NaMeaning = Literal["auto", "class", "missing"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class ReadOptions(Settings):
     format: FileFormat = "auto"
     text_column: str | Sequence[str] | None = None  # several are joined in order
     label_column: str | None = None
+    na: NaMeaning = "auto"  # of a label such as NA
 
     @property
     def text_names(self) -> list[str]:

@@ -8,14 +8,14 @@ from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
 from w2vcli.io.text_columns import describe, text_columns
+from w2vcli.io.texts import checked_texts
 from w2vcli.report import note
-from w2vcli.settings import check
 
 
 def read_rows(texts: Iterable[str] | Source, options: ReadOptions) -> list[str]:
     """Blank rows stay, so that a row's number is its place in the file."""
-    if not isinstance(texts, str | PathLike):  # iterating a data frame would give its column names
-        return list(check("texts", texts if hasattr(texts, "columns") else list(texts), list[str]))
+    if not isinstance(texts, str | PathLike):
+        return list(checked_texts(texts))
     rows: list[str] = []
     for source in open_sources([texts], options):
         if not source.is_alone:

@@ -176,6 +176,23 @@ def test_a_class_is_told_from_a_missing_value(cells, classes):
 def test_a_common_na_among_words_is_a_question():
     with pytest.raises(W2vError, match="20 rows have the label NA"):
         labelled("NA", "Europe", "Asia")
+    assert [len(read("d.csv", na=na)) for na in ("class", "missing")] == [60, 40]
+
+
+def test_the_commands_pass_on_what_na_is(w2v, vectors):
+    write("d.csv", {"text": [f"good{n} film" for n in range(60)], "label": ["NA", "Asia", "Oz"]})
+    assert w2v("sentiment", "d.csv", "--vectors", vectors).fails_with("--na class")
+    assert w2v("sentiment", "d.csv", "--vectors", vectors, "--na", "class", "-o", "m").code == 0
+    assert "NA" in w2v("confusion-matrix", "m", "d.csv", "--json").json["labels"]
+    assert w2v("compare", vectors, "--sentiment", "d.csv", "--na", "missing").code == 0
+
+
+def test_a_competitions_files_may_each_be_zipped(forms):
+    Path("d").mkdir()
+    for path in (forms / "unlabelled-test").iterdir():
+        with zipfile.ZipFile(f"d/{path.name}.zip", "w") as archive:
+            archive.write(path, path.name)
+    assert list(map(len, read("d").parts)) == [60, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -11,19 +11,21 @@ from w2vcli.classify.data.examples import Dataset, Labels
 from w2vcli.classify.data.labels import are_polarities, renamed
 from w2vcli.errors import W2vError
 from w2vcli.io.columns import is_number
+from w2vcli.io.options import NaMeaning
 from w2vcli.report import listing, note
 
 _NO_VALUE = {"#N/A", "NaN", "null", "NULL", "<NA>", "\\N"}
 _MAYBE_NO_VALUE = {"NA", "N/A", "n/a", "nan"}  # also North America, and the code of Min Nan
+NA_SPELLINGS = _NO_VALUE | _MAYBE_NO_VALUE
 _ANSWERS = {"yes", "no", "true", "false", "spam", "ham"}  # like a scale, these leave no other class
 _RARE_SHARE = 0.05
 _LONGEST_CODE = 5
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
-def read_label_cells(data: Dataset) -> Dataset:
+def read_label_cells(data: Dataset, na: NaMeaning) -> Dataset:
     """Judged on all the cells at once, so that every part is read alike."""
-    if missing := _missing_values(data.class_sizes):
+    if missing := _missing_values(data.class_sizes, na):
         rows = sum(data.class_sizes[cell] for cell in missing)
         note(f"Left out {rows:,} rows with no label ({listing(missing)}).")
         data = Dataset(*(renamed(part, dict.fromkeys(missing)) for part in data.parts))
@@ -38,8 +40,10 @@ def read_label_cells(data: Dataset) -> Dataset:
     return Dataset(*(replace(p, label_sets=list(map(labels_in, p.label_sets))) for p in data.parts))
 
 
-def _missing_values(sizes: Counter[str]) -> list[str]:
-    others = sizes.keys() - _NO_VALUE - _MAYBE_NO_VALUE
+def _missing_values(sizes: Counter[str], na: NaMeaning) -> list[str]:
+    if na != "auto":
+        return sorted(sizes.keys() & NA_SPELLINGS) if na == "missing" else []
+    others = sizes.keys() - NA_SPELLINGS
     is_closed = all(is_number(cell) or cell.lower() in _ANSWERS for cell in others)
     missing = sorted(sizes.keys() & _NO_VALUE)
     for cell in sorted(sizes.keys() & _MAYBE_NO_VALUE):
@@ -51,9 +55,8 @@ def _missing_values(sizes: Counter[str]) -> list[str]:
             missing.append(cell)
         else:
             raise W2vError(
-                f"{sizes[cell]:,} rows have the label {cell}, beside {listing(sorted(others))}. If "
-                f"it is a class, give it another name, such as {cell}_; if it marks a missing "
-                "label, empty those cells."
+                f"{sizes[cell]:,} rows have the label {cell}, beside {listing(sorted(others))}. "
+                "Say what it is, with `na='class'` or `na='missing'`."
             )
     return missing
 

@@ -84,6 +84,8 @@ def _groups(sentences: list[Sentence]) -> tuple[list[list[Sentence]], str]:
     groups = copy_groups(fingerprints([" ".join(sentence.words) for sentence in sentences]))
     for group, sentence in zip(groups.tolist(), sentences, strict=True):
         copies.setdefault(group, []).append(sentence)
+    if len(copies) < 3:  # too few different sentences to keep apart
+        return [[sentence] for sentence in sentences], "sentences"
     return list(copies.values()), "sentences"
 
 

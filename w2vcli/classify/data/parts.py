@@ -16,7 +16,7 @@ from w2vcli.classify.data.layouts import (
     plain_rows,
     table_in,
 )
-from w2vcli.classify.data.names import NOT_DATA, class_names, entries, part_named
+from w2vcli.classify.data.names import NOT_DATA, class_names, entries
 from w2vcli.classify.data.parallel import joined_table, parallel_files
 from w2vcli.errors import W2vError
 from w2vcli.io.folders import files_of
@@ -77,13 +77,14 @@ class PartReader:
         named_as_classes = len(paths) > 1 and are_polarities(class_names([*paths]))
         plain, labelled, lists = list[PurePath](), list[str](), list[str]()
         for source in open_sources(paths, self._options):
-            _check_sheet(source)
             is_sure = source.is_alone or not {".csv", ".tsv"}.isdisjoint(source.path.suffixes)
             table = table_in(source, self._options, is_sure)
             if table and not (named_as_classes and self._lacks_labels(table)):
                 try:
                     self._add(self._tables.rows(table), source.name)
                     labelled.append(source.path.name)
+                    if table.format == "excel" and len(labelled) > 1:
+                        note(f"The rows of {source.name} are joined to those before it.")
                     continue
                 except NoLabelsError:
                     if source.is_alone:
@@ -166,12 +167,6 @@ def _too_long(place: str) -> str:
     return f"{place}: a text of over {MAX_TEXT_CHARACTERS:,} characters. Shorten or remove it."
 
 
-def _check_sheet(source: RecordSource) -> None:
-    """Sheets, and an archive in a pipe, show their names only as they are read."""
-    if not source.is_alone and not Path(source.path).exists() and part_named(source.path) == "test":
-        note(f"{source.name} is read with the other rows. Give it as `test` to test on it.")
-
-
 def _lists_labels(sample: str) -> bool:
     lines = sample.split("\n", 1000)[:1000]
     return 4 * len(set(lines)) <= len(lines) and all(len(line.split()) < 2 for line in lines)
@@ -183,6 +178,8 @@ def _check_plain_files(plain: list[str], labelled: list[str], lists: list[str]) 
             f"These are different data sets: {listing(labelled)} with labels, and "
             f"{listing(plain)} without. Name the files of one."
         )
+    if len(plain) == 1:
+        raise NoLabelsError(f"{plain[0]} has no labels")
     if 0 < len(lists) < len(plain):
         raise W2vError(
             f"{lists[0]} holds labels, not the texts of a class. If they are those of another "

@@ -36,7 +36,7 @@ def read_dataset(
         with as_folders([path]) as folders:
             parts[name] = _read_part(split_paths(folders).get(name, folders), name, options, tables)
     data = Dataset(**parts)
-    return unify_spellings(read_label_cells(data) if tables.was_used else data)
+    return unify_spellings(read_label_cells(data, options.na) if tables.was_used else data)
 
 
 def files_in(paths: Sequence[object]) -> list[Path]:

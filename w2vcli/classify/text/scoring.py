@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
+from w2vcli.classify.data.cells import NA_SPELLINGS
 from w2vcli.classify.data.examples import Dataset, Examples, labels_of
 from w2vcli.classify.data.labels import in_order, label_key, relabel
 from w2vcli.classify.data.memory import load_dataset
@@ -61,6 +62,7 @@ def confusion_matrix(
             label_column=label_column or origin.label_column,
             encoding=encoding,
             format=format,
+            na="missing" if NA_SPELLINGS.isdisjoint(classifier.labels) else "class",
         )
         data = _with_known_labels(load_dataset(paths, texts, labels, options), classifier)
         found = score(classifier, _rows_to_score(data, classifier, all_rows))[0]

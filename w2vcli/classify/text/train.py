@@ -22,7 +22,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import FileFormat, NaMeaning, ReadOptions
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.sweep import draw_sweep
 from w2vcli.report import note
@@ -40,6 +40,7 @@ def train_classifier(
     test: Labelled | Source | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
+    na: NaMeaning = "auto",
     format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
@@ -55,7 +56,7 @@ def train_classifier(
     settings = ClassifierSettings.of(options)
     _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
     reading = ReadOptions(
-        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
     )
     data = load_dataset(paths, texts, labels, reading, dev=dev, test=test)
     classifier, origin, report = _train(data, as_vectors(vectors), settings)
