@@ -1,9 +1,13 @@
-from .classify.ner.train import TaggerReport as TaggerReport
+from .classify.fasttext.classifier import FastTextClassifier as FastTextClassifier
+from .classify.models import load_classifier as load_classifier
+from .classify.ner.mentions import Mention as Mention
+from .classify.ner.mentions import TaggedTexts as TaggedTexts
+from .classify.ner.report import TaggerReport as TaggerReport
+from .classify.ner.tagger import Tagger as Tagger
 from .classify.ner.train import train_tagger as train_tagger
 from .classify.settings import ClassifierSettings as ClassifierSettings
 from .classify.settings import TaggerSettings as TaggerSettings
 from .classify.text.classifier import Classifier as Classifier
-from .classify.text.classifier import load_classifier as load_classifier
 from .classify.text.confusion import ConfusionMatrix as ConfusionMatrix
 from .classify.text.predict import predict as predict
 from .classify.text.predictions import Prediction as Prediction

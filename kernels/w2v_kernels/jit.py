@@ -46,10 +46,19 @@ _CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
+    return _cached(function, _OPTIONS)
+
+
+def exact_kernel(function: Function) -> Function:
+    """As `kernel`, but each operation on floats is rounded as it is written, in that order."""
+    return _cached(function, _OPTIONS | {"fastmath": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba reads the folder as it decorates; other libraries' kernels keep their own.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
     try:
-        return cast(Function, numba.njit(cache=bool(_CACHE_FOLDER), **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=bool(_CACHE_FOLDER), **options)(function))
     finally:
         numba.config.CACHE_DIR = usual
 

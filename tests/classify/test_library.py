@@ -74,7 +74,7 @@ def test_a_confusion_matrix_of_lists(model):
 
 
 def test_taggers_and_comparisons_take_loaded_vectors(w2v, planted, vectors, noise, conll, reviews):
-    report = api.train_tagger(conll, vectors=planted, window=1)
+    report = api.train_tagger(conll, vectors=planted, window=1).report
     assert report.to_json() == w2v("ner", conll, "--vectors", vectors, "--window", 1, "--json").json
     found = api.compare(planted, noise, sentiment=reviews)
     assert repr(found).startswith(f"vectors 1: sentiment 1.000\n{noise}: sentiment 0.")

@@ -8,6 +8,7 @@ from w2vcli.settings import Range, Seed, Settings
 
 ClassifierKind = Literal["linear", "deep"]
 FineTune = Literal["auto", "always", "never"]
+Threshold = Annotated[float, Range(0, 1)] | None  # the least probability of a predicted label
 DEFAULT_NGRAMS = {"linear": 2, "deep": 3}
 DEFAULT_K = 1  # labels predicted for a text
 DEFAULT_MISTAKES = 5  # listed with a confusion matrix

@@ -149,13 +149,24 @@ def ner(
         int, model_option(min=0, max=10, help="Words seen on each side of a word.")
     ] = TaggerSettings.window,
     seed: Seed = TaggerSettings.seed,
+    output: Annotated[
+        Path | None, output_file("Save the tagger, for `w2v predict`.", "MODEL")
+    ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
     """Train a tagger of named entities with the vectors and without, and score both."""
     result = api.train_tagger(
-        train, vectors=vectors, dev=dev, test=test, encoding=encoding, window=window, seed=seed
-    )
+        train,
+        vectors=vectors,
+        dev=dev,
+        test=test,
+        encoding=encoding,
+        window=window,
+        seed=seed,
+        output=output,
+    ).report
+    assert result is not None
     if as_json:
         print_json(result.to_json())
         return

@@ -51,7 +51,7 @@ VectorsFile = Annotated[
     Option(
         envvar="W2V_VECTORS",
         metavar="FILE",
-        help="Vectors: .w2v, word2vec text or binary, GloVe or fastText .vec.",
+        help="Vectors: .w2v, word2vec text or binary, GloVe or fastText .vec or .bin.",
     ),
 ]
 Limit = Annotated[

@@ -1,8 +1,10 @@
 """`predict`: a row of output for each line of input."""
 
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import typer
 from typer import Argument
 
@@ -14,6 +16,7 @@ from w2vcli.io.opening import is_typed
 from w2vcli.report import printable
 
 app = typer.Typer()
+_STEPS = 10_000  # from 0 to 1, at four decimals
 
 Lines = Annotated[
     Path, Argument(metavar="[FILE]", help="A text on each line.", show_default="standard input")
@@ -22,30 +25,59 @@ Lines = Annotated[
 
 @app.command(epilog="Example: echo 'a warm, lovely film' | w2v predict model.w2v")
 def predict(
-    model: Annotated[Path, Argument(help="A classifier that `w2v sentiment -o` saved.")],
+    model: Annotated[
+        Path,
+        Argument(help="What `w2v sentiment -o` or `w2v ner -o` saved, or fastText's .bin or .ftz."),
+    ],
     file: Lines = STANDARD_INPUT,
     k: Annotated[
         int, output_option("-k", min=1, metavar="N", help="Labels for each line.")
     ] = DEFAULT_K,
+    threshold: Annotated[
+        float | None,
+        output_option(min=0, max=1, metavar="P", help="Leave out labels that are less likely."),
+    ] = None,
     encoding: Encoding = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Give each line of text its likeliest label, and that label's probability."""
-    stream = api.predict(model, file, k=k, encoding=encoding)
+    """Give each line of text its likeliest label with its probability, or its entities."""
+    stream = api.predict(model, file, k=k, threshold=threshold, encoding=encoding)
     if as_json:
         print_json_array(stream.to_json())
         return
     echo = on_terminal() and not is_typed(file)
     for batch in stream.batches:
-        if echo or k > 1:
-            rows = zip(batch, batch.texts, strict=True)
+        if isinstance(batch, api.Predictions) and not echo:
+            print(_label_lines(batch), end="", flush=True)
+        else:
+            rows: Any = zip(batch, batch.texts, strict=True)
             print_lines([*_cells(row), *[text] * echo] for row, text in rows)
-        else:  # escaping each label once, not on every row, keeps this fast
-            names = {label: printable(label) for label in set(batch.labels)}
-            best = zip(batch.labels, batch.confidences, strict=True)
-            print("".join(f"{names[label]}\t{p:.4f}\n" for label, p in best), end="", flush=True)
 
 
-def _cells(row: "api.Prediction") -> list[Cell]:
+def _cells(row: "api.Prediction | list[api.Mention]") -> list[Cell]:
+    if isinstance(row, list):
+        return [cell for mention in row for cell in (mention.type, mention.text)]
     return [cell for pair in zip(row.labels, row.probabilities, strict=True) for cell in pair]
+
+
+def _label_lines(batch: "api.Predictions") -> str:
+    """What `_cells` would give, put together from pieces that are each spelt only once."""
+    labels, places = np.unique(batch.best, return_inverse=True)
+    names = np.array([printable(batch.classes[label]) for label in labels.tolist()], object)
+    cells = np.empty((len(batch), 3 * batch.best.shape[1]), object)
+    cells[:, 0::3] = names[places]
+    steps = np.rint(batch.best_probabilities.astype(float) * _STEPS).astype(int)
+    cells[:, 1::3] = _probability_cells()[steps]
+    cells[:, 2::3] = "\t"
+    absent = np.repeat(batch.best < 0, 3, axis=1)
+    cells[absent] = ""
+    cells[:, :-1][absent[:, 1:]] = ""  # the tab before them
+    cells[:, -1] = "\n"
+    return "".join(cells.ravel().tolist())
+
+
+@cache
+def _probability_cells() -> Any:
+    """fastText's probabilities go a little beyond 1."""
+    return np.array([f"\t{step / _STEPS:.4f}" for step in range(_STEPS + 100)], object)

@@ -167,7 +167,7 @@ def sentiment_task(name: str, path: Source, options: ReadOptions, binary: bool, 
 
 def ner_task(name: str, path: Source, encoding: str | None, seed: int) -> Task:
     """Every sentence counts: names that the vectors lack are part of the task."""
-    from w2vcli.classify.ner.tagger import tag_test_sentences
+    from w2vcli.classify.ner.fitting import tag_test_sentences
 
     split = read_tagged(path, None, None, seed, encoding)
 

@@ -16,7 +16,7 @@ from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
-from w2vcli.text.subwords import ngrams_of
+from w2vcli.text.subwords import Subwords, ngrams_of
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors
 
@@ -133,7 +133,7 @@ def save(model: Model | Vectors, path: Source, format: Format | None = None) -> 
 
 def _without_unused_ngrams(model: Model) -> Model:
     """The n-grams of the words that a limit left out can be most of the file."""
-    if (subwords := model.vectors.subwords) is None:
+    if not isinstance(subwords := model.vectors.subwords, Subwords):  # any hashed one may be needed
         return model
     used = {ngram for word in model.vectors for ngram in ngrams_of(word, subwords.lengths)}
     rows = [row for row, ngram in enumerate(subwords.ngrams) if ngram in used]

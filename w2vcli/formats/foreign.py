@@ -46,7 +46,7 @@ def read_foreign(
     if not header:
         _check_has_words(words[:100], name)
     _check_count(len(words), promised, limit, name)
-    words = _mend_stray_bytes(words, name, encoding)
+    words = mend_stray_bytes(words, name, encoding)
     return _without_repeats(words, matrix, name)
 
 
@@ -101,7 +101,7 @@ def _check_count(found: int, promised: int | None, limit: int | None, name: str)
     note(f"The header of {name} promises {promised:,} words; all {found:,} were read.")
 
 
-def _mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list[str]:
+def mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list[str]:
     """The word2vec tool cuts long words inside a character, and old files use code pages."""
     text = "\n".join(words)
     if text.isascii() or not (stray := len(_STRAY_BYTE.findall(text))):

@@ -33,7 +33,7 @@ def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info:
         len(held),
         held.dim,
         tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))} if tokenizer else None,
-        {"ngrams": len(subwords.ngrams), "lengths": list(subwords.lengths)} if subwords else None,
+        {"ngrams": len(subwords.matrix), "lengths": list(subwords.lengths)} if subwords else None,
         held.senses.figures() if held.senses else None,
         model.settings,
         model.corpus,

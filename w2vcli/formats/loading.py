@@ -8,6 +8,8 @@ from pathlib import Path
 
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import is_container
+from w2vcli.formats.fasttext import MAGIC, is_fasttext
+from w2vcli.formats.fasttext_vectors import read_fasttext_model
 from w2vcli.formats.foreign import read_foreign
 from w2vcli.formats.native import TRAINING_ARRAYS, read_model
 from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
@@ -27,7 +29,6 @@ _NOT_VECTORS = {
     ): "a web page, so its download failed. Fetch it again",
     (b"version https://git-lfs",): "a Git LFS pointer. Fetch the file with `git lfs pull`",
     (b"PK\x03\x04",): "a zip archive. Unpack it, and give one of its files",
-    (b"\xba\x16\x4f\x2f",): "a fastText model. Give the .vec file that was saved beside it",
     (b"\x93NUMPY",): "a NumPy array, which has no words. Save it as word2vec text",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
         "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`"
@@ -37,7 +38,7 @@ _NOT_VECTORS = {
 
 @entry_point
 def load(path: Source, limit: Count | None = None, encoding: str | None = None) -> Model:
-    """Open a .w2v, word2vec text or binary, GloVe or fastText .vec file, or its first words."""
+    """Open a .w2v, word2vec text or binary, GloVe or fastText file, or its first words."""
     return load_model(path, limit, encoding)
 
 
@@ -79,6 +80,8 @@ def load_model(
             f"Cannot read {path}: no such file. Name your vectors with `vectors`, or make "
             "some with `w2v train CORPUS`."
         )
+    if is_fasttext(path):
+        return _first_words(read_fasttext_model(path, encoding), limit)
     if not _is_native(path):
         return Model(_load_foreign(path, limit, encoding))
     model = _first_words(read_model(path, () if scan else TRAINING_ARRAYS + unread), limit)
@@ -104,9 +107,10 @@ def _load_foreign(path: Source, limit: int | None, encoding: str | None) -> Vect
 
 
 def _refuse_other_files(start: bytes, path: Source) -> None:
-    if is_container(start):
+    if is_container(start) or start.startswith(MAGIC):
+        kind = "a .w2v file" if is_container(start) else "a fastText model"
         raise W2vError(
-            f"{name_of(path)} is a .w2v file, which is mapped into memory and cannot be piped or "
+            f"{name_of(path)} is {kind}, which is mapped into memory and cannot be piped or "
             "compressed. Give the path of the decompressed file."
         )
     opening = start[:100].lstrip()

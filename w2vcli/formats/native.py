@@ -1,5 +1,6 @@
 """The `.w2v` file: how vectors and the record of their training lie in the container."""
 
+from collections.abc import Sized
 from dataclasses import replace
 from typing import get_args
 
@@ -9,6 +10,7 @@ from w2vcli.formats.precision import Precision
 from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
+from w2vcli.text.hashed import HashedSubwords
 from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import FIRST_RULES, RULES, Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
@@ -40,8 +42,11 @@ def pack_vectors(vectors: Vectors) -> Container:
     if vectors.vocabulary.counts is not None:
         container.arrays["counts"] = vectors.vocabulary.counts
     if subwords := vectors.subwords:
-        container.record["subwords"] = {"lengths": subwords.lengths}
-        container.arrays["subwords.ngrams"] = subwords.ngrams.to_bytes()
+        if isinstance(subwords, HashedSubwords):
+            container.record["hashed_subwords"] = {"lengths": subwords.lengths}
+        else:
+            container.record["subwords"] = {"lengths": subwords.lengths}
+            container.arrays["subwords.ngrams"] = subwords.ngrams.to_bytes()
         container.arrays["subwords.vectors"] = subwords.matrix.astype("<f4", copy=False)
     return container
 
@@ -54,11 +59,14 @@ def unpack_vectors(container: Container) -> Vectors:
     ):
         raise ValueError("no words, or not a count for each")
     tokenizer = _unpack_tokenizer(container)
-    subwords = None
+    subwords: Subwords | HashedSubwords | None = None
     if "subwords" in record:
         ngrams = Vocabulary.from_bytes(arrays["subwords.ngrams"])
         matrix = _rows_for(ngrams, arrays["subwords.vectors"])
         subwords = Subwords(tuple(record["subwords"]["lengths"]), ngrams, matrix)
+    elif "hashed_subwords" in record:
+        matrix = _rows_for(arrays["subwords.vectors"], arrays["subwords.vectors"])
+        subwords = HashedSubwords(tuple(record["hashed_subwords"]["lengths"]), matrix)
     return Vectors(vocabulary, _rows_for(vocabulary, arrays["vectors"]), tokenizer, subwords)
 
 
@@ -113,7 +121,7 @@ def unpack_model(container: Container) -> Model:
     )
 
 
-def _rows_for(vocabulary: Vocabulary, matrix: Floats) -> Floats:
+def _rows_for(vocabulary: Sized, matrix: Floats) -> Floats:
     if matrix.ndim != 2 or len(matrix) != len(vocabulary) or not matrix.shape[1]:
         raise ValueError(f"{len(vocabulary)} words but a matrix of shape {matrix.shape}")
     if matrix.dtype != "float32":

@@ -9,6 +9,7 @@ import numpy as np
 
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import W2vError
+from w2vcli.vectors.composed import visit_blocks
 from w2vcli.vectors.lookup import Term
 from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
 
@@ -93,11 +94,13 @@ def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
     cosines = np.empty((len(directions), len(vectors.matrix)), np.float32)
     squares = np.empty(len(vectors.matrix), np.float32)
     step = max(1, _BLOCK_VALUES // vectors.dim) * min(len(directions), 8)
-    with np.errstate(all="ignore"):
-        for start in range(0, len(vectors.matrix), step):
-            block = vectors.matrix[start : start + step]
-            np.vecdot(block, block, out=squares[start : start + step])
-            np.matmul(directions, block.T, out=cosines[:, start : start + step])
+
+    def score(rows: slice, block: Floats) -> None:
+        with np.errstate(all="ignore"):
+            np.vecdot(block, block, out=squares[rows])
+            np.matmul(directions, block.T, out=cosines[:, rows])
+
+    visit_blocks(vectors.matrix, step, score)
     if not (squares <= MAX_VALUE**2).all():
         check_values(vectors.matrix, vectors.vocabulary, "The vector file")
     squares[squares == 0] = 1

@@ -8,6 +8,7 @@ from typing import Any
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.settings import check
+from w2vcli.text.hashed import HashedSubwords
 from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import (
     FIRST_RULES,
@@ -32,7 +33,7 @@ class Vectors(Mapping[str, Floats]):
     vocabulary: Vocabulary
     matrix: Floats
     tokenizer: Tokenizer | None = None
-    subwords: Subwords | None = None
+    subwords: Subwords | HashedSubwords | None = None
     senses: Inventory | None = None
 
     __eq__, __hash__ = object.__eq__, object.__hash__  # Mapping's would compare every row
@@ -121,7 +122,7 @@ class Vectors(Mapping[str, Floats]):
 
     def compose(self, word: str) -> Floats | None:
         """A vector from a word's parts, if `find` does not find it."""
-        tokens = self.tokenize(word)
+        tokens = [word] if isinstance(self.subwords, HashedSubwords) else self.tokenize(word)
         if len(tokens) == 1:
             return self.subwords.compose(tokens[0]) if self.subwords else None
         if word.isascii() or not self.tokenizer or self.tokenizer.rules == FIRST_RULES:

@@ -8,7 +8,7 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.network.layers import class_scores, softmax
-from w2vcli.classify.settings import DEFAULT_K
+from w2vcli.classify.settings import DEFAULT_K, Threshold
 from w2vcli.classify.text.heads import Head
 from w2vcli.classify.text.predictions import Predictions
 from w2vcli.classify.text.report import ClassifierReport
@@ -49,8 +49,10 @@ class Classifier:
     report: ClassifierReport | None = None  # a saved file does not keep it
 
     @entry_point
-    def predict(self, texts: Iterable[str], k: Count = DEFAULT_K) -> Predictions:
-        """The `k` likeliest labels of each text."""
+    def predict(
+        self, texts: Iterable[str], k: Count = DEFAULT_K, threshold: Threshold = None
+    ) -> Predictions:
+        """The `k` likeliest labels of each text, less those below `threshold`."""
         texts = list(checked_texts(texts))
         probabilities = np.empty((len(texts), len(self.labels)), np.float32)
         blank, coverage = np.empty(len(texts), bool), Coverage()
@@ -59,7 +61,7 @@ class Classifier:
             probabilities[batch], blank[batch], covered = self._forward(texts[batch])
             coverage += covered
         probabilities[blank] = self.priors
-        return Predictions(texts, self.labels, probabilities, blank, coverage, k)
+        return Predictions.of(texts, self.labels, probabilities, blank, coverage, k, threshold)
 
     def _forward(self, texts: list[str]) -> tuple[Floats, Any, Coverage]:
         words = Words.of(map(self.vectors.tokenize, texts))
@@ -94,9 +96,7 @@ class Classifier:
         return f"<Classifier of {len(self.labels):,} labels ({listing(self.labels)}){score}>"
 
 
-@entry_point
-def load_classifier(path: Source) -> Classifier:
-    """Open what `Classifier.save` or `w2v sentiment -o` wrote."""
+def read_classifier(path: Source) -> Classifier:
     with reading_container(path) as container:
         if "classifier" not in container.record:
             raise W2vError(
@@ -115,7 +115,3 @@ def load_classifier(path: Source) -> Classifier:
         )
         classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
         return classifier
-
-
-def as_classifier(given: Classifier | Source) -> Classifier:
-    return given if isinstance(given, Classifier) else load_classifier(given)

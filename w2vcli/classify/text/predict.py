@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from os import PathLike
 
-from w2vcli.classify.settings import DEFAULT_K
-from w2vcli.classify.text.classifier import Classifier, as_classifier
+from w2vcli.classify.fasttext.classifier import FastTextClassifier
+from w2vcli.classify.models import AnyClassifier, as_classifier
+from w2vcli.classify.ner.tagger import Tagger
+from w2vcli.classify.settings import DEFAULT_K, Threshold
+from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.predictions import Predictions, PredictionStream
+from w2vcli.errors import UsageError
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
@@ -17,28 +21,46 @@ from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 
 @entry_point
 def predict(
-    classifier: Classifier | Source,
+    classifier: AnyClassifier | Source,
     texts: Iterable[str] | Source,
     *,
     k: Count = DEFAULT_K,
+    threshold: Threshold = None,
     encoding: str | None = None,
 ) -> PredictionStream:
-    """The `k` likeliest labels of each text, or of each line of a file as soon as it arrives."""
+    """The `k` likeliest labels of each text, or of each line of a file as soon as it arrives.
+
+    Labels below `threshold` are left out. A tagger gives each text's entities instead.
+    """
     classifier = as_classifier(classifier)
     if isinstance(texts, str | PathLike):
-        return PredictionStream(_batches(classifier, arriving_lines(texts, encoding), k))
-    return PredictionStream(_batches(classifier, [checked_texts(texts)], k))
+        batches = _batches(arriving_lines(texts, encoding))
+    else:
+        batches = _batches([checked_texts(texts)])
+    if not isinstance(classifier, Tagger):
+        return PredictionStream(_labelled(classifier, batches, k, threshold))
+    if k != DEFAULT_K or threshold is not None:
+        raise UsageError("A tagger gives all the entities that it finds. Drop `k` and `threshold`.")
+    return PredictionStream(map(classifier.predict, batches))
 
 
-def _batches(
-    classifier: Classifier, arrivals: Iterable[Iterable[str]], k: int
-) -> Iterator[Predictions]:
-    coverage, blank = Coverage(), 0
+def _batches(arrivals: Iterable[Iterable[str]]) -> Iterator[list[str]]:
     for texts in map(iter, arrivals):
         while batch := list(islice(texts, BATCH_TEXTS)):
-            found = classifier.predict(batch, k)
-            coverage, blank = coverage + found.coverage, blank + int(found.blank.sum())
-            yield found
+            yield batch
+
+
+def _labelled(
+    classifier: Classifier | FastTextClassifier,
+    batches: Iterator[list[str]],
+    k: int,
+    threshold: float | None,
+) -> Iterator[Predictions]:
+    coverage, blank = Coverage(), 0
+    for batch in batches:
+        found = classifier.predict(batch, k, threshold)
+        coverage, blank = coverage + found.coverage, blank + int(found.blank.sum())
+        yield found
     coverage.report()
-    if blank:
+    if blank and isinstance(classifier, Classifier):
         note(f"Lines with no known word get the commonest label and its share: {blank:,} did.")

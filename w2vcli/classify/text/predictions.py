@@ -1,14 +1,16 @@
 """A classifier's answers: for one text, for a batch, and for a stream of batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Ids
+from w2vcli.classify.ner.mentions import Mention, TaggedTexts
+from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.embedding import Coverage
 
 
@@ -21,11 +23,12 @@ class Prediction:
 
     @property
     def label(self) -> str:
-        return self.labels[0]
+        """Empty if no label reached the threshold."""
+        return self.labels[0] if self.labels else ""
 
     @property
     def probability(self) -> float:
-        return self.probabilities[0]
+        return self.probabilities[0] if self.labels else 0.0
 
     def __repr__(self) -> str:
         pairs = zip(self.labels, self.probabilities, strict=True)
@@ -34,32 +37,57 @@ class Prediction:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictions(Sequence[Prediction]):
-    """A `Prediction` of `k` labels for each text, and every class's probability as an array."""
+    """A `Prediction` for each text, and every class's probability as an array."""
 
     texts: list[str]
     classes: list[str]
-    probabilities: Floats  # (texts, classes)
-    blank: NDArray[np.bool_]  # texts with no known word or term, which get the class priors
+    best: Ids  # (texts, k) places in `classes`, the likeliest first, and then ABSENT
+    best_probabilities: Floats  # 0 for ABSENT
+    all_probabilities: Callable[[], Floats]  # called on demand, as classes may be many
+    blank: NDArray[np.bool_]  # texts with no known word or term
     coverage: Coverage
-    k: int
+
+    @classmethod
+    def of(
+        cls,
+        texts: list[str],
+        classes: list[str],
+        probabilities: Floats,
+        blank: NDArray[np.bool_],
+        coverage: Coverage,
+        k: int,
+        threshold: float | None,
+    ) -> Self:
+        if k == 1:
+            best = probabilities.argmax(axis=1, keepdims=True).astype(np.int32)
+        else:
+            best = np.argsort(-probabilities, axis=1, kind="stable")[:, :k].astype(np.int32)
+        chances = np.take_along_axis(probabilities, best, axis=1)
+        too_low = chances < (threshold or 0)
+        best[too_low], chances[too_low] = ABSENT, 0
+        return cls(texts, classes, best, chances, lambda: probabilities, blank, coverage)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(texts, classes)"""
+        return self.all_probabilities()
 
     @cached_property
     def labels(self) -> list[str]:
         """The likeliest label of each text."""
-        return [self.classes[at] for at in self.probabilities.argmax(axis=1).tolist()]
+        return list(np.array([*self.classes, ""], object)[self.best[:, 0]].tolist())
 
     @cached_property
     def confidences(self) -> list[float]:
         """The probability of each of `labels`."""
-        return list(self.probabilities.max(axis=1).tolist())
+        return list(self.best_probabilities[:, 0].tolist())
 
     @cached_property
     def _rows(self) -> list[Prediction]:
-        top = np.argsort(-self.probabilities, axis=1, kind="stable")[:, : self.k]
-        labels = np.array(self.classes, object)[top].tolist()
-        return list(
-            map(Prediction, labels, np.take_along_axis(self.probabilities, top, 1).tolist())
-        )
+        labels = np.array(self.classes, object)[self.best].tolist()
+        sizes = (self.best != ABSENT).sum(axis=1).tolist()
+        rows = zip(labels, self.best_probabilities.tolist(), sizes, strict=True)
+        return [Prediction(names[:size], chances[:size]) for names, chances, size in rows]
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -70,10 +98,10 @@ class Predictions(Sequence[Prediction]):
     def to_json(self) -> list[dict[str, Any]]:
         rows = (dict(zip(self.classes, row, strict=True)) for row in self.probabilities.tolist())
         items: list[dict[str, Any]] = [
-            {"label": label, "probability": row[label], "probabilities": row}
-            for label, row in zip(self.labels, rows, strict=True)
+            {"label": label, "probability": p, "probabilities": row}
+            for label, p, row in zip(self.labels, self.confidences, rows, strict=True)
         ]
-        if self.k == 1:
+        if self.best.shape[1] == 1:
             return items
         return [item | {"labels": top.labels} for item, top in zip(items, self, strict=True)]
 
@@ -83,11 +111,11 @@ class Predictions(Sequence[Prediction]):
 
 @dataclass(frozen=True, repr=False)
 class PredictionStream:
-    """Iterate once, for a `Prediction` of each text, or over `batches`, which is faster."""
+    """Iterate once, for the answer to each text, or over `batches`, which is faster."""
 
-    batches: Iterator[Predictions]
+    batches: Iterator[Predictions] | Iterator[TaggedTexts]
 
-    def __iter__(self) -> Iterator[Prediction]:
+    def __iter__(self) -> Iterator[Prediction | list[Mention]]:
         return (prediction for batch in self.batches for prediction in batch)
 
     def to_json(self) -> Iterator[dict[str, Any]]:

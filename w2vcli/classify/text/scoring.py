@@ -11,10 +11,14 @@ from w2vcli.classify.data.memory import load_dataset
 from w2vcli.classify.data.outcomes import read_outcomes
 from w2vcli.classify.data.reading import files_in
 from w2vcli.classify.data.seen import were_trained_on
+from w2vcli.classify.fasttext.classifier import FastTextClassifier
+from w2vcli.classify.models import as_classifier
+from w2vcli.classify.ner.tagger import Tagger
 from w2vcli.classify.settings import DEFAULT_MISTAKES
-from w2vcli.classify.text.classifier import Classifier, as_classifier
+from w2vcli.classify.text.classifier import Classifier, Origin
 from w2vcli.classify.text.confusion import ConfusionMatrix, Mistake
 from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats.fasttext import LABEL_PREFIX
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.plots.confusion import draw_confusion
@@ -28,7 +32,7 @@ MIN_UNSEEN_SHARE = 0.02  # with fewer unseen rows, the data is taken for the tra
 
 @entry_point
 def confusion_matrix(
-    classifier: Classifier | Source | None = None,
+    classifier: Classifier | FastTextClassifier | Source | None = None,
     *paths: Source,
     texts: Iterable[str] | None = None,
     labels: Iterable[Any] | None = None,
@@ -55,24 +59,33 @@ def confusion_matrix(
     if classifier is None:
         found = ConfusionMatrix.of(*read_outcomes(pairs, encoding))
     else:
-        classifier = as_classifier(classifier)
-        origin = classifier.origin
+        model = as_classifier(classifier)
+        if isinstance(model, Tagger):
+            raise W2vError(f"{classifier} is a tagger of entities, which `w2v ner --test` scores.")
+        origin = model.origin if isinstance(model, Classifier) else _origin_of(model)
         options = ReadOptions(
             text_column=text_column or origin.text_column,
             label_column=label_column or origin.label_column,
             encoding=encoding,
             format=format,
-            na="missing" if NA_SPELLINGS.isdisjoint(classifier.labels) else "class",
+            na="missing" if NA_SPELLINGS.isdisjoint(model.labels) else "class",
         )
-        data = _with_known_labels(load_dataset(paths, texts, labels, options), classifier)
-        found = score(classifier, _rows_to_score(data, classifier, all_rows))[0]
+        data = _with_known_labels(load_dataset(paths, texts, labels, options), model.labels, origin)
+        found = score(model, _rows_to_score(data, origin, all_rows))[0]
     found = replace(found, mistakes=found.mistakes[:mistakes], normalize=normalize)
     if output:
         draw_confusion(found.labels, found.counts, found.summary, normalize, output)
     return found
 
 
-def score(classifier: Classifier, examples: Examples) -> tuple[ConfusionMatrix, Coverage]:
+def _origin_of(classifier: FastTextClassifier) -> Origin:
+    """Its labels have a prefix, which labelled data is read without."""
+    return Origin(relabelling={name.removeprefix(LABEL_PREFIX): name for name in classifier.labels})
+
+
+def score(
+    classifier: Classifier | FastTextClassifier, examples: Examples
+) -> tuple[ConfusionMatrix, Coverage]:
     found = classifier.predict(example.text for example in examples)
     truth = labels_of(examples)
     rows = zip(truth, found.labels, found.confidences, found.texts, strict=True)
@@ -81,13 +94,13 @@ def score(classifier: Classifier, examples: Examples) -> tuple[ConfusionMatrix, 
     return replace(ConfusionMatrix.of(truth, found.labels), mistakes=mistakes), found.coverage
 
 
-def _rows_to_score(data: Dataset, classifier: Classifier, all_rows: bool) -> Examples:
+def _rows_to_score(data: Dataset, origin: Origin, all_rows: bool) -> Examples:
     """The data's test rows, as training rows would inflate the scores."""
     if not all_rows and data.test:
         note(f"Scoring the {len(data.test)} rows of the test split; `all_rows=True` scores all.")
         return data.test
     rows = data.examples
-    unseen = rows.take(~were_trained_on(rows, classifier.origin.trained))
+    unseen = rows.take(~were_trained_on(rows, origin.trained))
     if len(unseen) == len(rows):
         return rows
     if all_rows or len(unseen) < MIN_UNSEEN_SHARE * len(rows):
@@ -103,9 +116,9 @@ def _rows_to_score(data: Dataset, classifier: Classifier, all_rows: bool) -> Exa
     return unseen
 
 
-def _with_known_labels(data: Dataset, classifier: Classifier) -> Dataset:
+def _with_known_labels(data: Dataset, labels: list[str], origin: Origin) -> Dataset:
     """Spell the labels as the classifier does, and merge them as its training did."""
-    known = {label: label for label in classifier.labels} | classifier.origin.relabelling
+    known = {label: label for label in labels} | origin.relabelling
     meaning = {label_key(label): name for label, name in known.items()}
     sizes = data.class_sizes
     unknown = in_order(label for label in sizes if label_key(label) not in meaning)
@@ -113,7 +126,7 @@ def _with_known_labels(data: Dataset, classifier: Classifier) -> Dataset:
     if len(unknown) == len(sizes) or not data:
         raise W2vError(
             f"The data's labels ({listing(in_order(sizes))}) are none of the classifier's "
-            f"({listing(classifier.labels)}). Name the classes as in its training data."
+            f"({listing(labels)}). Name the classes as in its training data."
         )
     if unknown:
         note(f"The classifier has no label {listing(unknown)}; those rows count as errors.")

@@ -8,6 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats
 from w2vcli.corpus import CorpusConfig
 from w2vcli.errors import UsageError
+from w2vcli.text.subwords import Subwords
 from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.vectors.vectors import Model
 
@@ -54,7 +55,7 @@ def start_from(base: Model, rows: Floats, outputs: Floats, ngrams: NgramTable) -
     inputs = base.vectors.matrix
     if is_word2vec(base) and base.inputs is not None:
         inputs, outputs[:known] = base.inputs, base.outputs
-    if base.vectors.subwords and base.ngram_inputs is not None:
+    if isinstance(base.vectors.subwords, Subwords) and base.ngram_inputs is not None:
         old_rows = [base.vectors.subwords.ngrams.row(ngram) for ngram in ngrams.ngrams]
         shared = [(words + new, old) for new, old in enumerate(old_rows) if old is not None]
         new, old = np.array(shared, np.int64).reshape(-1, 2).T

@@ -1,0 +1,67 @@
+"""`w2v ner -o`, and the tagger on raw text."""
+
+from pathlib import Path
+
+import pytest
+
+from w2vcli import api
+from w2vcli.classify.ner.splitting import tokens_of
+
+
+@pytest.fixture(scope="module")
+def tagger(conll, planted):
+    return api.train_tagger(conll, vectors=planted)
+
+
+@pytest.fixture(scope="module")
+def names(conll):
+    tagged = (
+        line.split() for line in conll.read_text(encoding="utf-8").splitlines() if "B-" in line
+    )
+    return {tag[2:]: name for name, tag in tagged}
+
+
+def test_predict_gives_each_lines_entities_with_their_places(w2v, conll, vectors, names):
+    assert w2v("ner", conll, "--vectors", vectors, "-o", "tagger.w2v").code == 0
+    person, place = names["PER"], names["LOC"]
+    line = f"café  the {person} and it\tthe a {place} this film"
+    Path("texts").write_text(f"{line}\n\nthe film and the story\n", encoding="utf-8")
+    first, *others = w2v("predict", "tagger.w2v", "texts", "--json").json
+    assert others == [{"entities": []}] * 2
+    assert first["entities"] == [
+        {"start": line.index(name), "end": line.index(name) + len(name), "type": kind, "text": name}
+        for kind, name in (("PER", person), ("LOC", place))
+    ]
+    assert w2v("predict", "tagger.w2v", "texts").rows == [["PER", person, "LOC", place], [""], [""]]
+    assert w2v("predict", "tagger.w2v", "texts", "-k", 2).fails_with("Drop -k", code=2)
+    assert w2v("confusion-matrix", "tagger.w2v", "texts").fails_with("tagger of entities")
+
+
+def test_a_saved_tagger_answers_as_the_trained_one(tagger):
+    texts = [f"the story name{n} and it" for n in range(400)] + ["", "zzz!"]
+    tagger.save("tagger.w2v")
+    loaded = api.load_classifier("tagger.w2v")
+    assert list(api.predict(loaded, texts)) == list(tagger.predict(texts))
+    assert sum(map(len, tagger.predict(texts))) >= 400 and len(loaded.predict([])) == 0
+    assert loaded.labels == ["LOC", "PER"] and tagger.report.test.f1 > 0.95
+
+
+def test_the_output_may_not_be_an_input(w2v, conll, vectors):
+    for output in (conll, vectors):
+        assert w2v("ner", conll, "--vectors", vectors, "-o", output).fails_with("would be lost")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Ann’s (U.S.) e-mail, 1,200.5...", "Ann 's ( U.S. ) e-mail , 1,200.5 ..."),
+        ("Dr. O'Neil didn't go. I don't.", "Dr. O'Neil did n't go . I don't ."),
+        ("@bob #tag see http://a.b/c?d=1.", "@bob #tag see http://a.b/c?d=1 ."),
+        ("Ann 's 'Rome'\xa0👍🏽 हिन्दी", "Ann 's ' Rome ' 👍🏽 हिन्दी"),
+        ("在北京的IBM公司。", "在 北京 的 IBM 公 司 。"),
+    ],
+)
+def test_raw_text_is_cut_as_the_corpus_was(text, words):
+    tokens = list(tokens_of(text, {"Dr.", "don't", "北京"}.__contains__))
+    assert [token.word for token in tokens] == words.split(" ")
+    assert [text[t.start : t.stop].replace("’", "'") for t in tokens] == words.split(" ")

@@ -1,0 +1,1 @@
+"""Predicting with the supervised models that the `fasttext` program saves."""

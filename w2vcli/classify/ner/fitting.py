@@ -1,0 +1,98 @@
+"""Training one tagger, with the epoch and the penalty on `O` chosen by F1 on the dev sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from w2vcli.arrays import Longs
+from w2vcli.classify.data.conll import Sentence, TaggedSplit
+from w2vcli.classify.ner.decoding import decode
+from w2vcli.classify.ner.entities import (
+    OUTSIDE,
+    Entity,
+    bio_tags,
+    count_matches,
+    precision_recall_f1,
+)
+from w2vcli.classify.ner.features import (
+    EDGE,
+    features_of,
+    look_up,
+    spelling_bags,
+    standardised,
+    windows_of,
+)
+from w2vcli.classify.ner.tagger import Tagger
+from w2vcli.classify.network.training import EmbeddingBag, NetworkTrainer, Weights
+from w2vcli.classify.settings import TaggerSettings
+from w2vcli.classify.text.terms import index_terms
+from w2vcli.vectors.embedding import Coverage
+from w2vcli.vectors.vectors import Vectors
+
+# Most words are outside any entity, so the likeliest tags find too few for the best F1.
+OUTSIDE_PENALTIES = (0, 1, 2, 3, 4)
+HIDDEN_SIZE = 128
+LEARNING_RATE, SPELLING_LEARNING_RATE = 1e-3, 0.1
+SPELLING_DIM, SPELLING_DROPOUT = 16, 0.3
+MIN_FEATURE_COUNT = 2  # rarer words stay unknown, so that training sees unknown words too
+
+
+@dataclass(frozen=True)
+class Tagging:
+    tagger: Tagger
+    entities: list[list[Entity]]  # of each test sentence
+    dev_f1: float
+    coverage: Coverage
+
+
+def tag_test_sentences(
+    split: TaggedSplit, vectors: Vectors | None, settings: TaggerSettings
+) -> Tagging:
+    sentences = [*split.train, *split.dev, *split.test]
+    words = [word for sentence in sentences for word in sentence.words]
+    starts = np.cumsum([0, *(len(sentence.words) for sentence in sentences)], dtype=np.int64)
+    dev_starts = starts[len(split.train) :][: len(split.dev) + 1]
+    train, dev = np.arange(dev_starts[0]), np.arange(dev_starts[0], dev_starts[-1])
+    windows, rng = windows_of(starts, settings.window), np.random.default_rng(settings.seed)
+
+    features = _index_features(words[: len(train)])
+    table = rng.normal(0, 0.1, (len(features), SPELLING_DIM)).astype(np.float32)
+    bags = spelling_bags(words, features)
+    embeddings = [EmbeddingBag(table, bags, windows, 0, SPELLING_DROPOUT, SPELLING_LEARNING_RATE)]
+    centre, coverage = None, Coverage()
+    if vectors is not None:
+        lookup = look_up(words, vectors)
+        (coverage := lookup.coverage).require_enough()
+        centre = lookup.table[np.unique(lookup.bags.rows)].mean(axis=0)
+        embeddings.append(EmbeddingBag(standardised(lookup.table, centre), lookup.bags, windows))
+    tags, targets = _number_tags(split.train)
+    trainer = NetworkTrainer(embeddings, targets, [HIDDEN_SIZE, len(tags)], LEARNING_RATE, rng)
+
+    def evaluate(weights: Weights) -> tuple[float, int]:
+        scores, truth = trainer.scores(weights, dev), [s.entities for s in split.dev]
+        found = (decode(scores, dev_starts - len(train), tags, p) for p in OUTSIDE_PENALTIES)
+        f1s = [precision_recall_f1(count_matches(truth, entities))[2] for entities in found]
+        return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
+
+    title = "Tagger with vectors" if vectors is not None else "Tagger without vectors"
+    weights = trainer.train(lambda: train, lambda weights: -evaluate(weights)[0], title)
+    dev_f1, penalty = evaluate(weights)
+    tagger = Tagger(
+        tags, settings.window, penalty, features, weights.tables[0], weights.layers, vectors, centre
+    )
+    return Tagging(tagger, tagger.tag([s.words for s in split.test]), dev_f1, coverage)
+
+
+def _index_features(words: list[str]) -> dict[str, int]:
+    features = {word: features_of(word) for word in set(words)}
+    padding = [[EDGE]] * MIN_FEATURE_COUNT
+    return index_terms([*map(features.__getitem__, words), *padding], MIN_FEATURE_COUNT)
+
+
+def _number_tags(sentences: Sequence[Sentence]) -> tuple[list[str], Longs]:
+    """The BIO tags of the sentences with `O` first, and the number of each word's."""
+    tags = [tag for s in sentences for tag in bio_tags(s.entities, len(s.words))]
+    names = [OUTSIDE, *sorted(set(tags) - {OUTSIDE})]
+    index = {name: at for at, name in enumerate(names)}
+    return names, np.array([index[tag] for tag in tags], np.int64)

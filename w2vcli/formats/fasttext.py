@@ -1,0 +1,213 @@
+"""fastText's `.bin` and `.ftz` files, mapped into memory. See docs/formats.md for their layout.
+
+The file has no checksum, so each size in it is checked against the others and against its length.
+"""
+
+import mmap
+import os
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.errors import W2vError
+from w2vcli.formats.foreign import MAX_DIM
+from w2vcli.io.opening import Source
+from w2vcli.vectors.bags import ABSENT
+from w2vcli.vectors.vectors import MAX_VALUE
+
+MAGIC = struct.pack("<i", 793712314)
+LABEL_PREFIX = "__label__"  # a file does not record any other
+MAX_NGRAM = 100  # characters or words
+CENTROIDS = 256  # of each part of a quantised row
+_LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
+_SUPERVISED = 3  # CBOW and skip-gram are 1 and 2
+_ENTRY_TAIL = 9  # after an entry's NUL: its count, and whether it is a label
+_MAX_COUNT = 1e15  # of all labels together; fastText's Huffman tree relies on it
+
+
+@dataclass(frozen=True)
+class Quantised:
+    """Product quantisation: part m of row r is `norms[r] * centroids[m, codes[r, m]]`."""
+
+    codes: NDArray[np.uint8]  # (rows, parts)
+    centroids: Floats  # (parts, 256, width); a narrower last part is padded with zeros
+    norms: Floats  # (rows,)
+
+    def directions(self) -> Floats:
+        """Every row, without its norm and with its padding."""
+        parts = self.centroids[np.arange(len(self.centroids)), self.codes]
+        return parts.reshape(len(self.codes), -1)
+
+
+@dataclass(frozen=True)
+class Entries:
+    lines: bytes  # a line feed after each
+    counts: Longs
+
+
+@dataclass(frozen=True)
+class FastTextFile:
+    name: str
+    dim: int
+    supervised: bool
+    loss: str
+    word_ngrams: int
+    lengths: tuple[int, ...]  # of character n-grams
+    buckets: int  # into which both kinds of n-gram are hashed
+    words: Entries
+    labels: Entries
+    kept: Ids | None  # if pruned: each bucket's input row or 0, ending with a 0 for all the rest
+    inputs: Floats | Quantised  # a row for each word, then for each bucket; perhaps unaligned
+    outputs: Floats | Quantised
+
+    def rows_of(self, buckets: Ids) -> Ids:
+        """The input row of each bucket, or ABSENT if it was pruned."""
+        if self.kept is None:
+            return buckets + len(self.words.counts)
+        rows = self.kept.take(buckets, mode="clip")
+        return np.where(rows > 0, rows, ABSENT)
+
+
+def is_fasttext(path: Source) -> bool:
+    if not Path(path).is_file() or not os.access(path, os.R_OK):
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def check_numbers(values: Floats, name: str) -> None:
+    """The matrices are too large to scan as the file opens, so what is read of them is checked."""
+    if not (values.min(initial=0) >= -MAX_VALUE and values.max(initial=0) <= MAX_VALUE):
+        raise _damaged(name, f"it holds NaN, infinity or a number beyond {MAX_VALUE:g}")
+
+
+def _damaged(name: str, cause: object) -> W2vError:
+    return W2vError(f"{name} is a damaged or cut fastText model ({cause}). Fetch or save it again.")
+
+
+def read_fasttext(path: Source) -> FastTextFile:
+    with Path(path).open("rb") as file:
+        reader = _Reader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    try:
+        return _read(reader, str(path))
+    except ValueError as error:
+        raise _damaged(str(path), error) from None
+
+
+def _require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)
+
+
+class _Reader:
+    def __init__(self, data: mmap.mmap) -> None:
+        self.data, self.at = data, 0
+
+    def _skip(self, size: int) -> int:
+        _require(0 <= size <= len(self.data) - self.at, "it ends too early")
+        self.at += size
+        return self.at - size
+
+    def numbers(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack_from(layout, self.data, self._skip(struct.calcsize(layout)))
+
+    def array(self, dtype: str, rows: int, columns: int) -> NDArray[Any]:
+        start = self._skip(rows * columns * np.dtype(dtype).itemsize)
+        return np.ndarray((rows, columns), dtype, self.data, start)
+
+    def entries(self, size: int, kind: int) -> Entries:
+        """Two passes of a pattern cut millions of entries, where a loop would take seconds."""
+        tail = b"\0.{8}%c" % kind
+        fits = 0 <= size * (_ENTRY_TAIL + 1) <= len(self.data) - self.at
+        pattern = b"(?s)(?:[^\0]*+%s){%d}+" % (tail, size)
+        found = re.compile(pattern).match(self.data, self.at) if fits else None
+        if not found:
+            raise ValueError("its dictionary is incomplete")
+        block, self.at = found[0], found.end()
+        lines = re.sub(b"(?s)" + tail, b"\n", block)
+        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+        _require(len(ends) == size, "a word holds a line feed")
+        at_every_byte = np.ndarray(max(len(block) - 7, 0), "<i8", block, strides=(1,))
+        counts = at_every_byte[ends + 1 + _ENTRY_TAIL * np.arange(size)]
+        _require((counts >= 0).all(), "a count is negative")
+        return Entries(lines, counts)
+
+
+def _read(reader: _Reader, name: str) -> FastTextFile:
+    _, version = reader.numbers("<2i")
+    _require(version in (11, 12), f"its version is {version}, where 11 and 12 are known")
+    dim, word_ngrams, loss, model, buckets, shortest, longest = reader.numbers("<i16x6i12x")
+    if version == 11 and model == _SUPERVISED:
+        longest = 0  # those classifiers had no character n-grams, whatever their header says
+    _require(0 < dim <= MAX_DIM and buckets >= 0, f"{dim:,} dimensions and {buckets:,} buckets")
+    _require(loss in _LOSSES and 1 <= model <= _SUPERVISED, "its loss or model is unknown")
+    _require(max(word_ngrams, longest) <= MAX_NGRAM, f"its n-grams are longer than {MAX_NGRAM}")
+
+    size, word_count, label_count, _, kept_count = reader.numbers("<3i2q")
+    _require(size == word_count + label_count and word_count > 0, "its dictionary's sizes differ")
+    words, labels = reader.entries(word_count, kind=0), reader.entries(label_count, kind=1)
+    _require(labels.counts.sum(dtype=float) < _MAX_COUNT, "a label's count is too large")
+    kept = None if kept_count == -1 else _kept_rows(reader, kept_count, buckets, word_count)
+
+    _require(word_count + buckets < 2**31, "it has too many buckets")
+    (quantised,) = reader.numbers("<?")
+    _require(quantised or kept is None, "it is pruned but not quantised")
+    inputs = _matrix(reader, word_count + (buckets if kept is None else kept_count), dim, quantised)
+    (quantised_outputs,) = reader.numbers("<?")
+    targets = label_count if model == _SUPERVISED else word_count
+    _require(targets, "it has no labels")
+    outputs = _matrix(reader, targets, dim, quantised and quantised_outputs)
+    return FastTextFile(
+        name=name,
+        dim=dim,
+        supervised=model == _SUPERVISED,
+        loss=_LOSSES[loss],
+        word_ngrams=max(word_ngrams, 1) if buckets else 1,
+        lengths=tuple(range(max(shortest, 1), longest + 1)) if buckets else (),
+        buckets=buckets,
+        words=words,
+        labels=labels,
+        kept=kept,
+        inputs=inputs,
+        outputs=outputs,
+    )
+
+
+def _kept_rows(reader: _Reader, count: int, buckets: int, word_count: int) -> Ids:
+    bucket, row = reader.array("<i4", count, 2).T
+    inside = (bucket >= 0) & (bucket < buckets) & (row >= 0) & (row < count)
+    _require(inside.all(), "its index of n-grams points outside it")
+    kept = np.zeros(bucket.max(initial=0).item() + 2, np.int32)
+    kept[bucket] = word_count + row
+    return kept
+
+
+def _matrix(reader: _Reader, rows: int, dim: int, quantised: bool) -> Floats | Quantised:
+    has_norms = quantised and reader.numbers("<?")[0]
+    _require(reader.numbers("<2q") == (rows, dim), f"a matrix is not {rows:,} by {dim:,}")
+    if not quantised:
+        return reader.array("<f4", rows, dim)
+    (size,) = reader.numbers("<i")
+    codes = reader.array("u1", rows, size // rows)
+    centroids = _centroids(reader, dim)
+    _require(size == rows * len(centroids), "its codes do not fit their centroids")
+    if not has_norms:
+        return Quantised(codes, centroids, np.ones(rows, np.float32))
+    norm_codes = reader.array("u1", rows, 1).ravel()
+    return Quantised(codes, centroids, _centroids(reader, 1).ravel()[norm_codes])
+
+
+def _centroids(reader: _Reader, dim: int) -> Floats:
+    own_dim, parts, width, last_width = reader.numbers("<4i")
+    fits = own_dim == dim == (parts - 1) * width + last_width
+    _require(fits and parts > 0 and 0 < last_width <= width, "its centroids do not fit its rows")
+    width = min(width, dim)
+    first = reader.array("<f4", (parts - 1) * CENTROIDS, width).reshape(-1, CENTROIDS, width)
+    last = np.pad(reader.array("<f4", CENTROIDS, last_width), [(0, 0), (0, width - last_width)])
+    return np.concatenate([first, last[None]])

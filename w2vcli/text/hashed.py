@@ -1,0 +1,86 @@
+"""Character n-grams as fastText has them: hashed into buckets, and with no list of them kept."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats, Ids, Longs
+
+END_OF_LINE = "</s>"  # fastText's word for a line end, and the one word without n-grams
+_FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+_ONE_WORD = re.compile(r"[^ \t\n\r\f\v\0]+")
+
+
+def ngram_buckets(lines: bytes, lengths: tuple[int, ...], buckets: int) -> tuple[Longs, Ids]:
+    """How many n-grams each `<word>` has, and their buckets: by word, then start, then length.
+
+    `lines` has a line feed after each word. An n-gram that comes twice counts twice.
+    """
+    if not lengths or not lines:
+        return np.zeros(lines.count(b"\n"), np.int64), np.zeros(0, np.int32)
+    marked = (b"<" + lines.replace(b"\n", b">\n<"))[:-1]
+    marked = re.sub(b"(?m)^<%s>$" % END_OF_LINE.encode(), b"", marked)
+    data = np.frombuffer(marked + b"\n" * max(lengths), np.int8)
+    starts = np.flatnonzero(data >= -64)  # of characters: UTF-8 goes on with -128 to -65
+    size = len(starts) - max(lengths)
+    in_word = data[starts] != ord("\n")
+    characters = _bytes_of_characters(data, starts)
+    hashes, whole = np.full(size, _FNV_START), np.ones(size, bool)
+    table, exists = (np.empty((size, len(lengths)), kind) for kind in (np.uint32, bool))
+    for length in range(1, max(lengths) + 1):
+        _extend(hashes, characters, length - 1)
+        whole &= in_word[length - 1 :][:size]
+        if length in lengths:
+            column = lengths.index(length)
+            table[:, column], exists[:, column] = hashes % np.uint32(buckets), whole
+            if length == 1:  # a bracket alone is no n-gram
+                exists[:, column] &= np.roll(in_word, 1)[:size] & in_word[1 : size + 1]
+    chosen = np.flatnonzero(exists)
+    ends = np.searchsorted(chosen, np.flatnonzero(~in_word[:size]) * len(lengths))
+    return np.diff(ends, prepend=0), table.ravel()[chosen].view(np.int32)
+
+
+_Bytes = list[tuple[Longs, NDArray[np.uint32]]]
+
+
+def _bytes_of_characters(data: NDArray[np.int8], starts: Longs) -> _Bytes:
+    """Item b holds the characters with more than b bytes, and that byte of each, sign-extended."""
+    sizes, having = np.diff(starts, append=len(data)), np.arange(len(starts))
+    found: _Bytes = []
+    while len(having):
+        found.append((having, data[starts[having] + len(found)].astype(np.uint32)))
+        having = having[sizes[having] > len(found)]
+    return found
+
+
+def _extend(hashes: NDArray[np.uint32], characters: _Bytes, offset: int) -> None:
+    """FNV-1a: take character i + offset into hashes[i], as hash = (hash xor byte) * prime."""
+    (_, first), *later = characters
+    hashes ^= first[offset:][: len(hashes)]
+    hashes *= _FNV_PRIME
+    for having, values in later:
+        skipped = np.searchsorted(having, offset)
+        at = having[skipped:] - offset
+        hashes[at] = (hashes[at] ^ values[skipped:]) * _FNV_PRIME
+
+
+@dataclass(frozen=True)
+class HashedSubwords:
+    """A row for each bucket."""
+
+    lengths: tuple[int, ...]
+    matrix: Floats
+
+    def compose(self, word: str) -> Floats | None:
+        """The mean of the rows of its n-grams. As in fastText, the word is taken as it is spelt."""
+        if not _ONE_WORD.fullmatch(word):
+            return None
+        line = f"{word}\n".encode(errors="replace")
+        _, rows = ngram_buckets(line, self.lengths, len(self.matrix))
+        if not len(rows):
+            return None
+        rows, repeats = np.unique(rows, return_counts=True)
+        with np.errstate(all="ignore"):  # a damaged row is reported where the vector is used
+            return np.asarray((repeats / repeats.sum()) @ self.matrix[rows], np.float32)
