@@ -15,3 +15,9 @@ def unit_rows(matrix: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("...i,...i->...", matrix, matrix))[..., None]
     lengths[lengths == 0] = 1
     return matrix / lengths
+
+
+def row_blocks(matrix: Floats) -> list[slice]:
+    """Cuts a matrix's rows into parts of about 1 MB, to spare temporaries of its full size."""
+    step = max(1, 2**18 // matrix.shape[1])
+    return [slice(start, start + step) for start in range(0, len(matrix), step)]

@@ -36,7 +36,11 @@ def train(w2v, planted):
 )
 def test_planted_analogies_are_found(w2v, planted, options):
     summary = w2v("train", planted / "synthetic-corpus.txt", *options, "--json").json
-    assert summary["loss"][-1] < summary["loss"][0] < 6 * math.log(2)
+    assert (
+        summary["loss"][-1]
+        < summary["loss"][0]
+        < (1 + summary["settings"]["negative"]) * math.log(2)
+    )
     assert w2v("analogy", "King", "man", "woman").rows[0][0] == "queen"
     score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--json").json
     assert score["accuracy"] > 0.9

@@ -101,6 +101,8 @@ def pack_model(model: Model) -> Container:
         container.arrays["training.outputs"] = model.outputs
     if model.ngram_inputs is not None:
         container.arrays["training.ngrams"] = model.ngram_inputs
+    if model.adjacent_inputs is not None:
+        container.arrays["training.adjacent"] = model.adjacent_inputs
     if model.inputs is not None and model.inputs is not model.vectors.matrix:
         container.arrays["training.inputs"] = model.inputs
     return container
@@ -116,9 +118,8 @@ def unpack_model(container: Container) -> Model:
         raise ValueError("a training matrix has not a row for each word")
     settings, corpus = (dict(training.get(key, {})) for key in ("settings", "corpus"))
     losses = [float(loss) for loss in training.get("losses", [])]
-    return Model(
-        vectors, inputs, outputs, settings, corpus, losses, container.arrays.get("training.ngrams")
-    )
+    ngrams, adjacent = (container.arrays.get(f"training.{name}") for name in ("ngrams", "adjacent"))
+    return Model(vectors, inputs, outputs, settings, corpus, losses, ngrams, adjacent)
 
 
 def _rows_for(vocabulary: Sized, matrix: Floats) -> Floats:

@@ -13,6 +13,7 @@ LOSSES: dict[str, Callable[[np.random.Generator], Problem]] = {
     "skipgram-subwords": partial(word2vec.prediction, "skipgram", subwords=True),
     "cbow": partial(word2vec.prediction, "cbow"),
     "cbow-subwords": partial(word2vec.prediction, "cbow", subwords=True),
+    "cbow-adjacent": partial(word2vec.prediction, "cbow", subwords=True, adjacent=True),
     "skipgram-softmax": partial(word2vec.prediction, "skipgram", softmax=True),
     "cbow-softmax": partial(word2vec.prediction, "cbow", softmax=True),
     "skipgram-batch": partial(word2vec.prediction, "skipgram", batch=True),

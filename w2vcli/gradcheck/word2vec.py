@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2v_kernels.word2vec.adjacent import OFFSETS, Adjacent, rows_for
 from w2v_kernels.word2vec.cbow import cbow
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.rows import Inputs, Outputs
@@ -47,8 +48,12 @@ def prediction(
     subwords: bool = False,
     softmax: bool = False,
     batch: bool = False,
+    adjacent: bool = False,
 ) -> Problem:
-    """loss = -Σ log σ(x·u_true) - Σ log σ(-x·u_noise), or Σ log Σ_w exp(x·u_w) - x·u_true"""
+    """loss = -Σ log σ(x·u_true) - Σ log σ(-x·u_noise), or Σ log Σ_w exp(x·u_w) - x·u_true
+
+    With `adjacent`, CBOW's x also has four rows of that table added.
+    """
     windows = random_windows(random)
     sizes = random.permutation(WORDS) % 3 * subwords
     first = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
@@ -59,6 +64,13 @@ def prediction(
         "inputs": random_matrix(random, examples.uses.shape[1], DIM),
         "outputs": random_matrix(random, WORDS, DIM),
     }
+    beside = np.zeros((0, len(OFFSETS)), np.int32)
+    if adjacent:
+        start["adjacent"] = random_matrix(random, rows_for(WORDS), DIM)
+        start["adjacent"] /= len(OFFSETS)
+        beside = random.integers(
+            rows_for(WORDS), size=(len(windows.words), len(OFFSETS)), dtype=np.int32
+        )
     sampling, job = (
         NegativeSampling(alias_table(np.ones(WORDS)), NEGATIVES),
         (windows.words, REACH, 1),
@@ -67,7 +79,10 @@ def prediction(
     targets = drawn[examples.positions, : 1 + NEGATIVES]
 
     def loss(point: Point) -> float:
-        scores = examples.hidden(point["inputs"], start["inputs"]) @ point["outputs"].T
+        x = examples.hidden(point["inputs"], start["inputs"])
+        if adjacent:
+            x += point["adjacent"][beside[examples.positions]].sum(axis=1)
+        scores = x @ point["outputs"].T
         true, noise = np.split(np.take_along_axis(scores, targets, axis=1), [1], axis=1)
         if softmax:
             return np.log(np.exp(scores).sum(axis=1)).sum() - true.sum()
@@ -78,14 +93,13 @@ def prediction(
         rates = np.ones(len(model["inputs"]), np.float32)
         inputs = Inputs(model["inputs"], first, ngrams, rates, sums=sums.get("inputs"))
         outputs = Outputs(model["outputs"], sums=sums.get("outputs"))
-        kernel = skipgram if architecture == "skipgram" else cbow
-        kernel(
-            inputs,
-            (Softmax(WORDS) if softmax else sampling).step(outputs, *job),
-            windows,
-            REACH,
-            rate,
-        )
+        learner = (Softmax(WORDS) if softmax else sampling).step(outputs, *job)
+        if adjacent:
+            cbow(inputs, learner, windows, REACH, rate, Adjacent(model["adjacent"], beside, 1.0))
+        else:
+            (skipgram if architecture == "skipgram" else cbow)(
+                inputs, learner, windows, REACH, rate
+            )
 
     return Problem(start, loss, gradient_of_step(start, step))
 

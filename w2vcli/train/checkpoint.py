@@ -21,6 +21,7 @@ from w2vcli.report import note
 from w2vcli.text.tokenizer import FIRST_RULES
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT
+from w2vcli.train.word2vec.recipe import recorded_parts
 from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
@@ -123,7 +124,8 @@ def read_checkpoint(path: Source) -> Checkpoint:
             raise W2vError(f"{found} is a finished model. To train it on more text, use `init`.")
         record = container.record[_PART]
         parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
-        run = dict(record["options"]), record["fingerprint"], History(**record["tally"])
+        options = dict(record["options"]) | recorded_parts(record["options"])
+        run = options, record["fingerprint"], History(**record["tally"])
         rules = container.record["tokenizer"].get("rules", FIRST_RULES)
         return Checkpoint(
             found, *run, parameters, record.get("output"), record.get("replaces"), rules

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.arrays import Floats, Longs, row_blocks, unit_rows
 from w2vcli.corpus import Corpus
-from w2vcli.train.settings import Combine
+from w2vcli.train.settings import OUTPUT_SHARE, Combine
 from w2vcli.vectors.vectors import Model, Vectors
-
-_OUTPUT_SHARE = 0.45  # outputs know more of topic, inputs more of grammar
 
 
 def combined_model(
@@ -27,11 +25,20 @@ def combine(inputs: Floats, outputs: Floats, how: Combine, counts: Longs) -> Flo
         case "concat":
             return np.hstack([inputs, outputs])
         case "blend":
-            inputs, outputs = (unit_rows(centred(matrix, counts)) for matrix in (inputs, outputs))
-            return inputs + np.float32(_OUTPUT_SHARE) * outputs
+            return blend(inputs, outputs, counts, OUTPUT_SHARE)
 
 
-def centred(matrix: Floats, counts: Longs) -> Floats:
-    """Less the direction that all words share. The many rare words must not decide what that is."""
+def blend(inputs: Floats, outputs: Floats, counts: Longs, output_share: float) -> Floats:
+    """unit(input - centre) + output_share * unit(output - centre)"""
+    blended = np.zeros(inputs.shape, np.float32)
+    for matrix, share in (inputs, 1), (outputs, output_share):
+        middle = centre(matrix, counts)
+        for block in row_blocks(matrix):
+            blended[block] += np.float32(share) * unit_rows(matrix[block] - middle)
+    return blended
+
+
+def centre(matrix: Floats, counts: Longs) -> Floats:
+    """The direction that all words share. The many rare words must not decide what that is."""
     weights = (counts**0.75).astype(np.float32)
-    return matrix - np.einsum("w,wd->d", weights / weights.sum(), matrix)
+    return np.einsum("w,wd->d", weights / weights.sum(), matrix)

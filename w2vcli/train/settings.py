@@ -16,6 +16,9 @@ Negatives = Annotated[int, Range(1, 1_000)]
 Sample = Annotated[float, Range(0, 1)]
 Epochs = Annotated[int, Range(1, 100_000)]
 Rate = Annotated[float, Range(1e-12, 1e12)]
+Share = Annotated[float, Range(0, 1)]
+
+OUTPUT_SHARE = 0.45  # of the outputs in a blend, beside 1 of the inputs
 
 # These say where to train, not what. They are not recorded, so that a file cannot depend on them.
 PLACEMENT = ("threads", "cluster")

@@ -144,6 +144,7 @@ class Model:
     corpus: dict[str, int] = field(default_factory=dict)  # tokens, documents and the like
     losses: list[float] = field(default_factory=list)  # the mean per example, for each epoch
     ngram_inputs: Floats | None = None  # the learned rows of `vectors.subwords.ngrams`
+    adjacent_inputs: Floats | None = None  # the recipe's rows for a word's place beside another
     train_seconds: float | None = None  # not saved, so that a seed gives the same file
 
     def __repr__(self) -> str:

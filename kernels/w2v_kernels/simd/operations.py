@@ -95,17 +95,17 @@ def product(code: Code) -> list[Any]:
     return sums
 
 
-@instruction(lambda matrix, rows, column, factors, vector: Lanes())
+@instruction(lambda matrix, rows, column, factors, gains, vector: Lanes())
 def exchange(code: Code) -> list[Any]:
-    """exchange(matrix, rows, column, factors, vector): two updates from one load of each row.
+    """exchange(matrix, rows, column, factors, gains, vector): two updates from one load of a row.
 
-    result = Σ factors[k] * matrix[rows[k]]      then matrix[rows[k]] += factors[k] * vector
+    result = Σ factors[k] * matrix[rows[k]]      then matrix[rows[k]] += gains[k] * vector
     """
-    (vector,), terms = code.vectors(4), []
-    for address, factor in zip(code.addresses(), code.vectors(3), strict=True):
+    (vector,), terms = code.vectors(5), []
+    for address, factor, gain in zip(code.addresses(), *map(code.vectors, (3, 4)), strict=True):
         row = code.load(address)
         terms.append(code.multiply(factor, row))
-        code.builder.store(code.add(row, code.multiply(factor, vector)), address, align=4)
+        code.builder.store(code.add(row, code.multiply(gain, vector)), address, align=4)
     return [functools.reduce(code.add, terms)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, zero_matrix
 from w2v_kernels.simd.operations import LANES, load, store
+from w2v_kernels.word2vec.adjacent import Adjacent, add_adjacent, update_adjacent
 from w2v_kernels.word2vec.loss import Ring, Step, ring_size
 from w2v_kernels.word2vec.rows import (
     Inputs,
@@ -25,7 +26,12 @@ _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last d
 
 
 def cbow(
-    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float
+    inputs: Inputs,
+    step: Step,
+    windows: Windows,
+    reach: int,
+    rate: float,
+    adjacent: Adjacent | None = None,
 ) -> tuple[float, int]:
     """Learn N windows of at most `reach` words a side. Returns the summed loss, and the windows.
 
@@ -38,15 +44,23 @@ def cbow(
         updates[i] = Σ of the updates of x before window i   differences give a word's update
 
     Windows never step back, so those that hold a word are consecutive.
+    `adjacent` adds four more rows to each x_i.
     """
     size, dim = ring_size(reach), inputs.matrix.shape[1]
     sums = Ring(zero_matrix(size, dim), zero_matrix(size, dim))
-    return _slide(inputs, step, windows, reach, rate, sums, zero_matrix(1, dim))
+    return _slide(inputs, step, windows, reach, rate, adjacent, sums, zero_matrix(1, dim))
 
 
 @kernel
 def _slide(
-    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float, sums: Ring, row: Floats
+    inputs: Inputs,
+    step: Step,
+    windows: Windows,
+    reach: int,
+    rate: float,
+    adjacent: Adjacent | None,
+    sums: Ring,
+    row: Floats,
 ) -> tuple[float, int]:
     (words, starts, stops), (vectors, updates) = windows, sums
     wrap, dim = len(vectors) - 1, vectors.shape[1]
@@ -68,7 +82,11 @@ def _slide(
             for d in range(0, dim, LANES):
                 store(row, 0, d, _sum_around(vectors, start, i, stop, d) * share)
             has_context = stop - start > 1  # with none, x is 0 and no row changes
+            if has_context:
+                add_adjacent(adjacent, i, row)
             loss += step.update_cbow(row, updates, windows, i, rate) * has_context
+            if has_context:
+                update_adjacent(adjacent, i, updates)
             examples += has_context
 
         if i >= reach:

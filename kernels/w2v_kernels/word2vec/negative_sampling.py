@@ -73,7 +73,7 @@ class NegativeStep(NamedTuple):
         return loss
 
     def update_cbow(self, x: Floats, sums: Floats, windows: Windows, i: int, rate: float) -> float:
-        """X is the one row x, the mean of the context."""
+        """X is the one row x, the mean of the context. A row of U learns at its own rate."""
         outputs, wrap, loss = self.outputs.matrix, len(sums) - 1, 0.0
         for t in range(len(self.targets.signs)):
             tile = tile_of(self.targets, i, t)
@@ -84,9 +84,11 @@ class NegativeStep(NamedTuple):
             store(self.g, 0, 0, errors * rate)
             prefetch_rows(outputs, tile.upcoming)
             g = spread(self.g, 0, 0, tile.rows)
+            gains = _times_rates(g, self.outputs.rates, tile.rows)
             so_far = (i + (t > 0)) & wrap  # later tiles add to what the first stored
             for d in range(0, x.shape[1], LANES):
-                update = _exchange(outputs, self.outputs.sums, tile.rows, d, g, load(x, 0, d))
+                part = load(x, 0, d)
+                update = _exchange(outputs, self.outputs.sums, tile.rows, d, g, gains, part)
                 store(sums, (i + 1) & wrap, d, load(sums, so_far, d) + update)
             loss += total(losses)
         return loss
@@ -198,11 +200,20 @@ def _update_two_outputs(
 
 
 @inlined
-def _exchange(outputs: Floats, sums: Floats | None, rows: Rows, d: int, g: Any, x: Any) -> Any:
-    """U += outer(G, x) from column d. Returns G @ U, for which SGD loads no row twice."""
+def _times_rates(g: Any, rates: Floats | None, rows: Rows) -> Any:
+    if rates is None:
+        return g
+    return g * spread(rates, rows, 0, 1)
+
+
+@inlined
+def _exchange(
+    outputs: Floats, sums: Floats | None, rows: Rows, d: int, g: Any, gains: Any, x: Any
+) -> Any:
+    """U += outer(gains, x) from column d. Returns G @ U, for which SGD loads no row twice."""
     if sums is None:
-        return exchange(outputs, rows, d, g, x)
-    add_to(sums, rows, d, g * x)
+        return exchange(outputs, rows, d, g, gains, x)
+    add_to(sums, rows, d, gains * x)
     return product(g, load(outputs, rows, d))
 
 

@@ -38,6 +38,7 @@ class Outputs(NamedTuple):
     matrix: Floats  # (V + copies, D)
     copies: Copies = Copies()
     sums: Floats | None = None
+    rates: Floats | None = None  # (V + copies, 1), as factors of the learning rate; for CBOW only
 
 
 class InputRows(NamedTuple):

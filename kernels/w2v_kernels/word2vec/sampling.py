@@ -7,6 +7,7 @@ import numpy as np
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, Longs
 from w2v_kernels.simd.rng import below, fraction, random_bits
+from w2v_kernels.word2vec.adjacent import NO_WORD, OFFSETS
 
 _SPAN = 256  # rows of noise in use at a time; at 48, the recipe loses a point
 
@@ -36,11 +37,18 @@ class AliasTable(NamedTuple):
 
 @kernel
 def draw_windows(
-    ids: Ids, blocks: Longs, keep: Floats, reach: Reach, seed: int, windows: Windows
+    ids: Ids,
+    blocks: Longs,
+    keep: Floats,
+    reach: Reach,
+    seed: int,
+    windows: Windows,
+    beside: Ids | None = None,
 ) -> int:
     """Subsample each (start, stop) block of `ids`, and give each word left a window. Counts them.
 
     blocks (B, 2); keep (V,), each word's chance to stay. `windows` has room for all those ids.
+    So has `beside` (N, 4), which gets the words at `OFFSETS` from each, before subsampling.
 
     The radius walks 1, 2, … widest, widest, … 2, 1 from a random point. So it is uniform for each
     word, as in the word2vec tool, and yet neither end of the window ever steps back. At an even
@@ -55,14 +63,18 @@ def draw_windows(
     for block in range(len(blocks)):
         at, end = blocks[block, 0], blocks[block, 1]
         while at < end:
-            first = count
+            first, begin = count, at
             while at < end and ids[at] >= 0:
                 word = words[np.uint64(count)] = ids[at]
+                if beside is not None:
+                    beside[np.uint64(count), 0] = at - begin  # until the line's end is known
                 count += fraction(random_bits(seed, at)) < keep[np.uint32(word)]
                 at += 1
-            at += 1
             if count == first + 1:
                 count = first
+            if beside is not None:
+                _list_beside(ids[begin:at], reach, beside[first:count])
+            at += 1
             for i in range(first, count):
                 phase = phase + 1 if phase < 2 * widest else 1
                 left = min(phase, 2 * widest + 1 - phase)
@@ -70,6 +82,17 @@ def draw_windows(
                 starts[i] = max(first, i - min(left, reach.before))
                 stops[i] = min(count, i + min(right, reach.after) + 1)
     return count
+
+
+@inlined
+def _list_beside(line: Ids, reach: Reach, beside: Ids) -> None:
+    """Each row starts with a place in the line. Fill it with the words around that place."""
+    for i in range(len(beside)):
+        place = beside[i, 0]
+        start, stop = max(place - reach.before, 0), min(place + reach.after + 1, len(line))
+        for k in range(len(OFFSETS)):
+            at = place + OFFSETS[k]
+            beside[i, k] = line[at] if start <= at < stop else NO_WORD
 
 
 def draw_targets(words: Ids, noise: AliasTable, reuse: int, seed: int, targets: Ids) -> None:

@@ -3,15 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from w2v_kernels.word2vec.adjacent import words_to_rows
+from w2v_kernels.word2vec.rows import Copies
 from w2v_kernels.word2vec.sampling import Reach, Windows, alias_table, draw_targets, draw_windows
 
 
-def windows_of(ids, keep=1.0, sides=(5, 5), blocks=None, seed=7):
+def windows_of(ids, keep=1.0, sides=(5, 5), blocks=None, seed=7, beside=None):
     ids = np.asarray(ids, np.int32)
     buffer = Windows(*np.zeros((3, len(ids) + 1), np.int32))
     chances = np.broadcast_to(np.float32(keep), ids.max() + 1).copy()
     blocks = np.array(blocks or [[0, len(ids)]])
-    count = draw_windows(ids, blocks, chances, Reach(*sides), seed, buffer)
+    count = draw_windows(ids, blocks, chances, Reach(*sides), seed, buffer, beside)
     return Windows(*(column[:count] for column in buffer))
 
 
@@ -59,6 +61,26 @@ def test_neither_end_of_the_window_moves_back(ids, sides):
 
 def test_a_left_window_ends_at_its_word():
     assert contexts(windows_of([0, 1, 2], sides=(1, 0))) == [[0], [0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [
+        ((5, 5), [[-1, -1, 0, 2], [1, 0, 0, -1], [-1, 0, 4, -1], [0, 3, -1, -1]]),
+        ((1, 0), [[-1, -1, -1, -1], [-1, 0, -1, -1], [-1, 0, -1, -1], [-1, 3, -1, -1]]),
+    ],
+)
+def test_adjacent_words_are_those_before_subsampling_within_line_block_and_reach(sides, expected):
+    ids, beside = [1, 0, 2, 0, -1, 0, 3, 4, 5, -1], np.zeros((11, 4), np.int32)
+    windows = windows_of(ids, [0, 1, 1, 1, 1, 1], sides, [[0, 8]], beside=beside)
+    assert windows.words.tolist() == [1, 2, 3, 4]
+    assert beside[:4].tolist() == expected
+
+
+def test_each_common_word_has_a_row_for_each_offset_and_all_others_share_one():
+    beside = np.array([[0, 0, 1, 1], [-1, 2, 9, -1]], np.int32)
+    words_to_rows(beside, 2, Copies(rows=2, first=100))
+    assert beside.tolist() == [[4, 5, 10, 11], [100, 101, 2, 3]]
 
 
 def test_each_word_is_kept_with_its_own_probability():

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import log_softmax
 
 from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.word2vec.adjacent import Adjacent, rows_for
 from w2v_kernels.word2vec.cbow import cbow
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.rows import Copies, Inputs, Outputs
@@ -131,6 +132,41 @@ def test_kernel_agrees_with_the_oracle(model, shape):
     np.testing.assert_allclose(problem.inputs, inputs, atol=1e-4)
     np.testing.assert_allclose(problem.outputs, outputs, atol=1e-4)
     assert not problem.inputs[:, problem.dim :].any()
+
+
+@pytest.mark.parametrize("reach", [Reach(4, 4), Reach(3, 0)])
+def test_cbow_with_adjacent_words_and_output_rates_agrees_with_its_oracle(reach):
+    problem, random, rate = Problem(33, reach, 15), np.random.default_rng(0), 0.025
+    words, starts, stops = problem.windows
+    table, output_rates = zero_matrix(rows_for(2), 33), ROW_RATES[-WORDS:, None].copy()
+    table[:, :33] = random.normal(size=(len(table), 33)) / 5
+    rows = random.integers(len(table), size=(len(words), 4)).astype(np.int32)
+
+    inputs, outputs, adjacent = (m.astype(float) for m in (problem.inputs, problem.outputs, table))
+    vectors, updates = np.zeros((2, len(words), inputs.shape[1]))
+    loss, signs = 0, np.array([1] + [-1] * 15)
+    for i in range(-problem.reach, len(words) + problem.reach):
+        if i + problem.reach < len(words):
+            vectors[i + problem.reach] = inputs[words[i + problem.reach]]
+        if 0 <= i < len(words) and (context := [j for j in range(starts[i], stops[i]) if j != i]):
+            x, update = vectors[context].mean(axis=0) + adjacent[rows[i]].sum(axis=0), 0
+            for targets, y in zip(np.split(problem.drawn[i], 2), np.split(signs, 2), strict=True):
+                z = y * (outputs[targets] @ x)
+                loss += np.logaddexp(0, -z).sum()
+                for row, g in zip(targets, rate * y / (1 + np.exp(z)), strict=True):
+                    update += g * outputs[row]
+                    outputs[row] += output_rates[row] * g * x
+            updates[context] += update
+            np.add.at(adjacent, rows[i], 0.4 * update)
+        if (j := i - problem.reach) >= 0:
+            inputs[words[j]] += ROW_RATES[words[j]] * updates[j]
+
+    no_ngrams = np.zeros(WORDS + 1, np.int32), np.zeros(0, np.int32)
+    step = problem.loss.step(Outputs(problem.outputs, rates=output_rates), words, problem.reach, 1)
+    job = step, problem.windows, problem.reach, rate, Adjacent(table, rows, 0.4)
+    assert cbow(Inputs(problem.inputs, *no_ngrams, ROW_RATES), *job)[0] == pytest.approx(loss, 1e-4)
+    for got, want in (problem.inputs, inputs), (problem.outputs, outputs), (table, adjacent):
+        np.testing.assert_allclose(got, want, atol=1e-4)
 
 
 def test_cbows_running_sums_stay_exact_over_a_long_job():

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from w2v_kernels.word2vec.adjacent import rows_for
 from w2vcli.arrays import Floats
 from w2vcli.corpus import CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.text.subwords import Subwords
 from w2vcli.train.word2vec.ngrams import NgramTable
+from w2vcli.train.word2vec.recipe import recorded_parts
 from w2vcli.vectors.vectors import Model
 
 MOST_EPOCHS = 10  # by default: many passes over a short text would erase what was known
@@ -39,7 +41,8 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
         options = {name: base.settings[name] for name in _INHERITED} | fixed | given
         if options["subwords"] and (old := base.vectors.subwords):
             options.setdefault("ngram_sizes", f"{min(old.lengths)}-{max(old.lengths)}")
-        return options
+        # The matrices were learned for one form of the recipe, and go on in it.
+        return (recorded_parts(base.settings) if options["model"] == "default" else {}) | options
     # Words that the new text lacks never get an output vector, so none can be blended in.
     cased = any(word != word.lower() for word in base.vectors.vocabulary)
     return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given
@@ -49,8 +52,9 @@ def fine_tuning_schedule(usual: dict[str, Any]) -> dict[str, Any]:
     return {"lr": usual["lr"] * _RATE_SHARE, "epochs": min(usual["epochs"], MOST_EPOCHS)}
 
 
-def start_from(base: Model, rows: Floats, outputs: Floats, ngrams: NgramTable) -> None:
+def start_from(base: Model, matrices: dict[str, Floats], ngrams: NgramTable) -> None:
     """Give the base's words, which come first, exactly the input vectors that they had."""
+    rows, outputs = matrices["inputs"], matrices["outputs"]
     known, words = len(base.vectors.vocabulary), len(outputs)
     inputs = base.vectors.matrix
     if is_word2vec(base) and base.inputs is not None:
@@ -60,5 +64,8 @@ def start_from(base: Model, rows: Floats, outputs: Floats, ngrams: NgramTable) -
         shared = [(words + new, old) for new, old in enumerate(old_rows) if old is not None]
         new, old = np.array(shared, np.int64).reshape(-1, 2).T
         rows[new] = base.ngram_inputs[old]
-    _, spelling = ngrams.parts(rows[:words], rows[words:])
+    if base.adjacent_inputs is not None and "adjacent" in matrices:
+        both = min(len(base.adjacent_inputs), len(matrices["adjacent"]), rows_for(known))
+        matrices["adjacent"][:both] = base.adjacent_inputs[:both]
+    spelling = ngrams.spelling(rows[words:])
     rows[:known] = (inputs - spelling[:known]) * ngrams.sizes()[:known]

@@ -1,10 +1,12 @@
 """word2vec from a corpus to a model: windows, a loss and an optimiser are put together here."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.word2vec.adjacent import rows_for
 from w2v_kernels.word2vec.loss import Loss
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.sampling import alias_table
@@ -14,22 +16,21 @@ from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer
-from w2vcli.train.combine import centred, combine, combined_model
 from w2vcli.train.engines.cluster import ClusterWorkers, connected
 from w2vcli.train.engines.rounds import SHARDS, Rounds, ThreadWorkers
 from w2vcli.train.loop import Engine, Threads, require_rows, run_epochs
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.continuing import start_from
+from w2vcli.train.word2vec.finishing import finish
 from w2vcli.train.word2vec.hot_rows import SharedMatrix, hot_row_count
 from w2vcli.train.word2vec.ngrams import NgramTable, shared_ngrams
 from w2vcli.train.word2vec.optimizers import BatchDescent, Sgd
+from w2vcli.train.word2vec.rates import damped_rates, input_rates
 from w2vcli.train.word2vec.settings import Word2VecSettings
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 from w2vcli.train.word2vec.windows import WindowSource, reach_of
-from w2vcli.vectors.vectors import Model, Vectors
+from w2vcli.vectors.vectors import Model
 
-_RARE_COUNT = 20
-_FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 _SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
 _MOST_HOURS = 2  # of a slow form
@@ -44,24 +45,24 @@ def fit(
     lengths = tuple(settings.ngram_lengths) if settings.subwords else ()
     ngrams = shared_ngrams(corpus.vocabulary, lengths, settings.ngram_least_words)
     trainer = new_trainer(corpus, settings, ngrams)
-    rows, outputs = (matrix[:, : settings.dim] for matrix in trainer.parameters.values())
-    _randomise(rows, settings.seed)
+    learned = {name: matrix[:, : settings.dim] for name, matrix in trainer.parameters.items()}
+    _randomise(learned["inputs"], settings.seed)
     if base is not None:
-        start_from(base, rows, outputs, ngrams)
+        start_from(base, learned, ngrams)
     with ExitStack() as stack:
         engine = _new_engine(trainer, settings, stack)
         losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
     trainer.optimizer.begin_epoch(settings.epochs)
-    if len(ngrams.ngrams):
-        return _model_with_subwords(corpus, settings, ngrams, rows, outputs, losses)
-    return combined_model(corpus, rows, outputs, settings.combine, losses)
+    model = finish(corpus, settings, ngrams, learned["inputs"], learned["outputs"])
+    return replace(model, losses=losses, adjacent_inputs=learned.get("adjacent"))
 
 
 def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
     match settings.loss:
         case "negative":
+            kept = keep_probabilities(counts, settings.sample) if settings.subsampled_noise else 1
             # A word of `init` that the text lacks is never noise, whatever the exponent.
-            weights = np.maximum(counts, 1.0) ** settings.ns_exponent * (counts > 0)
+            weights = (np.maximum(counts, 1.0) * kept) ** settings.ns_exponent * (counts > 0)
             noise, reuse = alias_table(weights), settings.noise_reuse
             return NegativeSampling(noise, settings.negative, reuse, settings.sparse_updates)
         case "softmax":
@@ -71,6 +72,8 @@ def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
 def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Word2VecTrainer:
     words, dim, epochs = len(corpus.vocabulary), settings.dim, settings.epochs
     sizes = {"inputs": words + len(ngrams.ngrams), "outputs": words}
+    if adjacent := min(settings.adjacent_words, words):
+        sizes["adjacent"] = rows_for(adjacent)
     batch = settings.optimizer == "batch"
     replicas = min(settings.threads, SHARDS) * settings.deterministic + bool(settings.cluster)
     require_rows(2 * (1 + replicas + batch) * sum(sizes.values()) + 2 * words, dim, words)
@@ -87,16 +90,29 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
 
     hogwild = not (batch or settings.deterministic or settings.cluster)
     threads = min(settings.useful_threads, windows.chunks) if hogwild else 1
-    hot = hot_row_count(uses, epochs * windows.chunks, threads)
-    whole = {name: zero_matrix(size + hot * threads, dim) for name, size in sizes.items()}
+    jobs = epochs * windows.chunks
+    hot = dict.fromkeys(sizes, hot_row_count(uses, jobs, threads))
+    if adjacent:  # these are used whether or not their word is kept
+        beside = corpus.counts[:adjacent] * (uses.sum() / corpus.kept_tokens)
+        hot["adjacent"] = rows_for(hot_row_count(beside, jobs, threads))
+    whole = {name: zero_matrix(size + hot[name] * threads, dim) for name, size in sizes.items()}
+    matrices = {name: SharedMatrix(whole[name], hot[name], threads) for name in sizes}
+
+    kept = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
+    shares, output_rates = kept / kept.sum(), None
+    if settings.output_damping:
+        output_rates = matrices["outputs"].with_copies(
+            damped_rates(shares, settings.output_damping)
+        )
     return Word2VecTrainer(
         settings,
         windows,
         loss,
         optimizer=BatchDescent(settings, whole) if batch else Sgd(settings),
-        matrices={name: SharedMatrix(matrix, hot, threads) for name, matrix in whole.items()},
+        matrices=matrices,
         ngrams=(ngrams.first, words + ngrams.members),
-        rates=_row_rates(corpus, settings, ngrams),
+        rates=input_rates(shares, ngrams, settings),
+        output_rates=output_rates,
         size=corpus.kept_tokens,
     )
 
@@ -134,32 +150,3 @@ def _randomise(rows: Floats, seed: int) -> None:
     random = np.random.default_rng(seed)
     for block in np.array_split(rows, 32):  # spares whole-size temporaries
         block[:] = (2 * random.random(block.shape, np.float32) - 1) / rows.shape[1]
-
-
-def _row_rates(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Floats:
-    """Like AdaGrad, but known in advance: the more often a row is used, the lower its rate."""
-    counts = corpus.lifetime_counts
-    kept = counts * keep_probabilities(counts, settings.sample)
-    uses = np.concatenate([kept, ngrams.uses(kept)]) / kept.sum()
-    return np.minimum((_FULL_RATE_SHARE / uses) ** settings.damping, 2).astype(np.float32)
-
-
-def _model_with_subwords(
-    corpus: Corpus,
-    settings: Word2VecSettings,
-    ngrams: NgramTable,
-    rows: Floats,
-    outputs: Floats,
-    losses: list[float],
-) -> Model:
-    counts, ngram_rows = corpus.lifetime_counts, rows[len(outputs) :]
-    own, spelling = ngrams.parts(rows[: len(outputs)], ngram_rows)
-    inputs = shrunk = own + spelling
-    if settings.combine == "blend":
-        # A rare word is nearly all n-grams, which puts `banksy` beside `bank`. Weigh them less.
-        weight = (counts / (counts + _RARE_COUNT)).astype(np.float32)[:, None]
-        shrunk = own + weight * centred(spelling, counts)
-    matrix = combine(shrunk, outputs, settings.combine, counts)
-    subwords = ngrams.subwords(ngram_rows, matrix)
-    vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
-    return Model(vectors, inputs, outputs, losses=losses, ngram_inputs=ngram_rows)

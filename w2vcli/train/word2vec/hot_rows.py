@@ -36,6 +36,11 @@ class SharedMatrix:
         self._threads, self._lock = threads, threading.Lock()
         self._idle = [Copies(hot, len(self.rows) + k * hot) for k in range(threads)]
 
+    def with_copies(self, values: Floats) -> Floats:
+        """From a value for each of the model's rows, a column with one for each row of `whole`."""
+        hot = (len(self.whole) - len(self.rows)) // self._threads
+        return np.concatenate([values, *[values[:hot]] * self._threads]).reshape(-1, 1)
+
     @contextmanager
     def lend_copies(self) -> Iterator[Copies]:
         if self._threads == 1:

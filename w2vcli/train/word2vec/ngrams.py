@@ -1,6 +1,7 @@
 """The character n-grams that a vocabulary's words share, for training and for unseen words."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from w2vcli.text.subwords import Subwords, ngrams_of
 from w2vcli.text.vocabulary import Vocabulary
 
 _BATCH = 20_000
+_CORRECTIONS, _COLUMNS = 3, 16  # a few columns at a time spare temporaries of full size
 
 
 @dataclass(frozen=True)
@@ -25,26 +27,40 @@ class NgramTable:
         """For each n-gram, the sum of its words' counts."""
         return np.bincount(self.members, np.repeat(word_counts, np.diff(self.first)))
 
-    def parts(self, word_rows: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """What its own row and its n-grams' rows each add to a word's input vector."""
-        return word_rows / self.sizes(), self._sums(rows) / self.sizes()
+    def spelling(self, rows: Floats) -> Floats:
+        """What its n-grams' rows add to each word's input vector."""
+        sums = self._membership() @ rows
+        return np.divide(sums, self.sizes(), out=sums)
 
     def sizes(self) -> Floats:
         """A column: how many rows each word is the mean of."""
         return 1 + np.diff(self.first).astype(np.float32)[:, None]
 
-    def _sums(self, rows: Floats) -> Floats:
-        """For each word, the sum of its n-grams' rows."""
+    def _membership(self) -> Any:
+        """A sparse matrix of (words, n-grams), with a 1 where a word has an n-gram."""
         from scipy.sparse import csr_array
 
         ones = np.ones(len(self.members), np.float32)
-        return csr_array((ones, self.members, self.first), (len(self.first) - 1, len(rows))) @ rows
+        return csr_array((ones, self.members, self.first), (len(self.first) - 1, len(self.ngrams)))
 
     def subwords(self, rows: Floats, vectors: Floats) -> Subwords:
-        """Map the n-grams' rows so that their mean comes closest to each word's finished vector."""
-        means = self._sums(rows) / np.maximum(np.diff(self.first), 1).astype(np.float32)[:, None]
+        """Rows whose mean over a word's n-grams comes close to its finished vector.
+
+        One linear map of the learned rows does most of it, by least squares. Then, a few times,
+        each row gains the mean of what its words' vectors still lack.
+        """
+        membership, sizes = self._membership(), np.maximum(self.sizes() - 1, 1)
+        means = membership @ rows
+        means /= sizes
         mapping = np.linalg.lstsq(means.T @ means, means.T @ vectors, rcond=1e-5)[0]
-        return Subwords(self.lengths, self.ngrams, rows @ mapping.astype(np.float32))
+        del means  # as large as the vectors, and this is the run's peak of memory
+        matrix, sharers = rows @ mapping.astype(np.float32), membership.sum(axis=0)[:, None]
+        for first in range(0, vectors.shape[1], _COLUMNS):
+            columns = np.s_[:, first : first + _COLUMNS]
+            for _ in range(_CORRECTIONS):
+                lacking = vectors[columns] - membership @ matrix[columns] / sizes
+                matrix[columns] += membership.T @ lacking / sharers
+        return Subwords(self.lengths, self.ngrams, matrix)
 
 
 def shared_ngrams(vocabulary: Vocabulary, lengths: tuple[int, ...], least_words: int) -> NgramTable:

@@ -1,31 +1,49 @@
 """The default recipe. docs/recipe.md gives the reasons."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 
 from w2vcli.arrays import Longs
 from w2vcli.errors import UsageError
-from w2vcli.settings import Count, Range
-from w2vcli.train.settings import Combine, Epochs, Negatives, Rate, Sample, Window
+from w2vcli.settings import Count
+from w2vcli.train.settings import Combine, Dim, Epochs, Negatives, Rate, Sample, Share, Window
 from w2vcli.train.subsampling import MOST_EPOCHS, sample_for
-from w2vcli.train.word2vec.settings import CbowSettings
+from w2vcli.train.word2vec.settings import CbowSettings, Weight, WordCount
 
 _TUNED_ON = 20_000_000  # tokens
 _EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs
 _FEWEST_EPOCHS = 3
+_BLEND_PARTS = (
+    "subsampled_noise",
+    "output_damping",
+    "own_row_weight",
+    "adjacent_words",
+    "ngram_share",
+    "output_share",
+    "confidence_axis",
+)
+_PARTS_OFF = {name: getattr(CbowSettings, name) for name in _BLEND_PARTS}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeSettings(CbowSettings):
+    dim: Dim = 128
     window: Window = 10
-    negative: Negatives = 11  # with the true word, two tiles of six
-    sample: Sample = 5e-5
-    lr: Rate = 0.1
+    negative: Negatives = 15  # with the true word, two tiles of eight
+    sample: Sample = 2e-5
+    lr: Rate = 0.08
     epochs: Epochs = 6
     combine: Combine = "blend"
     subwords: bool = True
-    damping: Annotated[float, Range(0, 1)] = field(default=0.3, repr=False)
     noise_reuse: Count = field(default=4, repr=False)
+    subsampled_noise: bool = field(default=True, repr=False)
+    damping: Share = field(default=0.3, repr=False)
+    output_damping: Share = field(default=0.3, repr=False)
+    own_row_weight: Weight = field(default=3.0, repr=False)
+    adjacent_words: WordCount = field(default=2_000, repr=False)
+    ngram_share: Weight = field(default=2.0, repr=False)
+    output_share: Weight = field(default=1.0, repr=False)
+    confidence_axis: Share = field(default=0.3, repr=False)
 
     def __post_init__(self) -> None:
         if self.slow_form:
@@ -36,7 +54,15 @@ class RecipeSettings(CbowSettings):
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
         epochs = round(RecipeSettings.epochs * (_TUNED_ON / int(counts.sum())) ** _EPOCH_POWER)
-        return {
+        # These parts teach the outputs at the inputs' cost, which pays only in a blend.
+        return ({} if self.combine == "blend" else _PARTS_OFF) | {
             "epochs": min(max(epochs, _FEWEST_EPOCHS), MOST_EPOCHS),
             "sample": sample_for(counts, RecipeSettings.sample),
         }
+
+
+def recorded_parts(settings: dict[str, Any]) -> dict[str, Any]:
+    """How a stored run of the recipe set the parts that release 0.1 lacked: if not at all, off."""
+    if settings.get("model") != "default":
+        return {}
+    return {name: settings.get(name, off) for name, off in _PARTS_OFF.items()}

@@ -8,12 +8,14 @@ from w2vcli.arrays import Longs
 from w2vcli.errors import UsageError
 from w2vcli.settings import Count, Range
 from w2vcli.train.settings import (
+    OUTPUT_SHARE,
     Combine,
     Epochs,
     ModelSettings,
     Negatives,
     Rate,
     Sample,
+    Share,
     Sides,
     Window,
 )
@@ -22,11 +24,13 @@ from w2vcli.train.subsampling import schedule_for
 Architecture = Literal["skipgram", "cbow"]
 LossName = Literal["negative", "softmax"]
 OptimizerName = Literal["sgd", "batch"]
+Weight = Annotated[float, Range(0.01, 100)]
+WordCount = Annotated[int, Range(0, 10**6)]
 
 _LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors point one way
 _MOST_SOFTMAX_EPOCHS = 20  # by default; it learns more from a window than sampling does
 _BATCH_SCHEDULE = {"epochs": 40, "lr": 0.7}
-_OF_NOISE = ("negative", "ns_exponent", "noise_reuse")
+_OF_NOISE = ("negative", "ns_exponent", "noise_reuse", "subsampled_noise")
 _LONGEST_NGRAM = 12
 _SMALL_STEP = 0.16  # the learning rate times the inputs in a window
 
@@ -50,8 +54,15 @@ class Word2VecSettings(ModelSettings):
     cluster: str | None = field(default=None, repr=False)
     # The rest have no flag.
     noise_reuse: Count = field(default=8, repr=False)  # see draw_targets
-    damping: Annotated[float, Range(0, 1)] = field(default=0.0, repr=False)  # see _row_rates
+    subsampled_noise: bool = field(default=False, repr=False)  # see new_loss
+    adjacent_words: WordCount = field(default=0, repr=False)  # see adjacent.py
+    damping: Share = field(default=0.0, repr=False)  # for these three, see rates.py
+    output_damping: Share = field(default=0.0, repr=False)
+    own_row_weight: Weight = field(default=1.0, repr=False)
     ngram_least_words: Count = field(default=3, repr=False)
+    ngram_share: Weight = field(default=1.0, repr=False)  # for these three, see finishing.py
+    output_share: Weight = field(default=OUTPUT_SHARE, repr=False)
+    confidence_axis: Share = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,6 +95,9 @@ class Word2VecSettings(ModelSettings):
             unused |= dict.fromkeys(_OF_NOISE, f"`loss='{self.loss}'`")
         if not self.subwords:
             unused["ngram_sizes"] = "`subwords=False`"
+        if self.architecture == "skipgram" or self.slow_form:
+            cause = self.slow_form or "`model='skipgram'`"
+            unused |= dict.fromkeys(["adjacent_words", "output_damping"], cause)
         return unused
 
     @property

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from w2v_kernels.word2vec.adjacent import OFFSETS
 from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
-from w2vcli.arrays import Longs
+from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.train.loop import Job
 from w2vcli.train.subsampling import keep_probabilities
@@ -43,9 +44,13 @@ class WindowSource:
     def new_buffer(self) -> Windows:
         return Windows(*np.zeros((3, self.capacity), np.int32))
 
-    def draw(self, job: Job, buffer: Windows) -> Windows:
+    def new_beside(self) -> Ids:
+        return np.zeros((self.capacity, len(OFFSETS)), np.int32)
+
+    def draw(self, job: Job, buffer: Windows, beside: Ids | None = None) -> Windows:
+        """If given, `beside` gets the words that stood next to each window's centre."""
         ids, blocks = job.text or (self._ids, self._blocks_of(job))
-        count = draw_windows(ids, blocks, self._keep, self._reach, job.seed, buffer)
+        count = draw_windows(ids, blocks, self._keep, self._reach, job.seed, buffer, beside)
         return Windows(*(column[:count] for column in buffer))
 
     def packed(self, job: Job) -> Job:

@@ -1,0 +1,27 @@
+"""Each row's own factor of the learning rate. Like AdaGrad's, but known in advance."""
+
+import numpy as np
+
+from w2vcli.arrays import Floats
+from w2vcli.train.word2vec.ngrams import NgramTable
+from w2vcli.train.word2vec.settings import Word2VecSettings
+
+_FULL_RATE_SHARE = 3.5e-5  # of the tokens
+_HIGHEST_RATE = 2
+
+
+def damped_rates(shares: np.ndarray, damping: float) -> Floats:
+    """min(2, (3.5e-5 / s)^damping) for a row that a share s of the kept tokens use."""
+    return np.minimum((_FULL_RATE_SHARE / shares) ** damping, _HIGHEST_RATE).astype(np.float32)
+
+
+def input_rates(shares: np.ndarray, ngrams: NgramTable, settings: Word2VecSettings) -> Floats:
+    """For the words' own rows and then the n-grams', given each word's share of the kept tokens.
+
+    Beside n n-grams, an own row makes only 1 / (1 + n) of its word's step. Its rate raises that to
+    w / (w + n), for an `own_row_weight` w.
+    """
+    rates = damped_rates(np.concatenate([shares, ngrams.uses(shares)]), settings.damping)
+    weight, n = settings.own_row_weight, np.diff(ngrams.first)
+    rates[: len(shares)] *= weight * (1 + n) / (weight + n)
+    return rates
