@@ -25,6 +25,7 @@ from w2vcli.cli.options import (
     Na,
     Quiet,
     Seed,
+    TagColumn,
     TextColumns,
     VectorsFile,
     data_option,
@@ -144,6 +145,7 @@ def ner(
     vectors: VectorsFile = DEFAULT_VECTORS,
     dev: Dev = None,
     test: Test = None,
+    tag_column: TagColumn = None,
     encoding: Encoding = None,
     window: Annotated[
         int, model_option(min=0, max=10, help="Words seen on each side of a word.")
@@ -161,6 +163,7 @@ def ner(
         vectors=vectors,
         dev=dev,
         test=test,
+        tag_column=tag_column,
         encoding=encoding,
         window=window,
         seed=seed,

@@ -1,10 +1,11 @@
 """Standard output: a table on a terminal, TSV in a pipe, or one JSON document."""
 
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import IO, Any
 
 from w2vcli.report import printable
 
@@ -48,6 +49,18 @@ def print_lines(rows: Iterable[Sequence[Cell]]) -> None:
     escape = printable if on_terminal() else _escape_breaks
     sys.stdout.writelines("\t".join(escape(_text(cell)) for cell in row) + "\n" for row in rows)
     sys.stdout.flush()
+
+
+def byte_output() -> IO[bytes]:
+    """For a table that is written as a file is. A terminal gets control characters spelt out."""
+    return _Terminal() if on_terminal() else sys.stdout.buffer
+
+
+class _Terminal(io.BytesIO):
+    def write(self, data: Any) -> int:
+        pieces = re.split("(\t|\r?\n)", data.decode().removeprefix("\ufeff"))
+        pieces[::2] = map(printable, pieces[::2])
+        return sys.stdout.write("".join(pieces))
 
 
 def _escape_breaks(text: str) -> str:

@@ -10,8 +10,18 @@ from typer import Argument
 
 from w2vcli import api
 from w2vcli.classify.settings import DEFAULT_K
-from w2vcli.cli.options import STANDARD_INPUT, Encoding, Json, Quiet, output_option
-from w2vcli.cli.output import Cell, on_terminal, print_json_array, print_lines
+from w2vcli.cli.options import (
+    STANDARD_INPUT,
+    Encoding,
+    InputFormat,
+    Json,
+    Quiet,
+    TextColumns,
+    output_file,
+    output_option,
+)
+from w2vcli.cli.output import Cell, byte_output, on_terminal, print_json_array, print_lines
+from w2vcli.errors import UsageError
 from w2vcli.io.opening import is_typed
 from w2vcli.report import printable
 
@@ -19,7 +29,10 @@ app = typer.Typer()
 _STEPS = 10_000  # from 0 to 1, at four decimals
 
 Lines = Annotated[
-    Path, Argument(metavar="[FILE]", help="A text on each line.", show_default="standard input")
+    Path,
+    Argument(
+        metavar="[FILE]", help="A text on each line, or a table.", show_default="standard input"
+    ),
 ]
 
 
@@ -37,14 +50,31 @@ def predict(
         float | None,
         output_option(min=0, max=1, metavar="P", help="Leave out labels that are less likely."),
     ] = None,
+    text_column: TextColumns = None,
+    format: InputFormat = "auto",
     encoding: Encoding = None,
+    output: Annotated[Path | None, output_file("Save a table with its answers.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Give each line of text its likeliest label with its probability, or its entities."""
-    stream = api.predict(model, file, k=k, threshold=threshold, encoding=encoding)
+    """Give each line or row its likeliest label with its probability, or its entities."""
+    if output and as_json:
+        raise UsageError("--json prints the answers and -o saves them. Give one of the two.")
+    stream = api.predict(
+        model,
+        file,
+        k=k,
+        threshold=threshold,
+        text_column=text_column,
+        format=format,
+        encoding=encoding,
+        output=output,
+    )
     if as_json:
         print_json_array(stream.to_json())
+        return
+    if stream.table:
+        stream.table.write(byte_output())
         return
     echo = on_terminal() and not is_typed(file)
     for batch in stream.batches:

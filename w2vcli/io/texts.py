@@ -1,7 +1,7 @@
 """Texts to answer one by one: those of a list, the lines of a file, or the rows of a table."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.lines import arriving_lines
+from w2vcli.io.lines import arriving_lines, line_batches
 from w2vcli.io.opening import Source, is_typed
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
@@ -52,8 +52,13 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
         yield text
 
 
-def open_texts(given: Iterable[str] | Source, options: ReadOptions) -> Texts:
-    """A text for every line or row, blank ones too, so that the answers line up with them."""
+def open_texts(
+    given: Iterable[str] | Source, options: ReadOptions, likely: str | Sequence[str] | None = None
+) -> Texts:
+    """A text for every line or row, blank ones too, so that the answers line up with them.
+
+    The `likely` columns are the text if a table has them all, and no others are asked for.
+    """
     if not isinstance(given, str | PathLike):
         return Texts([checked_texts(given)])
     if is_typed(given):
@@ -65,7 +70,12 @@ def open_texts(given: Iterable[str] | Source, options: ReadOptions) -> Texts:
     if not (table := source.table):
         if options.text_names:
             raise W2vError(f"{source.name} is no table, so `text_column` has no column to name.")
-        return Texts(chain(source.lines(), _no_more(sources)))
+        is_labelled = source.format == "fasttext"  # its labels would pass for words
+        lines = line_batches(source.prose(), source.name) if is_labelled else source.lines()
+        return Texts(chain(lines, _no_more(sources)))
+    names = replace(options, text_column=likely).text_names
+    if not options.text_names and set(names) <= set(table.names):
+        options = replace(options, text_column=names)
     table.batches = chain(table.batches, _no_more(sources))
     columns = text_columns(table, options) if table.first else []
     if columns:

@@ -23,6 +23,7 @@ def train_tagger(
     vectors: VectorsSource = DEFAULT_VECTORS,
     dev: Source | None = None,
     test: Source | None = None,
+    tag_column: str | int | None = None,
     encoding: str | None = None,
     output: Source | None = None,
     progress: bool = False,
@@ -35,7 +36,8 @@ def train_tagger(
     settings = TaggerSettings.of(options)
     if output:
         check_output(output, files_in([path, vectors, dev, test]))
-    split = read_tagged(path, dev, test, settings.seed, encoding)
+    column = None if tag_column is None else str(tag_column)
+    split = read_tagged(path, dev, test, settings.seed, encoding, column)
     tagged, baseline = (tag_test_sentences(split, v, settings) for v in (as_vectors(vectors), None))
     tagged.coverage.report()
     truth = [sentence.entities for sentence in split.test]

@@ -1,19 +1,21 @@
 """Predictions for any number of texts, in constant memory."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from os import PathLike
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from w2vcli.classify.fasttext.classifier import FastTextClassifier
 from w2vcli.classify.models import AnyClassifier, as_classifier
 from w2vcli.classify.ner.tagger import Tagger
 from w2vcli.classify.settings import DEFAULT_K, Threshold
+from w2vcli.classify.text.answer_table import AnswerTable
 from w2vcli.classify.text.classifier import Classifier
-from w2vcli.classify.text.predictions import Predictions, PredictionStream
+from w2vcli.classify.text.predictions import PredictionStream
 from w2vcli.errors import UsageError
-from w2vcli.io.lines import arriving_lines
+from w2vcli.formats.loading import paths_among
+from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
-from w2vcli.io.texts import checked_texts
+from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.texts import open_texts
 from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
@@ -26,41 +28,59 @@ def predict(
     *,
     k: Count = DEFAULT_K,
     threshold: Threshold = None,
+    text_column: str | Sequence[str] | None = None,
+    format: FileFormat = "auto",
     encoding: str | None = None,
+    output: Source | None = None,
 ) -> PredictionStream:
-    """The `k` likeliest labels of each text, or of each line of a file as soon as it arrives.
+    """The `k` likeliest labels of each text, line or row of a table, as soon as it arrives.
 
     Labels below `threshold` are left out. A tagger gives each text's entities instead.
+    `output` saves a table with the answers as further columns, which leaves the result empty.
     """
-    classifier = as_classifier(classifier)
-    if isinstance(texts, str | PathLike):
-        batches = _batches(arriving_lines(texts, encoding))
-    else:
-        batches = _batches([checked_texts(texts)])
-    if not isinstance(classifier, Tagger):
-        return PredictionStream(_labelled(classifier, batches, k, threshold))
-    if k != DEFAULT_K or threshold is not None:
+    if output is not None:
+        check_output(output, paths_among(classifier, texts))
+    model = as_classifier(classifier)
+    if isinstance(model, Tagger) and (k != DEFAULT_K or threshold is not None):
         raise UsageError("A tagger gives all the entities that it finds. Drop `k` and `threshold`.")
-    return PredictionStream(map(classifier.predict, batches))
+    options = ReadOptions(text_column=text_column, format=format, encoding=encoding)
+    trained_on = model.origin.text_column if isinstance(model, Classifier) else None
+    given, answers = open_texts(texts, options, trained_on), _Answers(model, k, threshold)
+    names = ("entities",) if isinstance(model, Tagger) else ("prediction", "probability")
+    table = None
+    if given.table:
+        table = AnswerTable(given.table, given.columns, names, answers, answers.report)
+    if output is None:
+        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS)), table)
+    if table is None:
+        raise UsageError("`output` saves a table with its answers, but these texts are no table.")
+    table.save(output)
+    return PredictionStream(iter(()))
 
 
-def _batches(arrivals: Iterable[Iterable[str]]) -> Iterator[list[str]]:
-    for texts in map(iter, arrivals):
-        while batch := list(islice(texts, BATCH_TEXTS)):
-            yield batch
+@dataclass
+class _Answers:
+    """Answers batches of texts, and counts what the notes at the end report."""
 
+    model: AnyClassifier
+    k: int
+    threshold: float | None
+    coverage: Coverage = field(default_factory=Coverage)
+    blank: int = 0
 
-def _labelled(
-    classifier: Classifier | FastTextClassifier,
-    batches: Iterator[list[str]],
-    k: int,
-    threshold: float | None,
-) -> Iterator[Predictions]:
-    coverage, blank = Coverage(), 0
-    for batch in batches:
-        found = classifier.predict(batch, k, threshold)
-        coverage, blank = coverage + found.coverage, blank + int(found.blank.sum())
-        yield found
-    coverage.report()
-    if blank and isinstance(classifier, Classifier):
-        note(f"Lines with no known word get the commonest label and its share: {blank:,} did.")
+    def __call__(self, texts: list[str]) -> Any:
+        if isinstance(self.model, Tagger):
+            return self.model.predict(texts)
+        found = self.model.predict(texts, self.k, self.threshold)
+        self.coverage += found.coverage
+        self.blank += int(found.blank.sum())
+        return found
+
+    def stream(self, batches: Iterator[list[str]]) -> Iterator[Any]:
+        yield from map(self, batches)
+        self.report()
+
+    def report(self) -> None:
+        self.coverage.report()
+        if self.blank and isinstance(self.model, Classifier):
+            note(f"Texts with no known word get the commonest label: {self.blank:,} did.")

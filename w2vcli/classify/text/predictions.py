@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from w2vcli.arrays import Floats, Ids
 from w2vcli.classify.ner.mentions import Mention, TaggedTexts
 from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.embedding import Coverage
+
+if TYPE_CHECKING:
+    from w2vcli.classify.text.answer_table import AnswerTable
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,6 +117,7 @@ class PredictionStream:
     """Iterate once, for the answer to each text, or over `batches`, which is faster."""
 
     batches: Iterator[Predictions] | Iterator[TaggedTexts]
+    table: "AnswerTable | None" = None  # if the texts are a table's: `write` it, or iterate
 
     def __iter__(self) -> Iterator[Prediction | list[Mention]]:
         return (prediction for batch in self.batches for prediction in batch)
