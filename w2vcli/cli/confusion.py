@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 LONGEST_TEXT = 200
 NARROWEST_CELL = 7
+FEW_CLASSES = 8  # with more, the eye does not find the worst cells
+NOTED_PAIRS = 5
 
 
 @app.command("confusion-matrix", epilog="Example: w2v confusion-matrix model.w2v reviews.csv")
@@ -59,6 +61,10 @@ def confusion_matrix(
         int, output_option(min=0, help="How many confident mistakes to list.")
     ] = DEFAULT_MISTAKES,
     output: Annotated[Path | None, output_file("Also draw the matrix: .png or .svg.")] = None,
+    errors: Annotated[
+        Path | None,
+        output_option(metavar="FILE", help="Write the misjudged rows: .csv, .xlsx or .jsonl."),
+    ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -80,15 +86,23 @@ def confusion_matrix(
         format=format,
         encoding=encoding,
         output=output,
+        errors=errors,
     )
-    if str(output) == "-":
+    if "-" in (str(output), str(errors)):
         return
+    pairs = confusion.most_confused if len(confusion.labels) > FEW_CLASSES else []
     if as_json:
         print_json(confusion.to_json())
     elif on_terminal():
+        if pairs:
+            headers = ["truth", "predicted", "rows", "share of the class"]
+            print_rows(headers, map(astuple, pairs), "Most confused pairs")
+            print()
         _print_shaded(confusion)
         _print_details(confusion)
     else:
+        for pair in pairs[:NOTED_PAIRS]:
+            note(f"{pair.truth} is taken for {pair.prediction} in {pair.rows:,} of its rows.")
         rows = zip(confusion.labels, confusion.matrix, strict=True)
         print_rows([], ([label, *cells] for label, cells in rows))
         note(confusion.summary)

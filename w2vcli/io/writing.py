@@ -3,12 +3,15 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import count
+from pathlib import Path
 from typing import IO, Any
 
+from w2vcli.io.atomic import replacing
 from w2vcli.io.columns import is_number
+from w2vcli.io.opening import Source
 from w2vcli.io.table import Batch, Table
 
 Columns = Sequence[Sequence[str | float | None]]
@@ -44,6 +47,22 @@ def write_table(
         for piece in pieces(table, names, results):
             file.write(piece.encode(errors="backslashreplace"))  # JSON's spelling of a surrogate
             file.flush()
+
+
+def save_rows(path: Source, header: list[str], rows: Iterable[Sequence[str | float]]) -> None:
+    """A new table: .xlsx, .jsonl, .json or .tsv if its name says so, and otherwise CSV."""
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if suffix == ".xlsx":
+            _write_sheet(file, [header, *rows])
+        elif suffix in (".jsonl", ".json"):
+            objects = [dict(zip(header, row, strict=True)) for row in rows]
+            for value in objects if suffix == ".jsonl" else [objects]:
+                file.write(f"{json.dumps(value, ensure_ascii=False)}\n".encode())
+        else:
+            with io.TextIOWrapper(file, "utf-8", newline="") as text:
+                writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
+                writer.writerows(map(_inert, row) for row in [header, *rows])
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -129,8 +148,6 @@ def _write_parquet(table: Table, file: IO[bytes], names: list[str], results: _Re
 
 
 def _write_excel(table: Table, file: IO[bytes], names: list[str], results: _Results) -> None:
-    from xlsxwriter import Workbook
-
     def rows() -> Iterator[list[Any]]:
         yield from table.heading[: -1 if table.header else None]
         if table.header:
@@ -138,10 +155,16 @@ def _write_excel(table: Table, file: IO[bytes], names: list[str], results: _Resu
         for batch, columns in results:
             yield from ([*row, *added] for row, *added in zip(batch.stored, *columns, strict=True))
 
+    _write_sheet(file, rows())
+
+
+def _write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
+    from xlsxwriter import Workbook
+
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": code}) for kind, code in _DATES.items()}
-        for at, row in enumerate(rows()):
+        for at, row in enumerate(rows):
             for column, value in enumerate(row):
                 if value and isinstance(value, str):  # `write` would take `=1` for a formula
                     sheet.write_string(at, column, value)

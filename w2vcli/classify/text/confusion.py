@@ -12,6 +12,8 @@ from w2vcli.classify.data.labels import in_order
 from w2vcli.classify.data.splitting import MOST_CLASSES
 from w2vcli.errors import W2vError
 
+CONFUSED_PAIRS = 20
+
 
 @dataclass(frozen=True)
 class ClassScores:
@@ -33,6 +35,14 @@ class Mistake:
     prediction: str
     probability: float
     text: str
+
+
+@dataclass(frozen=True)
+class Confusion:
+    truth: str
+    prediction: str
+    rows: int
+    share: float  # of the true class's rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,6 +90,17 @@ class ConfusionMatrix:
         return dict(zip(self.labels, map(ClassScores.of, *np.array(sums).tolist()), strict=True))
 
     @property
+    def most_confused(self) -> list[Confusion]:
+        """The fullest cells off the diagonal. Among equals, that of the smaller class is first."""
+        sizes = self.counts.sum(axis=1).tolist()
+        cells = [
+            Confusion(self.labels[t], self.labels[p], n := int(self.counts[t, p]), n / sizes[t])
+            for t, p in np.argwhere(self.counts).tolist()
+            if t != p
+        ]
+        return sorted(cells, key=lambda cell: (-cell.rows, -cell.share))[:CONFUSED_PAIRS]
+
+    @property
     def macro_f1(self) -> float:
         return sum(scores.f1 for scores in self.per_class.values()) / len(self.labels)
 
@@ -103,6 +124,7 @@ class ConfusionMatrix:
             "majority_baseline": self.majority_baseline,
             "total": self.total,
             "per_class": {label: asdict(scores) for label, scores in self.per_class.items()},
+            "most_confused": [asdict(pair) for pair in self.most_confused],
             "mistakes": [asdict(mistake) for mistake in self.mistakes],
         }
 

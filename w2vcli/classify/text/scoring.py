@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from w2vcli.classify.data.cells import NA_SPELLINGS
@@ -19,8 +20,10 @@ from w2vcli.classify.text.classifier import Classifier, Origin
 from w2vcli.classify.text.confusion import ConfusionMatrix, Mistake
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.fasttext import LABEL_PREFIX
+from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.writing import save_rows
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture
 from w2vcli.report import listing, note
@@ -45,17 +48,25 @@ def confusion_matrix(
     format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
+    errors: Source | None = None,
     progress: bool = False,
 ) -> ConfusionMatrix:
     """Score a classifier on labelled data, or count `pairs` of true and predicted labels.
 
-    `pairs` may be a file of truth<TAB>prediction lines. `output` is a picture of the matrix.
+    `pairs` may be a file of truth<TAB>prediction lines. `output` is a picture of the matrix, and
+    `errors` a table of all the misjudged rows, the most confident first.
     """
     has_data = bool(paths) or texts is not None
     if has_data == (classifier is None) or has_data == (pairs is not None):
         raise UsageError("Give a classifier and labelled data, or `pairs` alone.")
     if output:
         check_picture(output, files_in([classifier, pairs, *paths]))
+    if errors:
+        if classifier is None:
+            raise UsageError("`errors` lists texts, so it needs a classifier and labelled data.")
+        check_output(errors, files_in([classifier, *paths]))
+        if output and Path(output).resolve() == Path(errors).resolve():
+            raise UsageError("`errors` and `output` are the same file. Change one.")
     if classifier is None:
         found = ConfusionMatrix.of(*read_outcomes(pairs, encoding))
     else:
@@ -72,6 +83,9 @@ def confusion_matrix(
         )
         data = _with_known_labels(load_dataset(paths, texts, labels, options), model.labels, origin)
         found = score(model, _rows_to_score(data, origin, all_rows))[0]
+    if errors:
+        rows = ((m.truth, m.prediction, round(m.probability, 4), m.text) for m in found.mistakes)
+        save_rows(errors, ["truth", "prediction", "probability", "text"], rows)
     found = replace(found, mistakes=found.mistakes[:mistakes], normalize=normalize)
     if output:
         draw_confusion(found.labels, found.counts, found.summary, normalize, output)

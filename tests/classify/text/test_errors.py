@@ -1,0 +1,54 @@
+"""What went wrong: the most confused pairs, and the table of misjudged rows."""
+
+import csv
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from w2vcli import api
+from w2vcli.cli import confusion
+
+FORMULA = '=cmd("good1 great, lovely")'
+PAIRS = [(f"c{n}", f"c{n}") for n in range(9)] + [("c1", "c2")] + [("c7", "c3")] * 3
+
+
+def test_the_fullest_cells_come_first():
+    assert api.confusion_matrix(pairs=PAIRS).to_json()["most_confused"] == [
+        {"truth": "c7", "prediction": "c3", "rows": 3, "share": 0.75},
+        {"truth": "c1", "prediction": "c2", "rows": 1, "share": 0.5},
+    ]
+
+
+def test_with_many_classes_a_terminal_starts_with_them(w2v, monkeypatch):
+    found = api.confusion_matrix(pairs=PAIRS)
+    monkeypatch.setattr(api, "confusion_matrix", lambda *paths, **options: found)
+    assert w2v("confusion-matrix", "model", "data").err.startswith("c7 is taken for c3 in 3")
+    monkeypatch.setattr(confusion, "on_terminal", lambda: True)
+    assert w2v("confusion-matrix", "model", "data").rows[0] == ["c7", "c3", "3", "0.7500"]
+
+
+@pytest.fixture
+def data(write_csv):
+    wrong = [(FORMULA, "negative")] + [(f"dull awful bad{n}", "positive") for n in range(7)]
+    return write_csv("rows.csv", [*wrong, ("a warm lovely superb film", "positive")])
+
+
+def test_every_misjudged_row_is_written_and_a_formula_stays_text(w2v, model, data):
+    for name in ("e.csv", "e.jsonl", "e.xlsx"):
+        assert w2v("confusion-matrix", model, data, "--all-rows", "--errors", name).code == 0
+    header, *rows = csv.reader(Path("e.csv").read_text().splitlines())
+    assert header == ["truth", "prediction", "probability", "text"] and len(rows) == 8
+    assert ["negative", "positive", f"'{FORMULA}"] in [[*row[:2], row[3]] for row in rows]
+    records = [json.loads(line) for line in Path("e.jsonl").read_text().splitlines()]
+    chances = [record["probability"] for record in records]
+    assert chances == sorted(chances, reverse=True) and FORMULA in [r["text"] for r in records]
+    sheet = zipfile.ZipFile("e.xlsx").read("xl/worksheets/sheet1.xml")
+    assert b"=cmd(" in sheet and b"<f>" not in sheet
+
+
+def test_errors_need_texts_and_a_file_of_their_own(w2v, model, data):
+    assert w2v("confusion-matrix", model, data, "--errors", data).fails_with("would be lost")
+    with pytest.raises(api.UsageError, match="needs a classifier"):
+        api.confusion_matrix(pairs=PAIRS, errors="e.csv")
