@@ -15,6 +15,7 @@ from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.queries.results import Asked, Neighbours, Similarity, Unanswered
 from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
+from w2vcli.vectors.composed import ComposedMatrix
 from w2vcli.vectors.inventory import split_label
 from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
 from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query, cosine, search
@@ -125,7 +126,8 @@ class _Asking:
         unread = ["vectors"] if self.kind == "similarity" else []
         vectors = _open(source, limit, "subwords.", *unread)
         typed = [word for word in (*words, *self.minus) if isinstance(word, str)]
-        if vectors.subwords and not all(word in vectors for word in typed):
+        has_checksums = not isinstance(vectors.matrix, ComposedMatrix)
+        if vectors.subwords and has_checksums and not all(word in vectors for word in typed):
             vectors = _open(source, limit, *unread)
         return next(self._answers(vectors, [self._read(vectors, words)]))
 

@@ -48,4 +48,5 @@ class InputLayer:
 
 def _as_lines(texts: list[str]) -> str:
     """A line for each text. fastText parts words at NUL, as at ASCII white space."""
-    return "\n".join([*(text.replace("\n", " ") for text in texts), ""]).replace("\0", " ")
+    lines = [text.replace("\n", " ") for text in texts] if "\n" in "".join(texts) else texts
+    return "\n".join([*lines, ""]).replace("\0", " ")

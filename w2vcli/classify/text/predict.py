@@ -1,7 +1,9 @@
 """Predictions for any number of texts, in constant memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from w2vcli.classify.models import AnyClassifier, as_classifier
@@ -51,7 +53,8 @@ def predict(
     if given.table:
         table = AnswerTable(given.table, given.columns, names, answers, answers.report)
     if output is None:
-        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS)), table)
+        is_file = any(Path(path).is_file() for path in paths_among(texts))
+        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS), is_file), table)
     if table is None:
         raise UsageError("`output` saves a table with its answers, but these texts are no table.")
     table.save(output)
@@ -76,9 +79,20 @@ class _Answers:
         self.blank += int(found.blank.sum())
         return found
 
-    def stream(self, batches: Iterator[list[str]]) -> Iterator[Any]:
-        yield from map(self, batches)
+    def stream(self, batches: Iterator[list[str]], ahead: bool) -> Iterator[Any]:
+        """`ahead` is not for a pipe, whose next batch may wait for the answer to this one."""
+        yield from self._one_ahead(batches) if ahead else map(self, batches)
         self.report()
+
+    def _one_ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
+        """A batch is answered while the one before is printed and the one after is read."""
+        with ThreadPoolExecutor(1) as pool:
+            pending: list[Future[Any]] = []
+            for batch in batches:
+                pending.append(pool.submit(self, batch))
+                if len(pending) > 1:
+                    yield pending.pop(0).result()
+            yield from map(Future.result, pending)
 
     def report(self) -> None:
         self.coverage.report()
