@@ -119,3 +119,9 @@ def test_a_mutated_file_is_one_error_or_gives_probabilities(loss, shape):
             assert ((found >= 0) & (found < 1.001)).all()
             answered += 1
     assert 0 < answered < 400
+
+
+def test_batches_that_threads_answer_stay_in_order(monkeypatch):
+    monkeypatch.setattr("w2vcli.classify.text.predict.BATCH_TEXTS", 3)
+    model = api.load_classifier(Sample(**NGRAMS).write())
+    assert list(api.predict(model, TEXTS, k=2)) == list(model.predict(TEXTS, k=2))

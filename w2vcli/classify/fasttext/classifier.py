@@ -22,7 +22,7 @@ from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.embedding import Coverage
 
-PART_CHARACTERS = 1 << 18  # of the texts that a thread takes at a time
+PART_CHARACTERS = 1 << 21  # of the texts that a thread takes at a time
 
 
 class FastTextClassifier:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from w2vcli.classify.fasttext.classifier import FastTextClassifier
 from w2vcli.classify.models import AnyClassifier, as_classifier
 from w2vcli.classify.ner.tagger import Tagger
 from w2vcli.classify.settings import DEFAULT_K, Threshold
@@ -18,9 +19,12 @@ from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.io.texts import open_texts
+from w2vcli.machine import usable_cores
 from w2vcli.report import note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
+
+MOST_THREADS = 8  # each holds a batch, and one thread reads and prints for all
 
 
 @entry_point
@@ -53,8 +57,8 @@ def predict(
     if given.table:
         table = AnswerTable(given.table, given.columns, names, answers, answers.report)
     if output is None:
-        is_file = any(Path(path).is_file() for path in paths_among(texts))
-        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS), is_file), table)
+        ahead = isinstance(texts, list) or any(Path(path).is_file() for path in paths_among(texts))
+        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS), ahead), table)
     if table is None:
         raise UsageError("`output` saves a table with its answers, but these texts are no table.")
     table.save(output)
@@ -72,27 +76,36 @@ class _Answers:
     blank: int = 0
 
     def __call__(self, texts: list[str]) -> Any:
-        if isinstance(self.model, Tagger):
-            return self.model.predict(texts)
-        found = self.model.predict(texts, self.k, self.threshold)
-        self.coverage += found.coverage
-        self.blank += int(found.blank.sum())
-        return found
+        return self._counted(self._answer(texts))
 
     def stream(self, batches: Iterator[list[str]], ahead: bool) -> Iterator[Any]:
         """`ahead` is not for a pipe, whose next batch may wait for the answer to this one."""
-        yield from self._one_ahead(batches) if ahead else map(self, batches)
+        found = self._ahead(batches) if ahead else map(self._answer, batches)
+        yield from map(self._counted, found)
         self.report()
 
-    def _one_ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
-        """A batch is answered while the one before is printed and the one after is read."""
-        with ThreadPoolExecutor(1) as pool:
+    def _ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
+        """Threads answer some batches while the one before is printed and the next is read."""
+        shares = isinstance(self.model, FastTextClassifier)
+        threads = min(usable_cores(), MOST_THREADS) if shares else 1
+        with ThreadPoolExecutor(threads) as pool:
             pending: list[Future[Any]] = []
             for batch in batches:
-                pending.append(pool.submit(self, batch))
-                if len(pending) > 1:
+                pending.append(pool.submit(self._answer, batch))
+                if len(pending) > threads:
                     yield pending.pop(0).result()
             yield from map(Future.result, pending)
+
+    def _answer(self, texts: list[str]) -> Any:
+        if isinstance(self.model, Tagger):
+            return self.model.predict(texts)
+        return self.model.predict(texts, self.k, self.threshold)
+
+    def _counted(self, found: Any) -> Any:
+        if not isinstance(self.model, Tagger):
+            self.coverage += found.coverage
+            self.blank += int(found.blank.sum())
+        return found
 
     def report(self) -> None:
         self.coverage.report()
