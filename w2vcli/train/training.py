@@ -18,7 +18,7 @@ from w2vcli.text.tokenizer import RULES
 from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
-from w2vcli.train.engines.cluster import check_cluster
+from w2vcli.train.engines.connecting import check_cluster
 from w2vcli.train.huang import trainer as huang
 from w2vcli.train.huang.settings import HuangSettings
 from w2vcli.train.models import parse_options

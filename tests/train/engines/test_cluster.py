@@ -6,12 +6,16 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
+import dask
+import distributed
 import psutil
 import pytest
 
-from w2vcli.train.engines.cluster import ClusterWorkers, connected
+from w2vcli.train.engines.cluster import ClusterWorkers
+from w2vcli.train.engines.connecting import connected
 
 OPTIONS = ["--deterministic", "--epochs", 2]
 
@@ -20,6 +24,19 @@ OPTIONS = ["--deterministic", "--epochs", 2]
 def client():
     with connected("local:2") as client:
         yield client
+
+
+def tls_settings(trusted, own):
+    files = {"ca-file": trusted.tls_ca_file, "client.cert": own.tls_client_cert}
+    files["client.key"] = own.tls_client_key
+    return {f"distributed.comm.tls.{name}": text for name, text in files.items()}
+
+
+@pytest.fixture
+def address(client):
+    """Of the cluster, with its credentials in Dask's settings."""
+    with dask.config.set(tls_settings(client.security, client.security)):
+        yield client.scheduler.address
 
 
 @pytest.fixture
@@ -33,7 +50,36 @@ def test_a_local_cluster_listens_on_loopback_only(client):
     assert {found.laddr.ip for found in sockets if found.status == "LISTEN"} == {"127.0.0.1"}
 
 
-def test_killing_a_worker_changes_nothing(w2v, client, corpus, monkeypatch):
+def test_a_local_cluster_has_tls_on_every_port_and_no_web_pages(client):
+    workers = client.scheduler_info()["workers"]
+    addresses = [client.scheduler.address, *workers, *(w["nanny"] for w in workers.values())]
+    assert [address[:6] for address in addresses] == ["tls://"] * 5
+    port = client.cluster.scheduler.http_server.port
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(OSError, match="404"):
+        direct.open(f"http://127.0.0.1:{port}/json/identity.json")
+
+
+def test_each_tls_mistake_is_one_error(w2v, client, corpus, monkeypatch):
+    monkeypatch.setattr("w2vcli.train.engines.connecting._CONNECT_SECONDS", 0.5)
+    ours, other = client.security, distributed.Security.temporary()
+    tls, tcp = client.scheduler.address, client.scheduler.address.replace("tls", "tcp")
+    good, key = tls_settings(ours, ours), "distributed.comm.tls.client.key"
+    for address, settings, message in [
+        (tls, {}, "needs TLS credentials"),
+        (tcp, {}, "tcp:// or tls://"),
+        (tcp, {"distributed.comm.require-encryption": True}, "require encryption"),
+        (tls, tls_settings(other, ours), "does not trust"),
+        (tls, tls_settings(ours, other), "trusts this client's certificate"),
+        (tls, good | {key: "missing.pem"}, "No such file"),
+        (tls, good | {key: other.tls_client_key}, "Cannot load Dask's TLS settings"),
+    ]:
+        with dask.config.set(settings):
+            run = w2v("train", corpus, "--cluster", address)
+            assert run.fails_with(message), run.err
+
+
+def test_killing_a_worker_changes_nothing(w2v, client, address, corpus, monkeypatch):
     submit, shards, killed = ClusterWorkers._submit, [], []
 
     def submit_then_kill(workers, broadcast, jobs, place):
@@ -46,9 +92,7 @@ def test_killing_a_worker_changes_nothing(w2v, client, corpus, monkeypatch):
         return shards[-1]
 
     monkeypatch.setattr(ClusterWorkers, "_submit", submit_then_kill)
-    assert (
-        w2v("train", corpus, *OPTIONS, "--cluster", client.scheduler.address, "-o", "far").code == 0
-    )
+    assert w2v("train", corpus, *OPTIONS, "--cluster", address, "-o", "far").code == 0
     w2v("train", corpus, *OPTIONS, "-o", "near")
     assert killed
     assert Path("far").read_bytes() == Path("near").read_bytes()
@@ -61,7 +105,7 @@ def test_local_workers_learn_skipgram(w2v, corpus):
 
 
 def test_no_scheduler_no_dask_and_no_workers_are_named(w2v, corpus, monkeypatch):
-    monkeypatch.setattr("w2vcli.train.engines.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("w2vcli.train.engines.connecting._CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"

@@ -1,98 +1,24 @@
 """Shards learned by Dask workers. They need no shared disk: text and changed rows are sent."""
 
-import logging
-import re
 import threading
 import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from w2vcli.arrays import Ids
-from w2vcli.errors import UsageError, W2vError
+from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.engines.rounds import Rows, Shardable, ShardResult
 from w2vcli.train.engines.worker import Broadcast, forget_run, keep_broadcast, learn_shard
 from w2vcli.train.loop import Job
 
-_CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
-_LOOPBACK = "127.0.0.1"
-_MOST_LOCAL_WORKERS = 256
-# A terminal sends it to the workers too, but only the driver may act on it.
-_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
-
-
-def check_cluster(address: str) -> None:
-    """Fail before the corpus is read, not after."""
-    _import_dask()
-    if _local_workers(address) is None:
-        with connected(address):
-            pass
-
-
-@contextmanager
-def connected(address: str) -> Iterator[Any]:
-    """A client of the scheduler at ADDRESS or, for `local:N`, of N workers that it starts."""
-    dask, distributed = _import_dask()
-    log = logging.getLogger("distributed")
-    with ExitStack() as stack:
-        stack.callback(log.setLevel, log.level)
-        log.setLevel(logging.CRITICAL)  # a lost worker is routine here
-        stack.enter_context(
-            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
-        )
-        target = address
-        if workers := _local_workers(address):
-            target = stack.enter_context(_local_cluster(distributed, workers))
-        try:
-            client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise W2vError(
-                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or use "
-                "`cluster='local:N'`."
-            ) from error
-        yield stack.enter_context(client)
-
-
-def _local_cluster(distributed: Any, workers: int) -> Any:
-    # Dask's web servers listen on every interface unless they are given an address.
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=0,
-        preload=[_IGNORE_CTRL_C],
-        host=_LOOPBACK,
-        dashboard_address=f"{_LOOPBACK}:0",
-        worker_dashboard_address=f"{_LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
-
-
-def _local_workers(address: str) -> int | None:
-    if address.partition(":")[0] != "local":
-        return None
-    found = re.fullmatch(r"local:(\d{1,9})", address)
-    if not found or not 1 <= int(found[1]) <= _MOST_LOCAL_WORKERS:
-        raise UsageError(f"`cluster='local:N'` takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
-    return int(found[1])
-
-
-def _import_dask() -> tuple[Any, Any]:
-    try:
-        import dask
-        import distributed
-    except ImportError as error:
-        raise W2vError(
-            '`cluster` needs Dask. In a clone of w2v, run: pip install ".[cluster]"'
-        ) from error
-    return dask, distributed
 
 
 class ClusterWorkers:

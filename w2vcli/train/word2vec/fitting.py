@@ -16,7 +16,8 @@ from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer
-from w2vcli.train.engines.cluster import ClusterWorkers, connected
+from w2vcli.train.engines.cluster import ClusterWorkers
+from w2vcli.train.engines.connecting import connected
 from w2vcli.train.engines.rounds import SHARDS, Rounds, ThreadWorkers
 from w2vcli.train.loop import Engine, Threads, require_rows, run_epochs
 from w2vcli.train.subsampling import keep_probabilities
