@@ -1,12 +1,26 @@
-"""Texts to vectors as a scikit-learn step: `make_pipeline(TextEmbedder(path), SVC())`."""
+"""Steps for scikit-learn: `make_pipeline(TextEmbedder(path), SVC())`, or `TextClassifier()`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from w2vcli.arrays import Floats
+from w2vcli.classify.data.examples import Collector
+from w2vcli.classify.data.splitting import split_without_test
+from w2vcli.classify.settings import ClassifierKind, ClassifierSettings, FineTune
+from w2vcli.classify.text.fitting import fit
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.texts import checked_texts
 from w2vcli.settings import check
@@ -47,4 +61,75 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    """The classifier of `w2v classify`. It holds out a tenth of the texts to choose its settings.
+
+    `y` has a label for each text, or for several labels a text, a column of 0s and 1s for each.
+    The parameters are the command's options. `classifier_` can be saved for `w2v predict`.
+    """
+
+    def __init__(
+        self,
+        vectors: VectorsSource | None = None,
+        classifier: ClassifierKind = ClassifierSettings.classifier,
+        fine_tune: FineTune = ClassifierSettings.fine_tune,
+        ngrams: int | None = None,
+        seed: int = ClassifierSettings.seed,
+    ) -> None:
+        self.vectors = vectors
+        self.classifier = classifier
+        self.fine_tune = fine_tune
+        self.ngrams = ngrams
+        self.seed = seed
+
+    def fit(self, X: Iterable[str], y: Any) -> Self:
+        settings, texts = ClassifierSettings.pick(vars(self)), list(checked_texts(X))
+        vectors = check("vectors", self.vectors, VectorsSource | None)
+        y = y.toarray() if issparse(y) else y
+        if y is None or type_of_target(y, "y") != "multilabel-indicator":
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
+            self.classes_, codes = np.unique(y, return_inverse=True)
+            labels: list[tuple[str, ...]] = [(str(code),) for code in codes]
+        else:
+            self.classes_ = np.arange(np.shape(y)[1])
+            labels = [tuple(map(str, np.flatnonzero(row))) for row in np.asarray(y)]
+        check_consistent_length(texts, labels)
+        self._indicators = np.ndim(y) == 2
+        collector = Collector()
+        collector.add(texts, labels)
+        split = split_without_test(collector.finish(), settings.seed)
+        if len(split.labels) < 2:
+            raise ValueError("`y` has one class only, and a classifier needs two or more.")
+        found = fit(split, None if vectors is None else as_vectors(vectors), settings)
+        classifier = found.winner.build(split.dev_is_drawn)
+        self._columns = np.array(classifier.labels, int)
+        self.classifier_ = replace(classifier, labels=list(map(str, self.classes_[self._columns])))
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> Floats:
+        """A column for each of `classes_`."""
+        check_is_fitted(self)
+        return self._by_class(self.classifier_.predict(checked_texts(X)).probabilities)
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        """In the form of `y`."""
+        check_is_fitted(self)
+        found = self.classifier_.predict(checked_texts(X))
+        if self._indicators:
+            return self._by_class(self.classifier_.given(found.probabilities).astype(int))
+        return np.asarray(self.classes_[self._columns[found.best[:, 0]]])
+
+    def _by_class(self, values: NDArray[Any]) -> NDArray[Any]:
+        table = np.zeros((len(values), len(self.classes_)), values.dtype)
+        table[:, self._columns] = values
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.classifier_tags.multi_label = True
         return tags

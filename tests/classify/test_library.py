@@ -8,7 +8,7 @@ import pytest
 
 from w2vcli import api
 from w2vcli.classify.network.layers import Layer
-from w2vcli.classify.text.heads import Head
+from w2vcli.classify.text.heads import Head, PooledModel
 
 TWO = {"texts": ["a", "b"], "labels": [0, 1]}
 
@@ -39,7 +39,7 @@ def test_held_out_lists_numbers_as_labels_and_missing_labels(planted, columns, w
         test=write_csv("t.csv", [("great", 1), ("awful", 0), ("dull film", 1)]),
     ).report
     assert (report.labels, report.train_rows, report.dev_rows) == (["0", "1"], 297, 2)
-    assert [mistake.text for mistake in report.confusion.mistakes] == ["dull film"]
+    assert report.test_accuracy == 2 / 3
 
 
 def test_the_top_labels_come_best_first(w2v, model):
@@ -63,7 +63,8 @@ def test_ten_thousand_labels_stay_out_of_the_header(planted):
     labels = [f"label\n{n}" for n in range(10_000)]
     bias = np.arange(10_000, dtype=np.float32)
     head = Head(True, [Layer(np.zeros((8, 10_000), np.float32), bias)])
-    api.Classifier(planted, labels, bias / bias.sum(), np.zeros(8, np.float32), [head]).save("m")
+    pooled = PooledModel(planted, np.zeros(8, np.float32), [head])
+    api.Classifier(labels, bias / bias.sum(), pooled).save("m")
     assert int.from_bytes(Path("m").read_bytes()[:8], "little") < 5000
     assert api.load_classifier("m").predict(["good"], k=2)[0].labels == labels[:-3:-1]
 

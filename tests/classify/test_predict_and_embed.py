@@ -76,10 +76,17 @@ def test_files_that_are_no_classifier(w2v, model, vectors, texts):
     assert w2v("predict", vectors, texts).fails_with("no classifier", "w2v sentiment")
     Path("cut").write_bytes(model.read_bytes()[:-9])
     assert w2v("predict", "cut", texts).fails_with("damaged")
-    with reading_container(model) as container:
-        container.arrays["classifier.centre"] = np.zeros(3, np.float32)
-        write_container(container, "odd")
-    assert w2v("predict", "odd", texts).fails_with("damaged")
+    frozen = Path(__file__).parent.parent / "released/0.1.0/frozen.w2v"
+    for path, name, change in (
+        (frozen, "centre", lambda old: old[:3]),
+        (model, "ngrams.buckets", lambda old: old + (1 << 24)),
+        (model, "ngrams.levels", lambda old: old[:-1]),
+        (model, "ngrams.steps", lambda old: old * np.nan),
+    ):
+        with reading_container(path) as container:
+            container.arrays[f"classifier.{name}"] = change(container.arrays[f"classifier.{name}"])
+            write_container(container, "odd")
+        assert w2v("predict", "odd", texts).fails_with("damaged")
 
 
 def test_embed_prints_and_saves_the_means(w2v, vectors, texts, means):

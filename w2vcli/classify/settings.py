@@ -1,10 +1,11 @@
 """The settings of classifiers and taggers, with their defaults."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from w2vcli.errors import UsageError
-from w2vcli.settings import Range, Seed, Settings
+from w2vcli.settings import Count, Range, Seed, Settings
 
 ClassifierKind = Literal["linear", "deep"]
 FineTune = Literal["auto", "always", "never"]
@@ -20,12 +21,38 @@ class ClassifierSettings(Settings):
     fine_tune: FineTune = "auto"
     binary: bool = False
     ngrams: Annotated[int, Range(1, 4)] | None = None  # None takes DEFAULT_NGRAMS
+    max_size: Count | str | None = None  # of the saved file: bytes, or as in "2M"
     seed: Seed = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.ngrams and self.fine_tune == "never":
             raise UsageError("`ngrams` is for fine-tuning. Leave out it or `fine_tune='never'`.")
+        if self.max_bytes and self.needs_vectors:
+            raise UsageError(
+                "`classifier='deep'` and `fine_tune='never'` store all the vectors. "
+                "Leave out them or `max_size`."
+            )
+
+    @property
+    def needs_vectors(self) -> bool:
+        return self.classifier == "deep" or self.fine_tune == "never"
+
+    def check_vectors(self, vectors: object) -> None:
+        if vectors is None and self.needs_vectors:
+            raise UsageError("`classifier='deep'` and `fine_tune='never'` need `vectors`.")
+
+    @property
+    def max_bytes(self) -> int | None:
+        if not isinstance(self.max_size, str):
+            return self.max_size
+        found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([KMG]?)B?", self.max_size.upper())
+        size = int(float(found[1]) * 1000 ** " KMG".index(found[2] or " ")) if found else 0
+        if not size:
+            raise UsageError(
+                f"`max_size` must be a size such as 500K or 2M, not {self.max_size!r}."
+            )
+        return size
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from w2vcli import api
 from w2vcli.classify.settings import (
@@ -50,6 +50,7 @@ Dev = Annotated[Path | None, _part("Data on which to choose settings.")]
 Test = Annotated[Path | None, _part("Data on which to score the result.")]
 
 
+@app.command("classify", epilog="Example: w2v classify tickets.csv -o model.w2v")
 @app.command(epilog="Example: w2v sentiment reviews.csv --vectors vectors.w2v -o model.w2v")
 def sentiment(
     data: Annotated[
@@ -59,7 +60,18 @@ def sentiment(
             "class; or a folder with train, dev and test.",
         ),
     ],
-    vectors: VectorsFile = DEFAULT_VECTORS,
+    vectors: Annotated[
+        Path | None,
+        Option(
+            envvar="W2V_VECTORS",
+            metavar="FILE",
+            help="Pretrained vectors, which add to what the labels teach.",
+            show_default=f"{DEFAULT_VECTORS} if it exists",
+        ),
+    ] = None,
+    no_vectors: Annotated[
+        bool, Option("--no-vectors", help="Learn from the labels alone.")
+    ] = False,
     dev: Dev = None,
     test: Test = None,
     binary: Binary = ClassifierSettings.binary,
@@ -70,13 +82,11 @@ def sentiment(
     encoding: Encoding = None,
     classifier: Annotated[
         ClassifierKind,
-        model_option(help="Softmax on the mean vector, or a deep averaging network."),
+        model_option(help="A linear model, or that blended with a deep averaging network."),
     ] = ClassifierSettings.classifier,
     fine_tune: Annotated[
         FineTune,
-        model_option(
-            help="Also learn from the labels what each word means; auto asks the dev rows."
-        ),
+        model_option(help="Learn words and n-grams from the labels; auto asks the dev rows."),
     ] = ClassifierSettings.fine_tune,
     ngrams: Annotated[
         int | None,
@@ -88,8 +98,10 @@ def sentiment(
         ),
     ] = ClassifierSettings.ngrams,
     seed: Seed = ClassifierSettings.seed,
-    output: Annotated[
-        Path | None, output_file("Save the classifier, with its vectors.", "MODEL")
+    output: Annotated[Path | None, output_file("Save the classifier.", "MODEL")] = None,
+    max_size: Annotated[
+        str | None,
+        output_option(metavar="SIZE", help="Drop features until the file fits this, such as 2M."),
     ] = None,
     plot: Annotated[
         Path | None, output_option(metavar="FILE", help="Draw the sweep: .png or .svg.")
@@ -101,7 +113,7 @@ def sentiment(
     settings = ClassifierSettings.pick(locals())
     report = api.train_classifier(
         *data,
-        vectors=vectors,
+        vectors=None if no_vectors else vectors or str(DEFAULT_VECTORS),
         dev=dev,
         test=test,
         text_column=text_column,

@@ -28,7 +28,7 @@ COMMANDS = {
     "geometry": ["align", "axis"],
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
-    "classify": ["sentiment", "ner"],
+    "classify": ["sentiment", "classify", "ner"],
     "predict": ["predict"],
     "confusion": ["confusion-matrix"],
     "compare": ["compare"],

@@ -9,7 +9,6 @@ import typer
 from typer import Argument
 
 from w2vcli import api
-from w2vcli.classify.settings import DEFAULT_K
 from w2vcli.cli.options import (
     STANDARD_INPUT,
     Encoding,
@@ -44,8 +43,15 @@ def predict(
     ],
     file: Lines = STANDARD_INPUT,
     k: Annotated[
-        int, output_option("-k", min=1, metavar="N", help="Labels for each line.")
-    ] = DEFAULT_K,
+        int | None,
+        output_option(
+            "-k",
+            min=1,
+            metavar="N",
+            help="Labels for each line.",
+            show_default="1, or all that apply",
+        ),
+    ] = None,
     threshold: Annotated[
         float | None,
         output_option(min=0, max=1, metavar="P", help="Leave out labels that are less likely."),

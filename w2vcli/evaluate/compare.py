@@ -159,7 +159,8 @@ def sentiment_task(name: str, path: Source, options: ReadOptions, binary: bool, 
     split = split_dataset(relabel(data, two_sides(data) if binary else {}), seed)
 
     def run(vectors: Vectors) -> Outcome:
-        found = fit_frozen(EncodedSplit(split, vectors)).finish().predict(texts_of(split.test))
+        classifier = fit_frozen(EncodedSplit(split, vectors)).build(split.dev_is_drawn)
+        found = classifier.predict(texts_of(split.test))
         return Outcome(np.equal(found.labels, labels_of(split.test)), ~found.blank)
 
     return Task(name, "accuracy", run, np.mean)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from w2vcli.arrays import Floats
+from w2vcli.errors import W2vError
 from w2vcli.formats.container import Container, NewerFileError, reading_container, write_container
 from w2vcli.formats.precision import Precision
 from w2vcli.formats.senses import pack_senses, unpack_senses
@@ -28,6 +29,10 @@ def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
     with reading_container(path, unread) as container:
         if "checkpoint" in container.record:
             note(f"{path} is an unfinished run. `w2v train CORPUS --resume {path}` finishes it.")
+        if "classifier" in container.record and "words" not in container.arrays:
+            raise W2vError(
+                f"{path} is a classifier, which holds no vectors. `w2v predict` runs it."
+            )
         return unpack_model(container)
 
 

@@ -128,7 +128,7 @@ def test_a_test_label_that_training_lacks_is_an_error(sentiment, reviews, write_
 
 def test_unseen_words_are_composed_and_counted(sentiment, reviews, write_csv):
     rows = [("gooood", "positive"), ("baddish zzz", "negative")]
-    run = sentiment(reviews, "--test", write_csv("t.csv", rows))
+    run = sentiment(reviews, "--test", write_csv("t.csv", rows), "--fine-tune", "never")
     assert run.json["test_accuracy"] == 1 and run.json["unknown_rate"] == 3 / 1203
     assert "2 composed from their character n-grams, 1 without a vector" in run.err
 
@@ -140,8 +140,9 @@ def test_emoji_are_learned_although_the_tokenizer_drops_them(sentiment, write_cs
 
 def test_vectors_of_another_language_are_refused(sentiment, write_csv):
     write_csv("d.csv", [(f"очень хорошо {n}", n % 2) for n in range(20)])
-    assert sentiment("d.csv", "-o", "m").fails_with("cover almost none of the text")
-    assert not Path("m").exists()
+    run = sentiment("d.csv", "-o", "m", "--fine-tune", "never")
+    assert run.fails_with("cover almost none of the text") and not Path("m").exists()
+    assert "Left the vectors out" in sentiment("d.csv").err
 
 
 def test_named_columns_are_remembered_by_the_model(w2v, sentiment, review_rows, write_csv):

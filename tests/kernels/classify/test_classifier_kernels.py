@@ -76,9 +76,9 @@ def test_dropout_keeps_a_mean_a_mean_and_never_empties_a_bag():
 
 
 def test_the_linear_fit_is_where_its_documented_loss_is_flat():
-    features, targets, cs = normal(60, 4), np.arange(60) % 3, np.array([0.01, 0.1, 1, 10])
-    weights, bias = solve(features, targets, np.arange(60), cs)
+    features, targets, c = normal(60, 4), np.arange(60) % 3, 0.1
+    weights, bias = solve(features, targets, c)
     powers = np.exp(features.astype(float) @ weights + bias)
     errors = powers / powers.sum(axis=1, keepdims=True) - np.eye(3)[targets]
     assert np.abs(features.T @ errors).max() > 1
-    assert_allclose(features.T @ errors + weights / cs[:, None], 0, atol=0.06)
+    assert_allclose(features.T @ errors + weights / c, 0, atol=0.06)

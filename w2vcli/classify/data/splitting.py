@@ -48,6 +48,16 @@ def split_dataset(data: Dataset, seed: int) -> Split:
     return split
 
 
+def split_without_test(examples: Examples, seed: int) -> Split:
+    """For a caller that does its own testing. Rows too few to split are their own dev rows."""
+    none = examples.take(np.zeros(len(examples), bool))
+    try:
+        is_dev = _stratify(examples, 1, np.random.default_rng(seed)) == 0
+    except W2vError:
+        return Split(examples, examples, none, dev_is_drawn=False)
+    return Split(examples.take(~is_dev), examples.take(is_dev), none, dev_is_drawn=True)
+
+
 def draw_parts(groups: int, held_out: int, rng: np.random.Generator) -> Longs:
     """Each group's part: a random tenth for each that is held out, and `held_out` for the rest."""
     parts = np.empty(groups, np.int64)

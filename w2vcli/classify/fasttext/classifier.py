@@ -39,11 +39,11 @@ class FastTextClassifier:
 
     @entry_point
     def predict(
-        self, texts: Iterable[str], k: Count = DEFAULT_K, threshold: Threshold = None
+        self, texts: Iterable[str], k: Count | None = None, threshold: Threshold = None
     ) -> Predictions:
         """The `k` likeliest labels of each text, less those below `threshold`."""
         texts = list(checked_texts(texts))
-        best, chances, blank = self._rank(texts, k, threshold or 0)
+        best, chances, blank = self._rank(texts, k or DEFAULT_K, threshold or 0)
         everything = partial(self._probabilities, texts)
         return Predictions(texts, self.labels, best, chances, everything, blank, Coverage())
 

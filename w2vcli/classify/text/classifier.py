@@ -1,28 +1,33 @@
-"""A trained text classifier, and its file: the vectors as in any `.w2v`, plus its own arrays."""
+"""A trained text classifier, and its `.w2v` file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.classify.network.layers import class_scores, softmax
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.settings import DEFAULT_K, Threshold
-from w2vcli.classify.text.heads import Head
-from w2vcli.classify.text.predictions import Predictions
+from w2vcli.classify.text.calibration import activate
+from w2vcli.classify.text.heads import PooledModel
+from w2vcli.classify.text.predictions import Predictions, ranked
 from w2vcli.classify.text.report import ClassifierReport
 from w2vcli.errors import W2vError
-from w2vcli.formats.container import reading_container, write_container
-from w2vcli.formats.native import pack_vectors, unpack_vectors
+from w2vcli.formats.container import Container, reading_container, write_container
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing
 from w2vcli.settings import Count, entry_point
-from w2vcli.vectors.bags import Words
-from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage, Lookup
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.bags import ABSENT
+from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
+
+if TYPE_CHECKING:
+    from w2vcli.classify.ngrams.model import NgramModel
+
+BATCH_SCORES = 1 << 22
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -38,58 +43,99 @@ class Origin:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classifier:
-    """Linear or deep, frozen or fine-tuned: the softmax of the mean of its heads' scores."""
+    """Its scores are the sum of its models'. The default has `ngrams` alone."""
 
-    vectors: Vectors
     labels: list[str]
     priors: Floats  # each label's share of the training rows
-    centre: Floats  # is subtracted from each word's vector
-    heads: list[Head]
+    pooled: PooledModel | None = None
+    ngrams: "NgramModel | None" = None
+    thresholds: Floats | None = None  # of each label, if a text may have several
+    may_give_none: bool = False  # whether some training rows had no label
     origin: Origin = field(default_factory=Origin)
     report: ClassifierReport | None = None  # a saved file does not keep it
 
+    @property
+    def multi_label(self) -> bool:
+        return self.thresholds is not None
+
     @entry_point
     def predict(
-        self, texts: Iterable[str], k: Count = DEFAULT_K, threshold: Threshold = None
+        self, texts: Iterable[str], k: Count | None = None, threshold: Threshold = None
     ) -> Predictions:
-        """The `k` likeliest labels of each text, less those below `threshold`."""
-        texts = list(checked_texts(texts))
-        probabilities = np.empty((len(texts), len(self.labels)), np.float32)
-        blank, coverage = np.empty(len(texts), bool), Coverage()
-        for start in range(0, len(texts), BATCH_TEXTS):
-            batch = slice(start, start + BATCH_TEXTS)
-            probabilities[batch], blank[batch], covered = self._forward(texts[batch])
-            coverage += covered
-        probabilities[blank] = self.priors
-        return Predictions.of(texts, self.labels, probabilities, blank, coverage, k, threshold)
+        """The `k` likeliest labels of each text, less those below `threshold`.
 
-    def _forward(self, texts: list[str]) -> tuple[Floats, Any, Coverage]:
-        words = Words.of(map(self.vectors.tokenize, texts))
-        lookup = Lookup.of(words, self.vectors)
-        means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
-        scores = []
-        for head in self.heads:
-            inputs = unit_rows(means) if head.unit_length else means
-            if tuning := head.tuning:
-                bags = tuning.terms.bags(texts, words)
-                inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
-                blank &= bags.sizes == 0
-            scores.append(class_scores(head.layers, inputs))
-        return softmax(np.mean(scores, axis=0)), blank, lookup.coverage
+        Without `k` that is one label. If a text may have several, it is all that reach
+        `threshold`, or without that, all that reach their own.
+        """
+        texts = list(checked_texts(texts))
+        parts, blanks, coverage = [], [], Coverage()
+        for probabilities, blank, covered in self.probabilities(texts):
+            parts.append(self._rank(probabilities, k, threshold))
+            blanks.append(blank)
+            coverage += covered
+        width = max(best.shape[1] for best, _ in parts)
+        best, chances = (
+            np.vstack([np.pad(a, [(0, 0), (0, width - a.shape[1])], constant_values=p) for a in of])
+            for of, p in zip(zip(*parts, strict=True), (ABSENT, 0), strict=True)
+        )
+
+        def everything() -> Floats:
+            if len(parts) == 1:
+                return probabilities
+            return np.vstack([batch[0] for batch in self.probabilities(texts)])
+
+        blank = np.concatenate(blanks)
+        return Predictions(texts, self.labels, best, chances, everything, blank, coverage)
+
+    def _rank(
+        self, probabilities: Floats, k: int | None, threshold: float | None
+    ) -> tuple[Ids, Floats]:
+        if k or not self.multi_label:
+            return ranked(probabilities, k or DEFAULT_K, threshold or 0)
+        given = self.given(probabilities) if threshold is None else probabilities >= threshold
+        # With two columns or more, the JSON of every text has its list of `labels`.
+        return ranked(np.where(given, probabilities, -1), given.sum(axis=1).max(initial=2), 0)
+
+    def given(self, probabilities: Floats) -> Flags:
+        """Which labels each text gets."""
+        given = probabilities >= (np.inf if self.thresholds is None else self.thresholds)
+        lacking = np.flatnonzero(~(given.any(axis=1) | self.may_give_none))
+        given[lacking, probabilities.argmax(axis=1)[lacking]] = True
+        return given
+
+    def probabilities(self, texts: Sequence[str]) -> Iterator[tuple[Floats, Flags, Coverage]]:
+        """In batches of bounded size. A text with nothing known is flagged, and has the priors."""
+        size = min(BATCH_TEXTS, BATCH_SCORES // len(self.labels))
+        for start in range(0, max(len(texts), 1), size):
+            scores, blank, coverage = self.scores(texts[start : start + size])
+            probabilities = activate(scores, self.multi_label)
+            probabilities[blank] = self.priors
+            yield probabilities, blank, coverage
+
+    def scores(self, texts: Sequence[str]) -> tuple[Floats, Flags, Coverage]:
+        found = [model.scores(texts) for model in (self.pooled, self.ngrams) if model]
+        scores, blanks, coverages = zip(*found, strict=True)
+        return sum(scores[1:], scores[0]), np.all(blanks, axis=0), coverages[0]
 
     @entry_point
     def save(self, path: Source) -> None:
-        """Write one file, vectors included, for `load_classifier` and `w2v predict`."""
+        """Write one file, which is all that `load_classifier` and `w2v predict` need."""
         check_output(path)
-        container, origin = pack_vectors(self.vectors), dict(vars(self.origin))
-        container.arrays |= {
-            "classifier.trained": origin.pop("trained"),
-            "classifier.shares": self.priors,
-            "classifier.centre": self.centre,
-        }
-        heads = [head.pack(container, f"classifier.{at}") for at, head in enumerate(self.heads)]
-        container.record["classifier"] = {"labels": self.labels, "heads": heads, "origin": origin}
-        write_container(container, path)
+        write_container(self.to_container(), path)
+
+    def to_container(self) -> Container:
+        container, heads = self.pooled.pack() if self.pooled else (Container(), [])
+        origin = dict(vars(self.origin))
+        container.arrays["classifier.trained"] = origin.pop("trained")
+        container.arrays["classifier.shares"] = self.priors
+        record: dict[str, Any] = {"labels": self.labels, "heads": heads, "origin": origin}
+        if self.ngrams:
+            record["ngrams"] = self.ngrams.pack(container)
+        if self.thresholds is not None:
+            record["may_give_none"] = self.may_give_none
+            container.arrays["classifier.thresholds"] = self.thresholds
+        container.record["classifier"] = record
+        return container
 
     def __repr__(self) -> str:
         score = f"; test accuracy {self.report.test_accuracy:.1%}" if self.report else ""
@@ -105,12 +151,18 @@ def read_classifier(path: Source) -> Classifier:
             )
         record, arrays = container.record["classifier"], container.arrays
         origin = record["origin"] | {"trained": np.array(arrays["classifier.trained"])}
+        ngrams = None
+        if "ngrams" in record:
+            from w2vcli.classify.ngrams.model import NgramModel  # only this needs Numba
+
+            ngrams = NgramModel.unpack(container, record["ngrams"])
         classifier = Classifier(
-            unpack_vectors(container),
             record["labels"],
             arrays["classifier.shares"],
-            arrays["classifier.centre"],
-            [Head.unpack(container, f"classifier.{n}", h) for n, h in enumerate(record["heads"])],
+            PooledModel.unpack(container, record["heads"]) if record["heads"] else None,
+            ngrams,
+            arrays.get("classifier.thresholds"),
+            record.get("may_give_none", False),
             Origin(**origin),
         )
         classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream

@@ -5,8 +5,8 @@
 Word dropout takes a random part of each text out of its means at every epoch. Fine-tuning learns
 the term rows, which extend each seen word's vector and give runs of words one of their own.
 
-The network is trained alone, and then its scores are averaged with the linear classifier's. The
-two err differently, and with few rows the linear one is the better.
+The network is trained alone, and its scores are then blended with the linear classifier's, by
+weights that are fitted on the dev rows. The two err differently.
 """
 
 from collections.abc import Callable
@@ -14,14 +14,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Longs
 from w2vcli.classify.data.examples import Example
 from w2vcli.classify.network.layers import Layer
 from w2vcli.classify.network.training import EmbeddingBag, NetworkTrainer, Weights
 from w2vcli.classify.settings import DEFAULT_NGRAMS, ClassifierSettings
+from w2vcli.classify.text.calibration import Blend
 from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.encoded import EncodedSplit
-from w2vcli.classify.text.heads import Head, TermEmbedding
+from w2vcli.classify.text.heads import Head, PooledModel, TermEmbedding
 from w2vcli.classify.text.report import Trial
 from w2vcli.classify.text.sweep import Sweep
 from w2vcli.report import note
@@ -70,19 +71,23 @@ def fit_deep(data: EncodedSplit, linear: Sweep, settings: ClassifierSettings) ->
     trainer = NetworkTrainer(embeddings, data.targets, sizes, LEARNING_RATE, rng)
     trials: list[Trial] = []
 
-    def dev_scores(weights: Weights) -> Floats:
-        return (trainer.scores(weights, data.dev) + linear.dev_scores) / 2
+    of_linear = linear.build(False).scores([data.texts[row] for row in data.dev])[0]
+
+    def blend(weights: Weights) -> Blend:
+        parts = [of_linear, trainer.scores(weights, data.dev)]
+        return data.dev_rows.blend(parts, usual=[0.5, 0.5], least=[0, 0])
 
     def dev_loss(weights: Weights) -> float:
-        accuracy, loss = data.evaluate(dev_scores(weights))
-        trials.append(Trial(fine_tune, "epoch", len(trials) + 1, accuracy, loss))
-        return loss
+        found = blend(weights)
+        trials.append(Trial(fine_tune, "epoch", len(trials) + 1, found.accuracy, found.loss))
+        return found.loss
 
     title = "Fine-tuning the network" if fine_tune else "Training the network"
     weights = trainer.train(_sampler(data, rng), dev_loss, title)
     tuning = TermEmbedding(terms, weights.tables[1], power=1) if terms else None
     head = Head(False, _for_whole_texts(weights.layers, data.vectors.dim, scale), tuning)
-    return Sweep(trials, dev_scores(weights), lambda: _joined(linear.finish(), head))
+    shares = blend(weights).weights.tolist()
+    return Sweep(trials, lambda with_dev: _joined(linear.build(with_dev), head, shares, data))
 
 
 def _phrase_flags(data: EncodedSplit) -> EmbeddingBag:
@@ -114,5 +119,9 @@ def _for_whole_texts(layers: list[Layer], dim: int, scale: np.float32) -> list[L
     return [Layer(weights, layers[0].bias), *layers[1:]]
 
 
-def _joined(linear: Classifier, head: Head) -> Classifier:
-    return replace(linear, heads=[*linear.heads, head])
+def _joined(linear: Classifier, head: Head, shares: list[float], data: EncodedSplit) -> Classifier:
+    """A classifier adds the scores of its two models, and a `PooledModel` averages its heads'."""
+    heads = [own.scaled(shares[0]) for own in linear.pooled.heads] if linear.pooled else []
+    heads.append(head.scaled(shares[1]))
+    pooled = PooledModel(data.vectors, data.centre, [own.scaled(len(heads)) for own in heads])
+    return replace(linear, pooled=pooled, ngrams=linear.ngrams and linear.ngrams.scaled(shares[0]))

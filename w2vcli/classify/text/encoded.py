@@ -1,4 +1,4 @@
-"""The input of the linear and the deep classifier: texts as bags of words and terms."""
+"""The input of the classifiers that pool word vectors: texts as bags of words and terms."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,17 +7,15 @@ from sys import intern
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify.data.examples import Example, texts_of
+from w2vcli.classify.data.examples import UNKNOWN_LABEL, Example, texts_of
 from w2vcli.classify.data.splitting import Split
-from w2vcli.classify.network.layers import softmax
+from w2vcli.classify.text.calibration import DevRows, label_bags
 from w2vcli.classify.text.terms import Terms, index_terms, terms_of
 from w2vcli.errors import W2vError
 from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Lookup
 from w2vcli.vectors.vectors import Vectors
 
-UNKNOWN_LABEL = -1
-MIN_PROBABILITY = 1e-7
 MAX_TERMS, MAX_TERM_WEIGHTS = 500_000, 20_000_000
 
 
@@ -26,7 +24,10 @@ class EncodedSplit:
 
     def __init__(self, split: Split, vectors: Vectors, phrases: Sequence[Example] = ()) -> None:
         if split.is_multi_label:
-            raise W2vError("Some rows have several labels, but this classifier gives a text one.")
+            raise W2vError(
+                "Some rows have several labels, which only the default classifier can learn. "
+                "Leave out `classifier='deep'` and `fine_tune='never'`."
+            )
         self.split, self.vectors, self.labels = split, vectors, split.labels
         examples = [*split.train, *split.dev, *phrases]
         ends = np.cumsum([len(split.train), len(split.dev)])
@@ -57,10 +58,6 @@ class EncodedSplit:
         terms = Terms(index_terms(found, min_count, min(MAX_TERMS, MAX_TERM_WEIGHTS // width)))
         return terms, terms.bags(self.texts, self._numbered)
 
-    def evaluate(self, scores: Floats) -> tuple[float, float]:
-        """The dev rows' accuracy, and their loss: the mean of −log p(true label)."""
-        probabilities, targets = softmax(scores), self.targets[self.dev]
-        known = np.flatnonzero(targets != UNKNOWN_LABEL)
-        of_truth = np.maximum(probabilities[known, targets[known]], MIN_PROBABILITY)
-        accuracy = (probabilities.argmax(axis=1) == targets).mean()
-        return float(accuracy), float(-np.log(of_truth).mean())
+    @cached_property
+    def dev_rows(self) -> DevRows:
+        return DevRows(label_bags(self.split.dev, self.labels), len(self.labels), multi_label=False)

@@ -1,15 +1,21 @@
-"""The heads of a classifier, each of which scores every class, and how they lie in a saved file."""
+"""Classifiers over the mean of a text's word vectors, and how they lie in a saved file."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats
-from w2vcli.classify.network.layers import Layer
+from w2vcli.arrays import Floats, unit_rows
+from w2vcli.classify.network.layers import Layer, class_scores
 from w2vcli.classify.text.terms import Terms
 from w2vcli.formats.container import Container
+from w2vcli.formats.native import pack_vectors, unpack_vectors
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.vectors.bags import Words
+from w2vcli.vectors.embedding import Coverage, Lookup
+from w2vcli.vectors.vectors import Vectors
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,10 @@ class Head:
     unit_length: bool  # whether the mean is scaled to length 1
     layers: list[Layer]
     tuning: TermEmbedding | None = None
+
+    def scaled(self, factor: float) -> Self:
+        *inner, last = self.layers
+        return replace(self, layers=[*inner, Layer(last.weights * factor, last.bias * factor)])
 
     def pack(self, container: Container, prefix: str) -> dict[str, Any]:
         """Add the arrays to the container, and return the head's record."""
@@ -55,3 +65,39 @@ class Head:
         table, power = array("term_rows"), record["tuning"]["power"]
         rows = dict(zip(Vocabulary.from_bytes(array("terms")), range(len(table)), strict=True))
         return cls(record["unit_length"], layers, TermEmbedding(Terms(rows), table, power))
+
+
+@dataclass(frozen=True, eq=False)
+class PooledModel:
+    """The mean of its heads' scores."""
+
+    vectors: Vectors
+    centre: Floats  # is subtracted from each word's vector
+    heads: list[Head]
+
+    def scores(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_], Coverage]:
+        """The scores (texts, classes), and which texts have no known word or term."""
+        words = Words.of(map(self.vectors.tokenize, texts))
+        lookup = Lookup.of(words, self.vectors)
+        means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
+        scores = []
+        for head in self.heads:
+            inputs = unit_rows(means) if head.unit_length else means
+            if tuning := head.tuning:
+                bags = tuning.terms.bags(texts, words)
+                inputs = np.hstack([inputs, bags.pooled(tuning.table, tuning.power)])
+                blank &= bags.sizes == 0
+            scores.append(class_scores(head.layers, inputs))
+        return np.mean(scores, axis=0), blank, lookup.coverage
+
+    def pack(self) -> tuple[Container, list[dict[str, Any]]]:
+        """A container with the vectors and the arrays, and the heads' records."""
+        container = pack_vectors(self.vectors)
+        container.arrays["classifier.centre"] = self.centre
+        heads = [head.pack(container, f"classifier.{at}") for at, head in enumerate(self.heads)]
+        return container, heads
+
+    @classmethod
+    def unpack(cls, container: Container, records: list[dict[str, Any]]) -> Self:
+        heads = [Head.unpack(container, f"classifier.{at}", r) for at, r in enumerate(records)]
+        return cls(unpack_vectors(container), container.arrays["classifier.centre"], heads)

@@ -9,7 +9,7 @@ from typing import Any
 from w2vcli.classify.fasttext.classifier import FastTextClassifier
 from w2vcli.classify.models import AnyClassifier, as_classifier
 from w2vcli.classify.ner.tagger import Tagger
-from w2vcli.classify.settings import DEFAULT_K, Threshold
+from w2vcli.classify.settings import Threshold
 from w2vcli.classify.text.answer_table import AnswerTable
 from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.predictions import PredictionStream
@@ -32,7 +32,7 @@ def predict(
     classifier: AnyClassifier | Source,
     texts: Iterable[str] | Source,
     *,
-    k: Count = DEFAULT_K,
+    k: Count | None = None,
     threshold: Threshold = None,
     text_column: str | Sequence[str] | None = None,
     format: FileFormat = "auto",
@@ -47,7 +47,7 @@ def predict(
     if output is not None:
         check_output(output, paths_among(classifier, texts))
     model = as_classifier(classifier)
-    if isinstance(model, Tagger) and (k != DEFAULT_K or threshold is not None):
+    if isinstance(model, Tagger) and (k is not None or threshold is not None):
         raise UsageError("A tagger gives all the entities that it finds. Drop `k` and `threshold`.")
     options = ReadOptions(text_column=text_column, format=format, encoding=encoding)
     trained_on = model.origin.text_column if isinstance(model, Classifier) else None
@@ -70,7 +70,7 @@ class _Answers:
     """Answers batches of texts, and counts what the notes at the end report."""
 
     model: AnyClassifier
-    k: int
+    k: int | None
     threshold: float | None
     coverage: Coverage = field(default_factory=Coverage)
     blank: int = 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,26 +50,6 @@ class Predictions(Sequence[Prediction]):
     blank: NDArray[np.bool_]  # texts with no known word or term
     coverage: Coverage
 
-    @classmethod
-    def of(
-        cls,
-        texts: list[str],
-        classes: list[str],
-        probabilities: Floats,
-        blank: NDArray[np.bool_],
-        coverage: Coverage,
-        k: int,
-        threshold: float | None,
-    ) -> Self:
-        if k == 1:
-            best = probabilities.argmax(axis=1, keepdims=True).astype(np.int32)
-        else:
-            best = np.argsort(-probabilities, axis=1, kind="stable")[:, :k].astype(np.int32)
-        chances = np.take_along_axis(probabilities, best, axis=1)
-        too_low = chances < (threshold or 0)
-        best[too_low], chances[too_low] = ABSENT, 0
-        return cls(texts, classes, best, chances, lambda: probabilities, blank, coverage)
-
     @cached_property
     def probabilities(self) -> Floats:
         """(texts, classes)"""
@@ -110,6 +90,21 @@ class Predictions(Sequence[Prediction]):
 
     def __repr__(self) -> str:
         return f"[{', '.join(map(repr, self[:5]))}{f', … {len(self):,} in all' * (len(self) > 5)}]"
+
+
+def ranked(probabilities: Floats, k: int, threshold: float) -> tuple[Ids, Floats]:
+    """`best` and `best_probabilities` for `Predictions`, less the labels below `threshold`."""
+    if k == 1:
+        best = probabilities.argmax(axis=1, keepdims=True)
+    else:
+        k = min(k, probabilities.shape[1])
+        best = np.sort(np.argpartition(-probabilities, k - 1, axis=1)[:, :k], axis=1)
+        order = np.argsort(-np.take_along_axis(probabilities, best, 1), axis=1, kind="stable")
+        best = np.take_along_axis(best, order, axis=1)
+    chances = np.take_along_axis(probabilities, best, axis=1)
+    too_low = chances < threshold
+    best[too_low], chances[too_low] = ABSENT, 0
+    return best.astype(np.int32), chances
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from w2vcli.classify.settings import ClassifierSettings
-from w2vcli.classify.text.confusion import ConfusionMatrix
+from w2vcli.classify.text.testing import Scores
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class ClassifierReport:
     sweep: list[Trial]
     chosen: Trial
     fine_tune_reason: str
-    confusion: ConfusionMatrix  # of the test rows
+    multi_label: bool
+    test: Scores
     unknown_rate: float
     examples: int  # before `binary` left any out
     train_rows: int
@@ -37,25 +38,28 @@ class ClassifierReport:
 
     @property
     def test_accuracy(self) -> float:
-        return self.confusion.accuracy
+        return self.test.accuracy
 
     @property
     def figures(self) -> dict[str, Any]:
         return {
             "test_accuracy": self.test_accuracy,
             "dev_accuracy": self.chosen.dev_accuracy,
-            "macro_f1": self.confusion.macro_f1,
-            "majority_baseline": self.confusion.majority_baseline,
+            **({"micro_f1": self.test.micro_f1} if self.multi_label else {}),
+            "macro_f1": self.test.macro_f1,
+            "majority_baseline": self.test.majority_baseline,
+            "calibration_error": self.test.calibration_error,
             "fine_tuned": self.chosen.fine_tuned,
             "unknown_rate": self.unknown_rate,
             "examples": self.examples,
             "train_rows": self.train_rows,
             "dev_rows": self.dev_rows,
-            "test_rows": self.confusion.total,
+            "test_rows": self.test.rows,
         }
 
     def to_json(self) -> dict[str, Any]:
         return self.figures | {
+            "multi_label": self.multi_label,
             "labels": self.labels,
             "settings": asdict(self.settings),
             "fine_tune_reason": self.fine_tune_reason,
@@ -63,4 +67,8 @@ class ClassifierReport:
         }
 
     def __repr__(self) -> str:
-        return f"<ClassifierReport: {self.chosen.variant}. {self.confusion.summary}>"
+        return (
+            f"<ClassifierReport: {self.chosen.variant}. Accuracy {self.test.accuracy:.1%} on "
+            f"{self.test.rows} rows; macro F1 {self.test.macro_f1:.1%}; "
+            f"majority baseline {self.test.majority_baseline:.1%}>"
+        )

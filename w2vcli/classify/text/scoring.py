@@ -102,6 +102,11 @@ def score(
 ) -> tuple[ConfusionMatrix, Coverage]:
     found = classifier.predict(example.text for example in examples)
     truth = labels_of(examples)
+    if examples.is_multi_label:
+        note("Rows have several labels. The likeliest label counts as right if it is one of them.")
+        rows_labels = (examples.label_sets[code] or ("",) for code in examples.codes)
+        given = zip(rows_labels, found.labels, strict=True)
+        truth = [label if label in own else own[0] for own, label in given]
     rows = zip(truth, found.labels, found.confidences, found.texts, strict=True)
     mistakes = [Mistake(*row) for row in rows if row[0] != row[1]]
     mistakes.sort(key=lambda mistake: -mistake.probability)
@@ -114,6 +119,8 @@ def _rows_to_score(data: Dataset, origin: Origin, all_rows: bool) -> Examples:
         note(f"Scoring the {len(data.test)} rows of the test split; `all_rows=True` scores all.")
         return data.test
     rows = data.examples
+    if origin.settings.get("max_size") and not len(origin.trained):
+        note("This classifier had no room to remember its training rows, so all rows are scored.")
     unseen = rows.take(~were_trained_on(rows, origin.trained))
     if len(unseen) == len(rows):
         return rows

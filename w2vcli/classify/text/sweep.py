@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from w2vcli.arrays import Floats
 from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.report import Trial
 
@@ -11,8 +10,8 @@ from w2vcli.classify.text.report import Trial
 @dataclass(frozen=True)
 class Sweep:
     trials: list[Trial]
-    dev_scores: Floats  # the logits of the best trial
-    finish: Callable[[], Classifier]  # builds the classifier of the best trial
+    # The classifier of the best trial. Given True, it may be fitted again with the dev rows.
+    build: Callable[[bool], Classifier]
 
     @property
     def best(self) -> Trial:

@@ -1,23 +1,26 @@
 """From labelled texts to a scored classifier: split, fit, decide on fine-tuning, test."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from w2vcli.classify.data.examples import Dataset
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats
+from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.memory import Labelled, load_dataset
 from w2vcli.classify.data.reading import files_in
 from w2vcli.classify.data.seen import trained_hashes
 from w2vcli.classify.data.splitting import split_dataset
-from w2vcli.classify.settings import DEFAULT_NGRAMS, ClassifierSettings
+from w2vcli.classify.settings import ClassifierSettings
 from w2vcli.classify.text.classifier import Classifier, Origin
-from w2vcli.classify.text.encoded import EncodedSplit
-from w2vcli.classify.text.linear import fit_frozen, fit_tuned
+from w2vcli.classify.text.fitting import fit
 from w2vcli.classify.text.report import ClassifierReport
-from w2vcli.classify.text.scoring import score
-from w2vcli.classify.text.sweep import Sweep
+from w2vcli.classify.text.shrinking import shrunk
+from w2vcli.classify.text.testing import Scores
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output
@@ -27,6 +30,7 @@ from w2vcli.plots.figure import check_picture
 from w2vcli.plots.sweep import draw_sweep
 from w2vcli.report import note
 from w2vcli.settings import DEFAULT_VECTORS, entry_point
+from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
 
@@ -35,7 +39,7 @@ def train_classifier(
     *paths: Source,
     texts: Iterable[str] | None = None,
     labels: Iterable[Any] | None = None,
-    vectors: VectorsSource = DEFAULT_VECTORS,
+    vectors: VectorsSource | None = DEFAULT_VECTORS,
     dev: Labelled | Source | None = None,
     test: Labelled | Source | None = None,
     text_column: str | Sequence[str] | None = None,
@@ -50,22 +54,27 @@ def train_classifier(
 ) -> Classifier:
     """Train on labelled files, or on `texts` and `labels`. The result's `report` has its scores.
 
+    The default `vectors` are used if the file exists, and None leaves them out.
     `dev` and `test` are paths or `(texts, labels)`; a missing one is drawn from the data. `output`
     saves the classifier and `plot` draws the sweep. `options` are those of `ClassifierSettings`.
     """
     settings = ClassifierSettings.of(options)
+    settings.check_vectors(vectors)
+    if vectors == DEFAULT_VECTORS and not (
+        settings.needs_vectors or Path(DEFAULT_VECTORS).exists()
+    ):
+        vectors = None
     _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
     reading = ReadOptions(
         text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
     )
     data = load_dataset(paths, texts, labels, reading, dev=dev, test=test)
-    classifier, origin, report = _train(data, as_vectors(vectors), settings)
-    origin = replace(origin, text_column=text_column, label_column=label_column)
-    classifier = replace(classifier, origin=origin, report=report)
+    origin = Origin(asdict(settings), text_column, label_column)
+    classifier = _train(data, None if vectors is None else as_vectors(vectors), settings, origin)
     if output:
         classifier.save(output)
         note(f"Saved the classifier as {output}.")
-    if plot:
+    if plot and (report := classifier.report):
         points = [(t.variant, t.value, t.dev_accuracy, t.dev_loss) for t in report.sweep]
         draw_sweep(report.chosen.setting, points, report.sweep.index(report.chosen), plot)
     return classifier
@@ -83,63 +92,40 @@ def _check_outputs(output: Source | None, plot: Source | None, inputs: list[Path
 
 
 def _train(
-    data: Dataset, vectors: Vectors, settings: ClassifierSettings
-) -> tuple[Classifier, Origin, ClassifierReport]:
+    data: Dataset, vectors: Vectors | None, settings: ClassifierSettings, origin: Origin
+) -> Classifier:
     """Every choice is made on the dev rows. The test rows are scored once, at the end."""
     relabelling = dict(two_sides(data)) if settings.binary else {}
     split = split_dataset(relabel(data, relabelling), settings.seed)
-    encoded = EncodedSplit(split, vectors)
-    sweeps = _fit(encoded, settings)
-    winner = min(sweeps, key=lambda sweep: sweep.best.dev_loss)
-    reason = _reason(sweeps, winner, settings)
+    found = fit(split, vectors, settings)
+    reason, trials = found.reason(settings), [t for sweep in found.sweeps for t in sweep.trials]
     if settings.fine_tune == "auto":
         note(reason)
-    classifier = winner.finish()
-    confusion, coverage = score(classifier, split.test)
-    coverage += encoded.lookup.coverage
-    coverage.report()
-    if confusion.accuracy <= confusion.majority_baseline < 1:
+    origin = replace(origin, relabelling=relabelling, trained=trained_hashes(split))
+    classifier = replace(found.winner.build(split.dev_is_drawn), origin=origin)
+    chosen, coverage = found.winner.best, found.coverage
+    del found  # its tables are several times the size of the classifier's
+    if settings.max_bytes:
+        classifier = shrunk(classifier, settings.max_bytes)
+    test, covered = _test(classifier, split.test)
+    coverage += covered
+    if vectors:
+        coverage.report()
+    if test.accuracy <= test.majority_baseline < 1:
         note("This is no better than always giving the commonest label. More rows may help.")
-    trained = trained_hashes(split)
-    report = ClassifierReport(
-        settings,
-        classifier.labels,
-        [trial for sweep in sweeps for trial in sweep.trials],
-        winner.best,
-        reason,
-        confusion,
-        coverage.unknown_rate,
-        len(data),
-        len(split.train),
-        len(split.dev),
-    )
-    return classifier, Origin(asdict(settings), relabelling=relabelling, trained=trained), report
+    outcome = trials, chosen, reason, split.is_multi_label, test, coverage.unknown_rate
+    sizes = len(data), len(split.train), len(split.dev)
+    return replace(classifier, report=ClassifierReport(settings, split.labels, *outcome, *sizes))
 
 
-def _fit(data: EncodedSplit, settings: ClassifierSettings) -> list[Sweep]:
-    """The frozen sweep, the fine-tuned one, or both."""
-    frozen = fit_frozen(data)
-    sweeps = [] if settings.fine_tune == "always" else [frozen]
-    if settings.fine_tune != "never":
-        sweeps.append(
-            fit_tuned(data, frozen.best.value, settings.ngrams or DEFAULT_NGRAMS["linear"])
-        )
-    if settings.classifier == "linear":
-        return sweeps
-    from w2vcli.classify.text.deep import fit_deep, with_phrases  # only this needs Numba
+def _test(classifier: Classifier, examples: Examples) -> tuple[Scores, Coverage]:
+    coverages = []
 
-    data = with_phrases(data)
-    return [fit_deep(data, linear, settings) for linear in sweeps]
+    def answers() -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
+        for texts in examples.text_batches():
+            for probabilities, _, coverage in classifier.probabilities(texts):
+                coverages.append(coverage)
+                yield probabilities, classifier.given(probabilities)
 
-
-def _reason(sweeps: list[Sweep], winner: Sweep, settings: ClassifierSettings) -> str:
-    if settings.fine_tune != "auto":
-        return f"Fine-tuning was set to {settings.fine_tune}."
-    frozen, tuned = (sweep.best for sweep in sweeps)
-    verdict = (
-        "Fine-tuned: it lowers" if winner.best is tuned else "Frozen: fine-tuning does not lower"
-    )
-    return (
-        f"{verdict} the loss on the dev rows ({frozen.dev_loss:.4f} frozen, {tuned.dev_loss:.4f} "
-        f"fine-tuned; accuracy {frozen.dev_accuracy:.1%} and {tuned.dev_accuracy:.1%})."
-    )
+    scores = Scores.of(examples, classifier.labels, answers(), classifier.multi_label)
+    return scores, sum(coverages, Coverage())

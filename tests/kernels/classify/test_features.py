@@ -1,0 +1,73 @@
+"""The hashed features, against sets of strings. Buckets must match those strings one to one."""
+
+from itertools import combinations
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v_kernels.classify import features
+from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, word_bags
+from w2vcli.vectors.bags import Bags
+
+texts_of_letters = st.lists(st.lists(st.sampled_from("abcde"), max_size=9), min_size=1, max_size=6)
+
+
+def lists(bags):
+    return [part.tolist() for part in np.split(bags.rows, bags.starts[1:-1])]
+
+
+def naive_hash(values):
+    state = 0
+    for value in values:
+        state = (state + value + 1) * 0x2545F4914F6CDD1D % 2**64
+        state ^= state >> 29
+    return state
+
+
+def naive_bucket(kind, state):
+    return kind << 22 | (state * 0x2545F4914F6CDD1D % 2**64 >> 40) % 2**22
+
+
+@given(st.lists(st.text("abéñд", min_size=1, max_size=8), min_size=1, max_size=5, unique=True))
+def test_a_word_has_its_own_bucket_and_those_of_its_character_ngrams(words):
+    table = WordTable()
+    table.encode(words)
+    for word, found in zip(words, lists(table.features()[1]), strict=True):
+        marked = f"\n{word}\n"
+        spans = [(at, at + n) for at in range(len(marked)) for n in range(2, 6)]
+        grams = [marked[a:b] for a, b in spans if b <= len(marked) and b - a < len(marked)]
+        assert found == [naive_bucket(features.WORD, naive_hash(word.encode()))] + [
+            naive_bucket(features.CHARACTERS, naive_hash(gram.encode())) for gram in grams
+        ]
+
+
+def test_only_the_start_of_a_long_word_gives_ngrams():
+    table = WordTable()
+    table.encode(["é" * 5000, "x" + "é" * 5000])
+    assert table.features()[1].sizes.max() <= 4 * features.LONGEST_WORD
+
+
+@given(texts_of_letters, st.integers(1, 4))
+def test_a_text_has_each_of_its_words_runs_and_near_pairs_once(texts, longest):
+    table = WordTable()
+    ids = table.encode([" ".join(text) for text in texts])
+    words, ngrams = word_bags(ids, len(table)), ngram_bags(ids, table.features()[0], longest)
+    spellings = table.words.lines_from(0).split()
+    for text, own_words, own_ngrams in zip(texts, lists(words), lists(ngrams), strict=True):
+        assert [spellings[word] for word in own_words] == list(dict.fromkeys(text))
+        hashes = [naive_hash(word.encode()) for word in text]
+        line = [features.BOUNDARY, *hashes, features.BOUNDARY] if text else []
+        runs = (line[at : at + n] for n in range(2, longest + 1) for at in range(len(line) - n + 1))
+        expected = {naive_bucket(features.RUN, naive_hash(run[::-1])) for run in runs}
+        for (at, one), (to, other) in combinations(enumerate(hashes), 2):
+            if longest > 1 and to - at <= 3:
+                expected.add(naive_bucket(features.PAIR, one + other))
+        assert sorted(own_ngrams) == sorted(expected)
+
+
+def test_buckets_are_counted_and_those_without_a_row_are_left_out():
+    bags, counts = Bags.of([[3, 1, 3], [], [2], [1, 0]]), np.zeros(5, np.int32)
+    features.count_buckets(bags.rows, counts)
+    assert counts.tolist() == [1, 2, 1, 2, 0]
+    assert lists(known_rows(bags, np.int32([0, 7, 0, 5]))) == [[5, 7, 5], [], [], [7]]

@@ -1,0 +1,1 @@
+"""The default classifier: a linear model over hashed words, character n-grams and word n-grams."""

@@ -1,0 +1,150 @@
+"""Training the n-gram classifier: on the vectors, on the features, and their blend as one table."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats, Ids
+from w2vcli.classify.data.examples import Examples
+from w2vcli.classify.data.splitting import Split
+from w2vcli.classify.ngrams.descent import Descent, Outcome
+from w2vcli.classify.ngrams.features import Features
+from w2vcli.classify.ngrams.learners import FeatureLearner, VectorLearner
+from w2vcli.classify.ngrams.model import NgramModel, quantised
+from w2vcli.classify.ngrams.output import Output
+from w2vcli.classify.ngrams.pretrained import Pretrained
+from w2vcli.classify.ngrams.store import RowStore
+from w2vcli.classify.text.calibration import Blend, DevRows
+from w2vcli.classify.text.classifier import Classifier
+from w2vcli.classify.text.report import Trial
+from w2vcli.classify.text.sweep import Sweep
+from w2vcli.report import note
+from w2vcli.vectors.embedding import LEAST_COVERAGE, Coverage
+from w2vcli.vectors.vectors import Vectors
+
+MOST_DEV_SCORES, FEWEST_DEV_ROWS, MOST_DEV_ROWS = 1 << 23, 500, 10_000
+MOST_WINDOWS_TO_REFIT = 2  # beyond it, a second run costs more than the dev rows give
+LEAST_FEATURE_WEIGHT = 0.1
+LEAST_VECTOR_WEIGHT = 0.05  # below it, the vectors' words are not worth their room
+
+
+class Rows(NamedTuple):
+    buckets: Ids  # rising
+    weights: Floats
+    uses: NDArray[np.number]  # how many texts have each
+
+
+class NgramFit:
+    """`frozen` has the epochs on the vectors alone, and `tuned` those that add the features."""
+
+    def __init__(self, split: Split, vectors: Vectors | None, longest: int, seed: int) -> None:
+        self._split, self._seed, classes = split, seed, len(split.labels)
+        rng, store = np.random.default_rng(seed), RowStore(split.labels)
+        train, dev = _with_enough_dev(split, rng)
+        train_rows = store.add(train)
+        self._output = output = Output.of(store.labels, classes, split.is_multi_label, rng)
+        trained, dev_rows = store.words.counts.copy(), store.add(dev)
+        counts = store.words.counts
+        unseen = int(counts[len(trained) :].sum())
+        self.coverage = Coverage(int(counts.sum() - trained.sum()), missing=unseen)
+        self._vectors = self._covering(vectors, store) if vectors else None
+        self._features = features = Features(store, train_rows, longest, output.width)
+        texts = features.read(store.deal(dev_rows, rng)[0])
+        self._dev = DevRows(texts.labels, classes, output.multi_label)
+        self._of_vectors, others = None, []
+        if self._vectors:
+            self._of_vectors = alone = self._vector_descent(features).run(texts, self._judge)
+            others = [output.expand(alone.hidden * alone.best.weights[1])]
+        judge = partial(self._judge, others=others)
+        self.tuned = self._sweep(self._feature_descent(features).run(texts, judge), tuned=True)
+        self.frozen = self._sweep(self._of_vectors, tuned=False) if self._of_vectors else None
+
+    def _covering(self, vectors: Vectors, store: RowStore) -> Pretrained | None:
+        found = Pretrained.of(vectors, store.words, self._output.width)
+        self.coverage, share = found.coverage, 1 - found.coverage.unknown_rate
+        if share >= LEAST_COVERAGE:
+            return found
+        note(f"Left the vectors out: they have only {share:.1%} of the words of these texts.")
+        return None
+
+    def _feature_descent(self, features: Features) -> Descent:
+        return Descent(FeatureLearner(features, self._output), features, self._output, self._seed)
+
+    def _vector_descent(self, features: Features) -> Descent:
+        assert self._vectors
+        learner = VectorLearner(self._vectors, features.window(features.groups[0]), self._output)
+        return Descent(learner, features, self._output, self._seed, one_window=True)
+
+    def _judge(self, hidden: Floats, others: Sequence[Floats] = ()) -> Blend:
+        """The blend's weights are those of the bias, of `hidden`, and of the others."""
+        parts = [self._output.bias, self._output.expand(hidden), *others]
+        usual = [1, 0.6, 0.6] if others else [1, 1]
+        return self._dev.blend(parts, usual, [0, LEAST_FEATURE_WEIGHT, 0][: len(parts)])
+
+    def _sweep(self, outcome: Outcome, tuned: bool) -> Sweep:
+        blends = enumerate(outcome.blends, 1)
+        trials = [Trial(tuned, "epoch", epoch, b.accuracy, b.loss) for epoch, b in blends]
+        return Sweep(trials, partial(self._classifier, outcome, tuned))
+
+    def _classifier(self, outcome: Outcome, tuned: bool, with_dev: bool) -> Classifier:
+        features, output, blend = self._features, self._output, outcome.best
+        store = features.store
+        again = with_dev and len(features.groups) <= MOST_WINDOWS_TO_REFIT
+        if again:
+            features = Features(store, range(len(store.labels)), features.longest, output.width)
+        parts = []
+        if tuned:
+            rows = self._feature_descent(features).repeat(outcome) if again else outcome.weights
+            parts.append(Rows(features.buckets, rows[1:] * blend.weights[1], features.counts))
+        vectors, frozen = self._vectors, self._of_vectors
+        if vectors and frozen and blend.weights[-1] >= LEAST_VECTOR_WEIGHT:
+            matrix = self._vector_descent(features).repeat(frozen) if again else frozen.weights
+            weight = frozen.best.weights[1] * (blend.weights[2] if tuned else 1)
+            parts.append(_word_rows(vectors, features, matrix * weight))
+        gains, bias = np.ones_like(output.bias), blend.weights[0] * output.bias
+        thresholds = None
+        if output.multi_label:
+            gains, offsets = self._dev.label_lines(blend.scores)
+            thresholds = self._dev.thresholds(blend.scores * gains + offsets)
+            bias = bias * gains + offsets
+        model = NgramModel(features.longest, *_ranked(_summed(*parts)), gains, bias, output.signs)
+        may_give_none = () in self._split.train.set_sizes
+        return Classifier(self._split.labels, output.priors, None, model, thresholds, may_give_none)
+
+
+def _with_enough_dev(split: Split, rng: np.random.Generator) -> tuple[Examples, Examples]:
+    """Dev rows beyond what choosing needs are not read, or go back to training if drawn from it."""
+    most = min(max(MOST_DEV_SCORES // len(split.labels), FEWEST_DEV_ROWS), MOST_DEV_ROWS)
+    kept = rng.permutation(len(split.dev)) < most
+    spare = split.dev.take(~kept & split.dev_is_drawn)
+    return split.train + spare, split.dev.take(kept)
+
+
+def _word_rows(vectors: Pretrained, features: Features, matrix: Floats) -> Rows:
+    """The vectors' part of the scores, as a row for each of their words."""
+    of_words = features.store.words.features()[1]
+    order = np.argsort(vectors.ranks, kind="stable")  # the commoner word keeps a shared bucket
+    buckets, firsts = np.unique(of_words.rows[of_words.starts[vectors.words[order]]], True)
+    chosen = order[firsts]
+    by_zipf = len(features.rows) / (vectors.ranks[chosen] + 100) / 10
+    return Rows(buckets, (vectors.table[1:] @ matrix)[chosen], by_zipf)
+
+
+def _summed(rows: Rows, more: Rows | None = None) -> Rows:
+    if more is None:
+        return rows
+    at = np.searchsorted(rows.buckets, more.buckets).clip(max=len(rows.buckets) - 1)
+    shared = rows.buckets[at] == more.buckets
+    rows.weights[at[shared]] += more.weights[shared]
+    pairs = zip(rows, more, strict=True)
+    return Rows._make(np.concatenate([old, new[~shared]]) for old, new in pairs)
+
+
+def _ranked(rows: Rows) -> tuple[Ids, NDArray[np.int8], Floats]:
+    """In 8 bits, and ordered by how much each changes the scores of the training texts."""
+    order = np.argsort(-np.einsum("rc,rc->r", rows.weights, rows.weights) * rows.uses)
+    levels, steps = quantised(rows.weights)
+    return rows.buckets[order], levels[order], steps[order]

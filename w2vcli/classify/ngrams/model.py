@@ -1,0 +1,138 @@
+"""The trained model: a row of 8-bit weights for each hashed feature, and no text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v_kernels.classify.features import BUCKETS
+from w2v_kernels.classify.sparse import zero_table
+from w2v_kernels.simd.matrices import padded
+from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.classify.ngrams.features import length_scales, pooled, row_table
+from w2vcli.classify.ngrams.output import codes_of
+from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, word_bags
+from w2vcli.corpus.strings import with_room
+from w2vcli.formats.container import Container
+from w2vcli.vectors.embedding import Coverage
+
+PREFIX = "classifier.ngrams"
+# Past either size, prediction forgets the words that it has seen.
+MOST_CACHED_BYTES, MOST_CACHED_WEIGHTS = 1 << 22, 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class NgramModel:
+    """hidden = Σ (steps · levels)[feature] / √(distinct words);  scores = gains · hidden + bias
+
+    With many classes, `hidden` first goes through their codes: see `Output`.
+    """
+
+    longest: int  # run of words
+    buckets: Ids  # (R,), the most important first
+    levels: NDArray[np.int8]  # (R, width)
+    steps: Floats  # (R,)
+    gains: Floats  # (classes,)
+    bias: Floats
+    signs: NDArray[np.uint8]  # of the classes' codes, packed: (classes, width / 8), or (classes, 0)
+
+    def scores(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_], Coverage]:
+        """The scores (texts, classes), and which texts have no known feature."""
+        hidden, blank = self._scorer.hidden(texts)
+        scores = hidden @ self._codes.T if self.signs.size else hidden
+        scores *= self.gains
+        scores += self.bias
+        return scores, blank, Coverage()
+
+    @cached_property
+    def _scorer(self) -> "_Scorer":
+        return _Scorer(self)
+
+    @cached_property
+    def _codes(self) -> Floats:
+        return codes_of(self.signs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the caches, so that scikit-learn can copy it."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, gains=self.gains * factor, bias=self.bias * factor)
+
+    @property
+    def row_bytes(self) -> int:
+        return int(self.buckets.itemsize + self.steps.itemsize + self.levels.shape[1])
+
+    def first(self, rows: int) -> Self:
+        kept = {name: getattr(self, name)[:rows] for name in ("buckets", "levels", "steps")}
+        return replace(self, **kept)
+
+    def pack(self, container: Container) -> dict[str, Any]:
+        """Add the arrays to the container, and return the record."""
+        arrays = self.__getstate__()
+        record = {"longest": arrays.pop("longest")}
+        container.arrays |= {f"{PREFIX}.{name}": array for name, array in arrays.items()}
+        return record
+
+    @classmethod
+    def unpack(cls, container: Container, record: dict[str, Any]) -> Self:
+        arrays = (container.arrays[f"{PREFIX}.{field.name}"] for field in fields(cls)[1:])
+        model = cls(record["longest"], *arrays)
+        # The kernels check no bounds.
+        if model.longest not in range(1, 5) or len(model.levels) != len(model.buckets):
+            raise ValueError("its features do not fit its weights")
+        if model.buckets.min(initial=0) < 0 or model.buckets.max(initial=0) >= BUCKETS:
+            raise ValueError("a feature is out of range")
+        if not np.isfinite(model.steps.sum() + model.gains.sum() + model.bias.sum()):
+            raise ValueError("a weight is not a number")
+        return model
+
+
+def quantised(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Levels from −127 to 127, and each row's step between two levels. It uses up `rows`."""
+    steps = np.maximum(rows.max(axis=1), -rows.min(axis=1)) / np.float32(127)
+    rows /= np.maximum(steps, np.finfo(np.float32).tiny)[:, None]
+    return np.rint(rows, out=rows).astype(np.int8), steps
+
+
+class _Scorer:
+    """Sums the rows of a word and of its character n-grams once, when the word first comes."""
+
+    def __init__(self, model: NgramModel) -> None:
+        self._longest, self._row_of, self._lock = model.longest, row_table(model.buckets), Lock()
+        self._table = zero_table(len(model.levels) + 1, model.levels.shape[1])
+        np.multiply(model.levels, model.steps[:, None], out=self._table[1:])
+        self._forget_words()
+
+    def _forget_words(self) -> None:
+        self._words = WordTable()
+        self._hashes: Longs = np.zeros(0, np.int64)
+        self._sums: Floats = np.zeros(0, np.float32)
+
+    def hidden(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+        with self._lock:
+            ids, hashes, by_word = self._encode(texts)
+        words = word_bags(ids, len(hashes))
+        ngrams = known_rows(ngram_bags(ids, hashes, self._longest), self._row_of)
+        sums = pooled(self._table, ngrams, pooled(by_word, words))[:, : self._table.shape[1]]
+        return sums * length_scales(words), np.asarray(~sums.any(axis=1))
+
+    def _encode(self, texts: Sequence[str]) -> tuple[Ids, Longs, Floats]:
+        """The texts' word ids, and every word's hash and sum of rows."""
+        if self._words.cached_bytes > MOST_CACHED_BYTES or self._sums.size > MOST_CACHED_WEIGHTS:
+            self._forget_words()
+        known, width = len(self._words), padded(self._table.shape[1])
+        ids = self._words.encode(texts)
+        size, (hashes, features) = len(self._words), self._words.features(known)
+        self._hashes, self._sums = (
+            with_room(self._hashes, size),
+            with_room(self._sums, size * width),
+        )
+        by_word = self._sums[: size * width].reshape(size, width)
+        self._hashes[known:size] = hashes
+        pooled(self._table, known_rows(features, self._row_of), by_word[known:])
+        return ids, self._hashes[:size], by_word

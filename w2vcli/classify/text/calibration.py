@@ -1,0 +1,142 @@
+"""Scores to probabilities: a blend and temperature fitted on the dev rows, and label thresholds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2vcli.arrays import Floats
+from w2vcli.classify.data.examples import UNKNOWN_LABEL, Examples
+from w2vcli.classify.network.layers import softmax
+from w2vcli.vectors.bags import Bags
+
+MIN_PROBABILITY = 1e-7
+RIDGE = 1.0  # keeps a few dev rows, all judged right, from making every answer certain
+LABEL_RIDGE = 10.0
+BINS = 15
+THRESHOLDS = np.linspace(0.02, 0.9, 45, dtype=np.float32)
+_MOST_STEPS, _LEAST_GAIN, _PLATT_STEPS = 12, 1e-4, 4
+
+
+def activate(scores: Floats, multi_label: bool) -> Floats:
+    """The softmax of each row, or for several labels a row, the logistic function of each score."""
+    return 1 / (1 + np.exp(-np.clip(scores, -30, 30))) if multi_label else softmax(scores)
+
+
+def label_bags(examples: Examples, classes: list[str]) -> Bags:
+    """Each row's labels as places in `classes`, less those that are not there."""
+    labels = Bags(*examples.label_ids(classes))
+    known = labels.rows != UNKNOWN_LABEL
+    return (
+        labels
+        if known.all()
+        else Bags.owned_by(labels.owners[known], labels.rows[known], len(labels))
+    )
+
+
+def indicators(labels: Bags, classes: int) -> Floats:
+    truth = np.zeros((len(labels), classes), np.float32)
+    truth[labels.owners, labels.rows] = 1
+    return truth
+
+
+class Blend(NamedTuple):
+    weights: Floats
+    scores: Floats
+    accuracy: float
+    loss: float
+
+
+class DevRows:
+    """Judges scores (rows, classes). A row whose label training lacks is an error without loss."""
+
+    def __init__(self, labels: Bags, classes: int, multi_label: bool) -> None:
+        self.truth, self.multi_label = indicators(labels, classes), multi_label
+        self._counted = ((labels.sizes > 0) | multi_label)[:, None]
+
+    def evaluate(self, scores: Floats) -> tuple[float, float]:
+        """The share of rows whose likeliest label is right, and the mean cross-entropy."""
+        right = self.truth[np.arange(len(scores)), scores.argmax(axis=1)]
+        loss = self._loss(activate(scores, self.multi_label)) / max(self._counted.sum(), 1)
+        return float(right.mean(dtype=float)), float(loss)
+
+    def _loss(self, probabilities: Floats) -> float:
+        if self.multi_label:
+            of_truth = np.abs(1 - self.truth - probabilities)
+        else:
+            of_truth = probabilities[self.truth > 0]
+        return abs(float(np.log(np.maximum(of_truth, MIN_PROBABILITY)).sum(dtype=float)))
+
+    def blend(
+        self, parts: Sequence[Floats], usual: Sequence[float], least: Sequence[float]
+    ) -> Blend:
+        """The weights w ≥ `least` of some scores (rows, classes), by Newton's method:
+
+        minimise  cross-entropy(Σ w · part) + RIDGE / 2 · |w − usual|²
+        """
+        stack = np.stack([np.broadcast_to(part, self.truth.shape) for part in parts])
+        best, floor = np.array([usual, least], np.float32)
+        lowest, step = np.inf, np.zeros_like(best)
+        for _ in range(_MOST_STEPS):
+            weights = np.maximum(best - step, floor).astype(np.float32)
+            probabilities = activate(np.einsum("k,knc->nc", weights, stack), self.multi_label)
+            cost = self._loss(probabilities) + RIDGE / 2 * np.square(weights - usual).sum()
+            if cost > lowest:
+                step /= 2
+                continue
+            best, gain, lowest = weights, lowest - cost, cost
+            if gain < _LEAST_GAIN * cost:
+                break
+            gradient, hessian = self._derivatives(stack, probabilities)
+            gradient += RIDGE * (best - usual)
+            free = (best > floor) | (gradient < 0)
+            among_free = hessian * np.outer(free, free) + RIDGE * np.eye(len(parts))
+            step = np.linalg.solve(among_free, gradient * free)
+        scores = np.einsum("k,knc->nc", best, stack)
+        return Blend(best, scores, *self.evaluate(scores))
+
+    def _derivatives(self, stack: Floats, probabilities: Floats) -> tuple[Floats, Floats]:
+        probabilities, flat = probabilities * self._counted, stack.reshape(len(stack), -1)
+        gradient = flat @ (probabilities - self.truth).ravel()
+        if self.multi_label:
+            return gradient, flat * (probabilities * (1 - probabilities)).ravel() @ flat.T
+        means = np.einsum("knc,nc->kn", stack, probabilities)
+        return gradient, flat * probabilities.ravel() @ flat.T - means @ means.T
+
+    def label_lines(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Platt scaling: the gain and the offset of each label's scores, held near 1 and 0."""
+        mean = scores.mean(axis=0)
+        inputs = np.stack([scores - mean, np.ones_like(scores)])
+        changes = np.zeros((len(mean), 2))
+        for _ in range(_PLATT_STEPS):
+            found = activate(scores + np.einsum("knc,ck->nc", inputs, changes), multi_label=True)
+            gradient = np.einsum("knc,nc->ck", inputs, found - self.truth) + LABEL_RIDGE * changes
+            hessian = np.einsum("knc,jnc->ckj", inputs * (found * (1 - found)), inputs)
+            steps = np.linalg.solve(hessian + LABEL_RIDGE * np.eye(2), gradient[..., None])
+            changes -= steps[..., 0].clip(-0.5, 0.5)
+        slopes, shifts = changes.T.astype(np.float32)
+        return 1 + slopes, shifts - slopes * mean
+
+    def thresholds(self, scores: Floats) -> Floats:
+        """For each label, midway between the one threshold of best micro F1 and the label's own.
+
+        Its own is half its best F1, which is optimal for calibrated probabilities (Lipton et al.
+        2014) and steadier than where that F1 was found.
+        """
+        probabilities, truth = activate(scores, multi_label=True), self.truth > 0
+        given = (probabilities >= threshold for threshold in THRESHOLDS)
+        right, said = np.array([((g & truth).sum(axis=0), g.sum(axis=0)) for g in given]).swapaxes(
+            0, 1
+        )
+        both = np.maximum(said + truth.sum(axis=0), 1)
+        micro = right.sum(axis=1) / both.sum(axis=1)
+        shared = np.median(THRESHOLDS[micro == micro.max()])
+        own = np.where(right.any(axis=0), (right / both).max(axis=0), shared)
+        return np.asarray((shared + own) / 2, np.float32)
+
+
+def calibration_gaps(probabilities: Floats, right: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each of BINS even bins, the sum of the stated probabilities less the right answers."""
+    bins = np.minimum(probabilities * BINS, BINS - 1).astype(int)
+    return np.asarray(np.bincount(bins, probabilities - right, BINS), np.float64)
