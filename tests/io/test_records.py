@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from table_forms import FORMS, delimited, workbook
 
 from w2vcli.errors import W2vError
-from w2vcli.io import streams
+from w2vcli.io.files import streams
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.text_columns import text_columns
-from w2vcli.io.writing import write_table
+from w2vcli.io.tables.text_columns import text_columns
+from w2vcli.io.tables.writing import write_table
 
 HEADER = ["id", "text", "label"]
 texts = st.text("ab é好😀,;|\t\"'\\\n\x85{<=", max_size=12) | st.sampled_from(["", "NA", "=1+1"])

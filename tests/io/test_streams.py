@@ -10,7 +10,7 @@ from table_forms import tarred, zipped
 from xopen import xopen
 
 from w2vcli.errors import W2vError
-from w2vcli.io import archives, streams
+from w2vcli.io.files import archives, streams
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.table import MAX_LINES, MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
-from w2vcli.io.folders import files_of
+from w2vcli.io.files.folders import files_of
+from w2vcli.io.files.unpacking import as_folders
 from w2vcli.io.opening import Source, name_of
-from w2vcli.io.unpacking import as_folders
 
 _EXPECTED = "four words, as in `man king woman queen`, or `: section name`"
 _HEADER = re.compile(r"(word|w)[ _]?[1-4a-d]|[a-d]|target|answer|expected", re.IGNORECASE)

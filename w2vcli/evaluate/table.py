@@ -6,12 +6,12 @@ from itertools import chain, starmap
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.delimited import SEPARATORS, find_layout
 from w2vcli.io.opening import Source, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
-from w2vcli.io.rows import best_reading, split_line
-from w2vcli.io.table import Dialect
+from w2vcli.io.tables.delimited import SEPARATORS, find_layout
+from w2vcli.io.tables.rows import best_reading, split_line
+from w2vcli.io.tables.table import Dialect
 from w2vcli.report import note
 
 MAX_LINES = 2_000_000

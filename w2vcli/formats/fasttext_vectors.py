@@ -8,7 +8,7 @@ from w2vcli.arrays import Floats, Longs
 from w2vcli.errors import W2vError
 from w2vcli.formats.fasttext import FastTextFile, Quantised, check_numbers, read_fasttext
 from w2vcli.formats.foreign import mend_stray_bytes
-from w2vcli.io.decoding import codec_for
+from w2vcli.io.files.decoding import codec_for
 from w2vcli.io.opening import Source
 from w2vcli.text.hashed import HashedSubwords, ngram_buckets
 from w2vcli.text.vocabulary import Vocabulary

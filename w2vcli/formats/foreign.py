@@ -10,7 +10,7 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.formats.binary_rows import binary_rows
 from w2vcli.formats.text_rows import Batch, text_rows
-from w2vcli.io.decoding import codec_for
+from w2vcli.io.files.decoding import codec_for
 from w2vcli.io.lines import split_lines
 from w2vcli.report import note, progress
 from w2vcli.text.vocabulary import Vocabulary

@@ -10,10 +10,10 @@ from typing import Any
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
-from w2vcli.io.columns import is_number
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
+from w2vcli.io.tables.columns import is_number
 from w2vcli.plots.axis import draw_axis
 from w2vcli.plots.figure import check_picture
 from w2vcli.report import listing, note

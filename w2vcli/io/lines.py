@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 
 from w2vcli.errors import W2vError
-from w2vcli.io.decoding import codec_for, decode
+from w2vcli.io.files.decoding import codec_for, decode
+from w2vcli.io.files.streams import blocks_of
 from w2vcli.io.opening import Source, is_typed, name_of, open_bytes
-from w2vcli.io.streams import blocks_of
 from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000

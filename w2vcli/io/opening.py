@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.decoding import decode
-from w2vcli.io.streams import SAMPLE_BYTES, blocks_of, decompressed, reader_of
+from w2vcli.io.files.decoding import decode
+from w2vcli.io.files.streams import SAMPLE_BYTES, blocks_of, decompressed, reader_of
 
 Source = str | PathLike[str]
 

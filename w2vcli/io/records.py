@@ -9,18 +9,19 @@ from pathlib import PurePath
 from typing import IO
 
 from w2vcli.errors import W2vError
-from w2vcli.io import archives, binary_tables
-from w2vcli.io.decoding import NotTextError, decode
-from w2vcli.io.delimited import SEPARATORS, Layout, delimited_table, find_layout
-from w2vcli.io.folders import files_of, is_clutter
-from w2vcli.io.json_records import json_format, json_lines_table, json_table
+from w2vcli.io.files import archives
+from w2vcli.io.files.decoding import NotTextError, decode
+from w2vcli.io.files.folders import files_of, is_clutter
+from w2vcli.io.files.streams import blocks_of, decompressed, unpacking
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
 from w2vcli.io.opening import Source, name_of, open_raw
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.sniffing import is_plain_to_see, table_layout, text_format
-from w2vcli.io.streams import blocks_of, decompressed, unpacking
-from w2vcli.io.table import Table
+from w2vcli.io.tables import binary_tables
+from w2vcli.io.tables.delimited import SEPARATORS, Layout, delimited_table, find_layout
+from w2vcli.io.tables.json_records import json_format, json_lines_table, json_table
+from w2vcli.io.tables.table import Table
 from w2vcli.report import note
 
 _ABOUT_THE_DATA = re.compile(r"(read_?me|licen[cs]e|copying)([._-].*)?|mimetype", re.IGNORECASE)

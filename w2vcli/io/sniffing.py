@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Collection
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import is_known_name, is_number, is_prose, spaced_share
-from w2vcli.io.decoding import NotTextError
-from w2vcli.io.delimited import Layout, find_layout
-from w2vcli.io.header import regularity
-from w2vcli.io.json_records import json_format
+from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.markup import FASTTEXT_LINE, TIME_CODES
+from w2vcli.io.tables.columns import is_known_name, is_number, is_prose, spaced_share
+from w2vcli.io.tables.delimited import Layout, find_layout
+from w2vcli.io.tables.header import regularity
+from w2vcli.io.tables.json_records import json_format
 
 _START = 1 << 16  # characters in which markup must show
 _PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)

@@ -14,8 +14,8 @@ from w2vcli.io.lines import arriving_lines, line_batches
 from w2vcli.io.opening import Source, is_typed
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
-from w2vcli.io.table import Table
-from w2vcli.io.text_columns import describe, text_columns
+from w2vcli.io.tables.table import Table
+from w2vcli.io.tables.text_columns import describe, text_columns
 from w2vcli.report import note
 
 

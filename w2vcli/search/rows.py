@@ -7,7 +7,7 @@ from w2vcli.io.lines import line_batches
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.text_columns import describe, text_columns
+from w2vcli.io.tables.text_columns import describe, text_columns
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import note
 

@@ -43,7 +43,7 @@ def train(
 ) -> Model:
     """Train on files and folders, or on `texts`: strings or lists of words, read only once.
 
-    With `output`, the model is saved there, and checkpoints are file beside it until then.
+    With `output`, the model is saved there, and checkpoints are kept beside it until then.
     `resume` finishes the run in a checkpoint, and saves it where that run would have.
     `init` is a model or vectors to go on from. `options` are those of `w2v train`.
     """

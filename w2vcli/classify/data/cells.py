@@ -10,8 +10,8 @@ from dataclasses import replace
 from w2vcli.classify.data.examples import Dataset, Labels
 from w2vcli.classify.data.labels import are_polarities, renamed
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import is_number
 from w2vcli.io.options import NaMeaning
+from w2vcli.io.tables.columns import is_number
 from w2vcli.report import listing, note
 
 _NO_VALUE = {"#N/A", "NaN", "null", "NULL", "<NA>", "\\N"}

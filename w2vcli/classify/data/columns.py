@@ -11,7 +11,9 @@ from typing import NamedTuple
 from w2vcli.classify.data.examples import NoLabelsError
 from w2vcli.classify.data.names import SPLIT_WORDS, name_words
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import (
+from w2vcli.io.files.decoding import NotTextError
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.tables.columns import (
     LABEL_NAMES,
     OTHER_NAMES,
     TEXT_NAMES,
@@ -21,10 +23,8 @@ from w2vcli.io.columns import (
     name_key,
     spaced_share,
 )
-from w2vcli.io.decoding import NotTextError
-from w2vcli.io.options import ReadOptions
-from w2vcli.io.table import Batch, Table
-from w2vcli.io.text_columns import text_columns
+from w2vcli.io.tables.table import Batch, Table
+from w2vcli.io.tables.text_columns import text_columns
 from w2vcli.report import listing
 
 FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}

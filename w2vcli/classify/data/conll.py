@@ -12,10 +12,10 @@ from w2vcli.classify.data.tag_columns import TAG, Tagged
 from w2vcli.classify.data.tag_files import tagged_in
 from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
+from w2vcli.io.files.unpacking import as_folders
 from w2vcli.io.opening import Source, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.unpacking import as_folders
 from w2vcli.report import listing, note
 from w2vcli.text.copies import copy_groups, fingerprints
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import is_number, name_key
+from w2vcli.io.tables.columns import is_number, name_key
 from w2vcli.report import listing, note
 
 # fmt: off

@@ -10,12 +10,12 @@ from w2vcli.classify.data.columns import FLAGS, choose_columns, names_its_labels
 from w2vcli.classify.data.examples import Labels, NoLabelsError, Phrase
 from w2vcli.classify.data.trees import TREE_START, read_trees
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import TEXT_NAMES, is_known_name, name_key
-from w2vcli.io.delimited import find_layout
-from w2vcli.io.header import regularity
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource
-from w2vcli.io.table import Batch, Table
+from w2vcli.io.tables.columns import TEXT_NAMES, is_known_name, name_key
+from w2vcli.io.tables.delimited import find_layout
+from w2vcli.io.tables.header import regularity
+from w2vcli.io.tables.table import Batch, Table
 from w2vcli.report import listing, note
 
 _PREFIX = "__label__"

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from w2vcli.classify.data.examples import SplitName
-from w2vcli.io.folders import is_clutter
+from w2vcli.io.files.folders import is_clutter
 from w2vcli.report import listing, note
 
 # fmt: off

@@ -8,14 +8,14 @@ from typing import Any
 from w2vcli.classify.data.labels import merged_spellings
 from w2vcli.classify.data.memory import label_text
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.columns import name_key
-from w2vcli.io.delimited import find_layout
-from w2vcli.io.header import MAX_TITLE_ROWS
 from w2vcli.io.lines import whole_lines
 from w2vcli.io.opening import Source, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
-from w2vcli.io.rows import split_rows
+from w2vcli.io.tables.columns import name_key
+from w2vcli.io.tables.delimited import find_layout
+from w2vcli.io.tables.header import MAX_TITLE_ROWS
+from w2vcli.io.tables.rows import split_rows
 from w2vcli.report import listing, note
 
 _TRUTH = re.compile("(y|ground)?(truth|true|gold|actual)(label|class)?|labels?|class|y")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from w2vcli.classify.data.names import name_words
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import is_known_name
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.table import Batch, Table, column_getter
+from w2vcli.io.tables.columns import is_known_name
+from w2vcli.io.tables.table import Batch, Table, column_getter
 
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
 _TEXT_WORDS = {"text", "texts", "x", "sentences", "data", "input", "inputs", "seq", "in", "tweets"}

@@ -19,12 +19,12 @@ from w2vcli.classify.data.layouts import (
 from w2vcli.classify.data.names import NOT_DATA, class_names, entries
 from w2vcli.classify.data.parallel import joined_table, parallel_files
 from w2vcli.errors import W2vError
-from w2vcli.io.folders import files_of
+from w2vcli.io.files.folders import files_of
 from w2vcli.io.lines import MAX_LINE_CHARACTERS, unify_line_ends
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
-from w2vcli.io.table import Table
-from w2vcli.io.text_columns import text_columns
+from w2vcli.io.tables.table import Table
+from w2vcli.io.tables.text_columns import text_columns
 from w2vcli.report import listing, note, progress
 
 MAX_TEXT_CHARACTERS = MAX_LINE_CHARACTERS

@@ -13,9 +13,9 @@ from w2vcli.classify.data.names import NOT_DATA, split_paths
 from w2vcli.classify.data.parts import PartReader
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import paths_among
+from w2vcli.io.files.unpacking import as_folders
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
-from w2vcli.io.unpacking import as_folders
 from w2vcli.report import listing, note
 
 

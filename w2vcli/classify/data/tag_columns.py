@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import find_column, name_key
+from w2vcli.io.tables.columns import find_column, name_key
 from w2vcli.report import listing, note
 
 TAG = re.compile(r"O|[BIESLUM][-_]\S+|\S+[-_][BI]|[BI]", re.IGNORECASE)

@@ -8,10 +8,10 @@ from pathlib import Path
 from w2vcli.classify.data.tag_columns import TAG, Row, Tagged, tagged_sentences
 from w2vcli.classify.data.tag_lists import holds_lists, listed_sentences
 from w2vcli.errors import W2vError
-from w2vcli.io.delimited import find_layout
 from w2vcli.io.records import RecordSource
-from w2vcli.io.rows import best_reading, split_line
-from w2vcli.io.table import Table
+from w2vcli.io.tables.delimited import find_layout
+from w2vcli.io.tables.rows import best_reading, split_line
+from w2vcli.io.tables.table import Table
 
 _FIELD = re.compile(r"[^ \t]+")
 _INLINE = re.compile(

@@ -10,8 +10,8 @@ from typing import Any
 from w2vcli.classify.data.cells import list_items
 from w2vcli.classify.data.tag_columns import TAG_NAMES, WORD_NAMES, Tagged
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import find_column, name_key
-from w2vcli.io.table import Table, cell_text
+from w2vcli.io.tables.columns import find_column, name_key
+from w2vcli.io.tables.table import Table, cell_text
 from w2vcli.report import listing, note
 
 _NAME_FILES = ("dataset_info.json", "label.json")

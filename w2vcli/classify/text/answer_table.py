@@ -10,8 +10,8 @@ from w2vcli.classify.text.predictions import Predictions
 from w2vcli.errors import UsageError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
-from w2vcli.io.table import Batch, Table
-from w2vcli.io.writing import write_table
+from w2vcli.io.tables.table import Batch, Table
+from w2vcli.io.tables.writing import write_table
 from w2vcli.vectors.embedding import BATCH_TEXTS
 
 _SUFFIXES = {

@@ -23,7 +23,7 @@ from w2vcli.formats.fasttext import LABEL_PREFIX
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
-from w2vcli.io.writing import save_rows
+from w2vcli.io.tables.writing import save_rows
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture
 from w2vcli.report import listing, note

@@ -10,8 +10,8 @@ from functools import partial
 from typing import IO
 
 from w2vcli.errors import W2vError
-from w2vcli.io.decoding import NotTextError
-from w2vcli.io.streams import SAMPLE_BYTES, check_expansion, reader_of, unpacking
+from w2vcli.io.files.decoding import NotTextError
+from w2vcli.io.files.streams import SAMPLE_BYTES, check_expansion, reader_of, unpacking
 
 MAX_MEMBERS = 5_000_000
 MAX_NESTING = 3

@@ -9,11 +9,11 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from w2vcli.errors import W2vError
-from w2vcli.io.header import find_head
-from w2vcli.io.json_records import Keys, follow, paths_in
+from w2vcli.io.files.streams import unpacking
 from w2vcli.io.lines import MAX_RECORD_CHARACTERS
-from w2vcli.io.streams import unpacking
-from w2vcli.io.table import SAMPLE_ROWS, Batch, Table, cell_text, column_getter
+from w2vcli.io.tables.header import find_head
+from w2vcli.io.tables.json_records import Keys, follow, paths_in
+from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Table, cell_text, column_getter
 
 ARROW_READERS = {b"PAR1": "read_parquet", b"ARRO": "read_ipc", b"\xff" * 4: "read_ipc_stream"}
 MAX_SHEET_CELLS = 100_000_000  # a sheet is held whole, with its empty cells

@@ -12,7 +12,7 @@ import numpy as np
 
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import MAX_RECORD_CHARACTERS, unify_line_ends
-from w2vcli.io.table import Batch, Table
+from w2vcli.io.tables.table import Batch, Table
 
 MAX_COLUMNS = 1000
 _MAX_DEPTH = 6

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import TEXT_NAMES, name_key, spaced_share
-from w2vcli.io.header import Head, find_head, regularity, usual_width
-from w2vcli.io.rows import Rows, best_reading, lines_of, split_rows
-from w2vcli.io.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
+from w2vcli.io.tables.columns import TEXT_NAMES, name_key, spaced_share
+from w2vcli.io.tables.header import Head, find_head, regularity, usual_width
+from w2vcli.io.tables.rows import Rows, best_reading, lines_of, split_rows
+from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
 
 SEPARATORS = "\t;|,"  # the rarest in prose comes first, and wins a tie
 _LONG_SAMPLE = 200_000  # characters; a sample of this size may be only the start of its file

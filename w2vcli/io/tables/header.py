@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from w2vcli.io.columns import TEXT_NAMES, is_known_name, is_number, name_key, spaced_share
+from w2vcli.io.tables.columns import TEXT_NAMES, is_known_name, is_number, name_key, spaced_share
 from w2vcli.report import listing, note
 
 MAX_TITLE_ROWS = 20

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from w2vcli.io.atomic import replacing
-from w2vcli.io.columns import is_number
 from w2vcli.io.opening import Source
-from w2vcli.io.table import Batch, Table
+from w2vcli.io.tables.columns import is_number
+from w2vcli.io.tables.table import Batch, Table
 
 Columns = Sequence[Sequence[str | float | None]]
 _Results = Iterator[tuple[Batch, Columns]]

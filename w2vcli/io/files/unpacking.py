@@ -10,10 +10,11 @@ from itertools import chain, count
 from pathlib import Path
 
 from w2vcli.errors import W2vError
-from w2vcli.io import archives, binary_tables
-from w2vcli.io.folders import is_clutter
+from w2vcli.io.files import archives
+from w2vcli.io.files.folders import is_clutter
+from w2vcli.io.files.streams import blocks_of, unpacking
 from w2vcli.io.opening import Source, open_bytes
-from w2vcli.io.streams import blocks_of, unpacking
+from w2vcli.io.tables import binary_tables
 from w2vcli.report import logger
 
 

@@ -4,10 +4,17 @@ import re
 from statistics import fmean
 
 from w2vcli.errors import W2vError
-from w2vcli.io.columns import TEXT_NAMES, find_column, is_number, is_prose, name_key, spaced_share
-from w2vcli.io.decoding import NotTextError
+from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.options import ReadOptions
-from w2vcli.io.table import Table
+from w2vcli.io.tables.columns import (
+    TEXT_NAMES,
+    find_column,
+    is_number,
+    is_prose,
+    name_key,
+    spaced_share,
+)
+from w2vcli.io.tables.table import Table
 from w2vcli.report import listing
 
 # fmt: off

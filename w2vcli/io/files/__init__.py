@@ -1,0 +1,1 @@
+"""From paths to text: folders, archives, compression and encodings."""

@@ -1,0 +1,1 @@
+"""Tables of every format: their rows, their header, their text columns, and writing them back."""
