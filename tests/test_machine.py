@@ -1,3 +1,4 @@
+import mmap
 import os
 import sys
 from pathlib import Path
@@ -43,3 +44,13 @@ def test_what_is_already_held_counts_against_the_containers_memory(monkeypatch):
         machine.require_memory(2000, "More", "Mend.")
     Path("memory.max").write_text("max")
     machine.require_memory(2000, "More", "Mend.")
+
+
+def test_an_array_that_is_paged_out_keeps_its_values():
+    with open("ids", "w+b") as file:
+        file.truncate(40_000)
+        mapped = np.frombuffer(mmap.mmap(file.fileno(), 0), np.int32)[:9_000]
+    for array in mapped, np.zeros(9_000, np.int32):
+        array[:] = np.arange(9_000)
+        machine.page_out(array)
+        assert (array == np.arange(9_000)).all()

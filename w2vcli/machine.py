@@ -1,10 +1,12 @@
 """What this process may use of the machine, a container's limits included."""
 
 import math
+import mmap
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from w2vcli.errors import W2vError
 
@@ -25,6 +27,23 @@ def require_memory(size: float, purpose: str, mend: str) -> None:
             f"{purpose} needs {size / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free. "
             + mend
         )
+
+
+def trim_heap() -> None:
+    """Give freed memory back. glibc keeps tens of MB that arrays of other sizes cannot reuse."""
+    import ctypes
+
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def page_out(array: Any) -> None:
+    """Stop holding an array that is mapped from a file in memory. It can still be read."""
+    while hasattr(array, "base"):
+        array = array.base
+    mapping = getattr(array, "obj", None)
+    if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def _free_memory() -> int:

@@ -9,7 +9,7 @@ from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.train.word2vec.settings import Word2VecSettings
 from w2vcli.vectors.vectors import Model, Vectors
 
-_HALF_CONFIDENCE, _HALF_ON_THE_AXIS = 20, 10  # occurrences
+_RARITY_HALF_COUNT, _AXIS_HALF_COUNT = 20, 10
 _DIMS_PER_LIMITED = 12  # so the ten strongest directions of 128 are limited
 _LEAST_WORDS, _LEAST_DIM = 2_000, 50  # with fewer, a direction is too much meaning to give up
 
@@ -30,7 +30,7 @@ def finish(
     return Model(vectors, inputs, outputs, ngram_inputs=ngram_rows)
 
 
-def confidence(counts: Longs, half: int = _HALF_CONFIDENCE) -> Floats:
+def confidence(counts: Longs, half: int) -> Floats:
     """A column of c / (c + half), for words seen c times."""
     return (counts / (counts + half)).astype(np.float32)[:, None]
 
@@ -49,7 +49,8 @@ def _add_ngrams(
         own part + ngram_share * confidence * (n-grams' part - its centre)
     """
     spelling = ngrams.spelling(ngram_rows)
-    middle, weights = centre(spelling, counts), settings.ngram_share * confidence(counts)
+    middle = centre(spelling, counts)
+    weights = settings.ngram_share * confidence(counts, settings.ngram_half_count)
     inputs /= ngrams.sizes()
     for block in row_blocks(inputs):
         weighted = inputs[block] + weights[block] * (spelling[block] - middle)
@@ -73,7 +74,9 @@ def remove_rarity(matrix: Floats, counts: Longs) -> None:
 
     Rare words share a direction that says only that they are rare, and lie near each other for it.
     """
-    line = np.hstack([np.ones((len(counts), 1), np.float32), confidence(counts)])
+    line = np.hstack(
+        [np.ones((len(counts), 1), np.float32), confidence(counts, _RARITY_HALF_COUNT)]
+    )
     weighted = line.T * np.sqrt(counts, dtype=np.float32)
     fit = np.linalg.lstsq(weighted @ line, weighted @ matrix, rcond=1e-5)[0]
     for block in row_blocks(matrix):
@@ -96,9 +99,10 @@ def reshape(matrix: Floats, counts: Longs, length: float) -> None:
     limit = variances[-(len(variances) // _DIMS_PER_LIMITED)]
     scales = np.sqrt(limit / np.maximum(variances, limit))
     scales[0], q = 0, directions[:, 0]
+    q = q if q.sum() > 0 else -q  # its sign is arbitrary, and must not flip when a model learns on
     mapping, heights = (
         (directions * scales) @ directions.T,
-        length * confidence(counts, _HALF_ON_THE_AXIS),
+        length * confidence(counts, _AXIS_HALF_COUNT),
     )
     for block in row_blocks(matrix):
         h = heights[block]

@@ -14,6 +14,7 @@ from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
+from w2vcli.machine import page_out, trim_heap
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.engines.cluster import ClusterWorkers
@@ -45,6 +46,7 @@ def fit(
 ) -> Model:
     lengths = tuple(settings.ngram_lengths) if settings.subwords else ()
     ngrams = shared_ngrams(corpus.vocabulary, lengths, settings.ngram_least_words)
+    trim_heap()
     trainer = new_trainer(corpus, settings, ngrams)
     learned = {name: matrix[:, : settings.dim] for name, matrix in trainer.parameters.items()}
     _randomise(learned["inputs"], settings.seed)
@@ -54,6 +56,7 @@ def fit(
         engine = _new_engine(trainer, settings, stack)
         losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
     trainer.optimizer.begin_epoch(settings.epochs)
+    page_out(corpus.ids)  # makes room for the vectors
     model = finish(corpus, settings, ngrams, learned["inputs"], learned["outputs"])
     return replace(model, losses=losses, adjacent_inputs=learned.get("adjacent"))
 

@@ -13,12 +13,14 @@ from w2vcli.train.word2vec.settings import CbowSettings, Weight, WordCount
 _TUNED_ON = 20_000_000  # tokens
 _EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs
 _FEWEST_EPOCHS = 3
+_LEAST_HALF_COUNT = 10  # in a small corpus, spelling is most of what is known of a word
 _BLEND_PARTS = (
     "subsampled_noise",
     "output_damping",
     "own_row_weight",
     "adjacent_words",
     "ngram_share",
+    "ngram_half_count",
     "output_share",
     "confidence_axis",
 )
@@ -42,8 +44,9 @@ class RecipeSettings(CbowSettings):
     own_row_weight: Weight = field(default=3.0, repr=False)
     adjacent_words: WordCount = field(default=2_000, repr=False)
     ngram_share: Weight = field(default=2.0, repr=False)
+    ngram_half_count: Count = field(default=80, repr=False)
     output_share: Weight = field(default=1.0, repr=False)
-    confidence_axis: Share = field(default=0.3, repr=False)
+    confidence_axis: Share = field(default=0.35, repr=False)
 
     def __post_init__(self) -> None:
         if self.slow_form:
@@ -53,12 +56,16 @@ class RecipeSettings(CbowSettings):
         super().__post_init__()
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
-        epochs = round(RecipeSettings.epochs * (_TUNED_ON / int(counts.sum())) ** _EPOCH_POWER)
-        # These parts teach the outputs at the inputs' cost, which pays only in a blend.
-        return ({} if self.combine == "blend" else _PARTS_OFF) | {
+        size = int(counts.sum()) / _TUNED_ON
+        epochs = round(RecipeSettings.epochs / size**_EPOCH_POWER)
+        half_count = round(RecipeSettings.ngram_half_count * min(size, 1))
+        defaults = {
             "epochs": min(max(epochs, _FEWEST_EPOCHS), MOST_EPOCHS),
             "sample": sample_for(counts, RecipeSettings.sample),
+            "ngram_half_count": max(half_count, _LEAST_HALF_COUNT),
         }
+        # These parts teach the outputs at the inputs' cost, which pays only in a blend.
+        return defaults if self.combine == "blend" else defaults | _PARTS_OFF
 
 
 def recorded_parts(settings: dict[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,8 @@ class Word2VecSettings(ModelSettings):
     output_damping: Share = field(default=0.0, repr=False)
     own_row_weight: Weight = field(default=1.0, repr=False)
     ngram_least_words: Count = field(default=3, repr=False)
-    ngram_share: Weight = field(default=1.0, repr=False)  # for these three, see finishing.py
+    ngram_share: Weight = field(default=1.0, repr=False)  # for these four, see finishing.py
+    ngram_half_count: Count = field(default=20, repr=False)
     output_share: Weight = field(default=OUTPUT_SHARE, repr=False)
     confidence_axis: Share = field(default=0.0, repr=False)
 
