@@ -47,7 +47,7 @@ def test_what_is_already_held_counts_against_the_containers_memory(monkeypatch):
 
 
 def test_an_array_that_is_paged_out_keeps_its_values():
-    with open("ids", "w+b") as file:
+    with Path("ids").open("w+b") as file:
         file.truncate(40_000)
         mapped = np.frombuffer(mmap.mmap(file.fileno(), 0), np.int32)[:9_000]
     for array in mapped, np.zeros(9_000, np.int32):

@@ -74,14 +74,14 @@ def test_removing_rarity_agrees_with_its_formula():
     np.testing.assert_allclose(matrix, expected, atol=1e-4)
 
 
-def test_reshaping_gives_the_cosines_of_its_formula():
+def test_reshaping_agrees_with_its_formula():
     matrix, counts = random_rows()
     _, strengths, directions = np.linalg.svd(counts[:, None] ** 0.375 * matrix, False)
-    rest = unit_rows((matrix @ directions.T * np.minimum(1, strengths[4] / strengths))[:, :-1])
+    limited = matrix @ directions.T * np.minimum(1, strengths[4] / strengths) @ directions
     h = (0.3 * counts / (counts + 10))[:, None]
-    expected = np.hstack([np.sqrt(1 - h * h) * rest, h])[::30]
+    expected = np.hstack([np.sqrt(1 - h * h) * unit_rows(limited[:, :-1]), h])
     reshape(matrix, counts, 0.3)
-    np.testing.assert_allclose(matrix[::30] @ matrix[::30].T, expected @ expected.T, atol=1e-3)
+    np.testing.assert_allclose(matrix, expected, atol=1e-3)
 
 
 def test_composing_a_known_word_comes_close_to_its_vector():

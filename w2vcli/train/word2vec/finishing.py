@@ -84,12 +84,12 @@ def remove_rarity(matrix: Floats, counts: Longs) -> None:
 
 
 def reshape(matrix: Floats, counts: Longs, length: float) -> None:
-    """Limit the rows' strongest principal directions, and give the weakest to their confidence.
+    """Limit the rows' strongest principal directions, and put confidence in the last column.
 
     The strongest few mostly tell the parts of speech apart. Each is scaled until the rows vary no
-    more along it than along the weakest of those few. Then, with q the weakest direction of all:
+    more along it than along the weakest of those few. Then:
 
-        h = length * confidence        row = √(1 - h²) unit(row without q) + h q
+        h = length * confidence        row = (√(1 - h²) unit(row[:-1]), h)
 
     A cosine gains h h', so a word seen a few times must be closer to rank among the nearest.
     """
@@ -98,12 +98,11 @@ def reshape(matrix: Floats, counts: Longs, length: float) -> None:
     variances, directions = np.linalg.eigh(moments)  # in rising order
     limit = variances[-(len(variances) // _DIMS_PER_LIMITED)]
     scales = np.sqrt(limit / np.maximum(variances, limit))
-    scales[0], q = 0, directions[:, 0]
-    q = q if q.sum() > 0 else -q  # its sign is arbitrary, and must not flip when a model learns on
     mapping, heights = (
         (directions * scales) @ directions.T,
         length * confidence(counts, _AXIS_HALF_COUNT),
     )
     for block in row_blocks(matrix):
         h = heights[block]
-        matrix[block] = np.sqrt(1 - h * h) * unit_rows(matrix[block] @ mapping) + h * q
+        matrix[block, :-1] = np.sqrt(1 - h * h) * unit_rows(matrix[block] @ mapping[:, :-1])
+        matrix[block, -1:] = h
