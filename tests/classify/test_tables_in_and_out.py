@@ -64,7 +64,11 @@ def test_a_label_stays_text_in_a_spreadsheet(vectors, review_rows, cases):
     api.predict(model, cases / "predict/rows.csv", output="out.csv")
     assert rows_of(Path("out.csv").read_text())[1][3] == "'=positive()"
     api.predict(model, cases / "labelled-forms/rows.xlsx", output="out.xlsx")
-    sheet = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()
+    sheet = (
+        CalamineWorkbook.from_path("out.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert sheet[-1][-2] in ("=positive()", "=negative()")
 
 

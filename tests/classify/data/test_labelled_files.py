@@ -4,11 +4,12 @@ import csv
 import gzip
 import io
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from w2vcli.classify.data.reading import read_dataset
@@ -88,6 +89,11 @@ def test_stray_quotes_swallow_no_rows():
     content = '"so it starts\t1\nand\x85goes on\t0\nand ends"\t1\nat last\t0\n'
     texts = [example.text for example in examples(content)]
     assert texts == ['"so it starts', "and\x85goes on", 'and ends"', "at last"]
+
+
+def test_a_quoted_cell_may_look_like_rows():
+    rows = [("x ; y", "neg"), ("x ;a\n y", "pos")]
+    assert [e[:2] for e in examples(table([("text", "label"), *rows], delimiter=";"))] == rows
 
 
 def test_a_class_named_like_a_column_is_no_header():
@@ -186,6 +192,8 @@ rows = st.lists(st.tuples(texts, st.sampled_from(["pos", "neg", "0"])), min_size
 @settings(max_examples=200)
 @given(rows, st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
 def test_what_a_csv_writer_wrote_reads_back(rows, delimiter, quoting):
+    # Such a cell cannot be told from whole rows between stray quotes.
+    assume(not any(re.search(f"[{delimiter}].*\n", text) for text, _ in rows))
     content = table([("text", "label"), *rows], delimiter=delimiter, quoting=quoting)
     assert [example[:2] for example in examples(content)] == rows
 

@@ -67,6 +67,9 @@ def best_reading(
         whole = sum(len(row) == width or (is_rare and len(row) > width) for row in rows)
         is_stray = whole > (0.8 if is_rare else 0.9) * len(rows) or width < 2
         return literal if is_stray else quoted
+    widths = {len(row) for row in quoted.cells if any(row)}
+    if len(widths) == 1 and 1 < min(widths) < max(map(len, rows)):
+        return quoted  # its rows all fit, and the other reading has one with too many cells
     swallowed = len(quoted.cells) < len(lines)  # settles a tie
     return literal if _flaws(rows) < _flaws(quoted.cells) + swallowed else quoted
 

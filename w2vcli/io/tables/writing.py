@@ -105,8 +105,7 @@ def _delimited(table: Table, names: list[str], results: _Results) -> Iterator[st
 
 
 def _cells(table: Table, batch: Batch) -> Iterator[Sequence[str]]:
-    """What was text in a sheet must not become a formula in CSV."""
-    return zip(*(map(_inert, batch.cells(at)) for at in range(table.width)), strict=True)
+    return zip(*map(batch.cells, range(table.width)), strict=True)
 
 
 def _objects(batch: Batch, names: list[str], columns: Columns) -> Iterator[str]:
