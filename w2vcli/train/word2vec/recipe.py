@@ -11,7 +11,7 @@ from w2vcli.train.subsampling import MOST_EPOCHS, sample_for
 from w2vcli.train.word2vec.settings import CbowSettings, Weight, WordCount
 
 _TUNED_ON = 20_000_000  # tokens
-_EPOCH_POWER = 0.4  # ten times the text gets 0.4 times the epochs
+_EPOCH_POWER = 0.45  # ten times the text gets 0.35 times the epochs
 _FEWEST_EPOCHS = 3
 _LEAST_HALF_COUNT = 10  # in a small corpus, spelling is most of what is known of a word
 _BLEND_PARTS = (
