@@ -22,6 +22,8 @@ from .evaluate.benchmarks import evaluate_analogies as evaluate_analogies
 from .evaluate.benchmarks import evaluate_pairs as evaluate_pairs
 from .evaluate.compare import Comparison as Comparison
 from .evaluate.compare import compare as compare
+from .evaluate.next_item import NextItemResult as NextItemResult
+from .evaluate.next_item import evaluate_next as evaluate_next
 from .evaluate.pairs import read_pairs as read_pairs
 from .evaluate.questions import read_questions as read_questions
 from .formats.export import export as export

@@ -28,6 +28,7 @@ COMMANDS = {
     "geometry": ["align", "axis"],
     "files": ["info", "export"],
     "evaluate": ["evaluate-analogy", "evaluate-similarity"],
+    "next_item": ["evaluate-next"],
     "classify": ["sentiment", "classify", "ner"],
     "predict": ["predict"],
     "confusion": ["confusion-matrix"],

@@ -73,6 +73,9 @@ Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 LabelColumn = Annotated[str | None, _column_of("labels")]
 Na = Annotated[NaMeaning, data_option(help="Whether a label such as NA or null is a class.")]
 TagColumn = Annotated[str | None, _column_of("tags")]
+ItemColumn = Annotated[str | None, _column_of("items, in a table of events")]
+GroupColumn = Annotated[str | None, _column_of("baskets, sessions or users")]
+OrderColumn = Annotated[str | None, _column_of("times or places (none keeps the rows' order)")]
 Binary = Annotated[
     bool, data_option("--binary", help="Leave out neutral rows, and merge the labels on each side.")
 ]

@@ -20,6 +20,7 @@ from w2vcli.cli.output import print_json, print_lines, print_rows
 from w2vcli.cli.standard_input import Answer, print_answers
 from w2vcli.queries.results import Neighbours, Similarity, Unanswered
 from w2vcli.queries.words import check_count
+from w2vcli.vectors.next_items import Ranking
 from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method
 
 app = typer.Typer()
@@ -27,6 +28,9 @@ app = typer.Typer()
 _FROM_INPUT = "Without words, each line of standard input is a query."
 Count = Annotated[int, top("Words to show.")]
 AnalogyMethod = Annotated[Method, Option("--method", help="3CosAdd or 3CosMul.")]
+ItemRanking = Annotated[
+    Ranking, Option(help="For a model of items, next also weighs how popular each one is.")
+]
 InputEncoding = Annotated[str | None, encoding_of("standard input")]
 
 
@@ -63,6 +67,7 @@ def similar(
     context: Annotated[
         str | None, Option(metavar="TEXT", help="Take the sense that the word has in this text.")
     ] = None,
+    ranking: ItemRanking = "cosine",
     encoding: InputEncoding = None,
     n: Count = DEFAULT_COUNT,
     as_json: Json = False,
@@ -70,8 +75,9 @@ def similar(
 ) -> None:
     """Find the words nearest to a word, a sense such as bank#2, or the sum of several."""
     options: dict[str, Any] = {"minus": minus or [], "n": n, "context": context, "limit": limit}
+    options["ranking"], score = ranking, "Cosine" if ranking == "cosine" else "Score"
     if words and words != ["-"]:
-        _show(api.similar(vectors, *words, **options), "Cosine", as_json)
+        _show(api.similar(vectors, *words, **options), score, as_json)
     else:
         _show_all(
             api.answer_queries(vectors, "similar", "-", encoding=encoding, **options), as_json

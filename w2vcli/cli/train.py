@@ -11,10 +11,14 @@ from w2vcli.cli.options import (
     DEFAULT_VECTORS,
     FORMAT_HELP,
     CorpusPaths,
+    GroupColumn,
+    ItemColumn,
     Json,
     LabelColumn,
+    OrderColumn,
     Quiet,
     TextColumns,
+    data_option,
     learning_option,
     model_option,
     output_file,
@@ -116,6 +120,16 @@ def train(
     text_column: TextColumns = None,
     label_column: LabelColumn = None,
     format: Annotated[FileFormat | None, _text(metavar="NAME", help=FORMAT_HELP)] = None,
+    items: Annotated[
+        bool | None,
+        data_option("--items", help="Sequences of whole ids: baskets, playlists or graph walks."),
+    ] = None,
+    item_column: ItemColumn = None,
+    group_column: GroupColumn = None,
+    order_column: OrderColumn = None,
+    popularity_axis: Annotated[
+        float | None, model_option(help="For items: how far a cosine favours popular ones, 0 to 1.")
+    ] = None,
     init: Annotated[
         Path | None, _running(help="Go on from this model or these vectors, on new text.")
     ] = None,

@@ -33,3 +33,16 @@ class ReadOptions(Settings):
     @property
     def column_names(self) -> list[str]:
         return self.text_names + ([self.label_column] if self.label_column else [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemOptions(ReadOptions):
+    """The columns of a table of events."""
+
+    item_column: str | None = None
+    group_column: str | None = None
+    order_column: str | None = None
+
+    @property
+    def item_names(self) -> list[str]:
+        return list(filter(None, [self.item_column, self.group_column, self.order_column]))

@@ -18,11 +18,12 @@ from w2vcli.settings import Count, check, entry_point
 from w2vcli.vectors.composed import ComposedMatrix
 from w2vcli.vectors.inventory import split_label
 from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
+from w2vcli.vectors.next_items import NextItems, Ranking
 from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query, cosine, search
 from w2vcli.vectors.vectors import Vectors
 
 Kind = Literal["similar", "analogy", "similarity"]
-Word = str | np.ndarray | Sequence[float]  # or a raw vector in its place
+Word = str | int | np.ndarray | Sequence[float]  # or the id of an item, or a raw vector
 Answer = Neighbours | Similarity
 
 _EXAMPLES = {"similar": "paris", "analogy": "king man woman", "similarity": "cat dog"}
@@ -37,13 +38,17 @@ def similar(
     minus: Sequence[Word] = (),
     n: Count = DEFAULT_COUNT,
     context: str | None = None,
+    ranking: Ranking = "cosine",
     limit: Count | None = None,
 ) -> Neighbours:
     """The words nearest to the sum of `words`, less those in `minus`, all at length 1.
 
     In a model with senses, each word takes the sense that it has in the text `context`.
+    In one of items, `ranking='next'` gives those likeliest to come next.
     """
-    return _Asking("similar", n, minus=minus, context=context).one(vectors, words, limit)
+    vectors, likely = _ranked(vectors, ranking, limit)
+    asking = _Asking("similar", n, minus=minus, context=context, likely=likely)
+    return asking.one(vectors, words, limit)
 
 
 @entry_point
@@ -79,6 +84,7 @@ def answer_queries(
     n: Count = DEFAULT_COUNT,
     method: Method = DEFAULT_METHOD,
     context: str | None = None,
+    ranking: Ranking = "cosine",
     limit: Count | None = None,
     encoding: str | None = None,
 ) -> Iterator[Answer | Unanswered]:
@@ -87,12 +93,13 @@ def answer_queries(
     A query is a line such as `king man woman`, or a list of words. Queries that arrive together
     share one pass over the matrix. One that fails gives `Unanswered`, and the rest go on.
     """
-    if kind != "similar" and (minus or context is not None):
-        raise UsageError("`minus` and `context` are for queries of the kind similar.")
+    if kind != "similar" and (minus or context is not None or ranking != "cosine"):
+        raise UsageError("`ranking`, `minus` and `context` are for queries of the kind similar.")
     if kind != "analogy" and method != DEFAULT_METHOD:
         raise UsageError("`method` is for queries of the kind analogy.")
     check_one_stream(*paths_among(vectors, queries))
-    asking, loaded = _Asking(kind, n, method, minus, context), _open(vectors, limit)
+    vectors, likely = _ranked(vectors, ranking, limit)
+    asking, loaded = _Asking(kind, n, method, minus, context, likely), _open(vectors, limit)
     if isinstance(queries, str | PathLike):
         prompt = f"one query a line, such as `{_EXAMPLES[kind]}`"
         return asking.many(loaded, arriving_lines(queries, encoding, prompt), skip_blank=True)
@@ -104,6 +111,15 @@ def check_count(kind: Kind, words: Sequence[Word]) -> None:
         raise UsageError(f"Give {wanted} words, such as `{_EXAMPLES[kind]}`, not {len(words)}.")
     if not words:
         raise UsageError("Give at least one word.")
+
+
+def _ranked(
+    source: VectorsSource, ranking: Ranking, limit: int | None
+) -> tuple[VectorsSource, NextItems | None]:
+    if ranking == "cosine":
+        return source, None
+    model = as_model(source, limit)
+    return model, NextItems.of(model)
 
 
 def _open(source: VectorsSource, limit: int | None, *unread: str) -> Vectors:
@@ -119,6 +135,7 @@ class _Asking:
     method: Method = DEFAULT_METHOD
     minus: Sequence[Word] = ()
     context: str | None = None
+    likely: NextItems | None = None
 
     def one(self, source: VectorsSource, words: Sequence[Word], limit: int | None) -> Any:
         """Of a file's matrices, those are verified that a search reads or a word is composed of."""
@@ -174,7 +191,7 @@ class _Asking:
         return asked, query if self.kind == "similarity" else query.searchable()
 
     def _term(self, vectors: Vectors, word: Word) -> Term:
-        if not isinstance(word, str):
+        if not isinstance(word := vectors.spelt(word), str):
             return raw_term(vectors, word)
         if self.context is not None:
             word = sense_in(vectors, word, self.context)
@@ -183,10 +200,11 @@ class _Asking:
     def _answers(self, vectors: Vectors, read: list[tuple[Asked, Query]]) -> Iterator[Answer]:
         if self.kind == "similarity":
             return (Similarity.of(asked, cosine(*query.terms)) for asked, query in read)
-        found = search(vectors, [query for _, query in read], self.n)
-        score = "score" if self.kind == "analogy" else "cosine"
+        bonus = self.likely.query_bonus if self.likely else None
+        found = search(vectors, [query for _, query in read], self.n, bonus)
+        score = "score" if self.kind == "analogy" or bonus else "cosine"
         return (Neighbours.of(asked, next(found), score) for asked, _ in read)
 
 
 def _spellings(words: Sequence[Word]) -> list[str]:
-    return [word if isinstance(word, str) else RAW for word in words]
+    return [RAW if np.ndim(word) else str(word) for word in words]

@@ -57,6 +57,7 @@ class Tokenizer:
     phrases: tuple[frozenset[str], ...] = ()
     rules: int = RULES
     presegmented: bool = False  # whether the corpus came with spaces in such a script
+    items: bool = False  # whether the words are ids, which only their exact spelling finds
     # A finished model's words, into which text is cut where the rules leave a choice.
     vocabulary: Vocabulary | None = field(default=None, compare=False, repr=False)
 
@@ -141,6 +142,7 @@ class Tokenizer:
 
 # For vectors from another tool, whose own rules are unknown.
 FOREIGN = Tokenizer(keep_case=True, segment_chinese=True, presegmented=True)
+ITEMS = Tokenizer("whitespace", keep_case=True, items=True)
 
 
 def _replace_all(text: str, replacements: dict[str, str]) -> str:

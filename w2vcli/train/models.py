@@ -9,6 +9,7 @@ from w2vcli.errors import UsageError
 from w2vcli.settings import check
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
 from w2vcli.train.huang.settings import HuangSettings
+from w2vcli.train.items.settings import ItemSettings, item_options
 from w2vcli.train.settings import ModelSettings
 from w2vcli.train.word2vec.recipe import RecipeSettings
 from w2vcli.train.word2vec.settings import CbowSettings, SkipGramSettings
@@ -21,6 +22,7 @@ MODELS: dict[str, type[ModelSettings]] = {
     "glove": GloveSettings,
     "lsa": LsaSettings,
     "huang": HuangSettings,
+    "items": ItemSettings,  # the default for `items`
 }
 
 
@@ -30,7 +32,10 @@ def parse_options(options: Mapping[str, Any]) -> tuple[str, CorpusConfig, ModelS
     usual = all(
         options.get(name) in (None, getattr(RecipeSettings, name)) for name in ("loss", "optimizer")
     )
-    model = check("model", options.get("model", "default" if usual else "skipgram"), ModelName)
+    options = item_options(options)
+    preset = "items" if options.get("items") else "default"
+    model = options.get("model", preset if usual else "skipgram")
+    model = preset if model == preset else check("model", model, ModelName)
     settings = MODELS[model].pick(options)
     known = {"model", *(field.name for field in fields(CorpusConfig)), *settings.in_use()}
     if unused := sorted(options.keys() - known):

@@ -1,26 +1,30 @@
 """`train`: from text and options to a model, and to its file."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from w2vcli.corpus import Corpus, Texts, corpus_files, read_corpus
+from w2vcli.corpus import Corpus, CorpusConfig, Texts, corpus_files, read_corpus
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.io.atomic import is_stream
+from w2vcli.io.items.sequences import ItemLists, given_sequences, read_sequences
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 from w2vcli.settings import Range, entry_point
-from w2vcli.text.tokenizer import RULES
+from w2vcli.text.tokenizer import ITEMS, RULES
 from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
 from w2vcli.train.engines.connecting import check_cluster
 from w2vcli.train.huang import trainer as huang
 from w2vcli.train.huang.settings import HuangSettings
+from w2vcli.train.items import fitting as items
+from w2vcli.train.items.settings import ItemSettings
+from w2vcli.train.items.tuning import tuned
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT, ModelSettings
 from w2vcli.train.word2vec import continuing
@@ -32,7 +36,7 @@ from w2vcli.vectors.vectors import Model
 @entry_point
 def train(
     *paths: Source,
-    texts: Iterable[str | Sequence[str]] | None = None,
+    texts: ItemLists | None = None,
     output: Source | None = None,
     force: bool = False,
     checkpoint_every: Annotated[float, Range(0)] | None = None,
@@ -44,6 +48,7 @@ def train(
     """Train on files and folders, or on `texts`: strings or lists of words, read only once.
 
     With `output`, the model is saved there, and checkpoints are kept beside it until then.
+    With `items=True`, they hold sequences of ids, which may be integers.
     `resume` finishes the run in a checkpoint, and saves it where that run would have.
     `init` is a model or vectors to go on from. `options` are those of `w2v train`.
     """
@@ -68,10 +73,10 @@ def train(
             target, kind, [*files, *init_paths, *([resumed.path] if resumed else [])], force
         )
 
-    earlier = () if base is None else (base.vectors.tokenizer, base.vectors.vocabulary)
-    source = files if texts is None else Texts(_lines(texts))
-    corpus = read_corpus(source, reading, *earlier, rules=resumed.rules if resumed else RULES)
+    corpus = _read(files, texts, reading, base, resumed.rules if resumed else RULES)
     settings = _with_defaults(settings, options, corpus, base)
+    if isinstance(settings, ItemSettings) and base is None and not resumed:
+        settings = tuned(corpus, settings, options.keys())
     record = _announce(name, corpus, settings)
 
     checkpointer = None
@@ -94,10 +99,31 @@ def train(
     return model
 
 
+def _read(
+    files: list[Source],
+    texts: ItemLists | None,
+    config: CorpusConfig,
+    base: Model | None,
+    rules: int,
+) -> Corpus:
+    tokenizer, known = (base.vectors.tokenizer, base.vectors.vocabulary) if base else (None, None)
+    if config.items:
+        lines = (
+            read_sequences(files, config)
+            if texts is None
+            else given_sequences(texts, config, "texts")
+        )
+        return read_corpus(Texts(lines), config, ITEMS, known)
+    source = files if texts is None else Texts(_lines(texts))
+    return read_corpus(source, config, tokenizer, known, rules=rules)
+
+
 def _fit(
     corpus: Corpus, settings: ModelSettings, checkpointer: Checkpointer | None, base: Model | None
 ) -> Model:
     match settings:
+        case ItemSettings():
+            return items.fit(corpus, settings, checkpointer, base)
         case Word2VecSettings():
             return word2vec.fit(corpus, settings, checkpointer, base)
         case GloveSettings():
@@ -141,14 +167,17 @@ def _announce(name: str, corpus: Corpus, settings: ModelSettings) -> dict[str, A
     """Say which settings were chosen. Returns those that the model records."""
     chosen = {"model": name, "min_count": corpus.min_count} | settings.in_use()
     hidden = {field.name for field in fields(settings) if not field.repr}
-    note(f"Read {corpus.tokens:,} words; the vocabulary has {len(corpus.vocabulary):,}.")
+    unit = "items" if corpus.tokenizer.items else "words"
+    note(f"Read {corpus.tokens:,} {unit}; the vocabulary has {len(corpus.vocabulary):,}.")
     note(f"Settings: {', '.join(f'{k} {v}' for k, v in chosen.items() if k not in hidden)}.")
     return {key: value for key, value in chosen.items() if key not in PLACEMENT}
 
 
-def _lines(texts: Iterable[str | Sequence[str]]) -> Iterator[str]:
+def _lines(texts: Iterable[Any]) -> Iterator[str]:
     for row, text in enumerate(texts):
         try:
             yield text if isinstance(text, str) else " ".join(text)
         except TypeError as error:
-            raise UsageError(f"Text {row} is not a string or words but {text!r:.60}.") from error
+            raise UsageError(
+                f"Text {row} is not a string or words but {text!r:.60}. Ids need `items=True`."
+            ) from error

@@ -1,6 +1,6 @@
 """Scoring every word against a query, and picking the best."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple, Self
@@ -77,7 +77,12 @@ def cosine(first: Term, second: Term) -> float:
     return float(np.clip(first.unit @ second.unit, -1, 1))
 
 
-def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[Match]]:
+def search(
+    vectors: Vectors,
+    queries: Sequence[Query],
+    n: int,
+    bonus: Callable[[Query], Floats] | None = None,
+) -> Iterator[list[Match]]:
     """Each query's best words, its own left out. Many queries share one pass over the matrix."""
     size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
     waiting = iter(queries)
@@ -86,7 +91,8 @@ def search(vectors: Vectors, queries: Sequence[Query], n: int) -> Iterator[list[
         cosines = _cosines_with_all(vectors, np.concatenate(directions))
         ends = np.cumsum([len(part) for part in directions])
         for query, part in zip(batch, np.split(cosines, ends[:-1]), strict=True):
-            yield _best(vectors, query, query.scores(part), n)
+            scores = query.scores(part)
+            yield _best(vectors, query, scores + bonus(query) if bonus else scores, n)
 
 
 def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 from w2vcli.arrays import Floats
@@ -67,18 +68,24 @@ class Vectors(Mapping[str, Floats]):
         return iter(self.vocabulary)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.get(word) is not None
+        return isinstance(word := self.spelt(word), str) and self.get(word) is not None
 
-    def __getitem__(self, word: str) -> Floats:
+    def __getitem__(self, word: str | int) -> Floats:
         from w2vcli.vectors.lookup import unknown_word  # its advice builds on this module
 
-        if (vector := self.get(check("word", word, str))) is None:
-            raise unknown_word(self, word)
+        spelling = check("word", self.spelt(word), str)
+        if (vector := self.get(spelling)) is None:
+            raise unknown_word(self, spelling)
         return vector
 
-    def get(self, word: str, default: Any = None) -> Any:
+    def spelt(self, word: Any) -> Any:
+        """In a model of items, the integer 101 is the id `101`."""
+        is_id = self.tokenizer and self.tokenizer.items and isinstance(word, Integral)
+        return str(word) if is_id else word
+
+    def get(self, word: Any, default: Any = None) -> Any:
         """The stored vector of a word, or of a sense such as `bank#2`. It is never composed."""
-        if (row := self.find(word)) is not None:
+        if (row := self.find(word := self.spelt(word))) is not None:
             return self.matrix[row]
         if self.senses and (label := self.find_label(word)):
             row, index = label
@@ -156,6 +163,8 @@ def find_word(word: str, vocabulary: Vocabulary, tokenizer: Tokenizer | None) ->
     """The one rule: its exact spelling, else as the corpus had it, else in any letter case."""
     if (row := vocabulary.row(word)) is not None:
         return row
+    if tokenizer and tokenizer.items:  # another letter case is another item
+        return vocabulary.row(PHRASE_JOINER.join(tokenizer.tokenize(word)))
     tokens = tokenizer.tokenize(word) if tokenizer else [word.translate(_FOREIGN_SPELLING)]
     if len(tokens) != 1:
         return None

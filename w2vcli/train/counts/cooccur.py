@@ -55,7 +55,8 @@ def cooccur(
 
     `reading` takes the options of `train` that say how text is read. `min_count` is 1 here.
     """
-    if unknown := sorted(reading.keys() - {field.name for field in fields(CorpusConfig)}):
+    of_text = {field.name for field in fields(CorpusConfig)} - set(CorpusConfig.OF_ITEMS)
+    if unknown := sorted(reading.keys() - of_text):
         raise UsageError(f"cooccur does not use `{unknown[0]}`. Leave it out.")
     config = CorpusConfig.pick({"min_count": 1} | reading)
     text = read_corpus(corpus_files(paths_among(corpus) or cast(list[Source], corpus)), config)

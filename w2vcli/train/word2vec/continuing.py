@@ -16,8 +16,9 @@ from w2vcli.vectors.vectors import Model
 
 MOST_EPOCHS = 10  # by default: many passes over a short text would erase what was known
 _RATE_SHARE = 0.25  # of the rate that training began with
-_FAMILY = ("default", "skipgram", "cbow")
+_FAMILY = ("default", "skipgram", "cbow", "items")
 _INHERITED = ("model", "window", "context", "combine", "subwords")
+_TUNED = ("ns_exponent", "popularity_axis", "affinity", "popularity")  # for items
 
 
 def is_word2vec(base: Model) -> bool:
@@ -30,6 +31,7 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
     fixed: dict[str, Any] = {"dim": base.settings["dim"] if is_word2vec(base) else base.vectors.dim}
     if tokenizer := base.vectors.tokenizer:
         fixed |= {"tokenizer": tokenizer.kind, "keep_case": tokenizer.keep_case, "phrases": False}
+        fixed["items"] = tokenizer.items
     for name in fixed.keys() & given.keys():
         if given[name] != fixed[name]:
             raise UsageError(f"The model in `init` settles `{name}`. Leave it out.")
@@ -39,6 +41,8 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
         )
     if is_word2vec(base):
         options = {name: base.settings[name] for name in _INHERITED} | fixed | given
+        if options["model"] == "items":
+            options = {k: base.settings[k] for k in _TUNED if k in base.settings} | options
         if options["subwords"] and (old := base.vectors.subwords):
             options.setdefault("ngram_sizes", f"{min(old.lengths)}-{max(old.lengths)}")
         # The matrices were learned for one form of the recipe, and go on in it.

@@ -1,0 +1,139 @@
+"""Sequences of ids, as people save them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from w2vcli.errors import W2vError
+from w2vcli.io.items.sequences import given_sequences, read_sequences
+from w2vcli.io.options import ItemOptions
+
+BASKETS = ["A-1 a-1 007", "101", "007 101 A-1 B.2"]
+
+
+def read(text, name="data.txt", **options):
+    Path(name).write_text(text, encoding="utf-8", newline="")
+    lines = read_sequences([name], ItemOptions(**options))
+    return [" ".join(line.split()) for line in lines if line.strip()]
+
+
+def events(times, **options):
+    rows = (f'u,{item},"{time}"' for item, time in zip("abc", times, strict=True))
+    return read("\n".join(["user,item,time", *rows]), **options)
+
+
+@pytest.mark.parametrize("name", ["data.txt", "data.csv"])
+@pytest.mark.parametrize("gap", [" ", "\t", ",", ", ", ";", "|"])
+def test_any_separator_gives_the_same_whole_ids(gap, name):
+    assert read("\r\n".join(line.replace(" ", gap) for line in BASKETS), name) == BASKETS
+
+
+@pytest.mark.parametrize("spell", [repr, json.dumps])
+def test_a_list_on_each_line(spell):
+    assert read("\n".join(spell(line.split()) for line in BASKETS)) == BASKETS
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_list_of_lists(indent):
+    assert read(json.dumps([[1, 2, 3], [4], [2, 1]], indent=indent)) == ["1 2 3", "4", "2 1"]
+
+
+def test_names_with_spaces_are_one_item_each():
+    text = 'whole milk,yogurt\nwhole milk\n"nuts, salted",yogurt,,\n'
+    assert read(text) == ["whole_milk yogurt", "whole_milk", "nuts,_salted yogurt"]
+    with pytest.raises(W2vError, match="would both be a_b"):
+        read("a b,c\na_b,c\n")
+
+
+def test_a_numbered_header_is_no_basket_but_numbered_items_are():
+    assert read("Item 1,Item 2,Item 3\n7,8.0,\n8,9.0,7.0\n") == ["7 8", "8 9 7"]
+    assert read("i1 i2 i3\ni2 i1\n") == ["i1 i2 i3", "i2 i1"]
+
+
+def test_walks_of_one_length_are_not_a_table():
+    walks = [f"{n % 7} {n % 5} {n % 3} {n % 4} {n % 6}" for n in range(40)]
+    assert read("\n".join(walks).replace(" ", ","), "walks.csv") == walks
+
+
+def test_events_are_grouped_and_ordered():
+    text = "Sales\n\nSession ID;SKU;Step\n2;x y;10\n1;101.0;1\n2.0;z;9\n;lost;1\n1;7;2\n"
+    assert read(text) == ["z x_y", "101 7"]
+    assert read(text, order_column="none") == ["x_y z", "101 7"]
+
+
+def test_a_code_with_a_fraction_keeps_its_zero():
+    assert read("user,item\nu,250.0\nu,250.1\nu,250\n") == ["250.0 250.1 250"]
+
+
+def test_a_group_goes_on_in_the_next_file():
+    Path("1.csv").write_text("user,item,time\nu,b,2\n")
+    Path("2.jsonl").write_text('{"user":"u","item":5,"time":1}\n{"user":"u","item":6,"time":3}\n')
+    assert list(read_sequences(["1.csv", "2.jsonl"], ItemOptions())) == ["5 b 6"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["10", "9", "-1.5"],
+        ["1700000000000000003", "1700000000000000002", "1700000000000000001"],
+        ["1,200.5", "999", "3"],
+        ["10,5", "9,25", "3"],
+        ["2024-02-01", "2024-01-31 23:00", "2024-01-31T23:30+02:00"],
+        ["1/2/2011 8:26", "12/13/2010 10:00", "12/13/2010 9:00"],
+        ["01/02/2024", "13/01/2024", "02/01/2024"],
+        ["01.02.2024", "03.01.2024", "02.01.2024"],
+        ["1/2/24 1:00 PM", "1/2/24 11:00 AM", "1/2/24 12:30 AM"],
+        ["Feb 1, 2024", "31 January 2024", "5-Dec-23"],
+        ["10:00", "9:30", "9:05"],
+    ],
+)
+def test_times_order_by_value(times):
+    assert events(times) == ["c b a"]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["01/02/2024", "02/01/2024", "03/03/2024"], "two ways"),
+        (["1,234", "2", "3"], "two ways"),
+        (["1", "", "3"], "line 3: '' is no number"),
+        (["2024-01-01", "2024-01-02", "soon"], "line 4: 'soon'"),
+    ],
+)
+def test_doubtful_times_are_refused(times, message):
+    with pytest.raises(W2vError, match=message):
+        events(times)
+
+
+def test_doubtful_columns_are_a_question():
+    text = "InvoiceNo,StockCode,CustomerID\n1,a,7\n2,b,7\n1,c,7\n"
+    with pytest.raises(W2vError, match="`group_column` InvoiceNo or CustomerID"):
+        read(text)
+    assert read(text, group_column="invoiceno") == ["a c", "b"]
+    assert read(text, group_column="CustomerID") == ["a b c"]
+    with pytest.raises(W2vError, match="another job"):
+        read(text, item_column="2", group_column="2")
+
+
+@pytest.mark.parametrize("header", ["", "Kunde\tWare\tZeit\n"])
+def test_events_under_no_known_names_are_not_taken_for_baskets(header):
+    text = header + "".join(f"{n % 2}\t{n}\t{881250949 - n}\n" for n in range(6))
+    with pytest.raises(W2vError, match="`item_column` takes"):
+        read(text)
+    assert read(text, item_column="2", group_column="1", order_column="3") == ["4 2 0", "5 3 1"]
+    assert len(read(text, format="text")) == 6 + bool(header)
+
+
+def test_a_cell_may_hold_a_whole_sequence():
+    assert read('order_id,items\n1,"a,b c"\n2,"d,a"\n') == ["a b_c", "d a"]
+    assert read('{"id":1,"tracks":[3,1]}\n{"id":2,"tracks":["x y",3]}\n') == ["3 1", "x_y 3"]
+    with pytest.raises(W2vError, match="`group_column` takes"):
+        read("Bon,Ware\n1,whole milk\n1,rye bread\n", item_column="Ware")
+
+
+def test_lists_in_memory():
+    lists = [[101, "A b", None], (7.0, float("nan")), "x Y"]
+    assert list(given_sequences(lists, ItemOptions(), "texts")) == ["101 A_b", "7", "x Y"]
+    with pytest.raises(W2vError, match="Item 0 of `texts` is not a list"):
+        list(given_sequences([101, 7], ItemOptions(), "texts"))

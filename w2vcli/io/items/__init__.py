@@ -1,0 +1,1 @@
+"""Sequences of ids, from lines or from a table of events."""

@@ -1,0 +1,83 @@
+"""Putting events in order by a column of numbers, dates or times."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import numpy as np
+
+from w2vcli.arrays import Longs
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
+_CLOCK_OR_YEAR = re.compile(r"\d:\d\d|\b\d{4}\b|\d[- ][A-Za-z]{3}[- ]\d")
+_NO_DAY = datetime(2000, 1, 1)  # for a time alone
+_LONGEST = 60  # characters
+
+
+class UnorderedError(ValueError):
+    """Its argument is the place of the first cell that is no number or date."""
+
+
+def is_moment(cell: str) -> bool:
+    """A date, a time, or the seconds or milliseconds since 1970 of a recent one."""
+    if _NUMBER.fullmatch(cell):
+        return bool(re.fullmatch(r"(9\d{8}|8\d{8}|1\d{9})(\d{3})?(\.\d+)?", cell))
+    return bool(re.match(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", cell) or _YEAR_LAST.fullmatch(cell))
+
+
+def possible_ranks(cells: Sequence[str]) -> list[Longs]:
+    """The cells' ranks under each reading that fits them all: 01/02/2024 and 1,234 have two."""
+    cells = [cell.strip() for cell in cells]
+    is_numeric = re.fullmatch(r"[-+\d.,eE ]+", cells[0]) and not is_date(cells[0])
+    ranks, failures = [], []
+    for style in True, False:
+        keys = [(_number if is_numeric else _moment)(cell, style) for cell in cells]
+        if None in keys:
+            failures.append(keys.index(None))
+            continue
+        places = {key: at for at, key in enumerate(sorted(set(keys)))}  # type: ignore[type-var]
+        ranks.append(np.array([places[key] for key in keys]))
+        if not any("," in cell if is_numeric else _YEAR_LAST.match(cell) for cell in cells):
+            break
+    if not ranks:
+        raise UnorderedError(max(failures))
+    return ranks
+
+
+def is_date(cell: str) -> bool:
+    return bool(re.match(r"\d{4}[-.]\d\d?[-.]\d|\d{4}-\d\d$", cell) or _YEAR_LAST.match(cell))
+
+
+def _number(cell: str, decimal_point: bool) -> Decimal | int | None:
+    """Exact, since floats cannot tell nanoseconds apart."""
+    if len(cell) > _LONGEST:
+        return None
+    if cell.isdecimal():
+        return int(cell)
+    thousands = "," if decimal_point else r"\."
+    cell = re.sub(rf"(?<=\d)[{thousands} \xa0\u202f'](?=\d{{3}}(?!\d))", "", cell)
+    cell = cell if decimal_point else cell.replace(",", ".")
+    return Decimal(cell) if _NUMBER.fullmatch(cell) else None
+
+
+def _moment(cell: str, day_first: bool) -> datetime | None:
+    if found := _YEAR_LAST.fullmatch(cell):
+        first, mark, second, year, rest = found.groups()
+        day, month = (first, second) if day_first or mark == "." else (second, first)
+        year = year if len(year) == 4 else f"{19 if year >= '69' else 20}{year}"  # as POSIX does
+        cell = f"{year}-{month:0>2}-{day:0>2}" + re.sub(r"^ (\d:)", r" 0\1", rest)
+        if int(month) > 12:
+            return None
+    moment = None
+    try:
+        moment = datetime.fromisoformat(cell)
+    except ValueError:
+        from dateutil import parser
+
+        if len(cell) <= _LONGEST and _CLOCK_OR_YEAR.search(cell):
+            with suppress(ValueError, OverflowError):
+                moment = parser.parse(cell, default=_NO_DAY)
+    return moment and (moment if moment.tzinfo else moment.replace(tzinfo=UTC))

@@ -1,0 +1,124 @@
+"""Sequences of ids from files or from memory, each as a line with spaces between its ids."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from w2vcli.errors import UsageError
+from w2vcli.io.items.columns import FILE_ORDER, are_events, choose_columns, is_header, is_numbered
+from w2vcli.io.items.events import Events
+from w2vcli.io.items.ids import Ids, Parting, are_floats
+from w2vcli.io.lines import unify_line_ends
+from w2vcli.io.opening import Source
+from w2vcli.io.options import ItemOptions
+from w2vcli.io.records import RecordSource, open_sources
+from w2vcli.io.tables.delimited import find_layout
+from w2vcli.io.tables.header import regularity
+from w2vcli.io.tables.table import SAMPLE_ROWS, Table
+from w2vcli.report import note
+
+ItemLists = Iterable[str | Iterable[str | int]]
+
+
+def given_sequences(sequences: Iterable[Any], options: ItemOptions, name: str) -> Iterator[str]:
+    """Lists or arrays of strings and integers, or strings of ids between spaces."""
+    if options.item_names:
+        raise UsageError(f"Columns are for files, and `{name}` has none.")
+    if hasattr(sequences, "columns"):  # iterating a data frame would give its column names
+        raise UsageError(f"`{name}` is a table. Give a list of ids for each group in it.")
+    ids = Ids()
+    for row, sequence in enumerate(sequences):
+        if isinstance(sequence, str):
+            yield " ".join(sequence.splitlines())
+        elif isinstance(sequence, Iterable) and not isinstance(sequence, bytes):
+            yield ids.line(sequence.tolist() if isinstance(sequence, np.ndarray) else sequence)
+        else:
+            raise UsageError(f"Item {row} of `{name}` is not a list of ids but {sequence!r:.60}.")
+
+
+def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[str]:
+    """A sequence for each line or row, and then one for each group of events."""
+    asked = [name for name in options.item_names if name != FILE_ORDER]
+    # The rules that tell a table from prose would take baskets for a table, or for tagged words.
+    kind = "text" if options.format in ("auto", "csv", "tsv") else options.format
+    events, told = Events(), set()
+    for source in open_sources(paths, replace(options, format=kind, text_column=asked)):
+        if not (table := source.table or _table_in(source, asked, options)):
+            yield from _from_lines(source)
+        elif not (asked or (options.format == "auto" and _has_columns(table))):
+            yield from _from_rows(table)
+        elif table.first:
+            columns = choose_columns(table, options)
+            item, group, order = (None if at is None else table.names[at] for at in columns)
+            reading = f"a sequence in each cell of {item}"
+            if group:
+                reading = f"events: {item} for each {group}, in the order of {order or 'the rows'}"
+                events.add(table, columns)
+            if reading not in told:
+                note(f"Reading {table.name} as {reading}.")
+                told.add(reading)
+            yield from () if group else _from_cells(table, columns.item)
+    yield from events.lines()
+
+
+def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> Table | None:
+    if options.format == "text" and not asked:
+        return None
+    if table := source.undelimited_table():
+        return table
+    if asked:
+        return source.as_table(asked)
+    layout = find_layout(source.sample)
+    if names := next((row for row in layout.rows[:20] if is_header(row)), None):
+        return source.as_table(names)
+    is_headed = layout.head.header and regularity(layout.rows[layout.head.titles :]) > 0.9
+    return source.as_table() if is_headed or are_events(layout.rows) else None
+
+
+def _has_columns(table: Table) -> bool:
+    """Rather than a sequence in each row, an id to a cell."""
+    columns = [table.first.cells(at)[:SAMPLE_ROWS] for at in range(table.width)]
+    rows = [row for row in zip(*columns, strict=True) if any(row)]
+    if table.header:
+        return not is_numbered(table.header, rows) and not _is_basket(table.header, rows)
+    return are_events(rows) or any(map(is_header, rows[:1]))
+
+
+def _is_basket(header: list[str], rows: list[tuple[str, ...]]) -> bool:
+    """A sheet's first basket can pass for a header, but its items come again."""
+    below = set(chain.from_iterable(rows)) - {""}
+    return not is_header(header) and not below.isdisjoint(header)
+
+
+def _from_rows(table: Table) -> Iterator[str]:
+    if table.width == 1 and not table.header:
+        yield from _from_cells(table, 0)
+        return
+    rows = (cells for _, cells in table.rows())
+    yield from _from_lists(rows)
+
+
+def _from_lines(source: RecordSource) -> Iterator[str]:
+    parting = Parting.of(sample := unify_line_ends(source.sample).split("\n")[:SAMPLE_ROWS])
+    is_plain = not any('"' in line or ".0" in line for line in sample)
+    lines = chain.from_iterable(source.lines())
+    return lines if parting == Parting() and is_plain else _from_lists(map(parting.split, lines))
+
+
+def _from_lists(rows: Iterator[list[str]]) -> Iterator[str]:
+    rows = filter(any, rows)
+    first = list(islice(rows, SAMPLE_ROWS))
+    if first and is_numbered(first[0], first[1:]):
+        del first[0]
+    return map(Ids(are_floats(chain.from_iterable(first))).line, chain(first, rows))
+
+
+def _from_cells(table: Table, column: int) -> Iterator[str]:
+    parting = Parting.of(table.sample(column))
+    ids = Ids(are_floats(chain.from_iterable(map(parting.split, table.sample(column)))))
+    for batch in table.batches:
+        for value, cell in zip(batch.values(column), batch.texts([column]), strict=True):
+            yield ids.line(value if isinstance(value, list) else parting.split(cell))

@@ -1,0 +1,1 @@
+"""The preset for sequences of ids."""

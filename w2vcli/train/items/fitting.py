@@ -1,0 +1,37 @@
+"""From sequences to a model: skip-gram, and then a direction for popularity."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.corpus import Corpus
+from w2vcli.train.checkpoint import Checkpointer
+from w2vcli.train.items.settings import ItemSettings
+from w2vcli.train.word2vec import fitting as word2vec
+from w2vcli.vectors.vectors import Model
+
+
+def fit(
+    corpus: Corpus, settings: ItemSettings, checkpointer: Checkpointer | None, base: Model | None
+) -> Model:
+    model = word2vec.fit(corpus, settings, checkpointer, base)
+    if not settings.popularity_axis:
+        return model
+    matrix = with_popularity(model.vectors.matrix, corpus.lifetime_counts, settings.popularity_axis)
+    return replace(model, vectors=replace(model.vectors, matrix=matrix))
+
+
+def with_popularity(matrix: Floats, counts: Longs, length: float) -> Floats:
+    """Unit rows whose weakest principal direction, q, tells how popular the item is:
+
+        h = length * log count / log (highest count)      row = √(1 - h²) unit(row without q) + h q
+
+    A cosine gains h h', so any index of nearest neighbours prefers the items that people choose.
+    """
+    units = unit_rows(matrix)
+    if not length:
+        return units
+    q = np.linalg.eigh(units.T @ units).eigenvectors[:, 0]
+    h = (length * np.log(counts) / np.log(max(counts.max(), 2))).astype(np.float32)[:, None]
+    return np.sqrt(1 - h * h) * unit_rows(units - np.outer(units @ q, q)) + h * q
