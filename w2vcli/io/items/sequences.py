@@ -1,5 +1,6 @@
 """Sequences of ids from files or from memory, each as a line with spaces between its ids."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -17,6 +18,7 @@ from w2vcli.io.options import ItemOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.tables.delimited import find_layout
 from w2vcli.io.tables.header import regularity
+from w2vcli.io.tables.json_records import json_table
 from w2vcli.io.tables.table import SAMPLE_ROWS, Table
 from w2vcli.report import note
 
@@ -67,6 +69,8 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
 def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> Table | None:
     if options.format == "text" and not asked:
         return None
+    if re.match(r"\s*\[\s*\[", source.sample):  # lists of ids in one list
+        return json_table(source.blocks, source.name, source.sample)
     if table := source.undelimited_table():
         return table
     if asked:

@@ -1,4 +1,4 @@
-"""From sequences to a model: skip-gram, and then a direction for popularity."""
+"""From sequences to a model: skip-gram, and then an axis for popularity."""
 
 from dataclasses import replace
 
@@ -23,15 +23,13 @@ def fit(
 
 
 def with_popularity(matrix: Floats, counts: Longs, length: float) -> Floats:
-    """Unit rows whose weakest principal direction, q, tells how popular the item is:
+    """Unit rows whose last number tells how popular the item is:
 
-        h = length * log count / log (highest count)      row = √(1 - h²) unit(row without q) + h q
+        h = length * log count / log (highest count)      row = (√(1 - h²) unit(row[:-1]), h)
 
     A cosine gains h h', so any index of nearest neighbours prefers the items that people choose.
     """
-    units = unit_rows(matrix)
     if not length:
-        return units
-    q = np.linalg.eigh(units.T @ units).eigenvectors[:, 0]
+        return unit_rows(matrix)
     h = (length * np.log(counts) / np.log(max(counts.max(), 2))).astype(np.float32)[:, None]
-    return np.sqrt(1 - h * h) * unit_rows(units - np.outer(units @ q, q)) + h * q
+    return np.hstack([np.sqrt(1 - h * h) * unit_rows(matrix[:, :-1]), h])

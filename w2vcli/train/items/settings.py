@@ -41,7 +41,7 @@ class ItemSettings(SkipGramSettings):
         return {"epochs": epochs, "lr": _STEP / (self.window + 1)}
 
     def unused(self) -> dict[str, str]:
-        """The axis takes the place of a direction of the blend, which subwords would not follow."""
+        """The axis takes the place of a column of the blend, which subwords would not follow."""
         cause = "`subwords=True`" if self.subwords else f"`combine='{self.combine}'`"
         has_axis = self.combine == "blend" and not self.subwords
         return super().unused() | ({} if has_axis else {"popularity_axis": cause})
