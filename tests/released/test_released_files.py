@@ -6,6 +6,7 @@ stopped a third of the way, on processors whose vectors have 16 lanes unless the
 """
 
 import json
+import pickle
 import re
 import shlex
 import shutil
@@ -77,7 +78,7 @@ def test_a_checkpoint_reads_its_corpus_by_the_rules_it_began_with(w2v):
     Path("signs.txt").write_text(text, "utf-8")
     run = w2v("train", "signs.txt", "--resume", "recipe-16-lanes.w2v.checkpoint", "-o", "done.w2v")
     assert run.code == 0, run.err
-    assert api.load("done.w2v").vectors.tokenize("don't") == ["don", "t"]
+    assert api.load("done.w2v").vectors.tokenize("it's") == ["it", "s"]
 
 
 def test_a_checkpoint_without_a_recorded_output_replaces_nothing(w2v):
@@ -87,3 +88,12 @@ def test_a_checkpoint_without_a_recorded_output_replaces_nothing(w2v):
     assert w2v(*resume, "wiki.w2v.300.checkpoint").fails_with("its output", "-o", code=2)
     assert w2v(*resume, "recipe.w2v.checkpoint").fails_with("recipe.w2v exists")
     assert w2v(*resume, "new.w2v.checkpoint").code == 0 and Path("new.w2v").exists()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_pickled_step_embeds_as_it_did():
+    """The file holds steps fitted on `recipe.w2v` and `senses.w2v`, texts, and their vectors."""
+    steps, texts, expected = pickle.loads(Path("embedders.pickle").read_bytes())
+    for step, rows in zip(steps, expected, strict=True):
+        assert step.vectors_.tokenize("it's") == ["it", "s"]
+        np.testing.assert_allclose(step.transform(texts), rows, atol=1e-6)
