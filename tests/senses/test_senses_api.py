@@ -3,8 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from planted_senses import lines
+from sample_vectors import random_vectors
 
 from w2vcli import api
+from w2vcli.corpus import Texts
+from w2vcli.io.options import ReadOptions
+from w2vcli.senses.text import read_shared_text
 
 
 def test_texts_train_the_same_senses_as_the_command(planted):
@@ -53,3 +57,11 @@ def test_a_label_in_a_pair_with_contexts_is_scored_as_that_sense(ask):
     Path("scws.txt").write_text("".join(rows))
     scores = ask("evaluate-similarity", "scws.txt", "--json").json
     assert scores["avg_sim_c"] == scores["max_sim_c"] == scores["spearman"] > 0.5
+
+
+def test_a_corpus_keeps_the_punctuated_words_of_foreign_vectors():
+    vectors = random_vectors(["e-mail", "u.s.", "c++", "the", "e", "mail"])
+    text = Texts(["The e-mail, the U.S. c++ (e-mail)", "the mail"])
+    corpus = read_shared_text(text, vectors, 2, ReadOptions()).corpus
+    counts = dict(zip(corpus.vocabulary, corpus.counts, strict=True))
+    assert counts == {"e-mail": 2, "u.s.": 1, "c++": 1, "the": 3, "mail": 1}

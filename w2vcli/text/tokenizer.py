@@ -140,8 +140,6 @@ class Tokenizer:
         return segmenting.segment_into(self.vocabulary, text)
 
 
-# For vectors from another tool, whose own rules are unknown.
-FOREIGN = Tokenizer(keep_case=True, segment_chinese=True, presegmented=True)
 ITEMS = Tokenizer("whitespace", keep_case=True, items=True)
 
 

@@ -13,7 +13,6 @@ from w2vcli.text.hashed import HashedSubwords
 from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import (
     FIRST_RULES,
-    FOREIGN,
     PHRASE_JOINER,
     Token,
     Tokenizer,
@@ -25,6 +24,20 @@ from w2vcli.vectors.whitening import Whitening
 
 _FOREIGN_SPELLING = str.maketrans({" ": PHRASE_JOINER, "’": "'"})
 MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
+
+
+class _ForeignTokenizer(Tokenizer):
+    """Another tool's rules are unknown, so a word such as `e-mail` stays whole if it has a row."""
+
+    def separate(self, text: str) -> str:
+        pieces, done = list[str](), 0
+        for word, start, stop in known_compounds(text, self._has_row):
+            pieces += super().separate(text[done:start]), word
+            done = stop
+        return " ".join([*pieces, super().separate(text[done:])])
+
+    def _has_row(self, word: str) -> bool:
+        return self.vocabulary is not None and find_word(word, self.vocabulary, None) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +60,9 @@ class Vectors(Mapping[str, Floats]):
     @cached_property
     def text_tokenizer(self) -> Tokenizer:
         """The model's own, or for a foreign file one that prefers the file's words."""
-        return self.tokenizer or replace(FOREIGN, vocabulary=self.vocabulary)
+        return self.tokenizer or _ForeignTokenizer(
+            keep_case=True, segment_chinese=True, presegmented=True, vocabulary=self.vocabulary
+        )
 
     @property
     def dim(self) -> int:
@@ -96,26 +111,11 @@ class Vectors(Mapping[str, Floats]):
 
     def tokenize(self, text: str) -> list[str]:
         """Cut running text as the corpus was cut. Look the words up with `find`."""
-        if self.tokenizer:
-            return self.tokenizer.tokenize(text)
-        words, done = [], 0
-        for word, start, stop in known_compounds(text, self._has_row):
-            words += [*self.text_tokenizer.tokenize(text[done:start]), word]
-            done = stop
-        return words + self.text_tokenizer.tokenize(text[done:])
+        return self.text_tokenizer.tokenize(text)
 
     def tokens(self, text: str) -> Iterator[Token]:
         """The words of `tokenize` with their places in the text."""
-        if self.tokenizer:
-            return self.tokenizer.tokens(text)
-        whole, rest_of_text = list(known_compounds(text, self._has_row)), list(text)
-        for _, start, stop in whole:
-            rest_of_text[start:stop] = " " * (stop - start)
-        rest = self.text_tokenizer.tokens("".join(rest_of_text))
-        return iter(sorted([*whole, *rest], key=lambda token: token.start))
-
-    def _has_row(self, word: str) -> bool:
-        return self.find(word) is not None
+        return self.text_tokenizer.tokens(text)
 
     def find_label(self, text: str) -> tuple[int, int] | None:
         """For `bank#2`, the row of `bank` and the index 1."""
