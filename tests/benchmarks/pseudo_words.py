@@ -15,7 +15,7 @@ import numpy as np
 from w2vcli.api import similarity, train
 from w2vcli.corpus import Texts
 from w2vcli.formats.loading import load_vectors
-from w2vcli.io.opening import open_text
+from w2vcli.io.lines import arriving_lines
 from w2vcli.senses.choosing import LINE_END, contexts_at
 from w2vcli.senses.training import train_senses
 
@@ -95,8 +95,8 @@ def main():
     options = parser.parse_args()
 
     chooser = load_vectors(options.vectors)
-    with open_text(options.corpus, None) as file:
-        lines = [" ".join(chooser.tokenize(line)) for line in file]
+    batches = arriving_lines(options.corpus, None)
+    lines = [" ".join(chooser.tokenize(line)) for batch in batches for line in batch]
     sets = pair_sets(chooser, lines, np.random.default_rng(options.seed))
     merged = {word: "_".join(pair) for pairs in sets.values() for pair in pairs for word in pair}
     for kind, pairs in sets.items():

@@ -123,6 +123,30 @@ OTHER_FORMS = {
     "lists": json.dumps({"text": TEXTS, "label": ["x"] * 36}),
     "by id": json.dumps({f"k{n}": {"body": text, "n": n} for n, text in enumerate(TEXTS)}),
     "strings": json.dumps(TEXTS),
+    "a string a line": "".join(f"{json.dumps(text)}\n" for text in TEXTS),
+    "texts by id": json.dumps({f"k{n}": TEXTS[n] if n < 36 else "" for n in range(200)}),
+    "arrays side by side": json.dumps(
+        {
+            "val": [{"text": text} for text in TEXTS[:12]],
+            "authors": [{"name": "Ann"}],
+            "train": [{"text": text} for text in TEXTS[12:24]],
+            "test": [{"text": text} for text in TEXTS[24:]],
+        }
+    ),
+    "rows side by side": json.dumps(
+        {"train": [[t, "x"] for t in TEXTS[:30]], "test": [[t, "x"] for t in TEXTS[30:]]}
+    ),
+    "cells of many lines": delimited(
+        None, [["pos", ("\n" * 999).join(TEXTS[at : at + 4])] for at in range(0, 36, 4)]
+    ),
+    "texts that start late": delimited(
+        ["comment", "shop"], [[text, "the one by the sea"] for text in [""] * 600 + TEXTS]
+    ),
+    "pages in cells": json_lines(
+        {"html": f"<!DOCTYPE html><html><script>var a</script><body><p>{text}</p></body></html>"}
+        for text in TEXTS
+    ),
+    "sbv": each("0:00:01.000,0:00:02.500\n{text}\n\n"),
     "tokens": json_lines(text.split() for text in TEXTS),
     "sheets": workbook(
         README=[["this is about the data"]],
@@ -191,6 +215,11 @@ def test_rolling_captions_are_read_once():
         "body, and\n" + textwrap.fill(" ".join(TEXTS), 38),
         "Review\n" + each("{text}\n"),
         "我们喜欢北京,也喜欢上海\n" * 9,
+        "hello,this is the first line of it\nwell then,and this is the second\n",
+        each('"Number {n} has come."\n'),
+        "rated 1 2 3 4.5 5\n" + each("{text}\n"),
+        "BZh starts a packed file\n",
+        '<p align="center"><b>Notes</b></p>\n' + each("{text}\n") + "a <script> tag hides this",
     ],
     ids=lambda prose: ascii(prose[:20]),
 )
@@ -232,6 +261,12 @@ def test_what_is_passed_over_is_named(notes):
         ('[{"text": "a b"}, {"text": "c', {}, "record 2: not JSON"),
         (lambda: '[{"text": ' + "[" * 4000 + "]" * 4000 + "}]", {}, "nested too deeply"),
         ("id,opinion\n", {}, "without rows"),
+        ('{"a": 1} is what it prints\nso', {}, "not JSON.*format='text'"),
+        ("{'reviewText': 'a fine lamp'}\n", {}, "Python's spelling"),
+        ('window.YTD.tweets.part0 = [{"a": 1}]', {}, "JavaScript"),
+        ("% Reviews\n\n@RELATION reviews\n", {}, "ARFF"),
+        ("{1}{25}Come in|and sit down\n", {}, "SRT"),
+        (b"\x93NUMPY\1\0v\0{'descr': '<f4'}" + b" " * 200, {}, "binary data"),
         ("a 0.1 0.2 0.3 0.4 0.5\n", {}, "word vectors"),
         (zipped({"a.png": PICTURE, "b.pdf": "%PDF-1"}), {}, "no text.*a.png.*b.pdf"),
         (FORMS["parquet"](HEADER, ROWS)[:-9], {}, "damaged or cut short"),

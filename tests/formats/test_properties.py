@@ -1,5 +1,6 @@
 """Whatever we write reads back the same, and no bytes crash a reader."""
 
+import codecs
 import contextlib
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from w2vcli.errors import W2vError
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.formats.loading import load_model, load_vectors
-from w2vcli.io.lines import split_lines
+from w2vcli.io.lines import line_batches
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors
 
@@ -117,7 +118,8 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(text, size):
     assume(text)
     data = text.encode()
     blocks = (data[at : at + size] for at in range(0, len(data), size))
-    lines = [line for batch in split_lines(blocks, "utf-8", "", "strict") for line in batch]
+    batches = line_batches(codecs.iterdecode(blocks, "utf-8"), "")
+    lines = [line for batch in batches for line in batch]
     assert lines == [line.decode() for line in data.splitlines()]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from w2vcli.errors import W2vError
 from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.files.folders import files_of
-from w2vcli.io.markup import without_tags
+from w2vcli.io.markup import page_text, without_tags
 from w2vcli.io.opening import Source, open_bytes
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources, report_passed_over
@@ -75,7 +75,8 @@ def _rows(table: Table, columns: list[int]) -> Iterator[str]:
     for batch in table.batches:
         texts = batch.texts(columns)
         rows, blank = rows + len(texts), blank + texts.count("")
-        text = without_tags("\n\n".join(texts))
+        text = "\n\n".join(texts)
+        text = without_tags("\n\n".join(map(page_text, texts)) if "</" in text else text)
         yield (_SPELT_LINE_END.sub(" ", text) if "\\" in text else text) + "\n\n"
     if blank > rows / 10:
         note(f"{table.name}: {blank:,} of {rows:,} rows have no text.")

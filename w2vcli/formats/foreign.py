@@ -11,7 +11,7 @@ from w2vcli.errors import W2vError
 from w2vcli.formats.binary_rows import binary_rows
 from w2vcli.formats.text_rows import Batch, text_rows
 from w2vcli.io.files.decoding import codec_for
-from w2vcli.io.lines import split_lines
+from w2vcli.io.lines import line_batches
 from w2vcli.report import note, progress
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Vectors, check_values
@@ -38,7 +38,9 @@ def read_foreign(
         batches = binary_rows(blocks, header.end(), dim, name, codec.removesuffix("-sig"), limit)
     else:
         # Stray bytes stay for now, to be judged with all the words in hand.
-        batches = text_rows(split_lines(blocks, codec, name, "surrogateescape"), dim, name, limit)
+        text = codecs.iterdecode(blocks, codec, "surrogateescape")
+        lines = line_batches(text, name, "To make vectors from text, use `w2v train`.")
+        batches = text_rows(lines, dim, name, limit)
     try:
         words, matrix = _gather(batches, name, min(filter(None, (promised, limit)), default=None))
     except UnicodeError as error:

@@ -1,6 +1,5 @@
 """Lines in batches, for readers that work on many at once."""
 
-import codecs
 import sys
 from collections.abc import Iterator
 
@@ -12,6 +11,7 @@ from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_RECORD_CHARACTERS = 16_000_000  # a row of a table may hold a whole book
+_ONLY_A_CORPUS = "Only a corpus of plain text may have longer ones."
 
 
 def arriving_lines(
@@ -41,31 +41,27 @@ def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def split_lines(blocks: Iterator[bytes], codec: str, name: str, errors: str) -> Iterator[list[str]]:
-    """`line_batches` for bytes whose encoding is known."""
-    return line_batches(codecs.iterdecode(blocks, codec, errors), name)
-
-
-def line_batches(blocks: Iterator[str], name: str) -> Iterator[list[str]]:
+def line_batches(
+    blocks: Iterator[str], name: str, mend: str = _ONLY_A_CORPUS
+) -> Iterator[list[str]]:
     """The lines that each block completes. They end at LF, CRLF or CR and nowhere else."""
-    for text in whole_lines(blocks, name, MAX_LINE_CHARACTERS):
+    for text in whole_lines(blocks, name, MAX_LINE_CHARACTERS, mend):
         yield unify_line_ends(text).removesuffix("\n").split("\n")
 
 
 def whole_lines(
-    blocks: Iterator[str], name: str, most: int = MAX_RECORD_CHARACTERS
+    blocks: Iterator[str], name: str, most: int = MAX_RECORD_CHARACTERS, mend: str = _ONLY_A_CORPUS
 ) -> Iterator[str]:
     """The same text in blocks that end with a line. None is empty."""
     rest = ""
     for block in blocks:
         text = rest + block
-        cut = (
-            text.rfind("\n") if "\n" in block else text.rfind("\r", 0, -1)
-        ) + 1  # LF may follow CR
+        # A CR at the very end waits, as its LF may follow.
+        cut = 1 + (text.rfind("\n") if "\n" in block else text.rfind("\r", 0, -1))
         if (text.find("\n") if "\n" in block else len(text) - cut) > most:
             raise W2vError(
                 f"{name} has a line of over {most:,} characters, which starts {text[:30]!r}. "
-                "Only a corpus of plain text may have longer ones."
+                + mend
             )
         if cut:
             yield text[:cut]

@@ -7,7 +7,9 @@ from itertools import chain, groupby
 
 from w2vcli.io.lines import unify_line_ends, whole_lines
 
-TIME_CODES = re.compile(r"^ *(\d+:)?\d+:\d+[,.]\d+ *--> *\d", re.MULTILINE)
+# As SRT and WebVTT write them, and as YouTube's SBV does.
+TIME_CODES = re.compile(r" *(\d+:)?\d+:\d+[,.]\d+( *--> *\d|,\d+:\d+:\d+\.\d+\s*$)")
+PAGE = re.compile(r"\s*<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 FASTTEXT_LINE = re.compile(r"(^|\s)__label__[^\s,;|]+(\s|$)")  # not such a cell of a CSV file
 _TAG_NAMES = "a|b|i|u|em|strong|span|font|code|img|sub|sup"
 _BREAK_NAMES = "br|p|div|li|ul|ol|h[1-6]|pre|blockquote|table|tr|td|th|hr"
@@ -44,6 +46,11 @@ def without_tags(text: str) -> str:
     if "<" in text:
         text = _INLINE_TAG.sub("", _BREAK_TAG.sub(" ", text))
     return _ENTITY.sub(lambda found: html.unescape(found[0]), text) if "&" in text else text
+
+
+def page_text(cell: str) -> str:
+    """A crawl may keep a whole page in a cell. Any other cell stays as it is."""
+    return "".join(_html(iter([cell]))) if PAGE.match(cell) else cell
 
 
 class _PageText:

@@ -1,4 +1,4 @@
-"""Opening a user's file or standard input: decompressed, decoded, and with failures in words."""
+"""Opening a user's file or standard input: decompressed, and with failures in words."""
 
 import io
 import sys
@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.files.decoding import decode
-from w2vcli.io.files.streams import SAMPLE_BYTES, blocks_of, decompressed, reader_of
+from w2vcli.io.files.streams import SAMPLE_BYTES, decompressed
 
 Source = str | PathLike[str]
 
@@ -49,14 +47,6 @@ def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
     """Open a file or `-`; gz, bz2, xz and zstd are told by content. `peek` shows the start."""
     with open_raw(path) as file:
         yield decompressed(file, name_of(path))
-
-
-@contextmanager
-def open_text(path: Source, encoding: str | None = None) -> Iterator[TextIO]:
-    """Open text in any encoding. Lines end at LF, CRLF or CR and nowhere else."""
-    with open_bytes(path) as stream:
-        text = decode(blocks_of(stream), name_of(path), encoding)
-        yield io.TextIOWrapper(reader_of(map(str.encode, text)), "utf-8")
 
 
 def _open(path: Source) -> io.FileIO:

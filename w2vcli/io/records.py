@@ -1,7 +1,6 @@
 """The one reader under every command: paths, folders and archives in, tables and texts out."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -11,7 +10,7 @@ from typing import IO
 from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
 from w2vcli.io.files.decoding import NotTextError, decode
-from w2vcli.io.files.folders import files_of, is_clutter
+from w2vcli.io.files.folders import ABOUT_THE_DATA, files_of, is_clutter
 from w2vcli.io.files.streams import blocks_of, decompressed, unpacking
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
@@ -20,11 +19,10 @@ from w2vcli.io.options import ReadOptions
 from w2vcli.io.sniffing import is_plain_to_see, table_layout, text_format
 from w2vcli.io.tables import binary_tables
 from w2vcli.io.tables.delimited import SEPARATORS, Layout, delimited_table, find_layout
-from w2vcli.io.tables.json_records import json_format, json_lines_table, json_table
+from w2vcli.io.tables.json_records import json_format, json_table
 from w2vcli.io.tables.table import Table
 from w2vcli.report import note
 
-_ABOUT_THE_DATA = re.compile(r"(read_?me|licen[cs]e|copying)([._-].*)?|mimetype", re.IGNORECASE)
 _SEPARATORS = {"tsv": "\t", "csv": SEPARATORS.replace("\t", "")}
 
 
@@ -40,6 +38,10 @@ class RecordSource:
     blocks: Iterator[str] = field(default_factory=lambda: iter(()))  # what is no table, untouched
     sample: str = ""  # the first of those blocks
 
+    @property
+    def is_named_as_table(self) -> bool:
+        return not {".csv", ".tsv"}.isdisjoint(map(str.lower, self.path.suffixes))
+
     def lines(self) -> Iterator[list[str]]:
         """Batches of all the lines, markup included."""
         return line_batches(self.blocks, self.name)
@@ -50,15 +52,14 @@ class RecordSource:
 
     def undelimited_table(self) -> Table | None:
         """JSON too, for a caller that asked for `text` in order to part the lines itself."""
-        if (kind := json_format(self.sample)) == "jsonl":
-            return json_lines_table(whole_lines(self.blocks, self.name), self.name)
-        return json_table(self.blocks, self.name, self.sample) if kind else self.table
+        kind = json_format(self.sample)
+        return json_table(kind, self.blocks, self.name, self.sample) if kind else self.table
 
-    def as_table(self, asked: Sequence[str] = (), separators: str = SEPARATORS) -> Table:
+    def as_table(self, asked: Sequence[str] = ()) -> Table:
         """For a caller that knows it to be a table, however much it looks like prose."""
         if self.table:
             return self.table
-        layout = find_layout(self.sample, asked, separators)
+        layout = find_layout(self.sample, asked)
         return delimited_table(whole_lines(self.blocks, self.name), self.name, layout)
 
 
@@ -106,7 +107,7 @@ class _Opener:
             self.passed_over.append(error.with_traceback(None))
 
     def _check_name(self, place: RecordSource) -> None:
-        is_about = _ABOUT_THE_DATA.fullmatch(place.path.name) and self._options.format != "text"
+        is_about = ABOUT_THE_DATA.fullmatch(place.path.name) and self._options.format != "text"
         if is_about and not place.is_alone:
             raise NotTextError(place.name, "about the data", "`format='text'` reads it too.")
 
@@ -154,7 +155,7 @@ class _Opener:
     def _sheets(self, file: IO[bytes], book: RecordSource) -> Iterator[RecordSource]:
         for title, table in binary_tables.sheet_tables(file, book.name, self._options.column_names):
             place = RecordSource(table.name, book.path / title, book.is_alone and not title)
-            if title and _ABOUT_THE_DATA.fullmatch(title):
+            if title and ABOUT_THE_DATA.fullmatch(title):
                 self.passed_over.append(NotTextError(table.name, "about the data"))
             else:
                 yield _holding(place, table)
@@ -167,15 +168,13 @@ class _Opener:
         kind: str | None = self._options.format
         if kind in ("auto", "excel", "parquet"):
             kind = text_format(sample, name)
-        if kind == "jsonl":
-            return _holding(place, json_lines_table(whole_lines(blocks, name), name))
-        if kind == "json":
-            return _holding(place, json_table(blocks, name, sample))
+        if kind in ("jsonl", "json"):
+            return _holding(place, json_table(kind, blocks, name, sample))
         layout: Layout | None
         if kind in _SEPARATORS:
             layout = find_layout(sample, asked, _SEPARATORS[kind])
         else:
-            is_named_so = not {".csv", ".tsv"}.isdisjoint(map(str.lower, place.path.suffixes))
+            is_named_so = place.is_named_as_table
             layout = None if kind else table_layout(sample, asked, is_named_so)
             if layout and not (self._patient or is_named_so or asked or is_plain_to_see(layout)):
                 layout = None

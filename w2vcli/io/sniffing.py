@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from w2vcli.errors import W2vError
 from w2vcli.io.files.decoding import NotTextError
-from w2vcli.io.markup import FASTTEXT_LINE, TIME_CODES
+from w2vcli.io.markup import FASTTEXT_LINE, PAGE, TIME_CODES
 from w2vcli.io.tables.columns import is_known_name, is_number, is_prose, spaced_share
 from w2vcli.io.tables.delimited import Layout, find_layout
 from w2vcli.io.tables.header import regularity
@@ -13,7 +13,6 @@ from w2vcli.io.tables.json_records import json_format
 
 _START = 1 << 16  # characters in which markup must show
 _PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
-_PAGE = re.compile(r"<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 _FRAGMENT = re.compile(
     r"<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I
 )
@@ -21,7 +20,16 @@ _ELEMENTS = re.compile(r"<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>", re.D
 _CONLL_U_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}$")
 _TAGGED_TOKEN = re.compile(r"\S+([ \t]\S+){0,3}[ \t](O|[BIES]-[\w-]+)$")
 _DECIMAL = r"[ \t]+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|\S++(?:{_DECIMAL}){{5,}}+\s*\n")
+_VECTOR = rf"\S++(?:{_DECIMAL}){{5,}}+\s*\n"
+_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|{_VECTOR}(?:\Z|\S++{_DECIMAL})")
+# How a file starts whose markup would become words, what it is, and the mend.
+_UNREAD = [
+    (r"WARC/1\.", "a web archive", "Extract its text first."),
+    (r"\[Script Info]|\{\d+}\{\d+}", "subtitles of a kind that is not read", "Save them as SRT."),
+    (r"(?:%.*\n\s*)*+@(?i:relation) ", "Weka's ARFF", "Save it as CSV."),
+    (r"\[?\{u?'\w+': ", "Python's spelling of records, not JSON", "Write them with json.dumps."),
+    (r"window\.[\w.]+ = \[", "JSON inside JavaScript", "Delete what stands before the first [."),
+]
 
 
 def holds_vectors(sample: str) -> bool:
@@ -38,9 +46,9 @@ def text_format(sample: str, name: str) -> str | None:
         return kind
     if kind := json_format(sample):
         return kind
-    if start.startswith(("WARC/1.", "[Script Info]")):
-        kind = "a web archive" if start[0] == "W" else "a SubStation script"
-        raise NotTextError(name, kind, "Extract its text first.")
+    for pattern, kind, mend in _UNREAD:
+        if re.match(pattern, start):
+            raise NotTextError(name, kind, mend)
     if holds_vectors(start):
         raise NotTextError(name, "a file of word vectors", "`format='text'` reads it as prose.")
     if start.startswith("WEBVTT") or any(map(TIME_CODES.match, lines[:3])):
@@ -61,7 +69,10 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
     layout = find_layout(sample, asked)
     head, even = layout.head, regularity(layout.rows[layout.head.titles :])
     if layout.width < 2:
-        return layout if head.named and (is_expected or layout.heading.islower()) else None
+        if head.named:
+            return layout if is_expected or layout.heading.islower() else None
+        spans_lines = any("\n" in row[0] for row in layout.body)
+        return layout if is_named_so and (head.header or spans_lines) else None
     has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
     has_cells = not layout.is_punctuation or has_numbers
     if head.named and head.header:
@@ -81,7 +92,15 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
     columns = [cells for cells in layout.columns if cells]
     is_strict = is_keyed and even >= 0.9  # then even two words make a text
     prose = sum(is_prose(cells) or (is_strict and spaced_share(cells) > 0.5) for cells in columns)
+    if not (is_expected or head.header or layout.dialect.separator == "\t"):
+        columns = [cells for cells in columns if is_prose(cells) or not _are_clauses(cells)]
     return layout if 0 < prose < len(columns) or (head.header and prose) else None
+
+
+def _are_clauses(cells: list[str]) -> bool:
+    """Words that do not repeat as labels do: prose typed with no space after its commas."""
+    is_wordy = _share(cells, lambda cell: cell.replace(" ", "").isalpha()) > 0.9
+    return is_wordy and 2 * len(set(cells)) > len(cells) and _share(cells, str.istitle) < 0.9
 
 
 def is_plain_to_see(layout: Layout) -> bool:
@@ -99,9 +118,11 @@ def _tagged_format(start: str, name: str) -> str | None:
         )
     if re.match(r"<doc id=", body):
         return "wikiextractor"
-    if _PAGE.match(body) or (_FRAGMENT.match(body) and body.count("</") > 1):
+    # Markdown and reviews may start with a few tags too.
+    is_marked_up = _share(body.splitlines(), lambda line: "<" in line) > 0.1
+    if PAGE.match(body) or (_FRAGMENT.match(body) and body.count("</") > 1 and is_marked_up):
         return "html"
-    if start.startswith("<?xml") or _ELEMENTS.match(body):
+    if start.startswith("<?xml") or (_ELEMENTS.match(body) and is_marked_up):
         raise NotTextError(name, "XML", "`format='html'` reads all the text between its tags.")
     return None
 

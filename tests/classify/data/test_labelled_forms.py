@@ -297,3 +297,34 @@ def test_a_label_at_one_end_of_each_line(line, labels):
 def test_a_title_in_a_table_without_a_header():
     path = write("d.csv", "".join(f'{n % 2},"Soup Day {n}","{t}"\n' for n, t in enumerate(TEXTS)))
     assert next(iter(read(path).train)).text == f"Soup Day 0 {TEXTS[0]}"
+
+
+def test_texts_spilt_into_unnamed_columns_are_no_rivals():
+    spilt = ["and then it went on", *[""] * 19]
+    table = {"v1": ["ham", "spam"], "v2": TEXTS, "": spilt}
+    assert [example.text for example in read(write("d.csv", table)).train] == TEXTS
+
+
+def test_files_named_as_verdicts_are_the_classes_whatever_else_repeats():
+    for name in ("Fake", "True"):
+        write(f"news/{name}.csv", {"text": TEXTS, "subject": [f"{name} a", f"{name} b"]})
+    assert read("news").class_sizes == {"Fake": 60, "True": 60}
+
+
+def test_a_hubs_description_does_not_hide_the_split_beside_it():
+    write("set/dataset_infos.json", '{"default": {"description": "Soups of the day"}}')
+    for part in ("train", "test"):
+        write(f"set/data/{part}-00000-of-00001.csv", {"text": TEXTS, "label": "01"})
+    assert list(map(len, read("set").parts)) == [60, 0, 60]
+
+
+def test_no_array_of_a_json_file_is_lost(caplog):
+    caplog.set_level(logging.INFO)
+    rows = [{"text": text, "label": n % 2} for n, text in enumerate(TEXTS)]
+    data = read(write("d.json", json.dumps({"train": rows[:50], "test": rows[50:]})))
+    assert len(data) == 60 and "under train, test are read as one" in caplog.text
+
+
+def test_labels_in_lists_within_lists_are_labels():
+    rows = [{"text": t, "result": [{"choices": ["ab"[n % 2]]}]} for n, t in enumerate(TEXTS)]
+    assert read(write("d.json", json.dumps(rows))).class_sizes == {"a": 30, "b": 30}

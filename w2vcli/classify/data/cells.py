@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from w2vcli.classify.data.examples import Dataset, Labels
-from w2vcli.classify.data.labels import are_polarities, renamed
+from w2vcli.classify.data.labels import are_verdicts, renamed
 from w2vcli.errors import W2vError
 from w2vcli.io.options import NaMeaning
 from w2vcli.io.tables.columns import is_number
@@ -17,7 +17,6 @@ from w2vcli.report import listing, note
 _NO_VALUE = {"#N/A", "NaN", "null", "NULL", "<NA>", "\\N"}
 _MAYBE_NO_VALUE = {"NA", "N/A", "n/a", "nan"}  # also North America, and the code of Min Nan
 NA_SPELLINGS = _NO_VALUE | _MAYBE_NO_VALUE
-_ANSWERS = {"yes", "no", "true", "false", "spam", "ham"}  # like a scale, these leave no other class
 _RARE_SHARE = 0.05
 _LONGEST_CODE = 5
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
@@ -44,10 +43,10 @@ def _missing_values(sizes: Counter[str], na: NaMeaning) -> list[str]:
     if na != "auto":
         return sorted(sizes.keys() & NA_SPELLINGS) if na == "missing" else []
     others = sizes.keys() - NA_SPELLINGS
-    is_closed = all(is_number(cell) or cell.lower() in _ANSWERS for cell in others)
+    is_closed = are_verdicts(cell for cell in others if not is_number(cell))
     missing = sorted(sizes.keys() & _NO_VALUE)
     for cell in sorted(sizes.keys() & _MAYBE_NO_VALUE):
-        if is_closed or are_polarities(others):
+        if is_closed:
             missing.append(cell)
         elif _is_a_code_among(cell, others):
             note(f"Took {cell} for a class ({sizes[cell]:,} rows), as it is spelt like the others.")

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from w2vcli.classify.data.examples import NoLabelsError
-from w2vcli.classify.data.names import SPLIT_WORDS, name_words
+from w2vcli.classify.data.names import SPLIT_WORDS
 from w2vcli.errors import W2vError
 from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.options import ReadOptions
@@ -21,6 +21,7 @@ from w2vcli.io.tables.columns import (
     is_number,
     is_prose,
     name_key,
+    name_words,
     spaced_share,
 )
 from w2vcli.io.tables.table import Batch, Table

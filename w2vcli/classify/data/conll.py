@@ -10,6 +10,7 @@ from w2vcli.classify.data.names import entries, split_paths
 from w2vcli.classify.data.splitting import draw_parts
 from w2vcli.classify.data.tag_columns import TAG, Tagged
 from w2vcli.classify.data.tag_files import tagged_in
+from w2vcli.classify.data.tag_lists import NAME_FILES
 from w2vcli.classify.ner.entities import Entity, entities_in
 from w2vcli.errors import W2vError
 from w2vcli.io.files.unpacking import as_folders
@@ -20,7 +21,6 @@ from w2vcli.report import listing, note
 from w2vcli.text.copies import copy_groups, fingerprints
 
 _LANGUAGE = re.compile(r"[a-z-]{2,12}:(?=.)")  # WikiANN writes en:Paris
-_ABOUT_TAGS = {"label.json", "dataset_info.json", "state.json", "dataset_dict.json"}
 MOST_KINDS = 200
 FEWEST_DOCUMENTS = 20  # with fewer, a tenth of them is no sample
 
@@ -94,7 +94,7 @@ def read_sentences(
 ) -> list[Sentence]:
     """Each file starts a document."""
     files = [file for path in paths for file in (entries(path) if path.is_dir() else [path])]
-    files = [file for file in files if file.name not in _ABOUT_TAGS]
+    files = [file for file in files if file.name not in NAME_FILES]
     sentences, spellings = list[Sentence](), dict[str, str]()
     for source in open_sources(files, ReadOptions(encoding=encoding, format="text")):
         before = sentences[-1].document + 1 if sentences else 0

@@ -20,6 +20,7 @@ _POLARITY = {
     "somewhatpositive": .5, "positive": 1, "pos": 1, "verypositive": 2, "extremelypositive": 2,
 }
 # fmt: on
+_ANSWERS = {"yes", "no", "true", "false", "real", "fake", "spam", "ham"}
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 _HUNDREDTHS = re.compile(r"[.,]\d+[1-9]")
@@ -43,8 +44,9 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return sorted(distinct, key=scale.__getitem__) if scale else distinct
 
 
-def are_polarities(labels: Iterable[str]) -> bool:
-    return all(name_key(label) in _POLARITY for label in labels)
+def are_verdicts(labels: Iterable[str]) -> bool:
+    """Words that can only be classes, and that leave room for no other."""
+    return all(name_key(label) in _POLARITY.keys() | _ANSWERS for label in labels)
 
 
 def are_scores(sizes: Counter[str]) -> bool:
@@ -62,7 +64,7 @@ def _scale(labels: list[str]) -> dict[str, float] | None:
         values = {label: float(label.replace(",", ".")) for label in labels}
         middle = (min(values.values()) + max(values.values())) / 2
         return {label: value - middle for label, value in values.items()}
-    if are_polarities(labels):
+    if all(name_key(label) in _POLARITY for label in labels):
         return {label: _POLARITY[name_key(label)] for label in labels}
     return None
 

@@ -5,7 +5,8 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from w2vcli.classify.data.examples import SplitName
-from w2vcli.io.files.folders import is_clutter
+from w2vcli.io.files.folders import ABOUT_THE_DATA, is_clutter
+from w2vcli.io.tables.columns import name_words
 from w2vcli.report import listing, note
 
 # fmt: off
@@ -16,13 +17,9 @@ SPLIT_WORDS: dict[str, SplitName] = {
 }
 # fmt: on
 NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|unsup)(\..*)?|.*\.(md|w2v|png|svg)|sample.?submission.*", re.IGNORECASE
+    rf"{ABOUT_THE_DATA.pattern}|unsup(\..*)?|.*\.(md|w2v|png|svg)|sample.?submission.*",
+    re.IGNORECASE,
 )
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
-def name_words(name: str) -> list[str]:
-    return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
 def part_named(path: PurePath) -> SplitName | None:

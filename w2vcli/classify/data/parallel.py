@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from w2vcli.classify.data.names import name_words
 from w2vcli.errors import W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.tables.columns import is_known_name
+from w2vcli.io.tables.columns import is_known_name, name_words
 from w2vcli.io.tables.table import Batch, Table, column_getter
 
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets", "classes", "gold"}

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 from w2vcli.classify.data.columns import names_its_labels
 from w2vcli.classify.data.examples import Collector, Examples, NoLabelsError
-from w2vcli.classify.data.labels import are_polarities, renamed
+from w2vcli.classify.data.labels import are_verdicts, renamed
 from w2vcli.classify.data.layouts import (
     NO_LABEL,
     Rows,
@@ -74,11 +74,10 @@ class PartReader:
 
     def _read_files(self, paths: list[Path]) -> dict[str, str]:
         """Labelled files are joined. Of plain files each is a class, whose name is returned."""
-        named_as_classes = len(paths) > 1 and are_polarities(class_names([*paths]))
+        named_as_classes = len(paths) > 1 and are_verdicts(class_names([*paths]))
         plain, labelled, lists = list[PurePath](), list[str](), list[str]()
         for source in open_sources(paths, self._options):
-            is_sure = source.is_alone or not {".csv", ".tsv"}.isdisjoint(source.path.suffixes)
-            table = table_in(source, self._options, is_sure)
+            table = table_in(source, self._options, source.is_alone or source.is_named_as_table)
             if table and not (named_as_classes and self._lacks_labels(table)):
                 try:
                     self._add(self._tables.rows(table), source.name)

@@ -6,9 +6,7 @@ from pathlib import Path
 from w2vcli.classify.data.cells import read_label_cells
 from w2vcli.classify.data.examples import Dataset, Examples, NoLabelsError
 from w2vcli.classify.data.labels import unify_spellings
-from w2vcli.classify.data.layouts import (
-    TableReader,
-)
+from w2vcli.classify.data.layouts import TableReader
 from w2vcli.classify.data.names import NOT_DATA, split_paths
 from w2vcli.classify.data.parts import PartReader
 from w2vcli.errors import W2vError

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
@@ -40,7 +40,8 @@ class _Layout(NamedTuple):
     tag: int
     width: int
     notation: str
-    sentence: int | None
+    sentence: int | None  # the column that names the sentence
+    counter: int | None  # the column that counts its words
 
     def tag_in(self, fields: list[str]) -> str | None:
         """A tag in the last column is the last field, even of a row that has one more or less."""
@@ -59,10 +60,13 @@ def tagged_sentences(rows: list[Row], name: str, tag_column: str | None) -> Iter
         return
     layout = _find_layout(rows, header, name, tag_column)
     words, tags, document, sentence, titles = list[str](), list[str](), 0, "", _MOST_TITLES
+    first_count = ""
     for line, fields in [*rows, Row(0, [])]:
         is_break = not fields or DOCUMENT_START in fields
         own = "" if is_break or layout.sentence is None else fields[: layout.sentence + 1][-1]
-        if words and (is_break or own not in ("", sentence)):
+        count = "" if is_break or layout.counter is None else fields[: layout.counter + 1][-1]
+        first_count = first_count or (count if count.isdecimal() else "")
+        if words and (is_break or own not in ("", sentence) or count == first_count != ""):
             yield Tagged(words, _closed(tags) if layout.notation == "brackets" else tags, document)
             words, tags = [], []
         sentence = own or sentence
@@ -114,7 +118,22 @@ def _find_layout(rows: list[Row], header: list[str], name: str, asked: str | Non
     if notations.get(word) == "prefix" and any(cell[1:2] == "-" for cell in columns[word]):
         raise _bad_row(name, sample[0])
     sentence = next((at for at, key in enumerate(keys) if _SENTENCE_NAME.fullmatch(key)), None)
-    return _Layout(word, tag, width, notations.get(tag, "bare"), sentence)
+    counter = None
+    if sentence is None and all(
+        r.fields for r in rows if sample[0].line < r.line < sample[-1].line
+    ):
+        sentence, counter = _numbering(columns[:word])
+    return _Layout(word, tag, width, notations.get(tag, "bare"), sentence, counter)
+
+
+def _numbering(columns: list[tuple[str, ...]]) -> tuple[int | None, int | None]:
+    """Where no blank line ends a sentence: the column that numbers sentences, or else words."""
+    numbered = [at for at, cells in enumerate(columns) if all(map(str.isdecimal, cells))]
+    changes = {at: sum(a != b for a, b in pairwise(columns[at])) for at in numbered}
+    steady = [at for at in numbered if 0 < 2 * changes[at] < len(columns[at])]
+    if steady:
+        return max(steady, key=changes.__getitem__), None
+    return None, next((at for at in numbered if changes[at]), None)
 
 
 def _notation(cells: Sequence[str]) -> str | None:

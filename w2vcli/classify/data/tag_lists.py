@@ -14,7 +14,7 @@ from w2vcli.io.tables.columns import find_column, name_key
 from w2vcli.io.tables.table import Table, cell_text
 from w2vcli.report import listing, note
 
-_NAME_FILES = ("dataset_info.json", "label.json")
+NAME_FILES = ("dataset_info.json", "label.json")
 _MOST_BYTES = 1 << 20
 
 
@@ -71,7 +71,7 @@ def _sentences(table: Table, words: int, tags: int) -> Iterator[Tagged]:
 def _stored_names(table: Table, column: str, folder: Path) -> list[str]:
     """Hugging Face has them in Parquet's metadata or dataset_info.json, T-NER in label.json."""
     documents = [(getattr(table.heading, "metadata", None) or {}).get(b"huggingface", b"")]
-    for path in (folder / name for name in _NAME_FILES):
+    for path in (folder / name for name in NAME_FILES):
         if path.is_file() and path.stat().st_size < _MOST_BYTES:
             documents.append(path.read_bytes())
     for document in documents:

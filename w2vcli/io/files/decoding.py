@@ -62,7 +62,9 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
 def _refuse_binary(sample: bytes, name: str, encoding: str | None) -> None:
     start = sample[: 1 << 16]
     is_binary = b"\0\0" in start[:8] or len(start.translate(None, _CONTROLS)) < 0.98 * len(start)
-    if start.startswith((b"%PDF-", b"{\\rtf")) or (is_binary and not _is_wide(start, encoding)):
+    if start.startswith((b"%PDF-", b"{\\rtf", b"\x93NUMPY")) or (
+        is_binary and not _is_wide(start, encoding)
+    ):
         import filetype
 
         found = filetype.guess(start)

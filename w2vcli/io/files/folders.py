@@ -1,12 +1,17 @@
 """The files under a folder."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, is_standard_stream
 
+ABOUT_THE_DATA = re.compile(  # the JSON files are Hugging Face's
+    r"(read_?me|licen[cs]e|copying)([._-].*)?|mimetype|(dataset_(infos?|dict)|state)\.json",
+    re.IGNORECASE,
+)
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 

@@ -111,5 +111,8 @@ _FORMATS: list[tuple[bytes | tuple[bytes, ...], Callable[[io.BufferedReader], It
     (b"\x1f\x8b", partial(_by_xopen, "gz")),
     ((b"\x28\xb5\x2f\xfd", *_SKIPPABLE_FRAMES), partial(_by_xopen, "zst")),
     (b"\xfd7zXZ\0", partial(_stream_by_stream, lzma.LZMADecompressor)),
-    (b"BZh", partial(_stream_by_stream, bz2.BZ2Decompressor)),
+    (
+        tuple(b"BZh%d" % level for level in range(1, 10)),
+        partial(_stream_by_stream, bz2.BZ2Decompressor),
+    ),
 ]

@@ -15,6 +15,7 @@ LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
 OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
 # fmt: on
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{0,30})?", re.ASCII)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SPACED = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
 _WORD = re.compile(r"\W*[^\W\d_][^\d/_@=]*")
 _UNSPACED_CLAUSE = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff，]{5}")
@@ -26,6 +27,10 @@ class NoColumnError(W2vError):
 
 def name_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
+
+
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
 def is_known_name(name: str) -> bool:

@@ -60,7 +60,7 @@ def find_layout(
     sample: str, asked: Collection[str] = (), separators: str = SEPARATORS, width: int = 2
 ) -> Layout:
     """By the separator that brings out a header, or else makes the most regular table."""
-    lines = lines_of(sample)[: 4 * SAMPLE_ROWS]
+    lines = lines_of(sample)
     goes_on = len(lines) > SAMPLE_ROWS or len(sample) > _LONG_SAMPLE
     lines = lines[:-1] if goes_on and len(lines) > 2 else lines  # it may be cut short
     present = [separator for separator in separators if separator in sample] or separators[-1]
@@ -89,7 +89,9 @@ def _dialect(sample: str, separator: str) -> Dialect:
 
 
 def _layout(lines: list[str], dialect: Dialect, asked: Collection[str], goes_on: bool) -> Layout:
-    read = best_reading(lines, 1, dialect, goes_on)
+    read = best_reading(lines[:SAMPLE_ROWS], 1, dialect, goes_on)
+    if len(read.cells) < SAMPLE_ROWS / 2 < len(lines):  # cells of many lines
+        read = best_reading(lines, 1, dialect, goes_on)
     stripped = ([cell.strip() for cell in row] for row in read.cells[:SAMPLE_ROWS])
     kept = {at: row for at, row in enumerate(stripped) if any(row)}
     rows, places = list(kept.values()), list(kept)

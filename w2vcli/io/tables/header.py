@@ -25,7 +25,8 @@ class Head(NamedTuple):
         if self.titles:
             note(f"{name}: took line {listing(lines[: self.titles])} for a title, not for data.")
         if self.header and not self.named:
-            note(f"{name}: took {listing(self.header)} for the names of the columns.")
+            names = listing(list(filter(None, self.header)))
+            note(f"{name}: took {names} for the names of the columns.")
 
 
 def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:

@@ -2,26 +2,24 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from w2vcli.errors import W2vError
-from w2vcli.io.lines import MAX_RECORD_CHARACTERS, unify_line_ends
+from w2vcli.io.lines import unify_line_ends, whole_lines
+from w2vcli.io.tables.json_documents import document_records, find_wrapping, unfold
 from w2vcli.io.tables.table import Batch, Table
 
 MAX_COLUMNS = 1000
 _MAX_DEPTH = 6
-_MAX_NESTING = 3000  # ijson needs memory for its square
 _SAMPLE = 1 << 20
 _MAX_INNER_KEYS = 100  # an object with more is a mapping, not a record
 _START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
 _OBJECT_LINE = re.compile(r'\{\s*"')
-_NOT_BRACKETS = bytes(range(256)).translate(None, b"[]{}")
+_STRING_LINE = re.compile(r'"(?:[^"\\]|\\["\\/bfnrtu])*+"')
+_ESCAPE = re.compile(r'\\(?:u[\da-fA-F]{4}|[n"])')
 _DECODER = json.JSONDecoder(strict=False)
 Keys = tuple[str, ...]
 Records = tuple[Sequence[int], list[Any], list[str] | None]  # lines, records, and their text
@@ -29,28 +27,28 @@ Records = tuple[Sequence[int], list[Any], list[str] | None]  # lines, records, a
 
 def json_format(sample: str) -> str | None:
     """`jsonl` for a record a line, `json` for any other JSON of objects or of strings."""
-    if "{" not in sample and "[" not in sample:
+    if "{" not in sample and not sample.lstrip().startswith(("[", '"')):
         return None
     start = unify_line_ends(sample[:_SAMPLE]).lstrip()
     lines = [line for line in map(str.strip, start.split("\n", 10)[:10]) if line]
     objects = sum(bool(_OBJECT_LINE.match(line)) for line in lines)
+    if lines and all(map(_STRING_LINE.fullmatch, lines)):  # without escapes they may be speech
+        return "jsonl" if _ESCAPE.search(start) else None
     if not _START.match(start):
         return "jsonl" if objects > 1 and 2 * objects >= len(lines) else None
     if len(lines) > 1 and lines[0][-1] in "}]" and lines[1][0] == lines[0][0]:
         return "jsonl"
     with suppress(ValueError, RecursionError):
         first = _DECODER.decode(lines[0])
-        if isinstance(first, dict) and _unfold(first) == [first] and not _records_prefix(sample):
+        if isinstance(first, dict) and unfold(first) == [first] and not find_wrapping(start):
             return "jsonl"
     return "json"
 
 
-def json_lines_table(blocks: Iterable[str], name: str) -> Table:
-    return _table(_json_lines(blocks, name), name, "jsonl")
-
-
-def json_table(blocks: Iterable[str], name: str, sample: str) -> Table:
-    return _table(_json_document(blocks, name, _records_prefix(sample)), name, "json")
+def json_table(kind: str, blocks: Iterator[str], name: str, sample: str) -> Table:
+    if kind == "jsonl":
+        return _table(_json_lines(whole_lines(blocks, name), name), name, kind)
+    return _table(_json_document(blocks, name, sample), name, kind)
 
 
 def paths_in(values: list[Any], path: Keys = ()) -> list[Keys]:
@@ -72,7 +70,7 @@ def follow(values: list[Any], path: Keys) -> list[Any]:
 def _follow_list(value: Any, key: str) -> list[Any] | None:
     if not isinstance(value, list):
         return None
-    return [item.get(key) if isinstance(item, dict) else None for item in _flatten(value)]
+    return _flatten([v.get(key) if isinstance(v, dict) else None for v in _flatten(value)])
 
 
 def _flatten(values: list[Any]) -> list[Any]:
@@ -91,70 +89,10 @@ def _json_lines(blocks: Iterable[str], name: str) -> Iterator[Records]:
         first += len(lines) - 1
 
 
-def _json_document(blocks: Iterable[str], name: str, prefix: str) -> Iterator[Records]:
-    import ijson
-
-    found = ijson.sendable_list()
-    parser = ijson.items_coro(found, prefix, multiple_values=True)
-    done = waiting = nesting = 0
-    for block in chain(filter(None, blocks), [""]):
-        nesting += _nesting(data := block.encode())
-        try:
-            if nesting > _MAX_NESTING:
-                raise ValueError("nested too deeply")
-            parser.send(data) if data else parser.close()
-        except (ijson.JSONError, ValueError) as error:
-            cause = str(error).partition("\n")[0].rstrip(".")
-            raise W2vError(
-                f"{name}, record {done + len(found) + 1}: not JSON ({cause}). Mend or remove it."
-            ) from error
-        waiting, nesting = (0, 0) if found else (waiting + len(block), nesting)
-        if waiting > MAX_RECORD_CHARACTERS:
-            raise W2vError(
-                f"{name}, record {done + 1} has over {MAX_RECORD_CHARACTERS:,} characters. "
-                "Save the data as an array of records, or as JSON Lines."
-            )
-        records = list(found) if prefix else [row for value in found for row in _unfold(value)]
-        yield range(done + 1, done + 1 + len(records)), records, None
-        done += len(records)
-        found.clear()
-
-
-def _records_prefix(sample: str) -> str:
-    """ijson's name for the items of the array that holds most text, as in `{"data": [...]}`."""
-    import ijson
-
-    if sample.lstrip().startswith("["):
-        return "item"
-    if _nesting(start := sample[:_SAMPLE].encode()) > _MAX_NESTING:
-        return ""
-    sizes, of_objects = Counter[str](), set()
-    with suppress(ijson.JSONError, ValueError):  # the sample ends anywhere
-        for path, event, value in ijson.parse(start):
-            array, is_item, inner = f"{path}.".partition(".item.")
-            if event == "string":
-                sizes[array + ".item" if is_item else ""] += len(value)
-                of_objects.update([array + ".item"] if inner else [])
-    prefix = max(sizes, key=sizes.__getitem__, default="")
-    return prefix if prefix in of_objects and sizes[prefix] > sizes.total() / 2 else ""
-
-
-def _nesting(data: bytes) -> int:
-    """How deep the brackets go, roughly: those inside strings count too."""
-    brackets = np.frombuffer(data.translate(None, _NOT_BRACKETS), np.uint8)
-    return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
-
-
-def _unfold(value: Any) -> list[Any]:
-    """The records in an object of columns, as pandas writes by default, or of records by id."""
-    parts = list(value.values()) if isinstance(value, dict) else []
-    if parts and all(isinstance(part, dict) for part in parts):
-        if not all(map(str.isdigit, parts[0])):
-            return parts if len(parts) > 1 and parts[0].keys() == parts[1].keys() else [value]
-        return [{name: column.get(row) for name, column in value.items()} for row in parts[0]]
-    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-    return [value]
+def _json_document(blocks: Iterable[str], name: str, sample: str) -> Iterator[Records]:
+    done = 0
+    for records in document_records(blocks, name, sample[:_SAMPLE]):
+        yield range(done + 1, (done := done + len(records)) + 1), records, None
 
 
 def _as_object(record: Any) -> Any:

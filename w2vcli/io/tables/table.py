@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from w2vcli.errors import W2vError
@@ -76,8 +76,8 @@ class Table:
 
     def sample(self, column: int) -> list[str]:
         """The first texts of a column that are not blank."""
-        texts = (_text(value).strip() for value in self.first.values(column)[:SAMPLE_ROWS])
-        return list(filter(None, texts))
+        texts = (_text(value).strip() for value in self.first.values(column))
+        return list(islice(filter(None, texts), SAMPLE_ROWS))
 
 
 def column_getter(rows: Sequence[Sequence[Any]]) -> Callable[[int], list[Any]]:

@@ -1,6 +1,5 @@
 """Which columns of a table are its text."""
 
-import re
 from statistics import fmean
 
 from w2vcli.errors import W2vError
@@ -12,6 +11,7 @@ from w2vcli.io.tables.columns import (
     is_number,
     is_prose,
     name_key,
+    name_words,
     spaced_share,
 )
 from w2vcli.io.tables.table import Table
@@ -33,7 +33,6 @@ _FORMAT_NAMES = {
     "parquet": "Parquet or Arrow",
     "excel": "a spreadsheet",
 }
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LONGEST_CLASS = 60  # characters
 _FAR_LONGER = 3
 
@@ -100,13 +99,19 @@ def _outweighs(at: int, named: list[int], names: list[str], samples: dict[int, l
 def _settle(table: Table, found: list[int], samples: dict[int, list[str]]) -> list[int]:
     """Of several columns of prose: those with a text's name, and one far longer than the rest."""
     names, known = table.names, TEXT_NAMES | _TITLE_NAMES | _OTHER_TEXT_NAMES
+    fullest = max(len(samples[at]) for at in found)
+    # Stray separators spill a few texts into columns that have no name.
+    is_spill = {at: names[at].isdigit() and 5 * len(samples[at]) < fullest for at in found}
+    found = [at for at in found if not is_spill[at]]
     length = {at: fmean(map(len, samples[at])) for at in found}
     longest = max(found, key=length.__getitem__)
-    chosen = {at for at in found if known.intersection(_words(names[at])[-1:])}
+    chosen = {at for at in found if known.intersection(name_words(names[at])[-1:])}
     depth = min((names[at].count(".") for at in chosen), default=0)
     chosen = {at for at in chosen if names[at].count(".") == depth or at == longest}
     rivals = (chosen or set(found)) - {longest}
-    has_only_titles = bool(chosen) and all(_words(names[at])[-1] in _TITLE_NAMES for at in chosen)
+    has_only_titles = bool(chosen) and all(
+        name_words(names[at])[-1] in _TITLE_NAMES for at in chosen
+    )
     if has_only_titles or all(length[longest] > _FAR_LONGER * length[at] for at in rivals):
         chosen.add(longest)
     if not chosen:
@@ -119,14 +124,10 @@ def _settle(table: Table, found: list[int], samples: dict[int, list[str]]) -> li
 
 def _is_title(name: str, is_varied: bool) -> bool:
     """`title` and `review_title` are, but not `product_title`, nor a `subject` that is a class."""
-    words = _words(name.rpartition(".")[2])
+    words = name_words(name.rpartition(".")[2])
     if not words or words[-1] not in _TITLE_NAMES or not TEXT_NAMES.issuperset(words[:-1]):
         return False
     return is_varied or words[-1] != "subject"
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
 def _repeats(cells: list[str]) -> bool:

@@ -1,0 +1,40 @@
+"""Texts to answer one by one."""
+
+import os
+import sys
+from pathlib import Path
+from threading import Timer
+
+import pytest
+
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.texts import open_texts
+
+
+@pytest.mark.parametrize("header", ["Feedback\n", ""])
+def test_a_csv_file_of_one_column_has_a_text_for_each_row(header):
+    texts = ["It came late, and\nit was cold", "We liked it a lot", "Not again, thank you"]
+    Path("a.csv").write_text(header + "".join(f'"{text}"\n' for text in texts))
+    assert list(open_texts("a.csv", ReadOptions()).batches(9)) == [texts]
+
+
+@pytest.mark.parametrize(
+    ("arrived", "texts"),
+    [
+        ("it came late\n", ["it came late"]),
+        ("text\n", ["text"]),
+        ("1,it came late\n2,it was so cold\n", ["1,it came late", "2,it was so cold"]),
+        ("id,text\n1,it came late\n", ["it came late"]),
+    ],
+)
+def test_a_pipe_that_stays_open_is_judged_on_what_has_arrived(arrived, texts, monkeypatch):
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "w") as pipe:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        (timer := Timer(30, pipe.close)).start()  # so that a reader that waits fails, not hangs
+        print(arrived, end="", file=pipe, flush=True)
+        batches = open_texts("-", ReadOptions()).batches(9)
+        assert next(batches) == texts
+        print("3,and one more", file=pipe, flush=True)
+        assert next(batches)[0].endswith("and one more")
+        timer.cancel()
