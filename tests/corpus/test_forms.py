@@ -109,6 +109,8 @@ OTHER_FORMS = {
         f"{n % 2},{t}{', ' * (n % 3)}\n" for n, t in enumerate(TEXTS)
     ),
     "spelt line ends": delimited(["id", "text"], [[1, f"\\n{text}"] for text in TEXTS]),
+    "joined exports": each('\ufeffid,text\n{n},"{text}"\n').replace(' "', " ").replace('" ', " "),
+    "joined quoted exports": "".join(f'\ufeff"text","id"\n{t.replace(",", "")},1\n' for t in TEXTS),
     "one column": delimited(["text"], [[text] for text in TEXTS]),
     "typed": "label,text\n" + each("x,{text}\n"),
     "spark": "id,text\n" + "".join(f"1,{json.dumps(t, ensure_ascii=False)}\n" for t in TEXTS),

@@ -46,6 +46,24 @@ def test_pairs_in_any_layout(data):
     assert read_pairs(file(data)) == PAIRS
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "en\t{a}\t{b}\t{rating}",
+        "{a}\tnoun\t{b}\tnoun\t{rating}",
+        "{id}\t{rating}\t{a}\t{b}",
+        "{a}\t{b}\t{rating}\t7\t1{raters}",
+    ],
+)
+def test_kinds_ids_and_further_raters_are_no_part_of_a_pair(row):
+    pairs = [Pair(f"sun{'s' * n}", f"moon{'s' * n}", n * 7 % 5 + 0.5) for n in range(6)]
+    lines = (
+        row.format(a=a, b=b, rating=rating, id=100 + 7 * n, raters="\t5" * min(n, 2))
+        for n, (a, b, rating, _) in enumerate(pairs)
+    )
+    assert read_pairs(file("\n".join(lines))) == pairs
+
+
 def test_a_first_pair_whose_word_is_a_number_is_no_title():
     assert read_pairs(file("1984\tbook\t5\n" + TABS)) == [Pair("1984", "book", 5), *PAIRS]
 

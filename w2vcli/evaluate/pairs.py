@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ _WORD_HEADER = re.compile(r"(word|term|w)[ _-]?[12ab]", re.IGNORECASE)
 _RATING_HEADER = re.compile(r"sim|score|mean|rating|human|gold|average|related", re.IGNORECASE)
 _SPREAD_HEADER = re.compile(r"sd|std|dev|var|count|freq|rank|conc", re.IGNORECASE)
 _TAG = re.compile("[A-Za-z]")  # a part of speech, or the kind of relation
+_MOST_KINDS = 12
 _TAG_SUFFIX = re.compile(r".+-[nvja]")  # MEN's lemma form: sun-n
 
 
@@ -68,7 +69,9 @@ def _first_pair(rows: list[Row]) -> int:
     shapes = Counter(tuple(map(_is_number, row.fields)) for row in reversed(rows[:200]))
     usual = next((shape for shape, _ in shapes.most_common() if len(shape) > 2 and any(shape)), ())
     for at, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
-        if len(row.fields) == len(usual) and all(map(_is_number, compress(row.fields, usual))):
+        has_other_raters = usual[2:4] == (True, True) and len(row.fields) > 2
+        is_whole = len(row.fields) == len(usual) or has_other_raters
+        if is_whole and all(map(_is_number, compress(row.fields, usual))):
             return at
     return 0
 
@@ -86,7 +89,9 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     contexts = [at for at in texts if any("<b>" in field.lower() for field in columns[at])]
     untagged = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
     named = [at for at, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
-    words = next(found for found in (named, untagged, texts, [0, 1]) if len(found) >= 2)[:2]
+    varied = [at for at in untagged if not _is_a_kind(columns[at])]
+    choices = named, varied, untagged, texts, [0, 1]
+    words = next(found for found in choices if len(found) >= 2)[:2]
     contexts = [at for at in contexts if at not in words]
     numbers = [at for at in numbers if at not in words]
     if not numbers or len(texts) == 1 < len(rows):
@@ -135,10 +140,17 @@ def _agree(table: np.ndarray) -> bool:
     return bool(np.corrcoef(table)[0].min() > 0.2 and 2 * highest.min() > highest.max())
 
 
+def _is_a_kind(cells: tuple[str, ...]) -> bool:
+    """A few values that come again and again: a language, a part of speech or a relation."""
+    return len(set(cells)) <= min(_MOST_KINDS, len(cells) / 2)
+
+
 def _counts_rows(cells: tuple[str, ...]) -> bool:
-    return cells[0] in ("0", "1") and cells == tuple(
-        str(int(cells[0]) + n) for n in range(len(cells))
-    )
+    """Ids rise, from 0 or 1 in steps of one, or else for longer than ratings would by chance."""
+    if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(cells)}
+    return (cells[0] in ("0", "1") and steps <= {1}) or (len(cells) >= 5 and min(steps) > 0)
 
 
 def _read_pair(row: Row, layout: _Layout, path: Source) -> Pair:

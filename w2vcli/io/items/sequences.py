@@ -70,7 +70,7 @@ def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> T
     if options.format == "text" and not asked:
         return None
     if re.match(r"\s*\[\s*\[", source.sample):  # lists of ids in one list
-        return json_table(source.blocks, source.name, source.sample)
+        return json_table("json", source.blocks, source.name, source.sample)
     if table := source.undelimited_table():
         return table
     if asked:

@@ -115,16 +115,19 @@ class _Fitter:
     """Pads short rows, mends or refuses long ones, and drops blank lines and repeated headers."""
 
     def __init__(self, layout: Layout, name: str) -> None:
-        self._name, self._width, self._header = name, layout.width, layout.head.header
+        self._name, self._width, header = name, layout.width, layout.head.header
+        # Files that were joined keep their headers, and their byte-order marks.
+        marks = ("{}", "\ufeff{}", '\ufeff"{}"')
+        self._headers = [[mark.format(header[0]), *header[1:]] for mark in marks if header]
         self._separator, self._columns = layout.dialect.separator, layout.columns
         spaced = [at for at, cells in enumerate(self._columns) if spaced_share(cells) > 0.5]
-        names = enumerate(map(name_key, self._header or ()))
+        names = enumerate(map(name_key, header or ()))
         spaced = spaced or [at for at, name in names if name in TEXT_NAMES]
         self._text = 0 if self._width == 1 else spaced[0] if len(spaced) == 1 else None
 
     def batch(self, rows: Rows) -> Batch:
         lines, cells, stored, _ = rows
-        if set(map(len, cells)) != {self._width} or self._header in cells:
+        if set(map(len, cells)) != {self._width} or any(row in cells for row in self._headers):
             kept = [at for at, row in enumerate(cells) if self._is_row(row)]
             # A row that had to be fitted is written back from its cells.
             stored = [stored[at] if len(cells[at]) == self._width else "" for at in kept]
@@ -133,7 +136,8 @@ class _Fitter:
         return Batch(lines, column_getter(cells), (stored, cells))
 
     def _is_row(self, row: list[str]) -> bool:
-        return row != self._header and (len(row) > 1 or self._width == 1 or bool(row[0].strip()))
+        is_blank = len(row) == 1 and self._width > 1 and not row[0].strip()
+        return not is_blank and row not in self._headers
 
     def _fit(self, row: list[str], line: int) -> list[str]:
         width, join = self._width, self._separator.join
