@@ -53,6 +53,16 @@ def test_the_window_follows_the_data():
     assert train(ring_walks()).settings["window"] == 1
 
 
+def test_next_learns_the_direction_where_there_is_one():
+    random = np.random.default_rng(0)
+    onward = (
+        random.integers(300, size=(400, 1)) + random.integers(1, 9, (400, 30)).cumsum(1)
+    ) % 300
+    model = train(onward, context="left", window=1, dim=32)
+    assert api.evaluate_next(model, onward, ranking="next").hit_rate > 0.9
+    assert api.evaluate_next(model, onward[:, ::-1], ranking="next").hit_rate < 0.2
+
+
 def test_given_options_win():
     given = {"window": 7, "ns_exponent": -0.3, "lr": 0.02, "epochs": 2, "popularity_axis": 0.25}
     assert given.items() <= train(ring_walks(), **given).settings.items()
@@ -92,7 +102,7 @@ def test_a_stopped_run_is_finished_with_the_settings_that_it_chose(w2v, monkeypa
         patch.setattr(Checkpointer, "save", save_and_stop)
         api.train("log.csv", items=True, output="m.w2v", checkpoint_every=0, **options)
     run = w2v("train", "log.csv", "--resume", "m.w2v", "--threads", 1)
-    assert "Resuming" in run.err and "trial" not in run.err
+    assert "Resuming" in run.err and "Tried" not in run.err
     assert np.array_equal(api.load("m.w2v").vectors.matrix, whole.vectors.matrix)
 
 

@@ -24,6 +24,7 @@ class NextItems:
         affinity * (input_a · output_b + output_a · input_b) / 2 + popularity * log count_b
 
     Negative sampling fits each product to how much oftener than chance the two are neighbours.
+    Trained on left contexts alone, output_a · input_b says so of a before b, and replaces the mean.
     """
 
     inputs: Floats
@@ -31,6 +32,7 @@ class NextItems:
     counts: Longs
     affinity: float
     popularity: float
+    is_directed: bool = False
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -43,7 +45,8 @@ class NextItems:
             )
         for matrix in inputs, outputs:
             check_values(matrix, vocabulary, "The model")
-        return cls(inputs, outputs, counts, settings["affinity"], settings["popularity"])
+        weights = settings["affinity"], settings["popularity"]
+        return cls(inputs, outputs, counts, *weights, settings.get("context") == "left")
 
     @cached_property
     def _prior(self) -> Floats:
@@ -51,9 +54,11 @@ class NextItems:
 
     def products(self, rows: Longs | Sequence[int]) -> Floats:
         """A row for each of `rows`, and a column for each candidate."""
-        products = self.inputs[rows] @ self.outputs.T
-        products += self.outputs[rows] @ self.inputs.T
-        return products * np.float32(self.affinity / 2)
+        weight = np.float32(self.affinity if self.is_directed else self.affinity / 2)
+        products = (weight * self.outputs[rows]) @ self.inputs.T
+        if not self.is_directed:
+            products += (weight * self.inputs[rows]) @ self.outputs.T
+        return products
 
     def bonus(self, rows: Longs) -> Floats:
         return self.products(rows) + self._prior

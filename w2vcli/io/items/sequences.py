@@ -1,5 +1,6 @@
 """Sequences of ids from files or from memory, each as a line with spaces between its ids."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.errors import UsageError
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.items.columns import FILE_ORDER, are_events, choose_columns, is_header, is_numbered
 from w2vcli.io.items.events import Events
 from w2vcli.io.items.ids import Ids, Parting, are_floats
@@ -18,10 +19,11 @@ from w2vcli.io.options import ItemOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.tables.delimited import find_layout
 from w2vcli.io.tables.header import regularity
-from w2vcli.io.tables.json_records import json_table
 from w2vcli.io.tables.table import SAMPLE_ROWS, Table
 from w2vcli.report import note
 
+_JSON_LIST = re.compile(r"\s*\[\s*+[^{]")  # of ids or of lists, not of records
+_JSON_LISTS = re.compile(r"\s*\[\s*\[")
 ItemLists = Iterable[str | Iterable[str | int]]
 
 
@@ -69,8 +71,8 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
 def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> Table | None:
     if options.format == "text" and not asked:
         return None
-    if re.match(r"\s*\[\s*\[", source.sample):  # lists of ids in one list
-        return json_table("json", source.blocks, source.name, source.sample)
+    if _JSON_LIST.match(source.sample):
+        return None
     if table := source.undelimited_table():
         return table
     if asked:
@@ -106,6 +108,11 @@ def _from_rows(table: Table) -> Iterator[str]:
 
 
 def _from_lines(source: RecordSource) -> Iterator[str]:
+    if _JSON_LISTS.match(source.sample):
+        try:
+            return given_sequences(json.loads("".join(source.blocks)), ItemOptions(), source.name)
+        except (ValueError, RecursionError) as error:
+            raise W2vError(f"{source.name} starts as JSON, but is none: {error}.") from None
     parting = Parting.of(sample := unify_line_ends(source.sample).split("\n")[:SAMPLE_ROWS])
     is_plain = not any('"' in line or ".0" in line for line in sample)
     lines = chain.from_iterable(source.lines())

@@ -13,7 +13,7 @@ from w2vcli.train.word2vec.settings import SkipGramSettings, Weight
 
 _TRAINING = 4_000_000  # tokens in all epochs
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
-_STEP = 0.3  # the learning rate times the inputs in a window
+_STEP = 0.3  # the learning rate, times 1 + half the reach on both sides together
 _OF_TEXT = {"tokenizer": "whitespace", "phrases": False, "text_column": None, "label_column": None}
 
 
@@ -38,7 +38,8 @@ class ItemSettings(SkipGramSettings):
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
         epochs = min(max(round(_TRAINING / int(counts.sum())), _FEWEST_EPOCHS), _MOST_EPOCHS)
-        return {"epochs": epochs, "lr": _STEP / (self.window + 1)}
+        sides = 2 if self.context == "symmetric" else 1
+        return {"epochs": epochs, "lr": round(_STEP / (sides * self.window / 2 + 1), 4)}
 
     def unused(self) -> dict[str, str]:
         """The axis takes the place of a column of the blend, which subwords would not follow."""
