@@ -28,7 +28,7 @@ _PIECE = 200  # ids that are held out or sampled together
 _MOST_HELD_OUT = 200_000  # ids
 _LEAST_PAIRS = 500  # with fewer, chance would choose
 _MARGIN = 1.01  # times the best hit rate so far, which a rival must reach
-_LEAST_DIRECTED = 0.98  # of the hit rate by cosine, which left contexts must keep
+_LEAST_DIRECTED = 0.96  # of the hit rate by cosine, which left contexts must keep
 # A trial reads this many ids, or enough for each item: a thinner sample favours wide windows.
 _TRIAL_IDS, _IDS_PER_ITEM = 1_000_000, 70
 _TRIAL_DIM = 32
@@ -98,7 +98,7 @@ class _Search:
         if trial.hit_rate < _LEAST_DIRECTED * best.hit_rate:
             return ranked
         directed = self._with_weights(trial)
-        return directed if directed.hit_rate > ranked.hit_rate else ranked
+        return directed if directed.hit_rate > _MARGIN * ranked.hit_rate else ranked
 
     def _with_weights(self, trial: _Trial) -> _Trial:
         """Those of the ranking `next`, and its hit rate."""
