@@ -31,11 +31,11 @@ def test_an_unknown_loss_lists_the_known(w2v):
 def test_a_kernel_that_forgets_one_rows_update_is_caught(w2v, monkeypatch):
     real = word2vec.skipgram
 
-    def forgetful(inputs, step, windows, *rest):
-        outputs = step.outputs.matrix
-        before = outputs[windows.words[0]].copy()
-        result = real(inputs, step, windows, *rest)
-        outputs[windows.words[0]] = before
+    def forgetful(inputs, step, words, *rest):
+        outputs = step.true.outputs.matrix
+        before = outputs[words[0]].copy()
+        result = real(inputs, step, words, *rest)
+        outputs[words[0]] = before
         return result
 
     monkeypatch.setattr(word2vec, "skipgram", forgetful)

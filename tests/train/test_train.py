@@ -31,7 +31,14 @@ def train(w2v, planted):
 
 @pytest.mark.parametrize(
     "options",
-    [[], ["--model", "skipgram"], ["--model", "cbow"], ["--model", "skipgram", "--subwords"]],
+    [
+        [],
+        ["--model", "skipgram"],
+        ["--model", "cbow"],
+        ["--model", "skipgram", "--subwords"],
+        ["--loss", "hierarchical"],
+        ["--model", "cbow", "--loss", "hierarchical"],
+    ],
     ids=" ".join,
 )
 def test_planted_analogies_are_found(w2v, planted, options):
@@ -59,7 +66,7 @@ def test_a_small_real_corpus_does_not_collapse(w2v, options):
         "--model cbow", "--dim 17", "--window 2", "--context left", "--combine sum", "--subwords",
         "--epochs 3", "--lr 0.01", "--negative 11", "--sample 0", "--seed 2", "--min-count 20",
         "--max-vocab 30", "--tokenizer whitespace", "--keep-case", "--phrases",
-        "--ns-exponent 0", "--ns-exponent -0.5",
+        "--loss hierarchical", "--ns-exponent 0", "--ns-exponent -0.5",
     ],
 )  # fmt: skip
 def test_each_option_changes_the_vectors(train, option):
@@ -98,6 +105,33 @@ def test_left_context_trains_the_right_words_inputs(w2v, model, trained):
     lengths = np.linalg.norm(vectors.matrix, axis=1)
     assert vectors.vocabulary[lengths.argmax()] == trained
     assert lengths.max() > 3 * lengths.min()
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--window 20", "--window 10 --negative 15", "--window 50 --negative 20",
+     "--model cbow --window 20", "--loss hierarchical --window 20"],
+)  # fmt: skip
+def test_the_default_rate_survives_long_runs_of_one_word(train, planted, options):
+    text = (planted / "small.txt").read_text()
+    Path("runs.txt").write_text("".join(f"{word} " * 2000 + "\n" for word in text.split()[:9]))
+    model = train("runs.txt", "--sample", 0, *options.split())
+    assert model.losses[1] < model.losses[0]
+    assert np.abs(model.inputs).max() < 10
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_the_default_rate_survives_a_vocabulary_of_three(w2v, model):
+    Path("three.txt").write_text(" ".join(np.random.default_rng(0).choice(list("abc"), 100_000)))
+    losses = w2v("train", "three.txt", *QUICK, "--model", model, "--json").json["loss"]
+    assert losses[-1] == pytest.approx(math.log(6) + 5 * math.log(6 / 5), rel=0.05)  # the least
+
+
+def test_a_hierarchical_model_keeps_no_outputs_and_learns_on_from_its_vectors(w2v, train, planted):
+    assert train("--loss", "hierarchical", "--subwords").outputs is None
+    again = "train", planted / "small.txt", "--init", "out.w2v", *QUICK
+    assert w2v(*again, "--loss", "hierarchical").fails_with("negative sampling", code=2)
+    assert w2v(*again).code == 0
 
 
 def test_an_untrained_model_has_the_loss_of_chance(train):
@@ -157,6 +191,8 @@ def test_the_suffix_chooses_a_foreign_format(w2v, planted):
         ("{small} --ngram-sizes 0-3", 2, "--ngram-sizes"),
         ("{small} --ngram-sizes 3-6 --model cbow", 2, "--no-subwords"),
         ("{small} --ns-exponent 0 --loss softmax", 2, "--ns-exponent"),
+        ("{small} --loss hierarchical --combine sum", 2, "--combine input"),
+        ("{small} --loss hierarchical --model default", 2, "--model skipgram"),
         ("{small} --lr nan", 2, "--lr"),
         ("{small} --encoding klingon", 2, "--encoding"),
     ],

@@ -79,7 +79,7 @@ def train(
     ] = None,
     loss: Annotated[
         LossName | None,
-        learning_option(help="Negative sampling, or the exact softmax for a small vocabulary."),
+        learning_option(help="Negative sampling, a Huffman tree, or the slow, exact softmax."),
     ] = None,
     optimizer: Annotated[
         OptimizerName | None,

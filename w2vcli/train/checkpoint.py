@@ -26,6 +26,7 @@ from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
 _USUAL_INTERVAL = 60.0  # seconds
+_NO_OPTIONS = ("init", "noise_reuse")  # the first release recorded the second
 _PART = "checkpoint"
 _WORK_PER_SAVE = 20  # a huge model is saved less often, to keep saving to 5% of the time
 
@@ -87,7 +88,7 @@ class Checkpoint:
 
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
-        began = {name: value for name, value in self.options.items() if name != "init"}
+        began = {name: value for name, value in self.options.items() if name not in _NO_OPTIONS}
         if (lengths := began.pop("ngram_lengths", None)) and began["subwords"]:  # the first release
             began["ngram_sizes"] = f"{min(lengths)}-{max(lengths)}"
         _, reading, settings = parse_options(began)

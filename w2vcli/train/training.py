@@ -144,7 +144,12 @@ def _load_base(init: VectorsSource) -> Model:
 
 def _check_ahead(settings: ModelSettings, base: Model | None) -> None:
     """What would otherwise fail only after the corpus was read."""
-    if base is not None and not (isinstance(settings, Word2VecSettings) and not settings.slow_form):
+    usual = (
+        isinstance(settings, Word2VecSettings)
+        and settings.loss == "negative"
+        and not settings.slow_form
+    )
+    if base is not None and not usual:
         raise UsageError(
             "`init` goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
             "and SGD."

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v_kernels.jit import inlined
 from w2v_kernels.simd.matrices import Floats
-from w2v_kernels.simd.operations import LANES, add_to, load, spread, store, total, zeros
+from w2v_kernels.simd.operations import LANES, add_to, load, spread, store, total, width, zeros
 
 ROWS = 4  # `add_product` and `transpose` need a multiple of this many rows
 
@@ -18,7 +18,7 @@ ROWS = 4  # `add_product` and `transpose` need a multiple of this many rows
 def dot(a: Floats, i: int, b: Floats, j: int) -> np.float32:
     """a[i] · b[j]"""
     products = zeros(1)
-    for d in range(0, a.shape[1], LANES):
+    for d in range(0, width(a), LANES):
         products += load(a, i, d) * load(b, j, d)
     return total(products)
 
@@ -26,19 +26,19 @@ def dot(a: Floats, i: int, b: Floats, j: int) -> np.float32:
 @inlined
 def add_row(out: Floats, i: int, source: Floats, j: int, scale: Any, column: int = 0) -> None:
     """out[i] += scale * source[j], which is read from `column` on."""
-    for d in range(0, out.shape[1], LANES):
+    for d in range(0, width(out), LANES):
         add_to(out, i, d, load(source, j, column + d) * scale)
 
 
 @inlined
 def scale_row(matrix: Floats, i: int, scale: Any) -> None:
-    for d in range(0, matrix.shape[1], LANES):
+    for d in range(0, width(matrix), LANES):
         store(matrix, i, d, load(matrix, i, d) * scale)
 
 
 @inlined
 def clear_row(matrix: Floats, i: int) -> None:
-    for d in range(0, matrix.shape[1], LANES):
+    for d in range(0, width(matrix), LANES):
         store(matrix, i, d, zeros(1))
 
 

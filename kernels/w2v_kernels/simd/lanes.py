@@ -14,16 +14,13 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from w2v_kernels.jit import FAST_MATH
 
+# Numba's own setting wins, since it says what the code is compiled for.
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
 
-def _lane_count() -> int:
-    # Numba's own setting wins, since it says what the code is compiled for.
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return 16 if "+avx512f" in features else 8  # NEON has twice the registers, so it takes 8 too
-
-
-LANES = _lane_count()
+LANES = 16 if "+avx512f" in _FEATURES else 8  # NEON has twice the registers, so it takes 8 too
+PACKED = 2 if LANES == 16 and "+avx512bf16" in _FEATURES else 1  # see packing.py
 I32 = ir.IntType(32)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(I32, LANES)
@@ -60,6 +57,14 @@ class Code:
         operands = [self.vectors(argument) for argument in range(len(self.values))]
         return list(zip(*(each * (self.width // len(each)) for each in operands), strict=True))
 
+    def columns(self) -> Any:
+        """Of the matrix in the first argument."""
+        matrix = self.types[0]
+        if isinstance(matrix.dtype, types.Record):
+            return self.context.get_constant(types.intp, matrix.dtype.size // 4)
+        array = self.context.make_array(matrix)(self.context, self.builder, self.values[0])
+        return self.builder.extract_value(array.shape, 1)
+
     def addresses(self, pointee: Any = VECTOR) -> list[Any]:
         """Of `matrix[row, column]` for each row, from arguments (matrix, rows, column)."""
         builder, (matrix, rows, column) = self.builder, self.types[:3]
@@ -68,10 +73,12 @@ class Code:
             indices, rows = cgutils.unpack_tuple(builder, self.values[1]), rows.dtype
         else:
             indices = [self.values[1]]
-        stride = builder.extract_value(array.shape, 1)
+        data, stride = array.data, self.columns()
+        if isinstance(matrix.dtype, types.Record):
+            data = builder.bitcast(data, ir.FloatType().as_pointer())
         offset = self.context.cast(builder, self.values[2], column, types.intp)
         starts = [self.context.cast(builder, index, rows, types.intp) for index in indices]
-        starts = [builder.gep(array.data, [builder.mul(start, stride)]) for start in starts]
+        starts = [builder.gep(data, [builder.mul(start, stride)]) for start in starts]
         return [builder.bitcast(builder.gep(at, [offset]), pointee.as_pointer()) for at in starts]
 
     def load(self, address: Any, kind: Any = VECTOR) -> Any:

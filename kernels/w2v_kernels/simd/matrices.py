@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined
-from w2v_kernels.simd.operations import LANES, prefetch
+from w2v_kernels.simd.operations import LANES, prefetch, width
 
 Floats: TypeAlias = NDArray[np.float32]
 Ids: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 Bytes: TypeAlias = NDArray[np.uint8]
 
-AHEAD = 2  # how many positions early a word's rows are prefetched
+AHEAD = 24  # how many positions early a word's rows are prefetched
 _FLOATS_PER_LINE = 16  # of the cache
 
 
@@ -29,7 +29,19 @@ def zero_matrix(rows: int, dim: int) -> Floats:
     return spare[start : start + size].reshape(rows, padded(dim))
 
 
+def fixed(matrix: Floats) -> Floats:
+    """A view whose type holds the width, so that a kernel is compiled for that width.
+
+    Loops along its rows are then unrolled. Only `len`, slices of rows and `operations` apply to it.
+    """
+    return matrix.view([("row", np.float32, matrix.shape[1:])])[:, 0]
+
+
+def fixed_zeros(rows: int, dim: int) -> Floats:
+    return fixed(zero_matrix(rows, dim))
+
+
 @inlined
 def prefetch_rows(matrix: Floats, rows: int | tuple[int, ...]) -> None:
-    for column in range(0, matrix.shape[1], _FLOATS_PER_LINE):
+    for column in range(0, width(matrix), _FLOATS_PER_LINE):
         prefetch(matrix, rows, column)

@@ -13,7 +13,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from w2v_kernels.simd.lanes import (
     I32,
@@ -32,6 +31,18 @@ from w2v_kernels.simd.lanes import (
 def zeros(code: Code) -> list[Any]:
     """zeros(rows): a zero vector for each row; `zeros(1)` is a single one."""
     return [ir.Constant(VECTOR, [0.0] * LANES)] * code.width
+
+
+@instruction(lambda: Lanes())
+def lane_numbers(code: Code) -> list[Any]:
+    """lane_numbers(): 0, 1, 2 and so on."""
+    return [ir.Constant(VECTOR, [float(k) for k in range(LANES)])]
+
+
+@instruction(lambda matrix: types.intp)
+def width(code: Code) -> Any:
+    """width(matrix): its columns, which are a constant if it is `fixed`."""
+    return code.columns()
 
 
 @instruction(lambda matrix, rows, column: one_for_each(rows))
@@ -109,16 +120,15 @@ def exchange(code: Code) -> list[Any]:
     return [functools.reduce(code.add, terms)]
 
 
-@instruction(lambda pair, tile: Lanes(2 * tile.vectors))
-def outer(code: Code) -> list[Any]:
-    """outer(pair, tile): each of the tile's vectors times each of two. `unzip` splits them."""
-    return [code.multiply(one, other) for other in code.vectors(1) for one in code.vectors(0)]
-
-
-@instruction(lambda tile: types.UniTuple(Lanes(tile.vectors // 2), 2))
-def unzip(code: Code) -> list[Any]:
-    """unzip(tile): the even vectors, and the odd ones."""
-    return [cgutils.pack_array(code.builder, code.vectors(0)[side::2]) for side in (0, 1)]
+@instruction(lambda square: square)
+def transposed(code: Code) -> list[Any]:
+    """transposed(square): for a tile of `LANES` vectors, lane j of vector k is lane k of j."""
+    vectors, half = code.vectors(0), LANES // 2
+    zipped = [k + side for k in range(LANES) for side in (0, LANES)]
+    for _ in range(half.bit_length()):  # so many perfect shuffles swap the bits of j and k
+        pairs = zip(vectors[:half], vectors[half:], strict=True)
+        vectors = [code.shuffle(*pair, zipped[at:][:LANES]) for pair in pairs for at in (0, LANES)]
+    return vectors
 
 
 @instruction(lambda tile: Lanes())

@@ -6,11 +6,13 @@ import numpy as np
 
 from w2v_kernels.jit import inlined
 
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 divided by the golden ratio
+
 
 @inlined
 def random_bits(seed: int, n: int) -> np.uint64:
     """64 bits, by the SplitMix64 finaliser. Streams need seeds that are far apart."""
-    bits = np.uint64(seed) + np.uint64(n) * np.uint64(0x9E3779B97F4A7C15)
+    bits = np.uint64(seed) + np.uint64(n) * GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

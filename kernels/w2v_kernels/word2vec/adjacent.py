@@ -11,8 +11,9 @@ The rows are no part of the vectors. They make the outputs learn where a word ca
 from typing import NamedTuple
 
 from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.simd.dense import add_row
 from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, prefetch_rows
-from w2v_kernels.simd.operations import LANES, add_to, add_up, load, store, take
+from w2v_kernels.simd.operations import LANES, add_up, load, store, take, width
 from w2v_kernels.word2vec.rows import Copies, row_in_use
 
 OFFSETS = (-2, -1, 1, 2)
@@ -42,23 +43,20 @@ def words_to_rows(beside: Ids, words: int, copies: Copies) -> None:
 
 
 @inlined
-def add_adjacent(adjacent: Adjacent | None, i: int, x: Floats) -> None:
-    """x (1, D) += the rows of position i."""
+def add_adjacent(adjacent: Adjacent | None, i: int, x: Floats, row: int) -> None:
+    """x[row] += the rows of position i."""
     if adjacent is not None:
         matrix, rows, _ = adjacent
         prefetch_rows(matrix, take(rows, min(i + AHEAD, len(rows) - 1), 0, OFFSETS))
         four = take(rows, i, 0, OFFSETS)
-        for d in range(0, x.shape[1], LANES):
-            store(x, 0, d, add_up(load(x, 0, d), load(matrix, four, d)))
+        for d in range(0, width(x), LANES):
+            store(x, row, d, add_up(load(x, row, d), load(matrix, four, d)))
 
 
 @inlined
-def update_adjacent(adjacent: Adjacent | None, i: int, sums: Floats) -> None:
-    """The rows of position i += rate * x's update, which is sums[i + 1] - sums[i] in the ring."""
+def update_adjacent(adjacent: Adjacent | None, i: int, updates: Floats, row: int) -> None:
+    """The rows of position i += rate * updates[row]."""
     if adjacent is not None:
         matrix, rows, rate = adjacent
-        four, wrap = take(rows, i, 0, OFFSETS), len(sums) - 1
-        for d in range(0, sums.shape[1], LANES):
-            update = (load(sums, (i + 1) & wrap, d) - load(sums, i & wrap, d)) * rate
-            for row in four:
-                add_to(matrix, row, d, update)
+        for each in take(rows, i, 0, OFFSETS):
+            add_row(matrix, each, updates, row, rate)

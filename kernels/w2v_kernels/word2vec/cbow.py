@@ -1,28 +1,34 @@
-"""CBOW: the mean of the context predicts the centre word.
+"""CBOW: the mean of the context predicts the centre word."""
 
-This file slides the window. The usual update is `update_cbow` in negative_sampling.py.
-"""
-
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, zero_matrix
-from w2v_kernels.simd.operations import LANES, load, store
+from w2v_kernels.simd.matrices import Floats, Ids, fixed, fixed_zeros
+from w2v_kernels.simd.operations import LANES, load, store, width, zeros
 from w2v_kernels.word2vec.adjacent import Adjacent, add_adjacent, update_adjacent
-from w2v_kernels.word2vec.loss import Ring, Step, ring_size
-from w2v_kernels.word2vec.rows import (
-    Inputs,
-    prefetch_input,
-    read_input,
-    rows_of,
-    update_ngrams,
-    update_own_row,
-)
+from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
+from w2v_kernels.word2vec.rows import Inputs, prefetch_input, read_input, update_input
 from w2v_kernels.word2vec.sampling import Windows
 
 _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
+
+
+class Sums(NamedTuple):
+    """Running sums, by which a window costs the same at any width. Position j has row j & wrap."""
+
+    vectors: Floats  # (wrap + 1, D): of the inputs before position j. Differences give x
+    updates: Floats  # (wrap + 1, D): of the updates of x before j. Differences give a word's
+    row: Floats  # (1, D), scratch
+
+
+def centres(windows: Windows) -> TrueWords:
+    """A window without context has nothing to predict from, as at a line's start for a left one."""
+    has_context = windows.stops - windows.starts > 1
+    first = np.zeros(len(has_context) + 1, np.int32)
+    np.cumsum(has_context, out=first[1:])
+    return TrueWords(windows.words[has_context], first)
 
 
 def cbow(
@@ -31,75 +37,105 @@ def cbow(
     windows: Windows,
     reach: int,
     rate: float,
+    limits: Floats,
     adjacent: Adjacent | None = None,
-) -> tuple[float, int]:
-    """Learn N windows of at most `reach` words a side. Returns the summed loss, and the windows.
+) -> float:
+    """Learn N windows of at most `reach` words a side, and return the summed loss.
 
         x_i = mean of inputs[word j] over j in context(i)     loss = Σ_i loss(x_i predicts word i)
 
-    Each context word takes the whole update of x_i, as in the word2vec tool. A window costs the
-    same at any width, because the ring holds running sums:
-
-        vectors[j] = Σ of the inputs before position j       differences give x_i
-        updates[i] = Σ of the updates of x before window i   differences give a word's update
-
-    Windows never step back, so those that hold a word are consecutive.
-    `adjacent` adds four more rows to each x_i.
+    Each context word takes the whole update of x_i, as in the word2vec tool, times its own factor
+    in `limits` (N,). `adjacent` adds four more rows to each x_i.
     """
-    size, dim = ring_size(reach), inputs.matrix.shape[1]
-    sums = Ring(zero_matrix(size, dim), zero_matrix(size, dim))
-    return _slide(inputs, step, windows, reach, rate, adjacent, sums, zero_matrix(1, dim))
+    dim, ring = inputs.matrix.shape[1], 1 << (2 * reach + 1).bit_length()
+    sums = Sums(fixed_zeros(ring, dim), fixed_zeros(ring, dim), fixed_zeros(1, dim))
+    inputs, block = inputs._replace(matrix=fixed(inputs.matrix)), new_block(step.block_size, dim)
+    return _learn_blocks(inputs, step, windows, reach, rate, limits, adjacent, block, sums)
 
 
 @kernel
-def _slide(
+def _learn_blocks(
     inputs: Inputs,
     step: Step,
     windows: Windows,
     reach: int,
     rate: float,
+    limits: Floats,
     adjacent: Adjacent | None,
-    sums: Ring,
-    row: Floats,
-) -> tuple[float, int]:
-    (words, starts, stops), (vectors, updates) = windows, sums
-    wrap, dim = len(vectors) - 1, vectors.shape[1]
-    loss, examples, first, last = 0.0, 0, 0, 0
-    for i in range(-reach, len(words) + reach):
-        if i % _REBASE_EVERY == 0:
-            _rebase(vectors)
-            _rebase(updates)
-        if i + reach < len(words):
-            prefetch_input(inputs, words, i + reach, 0)
-            entering, j = rows_of(inputs, words[i + reach]), i + reach
-            for d in range(0, dim, LANES):
-                total = load(vectors, j & wrap, d) + read_input(inputs, entering, d)
-                store(vectors, (j + 1) & wrap, d, total)
+    block: Block,
+    sums: Sums,
+) -> float:
+    words, size = windows.words, len(block.x)
+    loss, entered, left, first, last = 0.0, 0, 0, 0, 0
+    for start in range(0, len(words), size):
+        stop = min(start + size, len(words))
+        if start % _REBASE_EVERY < size:
+            _rebase(sums.vectors)
+            _rebase(sums.updates)
+        for i in range(start, stop):
+            while entered < min(i + reach + 1, len(words)):
+                _enter(inputs, words, entered, sums)
+                entered += 1
+            _mean_of_context(sums.vectors, windows, i, block.x, i - start)
+            add_adjacent(adjacent, i, block.x, i - start)
 
-        if 0 <= i < len(words):
-            start, stop = starts[i], stops[i]
-            share = np.float32(1) / np.float32(max(stop - start - 1, 1))
-            for d in range(0, dim, LANES):
-                store(row, 0, d, _sum_around(vectors, start, i, stop, d) * share)
-            has_context = stop - start > 1  # with none, x is 0 and no row changes
-            if has_context:
-                add_adjacent(adjacent, i, row)
-            loss += step.update_cbow(row, updates, windows, i, rate) * has_context
-            if has_context:
-                update_adjacent(adjacent, i, updates)
-            examples += has_context
+        loss += step.learn(block, start, stop, rate)
 
-        if i >= reach:
-            prefetch_input(inputs, words, i + reach, 1)
-            leaving, j = rows_of(inputs, words[i - reach]), i - reach
-            while stops[first] <= j:  # windows `first` up to `last` hold the word
-                first += 1
-            while last < len(words) and starts[last] <= j:
-                last += 1
-            for d in range(0, dim, LANES):
-                update_own_row(inputs, leaving, d, _sum_around(updates, first, j, last, d), row)
-            update_ngrams(inputs, leaving, row)
-    return loss, examples
+        for i in range(start, stop):
+            update_adjacent(adjacent, i, block.updates, i - start)
+            _add_update(block.updates, i - start, sums.updates, i)
+            while left <= (i - reach if i + 1 < len(words) else i):
+                # Windows never step back, so those that hold a word are `first` up to `last`.
+                first, last = _holders(windows, left, first, last)
+                _leave(inputs, words[left], limits[left], sums, first, left, last)
+                left += 1
+    return loss
+
+
+@inlined
+def _enter(inputs: Inputs, words: Ids, j: int, sums: Sums) -> None:
+    """Read the input at position j, once for all the windows that hold it."""
+    prefetch_input(inputs, words, j)
+    read_input(inputs, words[j], sums.row, 0)
+    vectors, wrap = sums.vectors, len(sums.vectors) - 1
+    for d in range(0, width(vectors), LANES):
+        store(vectors, (j + 1) & wrap, d, load(vectors, j & wrap, d) + load(sums.row, 0, d))
+
+
+@inlined
+def _mean_of_context(sums: Floats, windows: Windows, i: int, x: Floats, row: int) -> None:
+    start, stop = windows.starts[i], windows.stops[i]
+    share = np.float32(1) / np.float32(max(stop - start - 1, 1))
+    for d in range(0, width(x), LANES):
+        store(x, row, d, _sum_around(sums, start, i, stop, d) * share)
+
+
+@inlined
+def _add_update(updates: Floats, row: int, sums: Floats, i: int) -> None:
+    """Move window i's update from the block into the running sums."""
+    wrap = len(sums) - 1
+    for d in range(0, width(sums), LANES):
+        store(sums, (i + 1) & wrap, d, load(sums, i & wrap, d) + load(updates, row, d))
+        store(updates, row, d, zeros(1))
+
+
+@inlined
+def _holders(windows: Windows, j: int, first: int, last: int) -> tuple[int, int]:
+    while windows.stops[first] <= j:
+        first += 1
+    while last < len(windows.words) and windows.starts[last] <= j:
+        last += 1
+    return first, last
+
+
+@inlined
+def _leave(
+    inputs: Inputs, word: int, limit: Any, sums: Sums, first: int, j: int, last: int
+) -> None:
+    """Update the input at position j, once for all the windows that held it."""
+    for d in range(0, width(sums.updates), LANES):
+        store(sums.row, 0, d, _sum_around(sums.updates, first, j, last, d))
+    update_input(inputs, word, sums.row, 0, limit)
 
 
 @inlined
@@ -113,7 +149,7 @@ def _sum_around(sums: Floats, start: int, centre: int, stop: int, d: int) -> Any
 @inlined
 def _rebase(sums: Floats) -> None:
     """Only the differences between rows matter, so subtract one row from all."""
-    for d in range(0, sums.shape[1], LANES):
+    for d in range(0, width(sums), LANES):
         base = load(sums, 0, d)
         for row in range(len(sums)):
             store(sums, row, d, load(sums, row, d) - base)

@@ -3,29 +3,35 @@
 from typing import NamedTuple, Protocol
 
 from w2v_kernels.jit import allow_method
-from w2v_kernels.simd.matrices import Floats, Ids
+from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros
 from w2v_kernels.word2vec.rows import Outputs
-from w2v_kernels.word2vec.sampling import Windows
 
 
-class Ring(NamedTuple):
-    """The inputs of a sliding window, and their summed updates. Position j has row `j & wrap`."""
+class TrueWords(NamedTuple):
+    """The input at position i predicts `words[first[i] : first[i + 1]]`."""
 
-    vectors: Floats  # (wrap + 1, D)
-    updates: Floats  # (wrap + 1, D)
+    words: Ids  # (P,)
+    first: Ids  # (N + 1,)
+
+
+class Block(NamedTuple):
+    """The inputs of consecutive positions, which are all read before any of them is updated."""
+
+    x: Floats  # (B, D)
+    updates: Floats  # (B, D)
 
 
 class Step(Protocol):
-    """A NamedTuple of one job's arrays. Its methods are compiled into the window kernels.
+    """A NamedTuple of one job's arrays. Its method is compiled into the window kernels."""
 
-    Each updates the outputs for the window at position i, and returns the window's loss.
-    """
+    @property
+    def block_size(self) -> int: ...
 
-    def update_skipgram(self, ring: Ring, windows: Windows, i: int, rate: float) -> float:
-        """Learn each pair of the centre and a context word, adding to `ring.updates`."""
+    def learn(self, block: Block, start: int, stop: int, rate: float) -> float:
+        """Learn positions `start` up to `stop`, a multiple of `block_size` into the job.
 
-    def update_cbow(self, x: Floats, sums: Floats, windows: Windows, i: int, rate: float) -> float:
-        """Predict the centre from x (1, D). In the ring, sums[i + 1] = sums[i] + x's update."""
+        It updates the outputs, adds to `block.updates`, and returns the summed loss.
+        """
 
 
 class Loss(Protocol):
@@ -35,17 +41,18 @@ class Loss(Protocol):
     def untrained(self) -> float:
         """The loss of one prediction while the outputs are zero."""
 
-    def scores(self, inputs: int) -> int:
-        """The dot products in a window of so many inputs, by which jobs are sized."""
+    def scores(self, true_words: int) -> int:
+        """The dot products for an input with so many true words, by which jobs are sized."""
 
-    def step(self, outputs: Outputs, words: Ids, reach: int, seed: int) -> Step:
-        """Make the random choices and the scratch memory for a job on `words` (N,)."""
+    def output_uses(self, uses: Floats) -> Floats:
+        """How often each output row is a true target, given how often each word is."""
+
+    def step(self, outputs: Outputs, true: TrueWords, place: int) -> Step:
+        """Make the choices and the scratch for a job that starts `place` windows into a run."""
 
 
-allow_method(Step.update_skipgram)
-allow_method(Step.update_cbow)
+allow_method(Step.learn)
 
 
-def ring_size(reach: int) -> int:
-    """Rows for a window's words and one more: a power of two, so that `&` wraps a position."""
-    return 1 << (2 * reach + 1).bit_length()
+def new_block(size: int, dim: int) -> Block:
+    return Block(fixed_zeros(size, dim), fixed_zeros(size, dim))

@@ -10,7 +10,7 @@ import numpy as np
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.dense import add_row
 from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, prefetch_rows
-from w2v_kernels.simd.operations import add_to, load, store
+from w2v_kernels.simd.operations import LANES, load, prefetch, spread, store, width
 
 
 class Copies(NamedTuple):
@@ -38,14 +38,14 @@ class Outputs(NamedTuple):
     matrix: Floats  # (V + copies, D)
     copies: Copies = Copies()
     sums: Floats | None = None
-    rates: Floats | None = None  # (V + copies, 1), as factors of the learning rate; for CBOW only
+    rates: Floats | None = None  # (V + copies, 1), as factors of the learning rate
 
 
 class InputRows(NamedTuple):
     """Where one word's input rows are: looked up once, for all the columns."""
 
+    word: np.uint32
     own: int
-    rate: np.float32
     first: np.uint32  # unsigned, which spares each use Numba's test for a negative index
     stop: np.uint32
 
@@ -56,6 +56,14 @@ def destination(matrix: Floats, sums: Floats | None) -> Floats:
     if sums is None:
         return matrix
     return sums
+
+
+@inlined
+def times_rates(updates: Any, rates: Floats | None, rows: tuple[int, ...]) -> Any:
+    """Each vector of a tile, times the rate of its row."""
+    if rates is None:
+        return updates
+    return updates * spread(rates, rows, 0, 1)
 
 
 @inlined
@@ -75,39 +83,42 @@ def rows_of(inputs: Inputs, word: int) -> InputRows:
     first = stop = np.uint32(0)
     if len(inputs.ngrams):  # spares a model without subwords the cache miss
         first, stop = np.uint32(inputs.first_ngram[word]), np.uint32(inputs.first_ngram[word + 1])
-    return InputRows(row_in_use(inputs.copies, word), inputs.rates[word], first, stop)
+    return InputRows(np.uint32(word), row_in_use(inputs.copies, word), first, stop)
 
 
 @inlined
-def read_input(inputs: Inputs, rows: InputRows, d: int) -> Any:
-    """The mean of the word's rows, from column d."""
-    vector = load(inputs.matrix, rows.own, d)
+def read_input(inputs: Inputs, word: int, out: Floats, row: int) -> None:
+    """out[row] = the mean of the word's rows."""
+    rows = rows_of(inputs, word)
+    share = np.float32(1) / np.float32(1 + rows.stop - rows.first)
+    for d in range(0, width(out), LANES):
+        store(out, row, d, load(inputs.matrix, rows.own, d) * share)
     for n in range(rows.first, rows.stop):
-        vector += load(inputs.matrix, inputs.ngrams[n], d)
-    return vector * (np.float32(1) / np.float32(1 + rows.stop - rows.first))
+        add_row(out, row, inputs.matrix, inputs.ngrams[n], share)
 
 
 @inlined
-def update_own_row(inputs: Inputs, rows: InputRows, d: int, update: Any, kept: Floats) -> None:
-    """own row += its rate * update, from column d. `kept` (1, D) keeps it for the n-grams."""
-    add_to(destination(inputs.matrix, inputs.sums), rows.own, d, update * rows.rate)
-    if rows.first < rows.stop:
-        store(kept, 0, d, update)
-
-
-@inlined
-def update_ngrams(inputs: Inputs, rows: InputRows, kept: Floats) -> None:
-    """Each n-gram's row += its rate * kept."""
-    matrix = destination(inputs.matrix, inputs.sums)
+def update_input(inputs: Inputs, word: int, updates: Floats, row: int, scale: Any) -> None:
+    """Each of the word's rows += its rate * scale * updates[row]."""
+    matrix, rows = destination(inputs.matrix, inputs.sums), rows_of(inputs, word)
+    add_row(matrix, rows.own, updates, row, scale * inputs.rates[rows.word])
     for n in range(rows.first, rows.stop):
-        add_row(matrix, inputs.ngrams[n], kept, 0, inputs.rates[inputs.ngrams[n]])
+        ngram = inputs.ngrams[n]
+        add_row(matrix, ngram, updates, row, scale * inputs.rates[np.uint32(ngram)])
 
 
 @inlined
-def prefetch_input(inputs: Inputs, words: Ids, position: int, half: int) -> None:
-    """Prefetch half 0 or 1 of a later word's rows: all at once would overrun the CPU's queue."""
-    rows = rows_of(inputs, words[min(position + AHEAD, len(words) - 1)])
-    if half == 0:
-        prefetch_rows(inputs.matrix, rows.own)
-    for n in range(rows.first + 1 - half, rows.stop, 2):
-        prefetch_rows(inputs.matrix, inputs.ngrams[n])
+def prefetch_input(inputs: Inputs, words: Ids, position: int) -> None:
+    """Prefetch the rows of a later word, and for words after it the lists that lead to those."""
+    last = len(words) - 1
+    rows = rows_of(inputs, words[min(position + AHEAD, last)])
+    prefetch_rows(inputs.matrix, rows.own)
+    prefetch(inputs.rates[None, :], 0, rows.word)
+    if len(inputs.ngrams):
+        for n in range(rows.first, rows.stop):
+            prefetch_rows(inputs.matrix, inputs.ngrams[n])
+            prefetch(inputs.rates[None, :], 0, inputs.ngrams[n])
+        later = rows_of(inputs, words[min(position + 2 * AHEAD, last)])
+        prefetch(inputs.ngrams[None, :], 0, later.first)
+        prefetch(inputs.ngrams[None, :], 0, later.stop)
+        prefetch(inputs.first_ngram[None, :], 0, words[min(position + 3 * AHEAD, last)])

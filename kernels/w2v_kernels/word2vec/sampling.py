@@ -6,10 +6,11 @@ import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, Longs
-from w2v_kernels.simd.rng import below, fraction, random_bits
+from w2v_kernels.simd.operations import prefetch
+from w2v_kernels.simd.rng import GOLDEN, below, fraction, random_bits
 from w2v_kernels.word2vec.adjacent import NO_WORD, OFFSETS
 
-_SPAN = 256  # rows of noise in use at a time; at 48, the recipe loses a point
+_IDS_PER_LINE = 16  # of the cache
 
 
 class Reach(NamedTuple):
@@ -62,6 +63,9 @@ def draw_windows(
     count, phase = 0, below(random_bits(seed, -1), 2 * widest)
     for block in range(len(blocks)):
         at, end = blocks[block, 0], blocks[block, 1]
+        later = min(block + 1, len(blocks) - 1)
+        for line in range(blocks[later, 0], blocks[later, 1], _IDS_PER_LINE):
+            prefetch(ids[None, :], 0, line)
         while at < end:
             first, begin = count, at
             while at < end and ids[at] >= 0:
@@ -95,36 +99,18 @@ def _list_beside(line: Ids, reach: Reach, beside: Ids) -> None:
             beside[i, k] = line[at] if start <= at < stop else NO_WORD
 
 
-def draw_targets(words: Ids, noise: AliasTable, reuse: int, seed: int, targets: Ids) -> None:
-    """Row i of `targets` (N, K) becomes word i of `words` (N,), and then negatives.
-
-    Fetching a negative's row costs more than learning from it. So noise is drawn into a pool that
-    is `reuse` times shorter than the demand, and each word takes a stretch of it from a random
-    place near its own: a row serves about `reuse` scattered windows while it is in the cache.
-    """
-    pace = (targets.shape[1] - 1) / reuse
-    pool = np.empty(int(len(words) * pace) + _SPAN + targets.shape[1], np.int32)
-    _deal_from_pool(words, noise, pace, seed, pool, targets)
-
-
 @kernel
-def _deal_from_pool(
-    words: Ids, noise: AliasTable, pace: float, seed: int, pool: Ids, targets: Ids
-) -> None:
-    for k in range(len(pool)):
-        pool[k] = draw(noise, random_bits(seed, -1 - k))
-    for i in range(len(words)):
-        first = int(i * pace) + below(random_bits(seed, i), _SPAN)
-        targets[i, 0] = words[i]
-        for k in range(1, targets.shape[1]):
-            targets[i, np.uint64(k)] = pool[np.uint64(first + k)]  # unsigned: no test for < 0
+def draw_noise(table: AliasTable, first: int, words: Ids) -> None:
+    """Fill `words` with the draws from number `first` on.
 
-
-@inlined
-def draw(table: AliasTable, bits: np.uint64) -> np.int64:
-    slot = below(bits, len(table.alias))
-    alias = np.int64(table.alias[slot])
-    return slot if fraction(bits) < table.own_share[slot] else alias
+    Draw n looks the table up at n φ mod 1, for the golden ratio φ. That fills 0..1 evenly, so a
+    word comes at even intervals, where by chance it would come in bursts and then not at all.
+    """
+    for k in range(len(words)):
+        point = (np.uint64(first + k) * GOLDEN >> np.uint64(11)) * 2.0**-53 * len(table.alias)
+        slot = np.uint64(point)
+        alias = table.alias[slot]
+        words[k] = np.int32(slot) if point - slot < table.own_share[slot] else alias
 
 
 def alias_table(weights: np.ndarray) -> AliasTable:

@@ -1,60 +1,59 @@
-"""Skip-gram: a word and each word of its context make a pair, in which one predicts the other.
+"""Skip-gram: a word predicts each word of its context."""
 
-This file slides the window. The usual update is `update_skipgram` in negative_sampling.py.
-"""
+import numpy as np
 
 from w2v_kernels.jit import kernel
-from w2v_kernels.simd.matrices import Floats, zero_matrix
-from w2v_kernels.simd.operations import LANES, load, store, zeros
-from w2v_kernels.word2vec.loss import Ring, Step, ring_size
-from w2v_kernels.word2vec.rows import (
-    Inputs,
-    prefetch_input,
-    read_input,
-    rows_of,
-    update_ngrams,
-    update_own_row,
-)
+from w2v_kernels.simd.dense import clear_row
+from w2v_kernels.simd.matrices import Floats, Ids, fixed
+from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
+from w2v_kernels.word2vec.rows import Inputs, prefetch_input, read_input, update_input
 from w2v_kernels.word2vec.sampling import Windows
 
 
-def skipgram(
-    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float
-) -> tuple[float, int]:
-    """Learn N windows of at most `reach` words a side. Returns the summed loss, and the pairs.
+def contexts(windows: Windows) -> TrueWords:
+    sizes = windows.stops - windows.starts - 1
+    true = TrueWords(np.empty(sizes.sum(), np.int32), np.zeros(len(sizes) + 1, np.int32))
+    _list_contexts(windows, true)
+    return true
 
-        loss = Σ_i Σ_{j in context(i)} loss(inputs[word j] predicts word i)
 
-    An input is read once, as it enters the window, and updated once, as it leaves.
+def skipgram(inputs: Inputs, step: Step, words: Ids, rate: float, limits: Floats) -> float:
+    """Learn the windows around `words` (N,), and return the summed loss.
+
+        loss = Σ_i Σ_{j in context(i)} loss(inputs[word i] predicts word j)
+
+    `step` was made with their `contexts`. `limits` (N,) has a factor for each input's update.
     """
-    size, dim = ring_size(reach), inputs.matrix.shape[1]
-    ring = Ring(zero_matrix(size, dim), zero_matrix(size, dim))
-    return _slide(inputs, step, windows, reach, rate, ring, zero_matrix(1, dim))
+    block = new_block(step.block_size, inputs.matrix.shape[1])
+    inputs = inputs._replace(matrix=fixed(inputs.matrix))
+    return _learn_blocks(inputs, step, words, rate, limits, block)
 
 
 @kernel
-def _slide(
-    inputs: Inputs, step: Step, windows: Windows, reach: int, rate: float, ring: Ring, kept: Floats
-) -> tuple[float, int]:
+def _list_contexts(windows: Windows, true: TrueWords) -> None:
     words, starts, stops = windows
-    wrap, dim = len(ring.vectors) - 1, ring.vectors.shape[1]
-    loss, pairs = 0.0, 0
-    for i in range(-reach, len(words) + reach):
-        if i + reach < len(words):
-            prefetch_input(inputs, words, i + reach, 0)
-            entering = rows_of(inputs, words[i + reach])
-            for d in range(0, dim, LANES):
-                store(ring.vectors, (i + reach) & wrap, d, read_input(inputs, entering, d))
+    count = np.uint64(0)  # unsigned: no test for < 0
+    for i in range(len(words)):
+        for j in range(starts[i], stops[i] - 1):
+            true.words[count] = words[np.uint64(j + (j >= i))]
+            count += np.uint64(1)
+        true.first[i + 1] = count
 
-        if 0 <= i < len(words):
-            loss += step.update_skipgram(ring, windows, i, rate)
-            pairs += stops[i] - starts[i] - 1
 
-        if i >= reach:
-            prefetch_input(inputs, words, i + reach, 1)
-            leaving, slot = rows_of(inputs, words[i - reach]), (i - reach) & wrap
-            for d in range(0, dim, LANES):
-                update_own_row(inputs, leaving, d, load(ring.updates, slot, d), kept)
-                store(ring.updates, slot, d, zeros(1))
-            update_ngrams(inputs, leaving, kept)
-    return loss, pairs
+@kernel
+def _learn_blocks(
+    inputs: Inputs, step: Step, words: Ids, rate: float, limits: Floats, block: Block
+) -> float:
+    loss, size = 0.0, len(block.x)
+    for start in range(0, len(words), size):
+        stop = min(start + size, len(words))
+        for i in range(start, stop):
+            prefetch_input(inputs, words, i)
+            read_input(inputs, words[i], block.x, i - start)
+
+        loss += step.learn(block, start, stop, rate)
+
+        for i in range(start, stop):
+            update_input(inputs, words[i], block.updates, i - start, limits[i])
+            clear_row(block.updates, i - start)
+    return loss

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from w2v_kernels.word2vec.adjacent import words_to_rows
 from w2v_kernels.word2vec.rows import Copies
-from w2v_kernels.word2vec.sampling import Reach, Windows, alias_table, draw_targets, draw_windows
+from w2v_kernels.word2vec.sampling import Reach, Windows, alias_table, draw_noise, draw_windows
 
 
 def windows_of(ids, keep=1.0, sides=(5, 5), blocks=None, seed=7, beside=None):
@@ -97,10 +97,10 @@ def test_an_alias_table_holds_exactly_its_distribution(counts):
     np.testing.assert_allclose(implied, weights / weights.sum(), atol=1e-6)
 
 
-def test_negatives_follow_the_noise_and_neighbours_do_not_share_them():
-    words, noise = np.arange(100_000, dtype=np.int32), np.array([0.5, 0.3, 0.15, 0.05])
-    targets = np.zeros((len(words), 6), np.int32)
-    draw_targets(words, alias_table(noise), 8, 1, targets)
-    assert (targets[:, 0] == words).all()
-    assert np.bincount(targets[:, 1:].ravel()) / 500_000 == pytest.approx(noise, abs=0.01)
-    assert (targets[1:, 1] == targets[:-1, 1]).mean() == pytest.approx(noise @ noise, abs=0.02)
+def test_noise_follows_its_weights_far_more_evenly_than_chance_and_goes_on_across_jobs():
+    weights, words, later = 1 / np.arange(1.0, 2001), *np.zeros((2, 100_000), np.int32)
+    draw_noise(alias_table(weights), 2**40, words)
+    draw_noise(alias_table(weights), 2**40 + 500, later)
+    expected = len(words) * weights / weights.sum()
+    assert ((np.bincount(words) - expected) ** 2 / expected).mean() < 0.2  # 1 by chance
+    assert (later[:-500] == words[500:]).all()

@@ -7,11 +7,12 @@ import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec.adjacent import rows_for
+from w2v_kernels.word2vec.hierarchical import hierarchical_softmax
 from w2v_kernels.word2vec.loss import Loss
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.sampling import alias_table
 from w2v_kernels.word2vec.softmax import Softmax
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Floats, Longs, row_blocks
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.machine import page_out, trim_heap
@@ -27,12 +28,16 @@ from w2vcli.train.word2vec.finishing import finish
 from w2vcli.train.word2vec.hot_rows import SharedMatrix, hot_row_count
 from w2vcli.train.word2vec.ngrams import NgramTable, shared_ngrams
 from w2vcli.train.word2vec.optimizers import BatchDescent, Sgd
-from w2vcli.train.word2vec.rates import damped_rates, input_rates
+from w2vcli.train.word2vec.rates import input_rates, output_rates
 from w2vcli.train.word2vec.settings import Word2VecSettings
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 from w2vcli.train.word2vec.windows import WindowSource, reach_of
 from w2vcli.vectors.vectors import Model
 
+# Inputs that share their negatives, and such groups in a block. CBOW's neighbouring inputs are much
+# alike, and lose a point if they share.
+_SHARING = {"skipgram": (32, 1), "cbow": (16, 8)}
+_LONGEST_START, _HALF_START = 1.4, 1500
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 _SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
 _MOST_HOURS = 2  # of a slow form
@@ -49,7 +54,7 @@ def fit(
     trim_heap()
     trainer = new_trainer(corpus, settings, ngrams)
     learned = {name: matrix[:, : settings.dim] for name, matrix in trainer.parameters.items()}
-    _randomise(learned["inputs"], settings.seed)
+    _randomise(learned["inputs"], settings.epochs * corpus.counts, settings.seed)
     if base is not None:
         start_from(base, learned, ngrams)
     with ExitStack() as stack:
@@ -58,17 +63,27 @@ def fit(
     trainer.optimizer.begin_epoch(settings.epochs)
     page_out(corpus.ids)  # makes room for the vectors
     model = finish(corpus, settings, ngrams, learned["inputs"], learned["outputs"])
+    if settings.loss == "hierarchical":  # its outputs belong to this corpus's tree, not to words
+        model = replace(model, outputs=None)
     return replace(model, losses=losses, adjacent_inputs=learned.get("adjacent"))
+
+
+def noise_shares(counts: Longs, settings: Word2VecSettings) -> np.ndarray:
+    kept = keep_probabilities(counts, settings.sample) if settings.subsampled_noise else 1
+    # A word of `init` that the text lacks is never noise, whatever the exponent.
+    weights = (np.maximum(counts, 1.0) * kept) ** settings.ns_exponent * (counts > 0)
+    return weights / weights.sum()
 
 
 def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
     match settings.loss:
         case "negative":
-            kept = keep_probabilities(counts, settings.sample) if settings.subsampled_noise else 1
-            # A word of `init` that the text lacks is never noise, whatever the exponent.
-            weights = (np.maximum(counts, 1.0) * kept) ** settings.ns_exponent * (counts > 0)
-            noise, reuse = alias_table(weights), settings.noise_reuse
-            return NegativeSampling(noise, settings.negative, reuse, settings.sparse_updates)
+            noise = alias_table(noise_shares(counts, settings))
+            return NegativeSampling(noise, settings.negative, *_SHARING[settings.architecture])
+        case "hierarchical":
+            return hierarchical_softmax(
+                counts, counts * keep_probabilities(counts, settings.sample)
+            )
         case "softmax":
             return Softmax(len(counts))
 
@@ -95,7 +110,8 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     hogwild = not (batch or settings.deterministic or settings.cluster)
     threads = min(settings.useful_threads, windows.chunks) if hogwild else 1
     jobs = epochs * windows.chunks
-    hot = dict.fromkeys(sizes, hot_row_count(uses, jobs, threads))
+    hot = {"inputs": hot_row_count(uses, jobs, threads)}
+    hot["outputs"] = hot_row_count(loss.output_uses(uses), jobs, threads)
     if adjacent:  # these are used whether or not their word is kept
         beside = corpus.counts[:adjacent] * (uses.sum() / corpus.kept_tokens)
         hot["adjacent"] = rows_for(hot_row_count(beside, jobs, threads))
@@ -103,11 +119,8 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     matrices = {name: SharedMatrix(whole[name], hot[name], threads) for name in sizes}
 
     kept = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
-    shares, output_rates = kept / kept.sum(), None
-    if settings.output_damping:
-        output_rates = matrices["outputs"].with_copies(
-            damped_rates(shares, settings.output_damping)
-        )
+    shares = kept / kept.sum()
+    rates = output_rates(shares, noise_shares(corpus.counts, settings), settings)
     return Word2VecTrainer(
         settings,
         windows,
@@ -116,7 +129,7 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
         matrices=matrices,
         ngrams=(ngrams.first, words + ngrams.members),
         rates=input_rates(shares, ngrams, settings),
-        output_rates=output_rates,
+        output_rates=None if rates is None else matrices["outputs"].with_copies(rates),
         size=corpus.kept_tokens,
     )
 
@@ -150,7 +163,14 @@ def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:
         note(f"This will take about {hours * 60:.0f} minutes.")
 
 
-def _randomise(rows: Floats, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    for block in np.array_split(rows, 32):  # spares whole-size temporaries
-        block[:] = (2 * random.random(block.shape, np.float32) - 1) / rows.shape[1]
+def _randomise(rows: Floats, uses: Longs, seed: int) -> None:
+    """A word that the run meets u times starts at a length of about 1.4 √(u / (u + 1500)).
+
+    Outputs start at zero, and short inputs would take much of an epoch to set them moving. But a
+    rare word must start short, as it never forgets its start. So must the n-grams.
+    """
+    random, dim = np.random.default_rng(seed), rows.shape[1]
+    ranges = np.full((len(rows), 1), 1 / dim, np.float32)
+    ranges[: len(uses), 0] = _LONGEST_START * np.sqrt(3 / dim * uses / (uses + _HALF_START))
+    for block in row_blocks(rows):
+        rows[block] = (2 * random.random(rows[block].shape, np.float32) - 1) * ranges[block]

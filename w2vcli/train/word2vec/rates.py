@@ -8,6 +8,7 @@ from w2vcli.train.word2vec.settings import Word2VecSettings
 
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _HIGHEST_RATE = 2
+_SAFE_NOISE_SHARE = 0.03
 
 
 def damped_rates(shares: np.ndarray, damping: float) -> Floats:
@@ -25,3 +26,17 @@ def input_rates(shares: np.ndarray, ngrams: NgramTable, settings: Word2VecSettin
     weight, n = settings.own_row_weight, np.diff(ngrams.first)
     rates[: len(shares)] *= weight * (1 + n) / (weight + n)
     return rates
+
+
+def output_rates(
+    shares: np.ndarray, noise: np.ndarray, settings: Word2VecSettings
+) -> Floats | None:
+    """For each word's output, given its shares of the kept tokens and of the noise. None if all 1.
+
+    A word that is much of the noise, as in a tiny vocabulary, is drawn many times before it is
+    updated. Its rate falls in proportion, or that one step would overshoot.
+    """
+    rates = damped_rates(shares, settings.output_damping)
+    if settings.loss == "negative" and not settings.slow_form:
+        rates *= _SAFE_NOISE_SHARE / np.maximum(noise, _SAFE_NOISE_SHARE)
+    return None if (rates == 1).all() else rates

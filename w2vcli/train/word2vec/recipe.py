@@ -31,13 +31,12 @@ _PARTS_OFF = {name: getattr(CbowSettings, name) for name in _BLEND_PARTS}
 class RecipeSettings(CbowSettings):
     dim: Dim = 128
     window: Window = 10
-    negative: Negatives = 15  # with the true word, two tiles of eight
+    negative: Negatives = 15
     sample: Sample = 2e-5
     lr: Rate = 0.08
     epochs: Epochs = 6
     combine: Combine = "blend"
     subwords: bool = True
-    noise_reuse: Count = field(default=4, repr=False)
     subsampled_noise: bool = field(default=True, repr=False)
     damping: Share = field(default=0.3, repr=False)
     output_damping: Share = field(default=0.3, repr=False)
@@ -49,10 +48,9 @@ class RecipeSettings(CbowSettings):
     confidence_axis: Share = field(default=0.35, repr=False)
 
     def __post_init__(self) -> None:
-        if self.slow_form:
-            raise UsageError(
-                "`loss='softmax'` and `optimizer='batch'` need `model='skipgram'` or cbow."
-            )
+        if self.slow_form or self.loss != "negative":
+            form = self.slow_form or f"`loss='{self.loss}'`"
+            raise UsageError(f"{form} needs `model='skipgram'` or cbow.")
         super().__post_init__()
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:

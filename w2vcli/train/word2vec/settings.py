@@ -22,7 +22,7 @@ from w2vcli.train.settings import (
 from w2vcli.train.subsampling import schedule_for
 
 Architecture = Literal["skipgram", "cbow"]
-LossName = Literal["negative", "softmax"]
+LossName = Literal["negative", "hierarchical", "softmax"]
 OptimizerName = Literal["sgd", "batch"]
 Weight = Annotated[float, Range(0.01, 100)]
 WordCount = Annotated[int, Range(0, 10**6)]
@@ -30,9 +30,8 @@ WordCount = Annotated[int, Range(0, 10**6)]
 _LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors point one way
 _MOST_SOFTMAX_EPOCHS = 20  # by default; it learns more from a window than sampling does
 _BATCH_SCHEDULE = {"epochs": 40, "lr": 0.7}
-_OF_NOISE = ("negative", "ns_exponent", "noise_reuse", "subsampled_noise")
+_OF_NOISE = ("negative", "ns_exponent", "subsampled_noise")
 _LONGEST_NGRAM = 12
-_SMALL_STEP = 0.16  # the learning rate times the inputs in a window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +52,6 @@ class Word2VecSettings(ModelSettings):
     deterministic: bool = field(default=False, repr=False)
     cluster: str | None = field(default=None, repr=False)
     # The rest have no flag.
-    noise_reuse: Count = field(default=8, repr=False)  # see draw_targets
     subsampled_noise: bool = field(default=False, repr=False)  # see new_loss
     adjacent_words: WordCount = field(default=0, repr=False)  # see adjacent.py
     damping: Share = field(default=0.0, repr=False)  # for these three, see rates.py
@@ -74,6 +72,11 @@ class Word2VecSettings(ModelSettings):
             )
         if self.slow_form and self.subwords:
             raise UsageError(f"{self.slow_form} cannot learn `subwords`.")
+        if self.loss == "hierarchical" and self.combine != "input":
+            raise UsageError(
+                "`loss='hierarchical'` learns outputs for the nodes of a tree, not for words, so "
+                "it needs `combine='input'`."
+            )
         if self.optimizer == "batch" and self.epochs < 2:
             raise UsageError(
                 "`optimizer='batch'` takes one step an epoch, and the first leaves the vectors "
@@ -119,16 +122,6 @@ class Word2VecSettings(ModelSettings):
     def useful_threads(self) -> int:
         """Each softmax step of SGD rewrites every row that the next reads, so one is fastest."""
         return 1 if (self.loss, self.optimizer) == ("softmax", "sgd") else self.threads
-
-    @property
-    def sparse_updates(self) -> bool:
-        """Whether skip-gram may update only some negatives' rows in a step, which is faster.
-
-        The noise costs nothing if steps are small and the outputs are no part of the vectors.
-        Otherwise it costs 1 to 3 points.
-        """
-        small = self.optimizer == "sgd" and self.lr * (self.window + 1) < _SMALL_STEP
-        return small and self.combine == "input"
 
 
 @dataclass(frozen=True, kw_only=True)

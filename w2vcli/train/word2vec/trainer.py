@@ -4,11 +4,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Self
 
+from w2v_kernels.simd.matrices import fixed
 from w2v_kernels.word2vec.adjacent import Adjacent, words_to_rows
-from w2v_kernels.word2vec.cbow import cbow
+from w2v_kernels.word2vec.cbow import cbow, centres
 from w2v_kernels.word2vec.loss import Loss
-from w2v_kernels.word2vec.rows import Inputs, Outputs
-from w2v_kernels.word2vec.skipgram import skipgram
+from w2v_kernels.word2vec.repeats import cbow_limits, skipgram_limits
+from w2v_kernels.word2vec.rows import Copies, Inputs, Outputs
+from w2v_kernels.word2vec.sampling import Windows
+from w2v_kernels.word2vec.skipgram import contexts, skipgram
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.loop import Job, Learn, Outcome
 from w2vcli.train.word2vec.hot_rows import SharedMatrix
@@ -41,38 +44,45 @@ class Word2VecTrainer:
         return model | self.optimizer.state()
 
     def new_learner(self) -> Learn:
-        settings, matrices, sums = self.settings, self.matrices, self.optimizer.sums
-        kernel = skipgram if settings.architecture == "skipgram" else cbow
-        buffer, reach = self.windows.new_buffer(), settings.window
-        beside = self.windows.new_beside() if "adjacent" in matrices else None
+        buffer = self.windows.new_buffer()
+        beside = self.windows.new_beside() if "adjacent" in self.matrices else None
 
         def learn(job: Job) -> Outcome:
             self.optimizer.begin_epoch(job.epoch)
-            windows, rate = self.windows.draw(job, buffer, beside), self.optimizer.rate(job)
+            windows = self.windows.draw(job, buffer, beside)
             with ExitStack() as stack:
-                own = {name: stack.enter_context(m.lend_copies()) for name, m in matrices.items()}
-                inputs = Inputs(
-                    matrices["inputs"].whole,
-                    *self.ngrams,
-                    self.rates,
-                    own["inputs"],
-                    sums.get("inputs"),
-                )
-                outputs = Outputs(
-                    matrices["outputs"].whole,
-                    own["outputs"],
-                    sums.get("outputs"),
-                    self.output_rates,
-                )
-                step = self.loss.step(outputs, windows.words, reach, job.seed // 2)
-                if beside is None:
-                    return kernel(inputs, step, windows, reach, rate)
-                rows = beside[: len(windows.words)]
-                words_to_rows(rows, settings.adjacent_words, own["adjacent"])
-                adjacent = Adjacent(matrices["adjacent"].whole, rows, _ADJACENT_RATE)
-                return cbow(inputs, step, windows, reach, rate, adjacent)
+                own = {k: stack.enter_context(m.lend_copies()) for k, m in self.matrices.items()}
+                return self._learn(job, windows, beside, own)
 
         return learn
+
+    def _learn(
+        self, job: Job, windows: Windows, beside: Ids | None, own: dict[str, Copies]
+    ) -> Outcome:
+        settings, sums, words = self.settings, self.optimizer.sums, windows.words
+        whole = {name: matrix.whole for name, matrix in self.matrices.items()}
+        inputs = Inputs(
+            whole["inputs"], *self.ngrams, self.rates, own["inputs"], sums.get("inputs")
+        )
+        outputs = Outputs(whole["outputs"], own["outputs"], sums.get("outputs"), self.output_rates)
+        true = contexts(windows) if settings.architecture == "skipgram" else centres(windows)
+        step, rate = (
+            self.loss.step(outputs, true, self.windows.place(job)),
+            self.optimizer.rate(job),
+        )
+        context = int((windows.stops - windows.starts - 1).sum()) / max(len(words), 1)
+        # The slow forms have no blocks whose updates could add up to too much.
+        size = 0.0 if settings.slow_form else rate * context * self.loss.scores(1)
+        if settings.architecture == "skipgram":
+            limits = skipgram_limits(words, step.block_size, size)
+            return skipgram(inputs, step, words, rate, limits), len(true.words)
+
+        adjacent, reach = None, settings.window
+        if beside is not None:
+            words_to_rows(beside[: len(words)], settings.adjacent_words, own["adjacent"])
+            adjacent = Adjacent(fixed(whole["adjacent"]), beside[: len(words)], _ADJACENT_RATE)
+        limits = cbow_limits(words, step.block_size + 2 * round(context), size)
+        return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
 
     def packed(self, job: Job) -> Job:
         return self.windows.packed(job)

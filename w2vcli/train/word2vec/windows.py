@@ -16,17 +16,14 @@ from w2vcli.train.word2vec.settings import Word2VecSettings
 
 BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
 _LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one thread
-_NARROW_WINDOW = 5  # at an even width it has six inputs at most, which the kernel takes at once
 
 
 def reach_of(settings: Word2VecSettings) -> Reach:
     """How far a window's words lie before and after its centre."""
     window = settings.window
     other_side = window if settings.context == "symmetric" else 0
-    if settings.architecture == "cbow" or settings.loss == "softmax":
-        return Reach(window, other_side)
-    # A word predicts its left context, so the inputs that predict the centre lie on its right.
-    return Reach(other_side, window, even_width=window <= _NARROW_WINDOW)
+    even_width = settings.architecture == "skipgram" and settings.context == "symmetric"
+    return Reach(window, other_side, even_width)
 
 
 class WindowSource:
@@ -36,6 +33,8 @@ class WindowSource:
         """`chunk_size` is in ids."""
         self._ids, self._reach, self._seed = corpus.ids, reach, seed
         self._keep = keep_probabilities(corpus.counts, sample)
+        self._per_epoch = float(corpus.counts @ self._keep)
+        self._start = int(np.random.default_rng(seed).integers(2**40))
         block_count = len(corpus.ids) // BLOCK + 1
         self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // _LEAST_CHUNKS))
         self.chunks = -(-block_count // self._per_chunk)
@@ -52,6 +51,10 @@ class WindowSource:
         ids, blocks = job.text or (self._ids, self._blocks_of(job))
         count = draw_windows(ids, blocks, self._keep, self._reach, job.seed, buffer, beside)
         return Windows(*(column[:count] for column in buffer))
+
+    def place(self, job: Job) -> int:
+        """About how many windows come before the job, from a start that the seed sets."""
+        return self._start + round(self._per_epoch * (job.epoch + job.chunk / self.chunks))
 
     def packed(self, job: Job) -> Job:
         """The job with a copy of its blocks, for a source `without_corpus`."""
