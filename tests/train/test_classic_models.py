@@ -12,7 +12,7 @@ from w2vcli import api
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
-from w2vcli.train.counts import counting, glove, lsa
+from w2vcli.train.counts import counting, glove, svd
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 
 GLOVE = "--model glove --epochs 2"
@@ -90,7 +90,7 @@ def test_each_option_changes_the_vectors_and_nothing_else_does(train, model):
         ("--loss softmax --subwords", "--subwords"),
         ("--optimizer batch --deterministic", "batch does not use --deterministic"),
         ("--optimizer batch --epochs 1", "at least 2"),
-        ("--model default --loss softmax", "need --model"),
+        ("--model default --loss softmax", "needs --model"),
     ],
 )
 def test_options_that_do_not_fit_are_usage_errors(w2v, planted, options, cause):
@@ -104,7 +104,7 @@ def test_options_that_do_not_fit_are_usage_errors(w2v, planted, options, cause):
         ("lsa", "weighting", "ppmi, raw"),
         ("glove", "context", "symmetric, left"),
         ("default", "combine", "input, sum"),
-        ("cbow", "loss", "negative, softmax"),
+        ("cbow", "loss", "negative, hierarchical, softmax"),
         ("cbow", "optimizer", "sgd, batch"),
     ],
 )
@@ -222,9 +222,9 @@ WEIGHTS = {
 
 @pytest.mark.parametrize("weighting", WEIGHTS)
 @pytest.mark.parametrize("matrix", ["word-context", "term-document"])
-@pytest.mark.parametrize("dim", [6, 30])  # by Lanczos, and by a dense SVD
+@pytest.mark.parametrize("dim", [6, 30])
 def test_lsa_matches_a_dense_svd(train, monkeypatch, matrix, weighting, dim):
-    for module in counting, lsa:
+    for module in counting, svd:
         monkeypatch.setattr(module, "STRIP", 400)
     random = np.random.default_rng(0)
     lines = [[f"w{k}" for k in (random.zipf(1.3, 70) + n % 5 * 9) % 50] for n in range(40)]

@@ -16,17 +16,17 @@ import numpy as np
 from w2v_kernels.counts.cooccurrence import Cells
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, prefetch_rows
-from w2v_kernels.simd.operations import LANES, load, prefetch, store, total, zeros
+from w2v_kernels.simd.operations import LANES, load, prefetch, store, total, width, zeros
 
 BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
 _MAX_GAIN, _MIN_DAMPING = np.float32(1.5), np.float32(0.25)
-_AHEAD = 4  # how many cells early their rows are prefetched
+_AHEAD = 8  # how many cells early their rows are prefetched
 
 
 class Side(NamedTuple):
     """The parameters of the words, or of the contexts."""
 
-    vectors: Floats  # (V, D)
+    vectors: Floats  # (V, D), best `fixed`
     scalars: Floats  # (V, 3)
 
 
@@ -58,7 +58,7 @@ def learn_cells(
         c_rate = _adagrad(contexts.scalars, j, g, rate, w_square * per_number)
         g *= _damping(gain=weights[k] * (w_rate * c_square + c_rate * w_square))
         w_step, c_step = w_rate * g, c_rate * g
-        for d in range(0, words.vectors.shape[1], LANES):
+        for d in range(0, width(words.vectors), LANES):
             w, c = load(words.vectors, i, d), load(contexts.vectors, j, d)
             store(words.vectors, i, d, w - c * w_step)
             store(contexts.vectors, j, d, c - w * c_step)
@@ -71,7 +71,7 @@ def _products(
 ) -> tuple[np.float32, np.float32, np.float32]:
     """w·c, |w|² and |c|², in one sweep."""
     dot = w_square = c_square = zeros(1)
-    for d in range(0, words.shape[1], LANES):
+    for d in range(0, width(words), LANES):
         w, c = load(words, i, d), load(contexts, j, d)
         dot, w_square, c_square = dot + w * c, w_square + w * w, c_square + c * c
     return total(dot), total(w_square), total(c_square)

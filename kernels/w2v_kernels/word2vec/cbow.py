@@ -5,11 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, Ids, fixed, fixed_zeros
+from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros
 from w2v_kernels.simd.operations import LANES, load, store, width, zeros
 from w2v_kernels.word2vec.adjacent import Adjacent, add_adjacent, update_adjacent
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
-from w2v_kernels.word2vec.rows import Inputs, prefetch_input, read_input, update_input
+from w2v_kernels.word2vec.rows import (
+    Inputs,
+    prefetch_input,
+    read_input,
+    update_input,
+    with_fixed_width,
+)
 from w2v_kernels.word2vec.sampling import Windows
 
 _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
@@ -49,7 +55,7 @@ def cbow(
     """
     dim, ring = inputs.matrix.shape[1], 1 << (2 * reach + 1).bit_length()
     sums = Sums(fixed_zeros(ring, dim), fixed_zeros(ring, dim), fixed_zeros(1, dim))
-    inputs, block = inputs._replace(matrix=fixed(inputs.matrix)), new_block(step.block_size, dim)
+    inputs, block = with_fixed_width(inputs), new_block(step.block_size, dim)
     return _learn_blocks(inputs, step, windows, reach, rate, limits, adjacent, block, sums)
 
 

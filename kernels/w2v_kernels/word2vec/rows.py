@@ -3,13 +3,13 @@
 SGD adds an update to the matrix itself. Batch descent adds it to `sums`, of the same shape.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.dense import add_row
-from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, prefetch_rows
+from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, fixed, prefetch_rows
 from w2v_kernels.simd.operations import LANES, load, prefetch, spread, store, width
 
 
@@ -48,6 +48,14 @@ class InputRows(NamedTuple):
     own: int
     first: np.uint32  # unsigned, which spares each use Numba's test for a negative index
     stop: np.uint32
+
+
+Side = TypeVar("Side", Inputs, Outputs)
+
+
+def with_fixed_width(side: Side) -> Side:
+    sums = None if side.sums is None else fixed(side.sums)
+    return side._replace(matrix=fixed(side.matrix), sums=sums)
 
 
 @inlined

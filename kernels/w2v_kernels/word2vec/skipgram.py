@@ -4,9 +4,15 @@ import numpy as np
 
 from w2v_kernels.jit import kernel
 from w2v_kernels.simd.dense import clear_row
-from w2v_kernels.simd.matrices import Floats, Ids, fixed
+from w2v_kernels.simd.matrices import Floats, Ids
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
-from w2v_kernels.word2vec.rows import Inputs, prefetch_input, read_input, update_input
+from w2v_kernels.word2vec.rows import (
+    Inputs,
+    prefetch_input,
+    read_input,
+    update_input,
+    with_fixed_width,
+)
 from w2v_kernels.word2vec.sampling import Windows
 
 
@@ -25,7 +31,7 @@ def skipgram(inputs: Inputs, step: Step, words: Ids, rate: float, limits: Floats
     `step` was made with their `contexts`. `limits` (N,) has a factor for each input's update.
     """
     block = new_block(step.block_size, inputs.matrix.shape[1])
-    inputs = inputs._replace(matrix=fixed(inputs.matrix))
+    inputs = with_fixed_width(inputs)
     return _learn_blocks(inputs, step, words, rate, limits, block)
 
 

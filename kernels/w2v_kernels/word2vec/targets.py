@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v_kernels.jit import inlined
 from w2v_kernels.simd.logistic import logistic
-from w2v_kernels.simd.matrices import Floats, Ids, fixed, fixed_zeros, prefetch_rows
+from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros, prefetch_rows
 from w2v_kernels.simd.operations import (
     LANES,
     absolute,
@@ -28,7 +28,7 @@ from w2v_kernels.simd.operations import (
     zeros,
 )
 from w2v_kernels.word2vec.loss import Block, TrueWords
-from w2v_kernels.word2vec.rows import Outputs, redirect, times_rates
+from w2v_kernels.word2vec.rows import Outputs, redirect, times_rates, with_fixed_width
 
 Rows = tuple[int, ...]
 _WIDTH = 6  # of a tile, unless each input has one target
@@ -80,7 +80,7 @@ def new_targets(outputs: Outputs, lists: TrueWords, signs: Floats | None = None)
     spare = np.ones(LANES, np.float32)
     signs = spare if signs is None else np.concatenate([signs, spare])
     tiles, scratch = np.zeros((at_once, 2), np.int32), fixed_zeros(2, at_once * tile + LANES)
-    outputs = outputs._replace(matrix=fixed(outputs.matrix))
+    outputs = with_fixed_width(outputs)
     return Targets(outputs, rows[None], signs[None], lists.first, (0,) * tile, tiles, scratch)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2v_kernels.counts.cooccurrence import Cells
 from w2v_kernels.counts.glove import BIAS, Side, learn_cells
-from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.simd.matrices import fixed, zero_matrix
 from w2vcli.arrays import Floats
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
@@ -17,6 +17,7 @@ from w2vcli.train.counts.counting import harmonic_window, subsampled
 from w2vcli.train.counts.settings import GloveSettings, bytes_of
 from w2vcli.train.counts.tiles import Tiles
 from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
+from w2vcli.train.pool import in_threads
 from w2vcli.vectors.vectors import Model
 
 WEIGHT_POWER = 0.75
@@ -65,7 +66,8 @@ class GloveTrainer:
             start = random.random((words, settings.dim), np.float32)
             vectors[:, : settings.dim], scalars[:, BIAS] = (start - 0.5) / settings.dim, 0
             self.parameters |= {f"{side}s": vectors, f"{side}_scalars": scalars}
-        self.untrained_loss = sum(map(self._loss_at_zero, range(len(tiles)))) / tiles.cells
+        losses = in_threads(self._loss_at_zero, range(len(tiles)), settings.threads)
+        self.untrained_loss = sum(losses) / tiles.cells
 
     def state(self) -> dict[str, Floats]:
         dim = self._settings.dim
@@ -73,17 +75,16 @@ class GloveTrainer:
 
     def new_learner(self) -> Learn:
         settings, learned = self._settings, self.parameters
-        words = Side(learned["inputs"], learned["input_scalars"])
-        contexts = Side(learned["outputs"], learned["output_scalars"])
+        words = Side(fixed(learned["inputs"]), learned["input_scalars"])
+        contexts = Side(fixed(learned["outputs"]), learned["output_scalars"])
 
         def learn(job: Job) -> tuple[float, int]:
             order = epoch_order(self.chunks, settings.seed, job.epoch, stream=self.chunks)
             cells = self._tiles[order[job.chunk]]
             logs, weights = logs_and_weights(cells, settings.x_max)
             rate = np.float32(settings.lr * (1 - job.done) if settings.decay else settings.lr)
-            return learn_cells(words, contexts, cells, logs, weights, rate, settings.dim), len(
-                cells
-            )
+            loss = learn_cells(words, contexts, cells, logs, weights, rate, settings.dim)
+            return loss, len(cells)
 
         return learn
 

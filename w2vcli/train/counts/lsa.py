@@ -1,24 +1,28 @@
 """Latent semantic analysis: the truncated SVD of weighted word-context or term-document counts."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from w2v_kernels.counts.cooccurrence import Window
 from w2vcli.arrays import Floats, Longs
 from w2vcli.corpus import Corpus
 from w2vcli.corpus.corpus import spans
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
-from w2vcli.report import note
+from w2vcli.report import note, progress
 from w2vcli.train.combine import combined_model
-from w2vcli.train.counts.counting import STRIP, count_strips, linear_window
+from w2vcli.train.counts.counting import count_strips, linear_window
 from w2vcli.train.counts.settings import LsaSettings, Weighting
-from w2vcli.train.counts.svd import Sparse, truncated_svd
+from w2vcli.train.counts.svd import Sparse, in_strips, truncated_svd
+from w2vcli.train.pool import in_threads
 from w2vcli.vectors.vectors import Model, Vectors
 
 CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
 VALUE_POWER = 0.5  # of the singular values
-_INDEX_BYTES = 1 << 28
+_PARTS = 8  # of the vocabulary, which are counted side by side
+_INDEX_BYTES = 1 << 26  # for each
 _ROUNDING = 1e-6  # of a float32 logarithm
 _SMALLER = "Lower `window`, `dim` or `max_vocab`, or raise `min_count`."
 
@@ -26,7 +30,7 @@ _SMALLER = "Lower `window`, `dim` or `max_vocab`, or raise `min_count`."
 def fit(corpus: Corpus, settings: LsaSettings) -> Model:
     if settings.matrix == "term-document":
         return _fit_documents(corpus, settings)
-    inputs, outputs = _factorise(list(context_counts(corpus, settings)), settings)
+    inputs, outputs = _factorise(context_counts(corpus, settings), settings)
     return combined_model(corpus, inputs, outputs, settings.combine, losses=[])
 
 
@@ -41,25 +45,36 @@ def _fit_documents(corpus: Corpus, settings: LsaSettings) -> Model:
             "The corpus is one document, so the term-document matrix says nothing. Put each "
             "document on its own line, or use `matrix='word-context'`."
         )
-    cuts = np.unique(np.searchsorted(counts.indptr, range(0, counts.nnz, STRIP))).tolist()
-    strips = [counts[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
-    return Model(Vectors(corpus.vocabulary, _factorise(strips, settings)[0], corpus.tokenizer))
+    vectors, _ = _factorise(in_strips(counts), settings)
+    return Model(Vectors(corpus.vocabulary, vectors, corpus.tokenizer))
 
 
-def context_counts(corpus: Corpus, settings: LsaSettings) -> Iterator[Sparse]:
+def context_counts(corpus: Corpus, settings: LsaSettings) -> list[Sparse]:
     """Strips of rows, which together have a row for each word."""
+    window, strips = linear_window(settings.window, settings.context), []
+    cuts = np.searchsorted(corpus.counts.cumsum(), np.arange(_PARTS) * corpus.kept_tokens / _PARTS)
+    parts = [range(*ends) for ends in pairwise([*np.unique(cuts), len(corpus.vocabulary)])]
+    with progress("Counting", len(parts), "parts") as advance:
+        for some in in_threads(
+            lambda part: [*_rows(corpus, window, part)], parts, settings.threads
+        ):
+            strips += some
+            advance(1)
+    return strips
+
+
+def _rows(corpus: Corpus, window: Window, words: range) -> Iterator[Sparse]:
     from scipy.sparse import csr_array
 
-    words, done = len(corpus.vocabulary), 0
-    window = linear_window(settings.window, settings.context)
-    for cells in count_strips(corpus, window, np.arange(words), _INDEX_BYTES):
+    columns, done = len(corpus.vocabulary), words.start
+    for cells in count_strips(corpus, window, np.array(words), _INDEX_BYTES):
         require_memory(4 * cells.nbytes, "The next part of the word-context matrix", _SMALLER)
         starts = np.concatenate([[0], np.bincount(cells["word"] - done).cumsum()], dtype=np.int32)
         data = cells["count"].copy(), cells["context"].copy(), starts
-        yield csr_array(data, (len(starts) - 1, words))
+        yield csr_array(data, (len(starts) - 1, columns))
         done += len(starts) - 1
-    if done < words:
-        yield csr_array((words - done, words), dtype=np.float32)
+    if done < words.stop:
+        yield csr_array((words.stop - done, columns), dtype=np.float32)
 
 
 def document_counts(corpus: Corpus, offsets: Longs) -> Sparse:

@@ -1,11 +1,12 @@
 """Counts cut into shuffled tiles, kept in memory up to a budget and on disk beyond it.
 
 A tile holds the cells of some thousand random words against some thousand contexts. Tiles in random
-order teach as well as one shuffle of all cells, but a tile's vectors stay in the cache.
+order teach as well as one shuffle of all cells. A tile is 16 patches, whose vectors fit the cache.
 """
 
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from typing import IO, NamedTuple
@@ -13,7 +14,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from w2v_kernels.counts.cooccurrence import CELL, Cells, Window
-from w2v_kernels.counts.tiles import deal_tiles
+from w2v_kernels.counts.tiles import CONTEXT_CLASSES, WORD_CLASSES, deal_patches
 from w2vcli.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.train.counts.counting import count_strips
@@ -40,11 +41,18 @@ class Tiles(ExitStack):
         random = np.random.default_rng(seed)
         words = random.permutation(len(corpus.vocabulary))
         index_bytes = min(int(memory * _INDEX_SHARE), 8 * corpus.kept_tokens)
-        for strip in count_strips(corpus, window, words, index_bytes):
-            self.cells += len(strip)
-            fits = self.cells * CELL.itemsize <= memory - index_bytes
-            tiles = _cut(strip, int(random.integers(2**63)))
-            self._tiles += tiles if fits else map(self._spill, tiles)
+        with ThreadPoolExecutor(1) as helper:  # cuts a strip while the next is counted
+            cutting = helper.submit(lambda: None)
+            for strip in count_strips(corpus, window, words, index_bytes):
+                cutting.result()
+                copy, order = strip.view(np.uint8).copy().view(CELL), int(random.integers(2**63))
+                cutting = helper.submit(self._add, copy, order, memory - index_bytes)
+            cutting.result()
+
+    def _add(self, strip: Cells, seed: int, memory: int) -> None:
+        self.cells += len(strip)
+        tiles = _cut(strip, seed)
+        self._tiles += tiles if self.cells * CELL.itemsize <= memory else map(self._spill, tiles)
 
     def __len__(self) -> int:
         return len(self._tiles)
@@ -75,8 +83,7 @@ class Tiles(ExitStack):
 
 
 def _cut(strip: Cells, seed: int) -> list[Cells]:
-    tile_of = strip["context"] % TILES_PER_STRIP
-    sizes = np.bincount(tile_of)
-    starts, dealt = np.cumsum(sizes) - sizes, np.empty_like(strip)
-    deal_tiles(strip, tile_of, starts, starts.copy(), seed, dealt)
-    return [tile for tile in np.split(dealt, starts[1:]) if len(tile)]
+    ends, dealt = np.zeros(WORD_CLASSES * CONTEXT_CLASSES, np.int64), np.empty_like(strip)
+    deal_patches(strip, seed, ends, dealt)
+    tiles = np.split(dealt, ends.reshape(TILES_PER_STRIP, -1)[:-1, -1])
+    return [tile for tile in tiles if len(tile)]

@@ -1,0 +1,44 @@
+"""Block Lanczos, and its sparse products, against a dense float64 SVD."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from w2vcli.train.counts import svd
+
+
+@pytest.fixture(autouse=True)
+def many_strips(monkeypatch):
+    monkeypatch.setattr(svd, "STRIP", 500)
+
+
+def noise(rows, columns):
+    random = np.random.default_rng(rows)
+    return random.random((rows, columns)) * (random.random((rows, columns)) < 0.05)
+
+
+MATRICES = {
+    "tall": noise(500, 300),
+    "wide": noise(300, 500),
+    "steep": noise(400, 400) * 1e3 / np.arange(1, 401),
+    "rank-three": np.kron(np.diag([3, 2, 1]), np.ones((100, 100))),
+    "empty-rows": noise(400, 400) * (np.arange(400) % 200 > 50)[:, None],
+}
+
+
+@pytest.mark.parametrize("name", MATRICES)
+@pytest.mark.parametrize("dim", [6, 20])
+def test_the_factors_match_a_dense_svd(name, dim):
+    matrix = MATRICES[name]
+    strips = svd.in_strips(csr_array(matrix.astype(np.float32)))
+    left, values, right = svd.truncated_svd(strips, dim, 2, 1)
+    u, expected, v = np.linalg.svd(matrix)
+    np.testing.assert_allclose(values, expected[:dim], rtol=1e-4, atol=1e-5 * expected[0])
+    best = u[:, :dim] * expected[:dim] @ v[:dim]
+    np.testing.assert_allclose(left * values @ right.T, best, atol=1e-3 * expected[0])
+
+
+def test_the_number_of_threads_changes_nothing():
+    strips = svd.in_strips(csr_array(MATRICES["tall"].astype(np.float32)))
+    one, two = (svd.truncated_svd(strips, 6, threads, 1)[0] for threads in (1, 2))
+    assert one.tobytes() == two.tobytes()
