@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v_kernels.simd.lanes import PACKED
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats
 
@@ -14,7 +15,8 @@ Doubles: TypeAlias = NDArray[np.float64]
 Parameters: TypeAlias = dict[str, Floats]
 Point: TypeAlias = dict[str, Doubles]  # the parameters, as a formula takes them
 
-TOLERANCE = 2e-3  # float32 updates leave about a tenth of this
+# Updates in float32 leave an error of about 2e-4, and products in bfloat16 one of about 3e-3.
+TOLERANCE = 2e-3 if PACKED == 1 else 7e-3
 _H = 1e-6  # of the finite differences
 _RATE = 2e-3
 

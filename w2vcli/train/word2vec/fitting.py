@@ -54,7 +54,9 @@ def fit(
     trim_heap()
     trainer = new_trainer(corpus, settings, ngrams)
     learned = {name: matrix[:, : settings.dim] for name, matrix in trainer.parameters.items()}
-    _randomise(learned["inputs"], settings.epochs * corpus.counts, settings.seed)
+    # With `init` the outputs are moving already, and the rate is too low to forget a long start.
+    uses = settings.epochs * corpus.counts if base is None else corpus.counts[:0]
+    _randomise(learned["inputs"], uses, settings.seed)
     if base is not None:
         start_from(base, learned, ngrams)
     with ExitStack() as stack:
