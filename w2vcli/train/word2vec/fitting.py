@@ -37,7 +37,7 @@ from w2vcli.vectors.vectors import Model
 # Inputs that share their negatives, and such groups in a block. CBOW's neighbouring inputs are much
 # alike, and lose a point if they share.
 _SHARING = {"skipgram": (32, 1), "cbow": (16, 8)}
-_LONGEST_START, _HALF_START = 1.4, 1500
+_LONGEST_START, _HALF_START = 1.4, 1000
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 _SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
 _MOST_HOURS = 2  # of a slow form
@@ -54,9 +54,9 @@ def fit(
     trim_heap()
     trainer = new_trainer(corpus, settings, ngrams)
     learned = {name: matrix[:, : settings.dim] for name, matrix in trainer.parameters.items()}
-    # With `init` the outputs are moving already, and the rate is too low to forget a long start.
-    uses = settings.epochs * corpus.counts if base is None else corpus.counts[:0]
-    _randomise(learned["inputs"], uses, settings.seed)
+    # Long starts gain nothing beside n-grams, and the low rate of `init` would not forget them.
+    short = settings.subwords or base is not None
+    _randomise(learned["inputs"], corpus.counts[:0] if short else corpus.counts, settings.seed)
     if base is not None:
         start_from(base, learned, ngrams)
     with ExitStack() as stack:
@@ -165,14 +165,14 @@ def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:
         note(f"This will take about {hours * 60:.0f} minutes.")
 
 
-def _randomise(rows: Floats, uses: Longs, seed: int) -> None:
-    """A word that the run meets u times starts at a length of about 1.4 √(u / (u + 1500)).
+def _randomise(rows: Floats, counts: Longs, seed: int) -> None:
+    """A word seen c times starts at a length of about 1.4 √(c / (c + 1000)). Other rows are short.
 
     Outputs start at zero, and short inputs would take much of an epoch to set them moving. But a
-    rare word must start short, as it never forgets its start. So must the n-grams.
+    rare word must start short, as it never forgets its start.
     """
     random, dim = np.random.default_rng(seed), rows.shape[1]
     ranges = np.full((len(rows), 1), 1 / dim, np.float32)
-    ranges[: len(uses), 0] = _LONGEST_START * np.sqrt(3 / dim * uses / (uses + _HALF_START))
+    ranges[: len(counts), 0] = _LONGEST_START * np.sqrt(3 / dim * counts / (counts + _HALF_START))
     for block in row_blocks(rows):
         rows[block] = (2 * random.random(rows[block].shape, np.float32) - 1) * ranges[block]
