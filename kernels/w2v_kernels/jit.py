@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import overload_method
 from platformdirs import user_cache_path
 
@@ -44,6 +45,15 @@ def _cache_folder() -> Path | None:
 _CACHE_FOLDER = _cache_folder()
 
 
+class _QuickCache(FunctionCache):
+    """Numba readies its whole compiler, SciPy included, before it loads any cached function. That
+    takes a third of a second, and kernels, which use none of its runtime, do not need it."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL, and is cached on disk."""
     return _cached(function, _OPTIONS)
@@ -58,7 +68,10 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba reads the folder as it decorates; other libraries' kernels keep their own.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
     try:
-        return cast(Function, numba.njit(cache=bool(_CACHE_FOLDER), **options)(function))
+        compiled = numba.njit(**options)(function)
+        if _CACHE_FOLDER:
+            compiled._cache = _QuickCache(function)
+        return cast(Function, compiled)
     finally:
         numba.config.CACHE_DIR = usual
 
