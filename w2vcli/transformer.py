@@ -101,7 +101,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
-        settings, texts = ClassifierSettings.pick(vars(self)), list(checked_texts(X))
+        settings = ClassifierSettings.pick(vars(self))
         vectors = check("vectors", self.vectors, VectorsSource | None)
         y = y.toarray() if issparse(y) else y
         if y is None or type_of_target(y, "y") != "multilabel-indicator":
@@ -112,7 +112,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         else:
             self.classes_ = np.arange(np.shape(y)[1])
             labels = [tuple(map(str, np.flatnonzero(row))) for row in np.asarray(y)]
-        check_consistent_length(texts, labels)
+        check_consistent_length(texts := list(checked_texts(X)), labels)
         self._indicators = np.ndim(y) == 2
         collector = Collector()
         collector.add(texts, labels)

@@ -5,11 +5,18 @@ numbers, so the hashes must never change. Bag b of `starts` and `rows` is
 `rows[starts[b] : starts[b + 1]]`.
 """
 
+from typing import Any, TypeAlias
+
 import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Bytes, Ids, Longs
 
+Counts: TypeAlias = NDArray[np.uint16]
+
+MOST_COUNT = 2**16 - 1
 WORD, CHARACTERS, RUN, PAIR = range(4)
 KIND_BITS = 22
 BUCKETS = 4 << KIND_BITS
@@ -127,19 +134,47 @@ def _is_new(seen: Longs, text: int, bucket: int) -> bool:
 
 
 @kernel
-def count_buckets(buckets: Ids, counts: Ids) -> None:
-    for bucket in buckets:
-        counts[np.uint32(bucket)] += 1
+def count_buckets(buckets: Ids, counts: Counts) -> None:
+    """The counts stop at MOST_COUNT, which halves their table."""
+    for signed in buckets:
+        bucket = np.uint32(signed)  # spares the test for a negative index
+        counts[bucket] = min(counts[bucket] + 1, MOST_COUNT)
 
 
 @kernel
-def keep_known(starts: Longs, buckets: Ids, row_of: Ids) -> None:
-    """Turn bags of buckets into bags of rows, in place. Row 0 is none, and is left out."""
-    for at in range(len(buckets)):  # apart from the rest, so that cache misses overlap
-        buckets[at] = row_of[np.uint32(buckets[at])]
+def count_bags(starts: Longs, buckets: Ids, uses: Counts, counts: Counts) -> None:
+    """As `count_buckets`, with bag b taken `uses[b]` times."""
+    for bag, times in enumerate(uses):
+        for bucket in buckets[starts[bag] : starts[bag + 1]]:
+            counts[bucket] = min(counts[bucket] + times, MOST_COUNT)
+
+
+@kernel
+def index_buckets(buckets: Ids, index: Longs) -> None:
+    """Give rows, from 1, to rising buckets. index (BUCKETS / 32,) has zeros.
+
+    An entry gets a bit for each of its 32 buckets that has a row, and above those the first of the
+    rows. That is a sixteenth of the size of a row for each bucket, so it stays in the cache.
+    """
+    for row, bucket in enumerate(buckets):
+        if index[bucket >> 5] == 0:
+            index[bucket >> 5] = (row + 1) << 32
+        index[bucket >> 5] |= 1 << (bucket & 31)
+
+
+@kernel
+def keep_known(starts: Longs, buckets: Ids, index: Longs) -> None:
+    """Turn bags of buckets into bags of rows, in place. Buckets without a row are left out."""
     first, size = 0, np.uint64(0)
     for bag in range(1, len(starts)):
-        for row in buckets[first : starts[bag]]:
-            buckets[size] = row
-            size += np.uint64(row != 0)
+        for bucket in buckets[first : starts[bag]]:
+            entry, bit = index[np.uint32(bucket >> 5)], bucket & 31
+            buckets[size] = (entry >> 32) + _ones(entry & ((1 << bit) - 1))
+            size += np.uint64(entry >> bit & 1)
         first, starts[bag] = starts[bag], size
+
+
+@intrinsic
+def _ones(context: Any, number: Any) -> Any:
+    """How many bits of a number are set."""
+    return number(number), lambda context, builder, signature, values: builder.ctpop(values[0])

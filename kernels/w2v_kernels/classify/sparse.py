@@ -4,16 +4,22 @@ Bag b is `rows[starts[b] : starts[b + 1]]`, and X has a row of 0s and 1s for eac
 
 A table's rows are not padded, so that two classes take 8 bytes and stay in the cache. A vector may
 therefore run on into the next rows, and spare floats follow the last. Such lanes are harmless:
-sums ignore them, and gradients, which are padded with zeros, add nothing to them.
+sums ignore them, and gradients, which are padded with zeros, add nothing to them. Rows of
+a few numbers are worked on one by one, as a vector would touch a second line of the cache.
 """
 
-import numpy as np
+from typing import Any
 
-from w2v_kernels.jit import kernel
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.dense import dot
 from w2v_kernels.simd.matrices import Floats, Ids, Longs, prefetch_rows
 from w2v_kernels.simd.operations import LANES, add_to, load, prefetch, zeros
 from w2v_kernels.simd.rng import fraction, random_bits
+
+_FEW_COLUMNS = 3
 
 
 def zero_table(rows: int, width: int) -> Floats:
@@ -34,17 +40,23 @@ def sample_bags(
 
 
 @kernel
-def number_distinct(rows: Ids, places: Ids, distinct: Longs) -> int:
-    """List the distinct rows, replace each entry by its place in that list, and count them.
+def number_distinct(rows: Ids, places: Ids, distinct: Longs, numbers: Ids) -> int:
+    """List the distinct rows in rising order, count them, and give each entry its place there.
 
-    places (R,) is scratch, which need not be cleared between calls.
+    places (R,) has zeros before and after. distinct has room for one more than `rows`.
     """
+    for row in rows:
+        places[np.uint32(row)] = 1
     size = 0
+    for row in range(len(places)):
+        distinct[size] = row
+        size += places[row]
+    for place in range(size):
+        places[distinct[place]] = place
     for at, row in enumerate(rows):
-        if places[row] >= size or distinct[places[row]] != row:
-            places[row], distinct[size] = size, row
-            size += 1
-        rows[at] = places[row]
+        numbers[at] = places[np.uint32(row)]
+    for row in distinct[:size]:
+        places[row] = 0
     return size
 
 
@@ -53,6 +65,13 @@ def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats)
     """sums += X @ table, for table (R, C) and sums (B, padded C)."""
     for place, bag in enumerate(bags):
         entries = rows[starts[bag] : starts[bag + 1]]
+        if table.shape[1] <= _FEW_COLUMNS:
+            for column in range(table.shape[1]):
+                number = np.float32(0)
+                for row in entries:
+                    number += table[np.uint32(row), column]
+                sums[place, column] += number
+            continue
         for column in range(0, table.shape[1], LANES):
             total = zeros(1)
             for row in entries:
@@ -64,11 +83,20 @@ def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats)
 def add_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, values: Floats) -> None:
     """table += X.T @ values, for table (R, C) and values (B, padded C)."""
     for place, bag in enumerate(bags):
-        entries = rows[starts[bag] : starts[bag + 1]]
+        for row in rows[starts[bag] : starts[bag + 1]]:
+            _add_row(table, np.uint32(row), values, place, np.float32(1))
+
+
+@inlined
+def _add_row(table: Floats, row: Any, values: Floats, place: int, scale: Any) -> None:
+    """table[row] += scale · values[place]"""
+    if table.shape[1] <= _FEW_COLUMNS:
+        for column in range(_FEW_COLUMNS):
+            if column < table.shape[1]:
+                table[row, column] += scale * values[place, column]
+    else:
         for column in range(0, table.shape[1], LANES):
-            value = load(values, place, column)
-            for row in entries:
-                add_to(table, row, column, value)
+            add_to(table, row, column, load(values, place, column) * scale)
 
 
 @kernel
@@ -97,8 +125,7 @@ def update_rows(
             row = np.uint32(signed)  # spares the test for a negative index
             state[row, 1] += square
             step = np.float32(-rate) * state[row, 0] / np.sqrt(state[row, 1])
-            for column in range(0, table.shape[1], LANES):
-                add_to(table, row, column, load(gradients, place, column) * step)
+            _add_row(table, row, gradients, place, step)
 
 
 @kernel
@@ -116,3 +143,16 @@ def class_divergences(counts: Floats, priors: Floats, smoothing: float, out: Flo
                 total += count
                 weighted += (count + prior_count) * np.log(np.float32(1) + count / prior_count)
         out[row] = max(weighted / total + np.log(np.float32(smoothing) / total), 0)
+
+
+@kernel
+def quantise_rows(table: Floats, levels: NDArray[np.int8], steps: Floats) -> None:
+    """steps = max |row| / 127 and levels = round(row / step), for table and levels (R, C)."""
+    for row in range(len(table)):
+        largest = np.float32(0)
+        for column in range(table.shape[1]):
+            largest = max(largest, abs(table[row, column]))
+        steps[row] = largest / np.float32(127)
+        scale = np.float32(127) / max(largest, np.float32(1e-30))
+        for column in range(table.shape[1]):
+            levels[row, column] = np.rint(table[row, column] * scale)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2v_kernels.classify import features
-from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, word_bags
+from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, row_index, word_bags
 from w2vcli.vectors.bags import Bags
 
 texts_of_letters = st.lists(st.lists(st.sampled_from("abcde"), max_size=9), min_size=1, max_size=6)
@@ -66,8 +66,16 @@ def test_a_text_has_each_of_its_words_runs_and_near_pairs_once(texts, longest):
         assert sorted(own_ngrams) == sorted(expected)
 
 
-def test_buckets_are_counted_and_those_without_a_row_are_left_out():
-    bags, counts = Bags.of([[3, 1, 3], [], [2], [1, 0]]), np.zeros(5, np.int32)
-    features.count_buckets(bags.rows, counts)
-    assert counts.tolist() == [1, 2, 1, 2, 0]
-    assert lists(known_rows(bags, np.int32([0, 7, 0, 5]))) == [[5, 7, 5], [], [], [7]]
+def test_buckets_are_counted_up_to_a_limit():
+    bags, counts = Bags.of([[3, 1, 3], [], [2], [1, 0]]), np.uint16([0, 0, 0, 0, 65_535])
+    features.count_buckets(np.append(bags.rows, np.int32(4)), counts)
+    assert counts.tolist() == [1, 2, 1, 2, 65_535]
+    features.count_bags(bags.starts, bags.rows, np.uint16([40_000, 9, 0, 5]), counts)
+    assert counts.tolist() == [6, 40_007, 1, 65_535, 65_535]
+
+
+@given(st.sets(st.integers(0, 99)), st.lists(st.lists(st.integers(0, 99)), min_size=1))
+def test_buckets_become_rows_or_are_left_out(known, bags):
+    rows = {bucket: row for row, bucket in enumerate(sorted(known), 1)}
+    found = known_rows(Bags.of(bags), row_index(np.int32(sorted(known))))
+    assert lists(found) == [[rows[bucket] for bucket in bag if bucket in rows] for bag in bags]

@@ -11,7 +11,7 @@ from w2vcli.vectors.bags import Bags
 BAGS = Bags.of([[4, 0], [], [5], [1, 2, 5, 1]])  # row 5 is the last, which vectors overrun
 CHOSEN = np.array([3, 1, 0, 2, 3])
 X = np.array([np.bincount(BAGS.take(CHOSEN[[n]]).rows, minlength=6) for n in range(5)], float)
-widths = pytest.mark.parametrize("width", [1, 2, 16, 21])
+widths = pytest.mark.parametrize("width", [2, 3, 4, 16, 21])
 
 
 def filled(matrix, width, seed):
@@ -56,13 +56,13 @@ def test_sampling_copies_bags_and_drops_its_share():
     assert 3900 < sampled(0.2, 1)[0][1] < 4100 and sampled(0.2, 1) != sampled(0.2, 2**40)
 
 
-def test_distinct_rows_are_numbered_whatever_the_scratch_holds():
-    places, distinct = np.zeros(10, np.int32), np.zeros(6, np.int64)
-    for given in ([7, 0, 7, 3, 0, 9], [3, 3, 9, 1]):
-        rows = np.int32(given)
-        size = sparse.number_distinct(rows, places, distinct)
-        assert distinct[:size].tolist() == list(dict.fromkeys(given))
-        assert distinct[rows].tolist() == given
+def test_distinct_rows_are_numbered_in_rising_order():
+    places = np.zeros(10, np.int32)
+    for given in ([7, 0, 7, 3, 0, 9], [3, 1], []):
+        distinct, numbers = np.zeros(len(given) + 1, np.int64), np.zeros(len(given), np.int32)
+        size = sparse.number_distinct(np.int32(given), places, distinct, numbers)
+        assert distinct[:size].tolist() == sorted(set(given))
+        assert distinct[numbers].tolist() == given
 
 
 def test_class_divergences():
@@ -71,3 +71,13 @@ def test_class_divergences():
     sparse.class_divergences(counts, priors, 2.0, found)
     shares = (counts.astype(float) + 2 * priors) / (counts.sum(axis=1, keepdims=True) + 2)
     assert_allclose(found, (shares * np.log(shares / priors)).sum(axis=1), atol=1e-6)
+
+
+def test_quantised_rows_are_within_half_a_step():
+    table = filled(np.zeros((5, 7), np.float32), 7, 0)[0] * np.float32(
+        [[0], [1e-9], [1], [9], [1e9]]
+    )
+    levels, steps = np.empty((5, 7), np.int8), np.empty(5, np.float32)
+    sparse.quantise_rows(table, levels, steps)
+    assert_allclose(steps, np.abs(table.astype(float)).max(axis=1) / 127, rtol=1e-6)
+    assert (np.abs(levels * steps[:, None] - table) <= 0.501 * steps[:, None]).all()

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.classify.features import BUCKETS, KIND_BITS, count_buckets
+from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts, count_bags, count_buckets
 from w2v_kernels.classify.sparse import sample_bags, sum_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.ngrams.store import RowStore, ahead
-from w2vcli.classify.ngrams.words import known_rows, ngram_bags, word_bags
+from w2vcli.classify.ngrams.words import known_rows, ngram_bags, row_index, word_bags
 from w2vcli.vectors.bags import Bags
 
 # By kind: words, character n-grams, runs and pairs.
-MIN_COUNTS = np.array([1, 1, 1, 2])
+MIN_COUNTS = (1, 1, 1, 2)
+WORD_FAVOUR = 4  # where not all fit, a word needs this many times fewer texts than the others
 MOST_ROWS, MOST_WEIGHTS = 1 << 20, 1 << 25
 
 
@@ -57,13 +58,6 @@ def pooled(table: Floats, bags: Bags, sums: Floats | None = None) -> Floats:
     return sums
 
 
-def row_table(buckets: Ids) -> Ids:
-    """The row of each bucket, from 1 in the order given, and 0 for all others."""
-    row_of = np.zeros(BUCKETS, np.int32)
-    row_of[buckets] = np.arange(1, len(buckets) + 1)
-    return row_of
-
-
 class Features:
     """The commonest features of some rows of a store, as many as a table of that width may have."""
 
@@ -71,14 +65,14 @@ class Features:
         self.store, self.rows, self.longest = store, rows, longest
         self._hashes, of_words = store.words.features()
         self.groups = store.deal(rows, np.random.default_rng(0))
-        counts, word_counts = np.zeros(BUCKETS, np.int32), np.zeros(len(of_words), np.int32)
+        counts, word_counts = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), np.uint16)
         for texts in ahead(self._hashed, self.groups):
             count_buckets(texts.words.rows, word_counts)
             count_buckets(texts.ngrams.rows, counts)
-        np.add.at(counts, of_words.rows, np.repeat(word_counts, of_words.sizes))
+        count_bags(of_words.starts, of_words.rows, word_counts, counts)
         self.buckets, self.counts = _commonest(counts, min(MOST_ROWS, MOST_WEIGHTS // width))
-        self._row_of = row_table(self.buckets)
-        self.of_words = known_rows(of_words, self._row_of)
+        self._index = row_index(self.buckets)
+        self.of_words = known_rows(of_words, self._index)
         self._only = self._known(texts) if len(self.groups) == 1 else None
 
     def windows(self) -> Iterator[Texts]:
@@ -101,14 +95,20 @@ class Features:
         return Texts(words, ngrams, length_scales(words), labels)
 
     def _known(self, texts: Texts) -> Texts:
-        return texts._replace(ngrams=known_rows(texts.ngrams, self._row_of))
+        return texts._replace(ngrams=known_rows(texts.ngrams, self._index))
 
 
-def _commonest(counts: Ids, most: int) -> tuple[Ids, Ids]:
-    """Buckets in rising order, and their counts. Words count extra: they are the last to go."""
-    by_kind = counts.reshape(len(MIN_COUNTS), -1) >= MIN_COUNTS.astype(np.int32)[:, None]
-    buckets = np.flatnonzero(by_kind).astype(np.int32)
-    if len(buckets) > most:
-        claims = counts[buckets] * np.where(buckets >> KIND_BITS, np.float32(1), np.float32(4))
-        buckets = np.sort(buckets[np.argpartition(-claims, most)[:most]])
+def _commonest(counts: Counts, most: int) -> tuple[Ids, Counts]:
+    """At most that many buckets, in rising order, and their counts."""
+    by_kind, kept = counts.reshape(len(MIN_COUNTS), -1), np.empty(len(counts), bool)
+
+    def choose(least: int) -> int:
+        floors = np.maximum(MIN_COUNTS, [least // WORD_FAVOUR, least, least, least])
+        floors = floors.astype(np.uint16)[:, None]
+        return int(np.count_nonzero(np.greater_equal(by_kind, floors, kept.reshape(by_kind.shape))))
+
+    least = 1
+    while choose(least) > most and least < MOST_COUNT // 2:
+        least += 1 + least // 4
+    buckets = np.flatnonzero(kept)[:most].astype(np.int32)
     return buckets, counts[buckets]

@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids
 from w2vcli.classify.data.examples import Examples
@@ -34,7 +33,7 @@ LEAST_VECTOR_WEIGHT = 0.05  # below it, the vectors' words are not worth their r
 class Rows(NamedTuple):
     buckets: Ids  # rising
     weights: Floats
-    uses: NDArray[np.number]  # how many texts have each
+    uses: Floats  # how many texts have each
 
 
 class NgramFit:
@@ -98,7 +97,8 @@ class NgramFit:
         parts = []
         if tuned:
             rows = self._feature_descent(features).repeat(outcome) if again else outcome.weights
-            parts.append(Rows(features.buckets, rows[1:] * blend.weights[1], features.counts))
+            uses = features.counts.astype(np.float32)
+            parts.append(Rows(features.buckets, rows[1:] * blend.weights[1], uses))
         vectors, frozen = self._vectors, self._of_vectors
         if vectors and frozen and blend.weights[-1] >= LEAST_VECTOR_WEIGHT:
             matrix = self._vector_descent(features).repeat(frozen) if again else frozen.weights
@@ -110,7 +110,10 @@ class NgramFit:
             gains, offsets = self._dev.label_lines(blend.scores)
             thresholds = self._dev.thresholds(blend.scores * gains + offsets)
             bias = bias * gains + offsets
-        model = NgramModel(features.longest, *_ranked(_summed(*parts)), gains, bias, output.signs)
+        buckets, weights, uses = _summed(*parts)
+        effects = np.einsum("rc,rc->r", weights, weights) * uses
+        saved = buckets, *quantised(weights), gains, bias, output.signs
+        model = NgramModel(features.longest, *saved, effects)
         may_give_none = () in self._split.train.set_sizes
         return Classifier(self._split.labels, output.priors, None, model, thresholds, may_give_none)
 
@@ -130,21 +133,14 @@ def _word_rows(vectors: Pretrained, features: Features, matrix: Floats) -> Rows:
     buckets, firsts = np.unique(of_words.rows[of_words.starts[vectors.words[order]]], True)
     chosen = order[firsts]
     by_zipf = len(features.rows) / (vectors.ranks[chosen] + 100) / 10
-    return Rows(buckets, (vectors.table[1:] @ matrix)[chosen], by_zipf)
+    return Rows(buckets, (vectors.table[1:] @ matrix)[chosen], by_zipf.astype(np.float32))
 
 
 def _summed(rows: Rows, more: Rows | None = None) -> Rows:
     if more is None:
         return rows
-    at = np.searchsorted(rows.buckets, more.buckets).clip(max=len(rows.buckets) - 1)
-    shared = rows.buckets[at] == more.buckets
-    rows.weights[at[shared]] += more.weights[shared]
+    places = np.searchsorted(rows.buckets, more.buckets)
+    shared = rows.buckets.take(places, mode="clip") == more.buckets
+    rows.weights[places[shared]] += more.weights[shared]
     pairs = zip(rows, more, strict=True)
-    return Rows._make(np.concatenate([old, new[~shared]]) for old, new in pairs)
-
-
-def _ranked(rows: Rows) -> tuple[Ids, NDArray[np.int8], Floats]:
-    """In 8 bits, and ordered by how much each changes the scores of the training texts."""
-    order = np.argsort(-np.einsum("rc,rc->r", rows.weights, rows.weights) * rows.uses)
-    levels, steps = quantised(rows.weights)
-    return rows.buckets[order], levels[order], steps[order]
+    return Rows._make(np.insert(old, places[~shared], new[~shared], axis=0) for old, new in pairs)

@@ -56,7 +56,7 @@ class FeatureLearner:
         if output.codes is None:
             self._state[1:, 0] *= self._relevance(output.priors)
         else:
-            rarity = len(features.rows) / features.counts.clip(max=len(features.rows) / 2)
+            rarity = len(features.rows) / np.minimum(features.counts, len(features.rows) / 2)
             self._state[1:, 0] *= np.log(rarity) / TYPICAL_IDF
         self._places = np.zeros(len(features.of_words), np.int32)
 
@@ -76,12 +76,14 @@ class FeatureLearner:
         class_divergences(counts, priors / priors.sum(), SMOOTHING, divergences)
         counts[:] = 0
         relevance = np.sqrt(divergences[1:]) + 0.02
-        return np.asarray(relevance / np.average(relevance, weights=np.sqrt(features.counts)))
+        return np.asarray(
+            relevance / np.average(relevance, weights=np.sqrt(features.counts, dtype=np.float32))
+        )
 
     def forward(self, texts: Texts) -> tuple[Floats, Backward]:
-        words, ngrams = Bags(texts.words.starts, texts.words.rows.copy()), texts.ngrams
-        distinct, of_words = np.empty(len(words.rows), np.int64), self._features.of_words
-        distinct = distinct[: number_distinct(words.rows, self._places, distinct)]
+        words, ngrams = Bags(texts.words.starts, np.empty_like(texts.words.rows)), texts.ngrams
+        distinct, of_words = np.empty(len(words.rows) + 1, np.int64), self._features.of_words
+        distinct = distinct[: number_distinct(texts.words.rows, self._places, distinct, words.rows)]
         by_word = zero_matrix(len(distinct), self._width)
         sum_rows(self.weights, of_words.starts, of_words.rows, distinct, by_word)
         sums = pooled(self.weights, ngrams, pooled(by_word, words))

@@ -10,17 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.classify.features import BUCKETS
-from w2v_kernels.classify.sparse import zero_table
+from w2v_kernels.classify.sparse import quantise_rows, zero_table
 from w2v_kernels.simd.matrices import padded
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.classify.ngrams.features import length_scales, pooled, row_table
+from w2vcli.classify.ngrams.features import length_scales, pooled
 from w2vcli.classify.ngrams.output import codes_of
-from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, word_bags
+from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, row_index, word_bags
 from w2vcli.corpus.strings import with_room
 from w2vcli.formats.container import Container
 from w2vcli.vectors.embedding import Coverage
 
 PREFIX = "classifier.ngrams"
+_SAVED = ("buckets", "levels", "steps", "gains", "bias", "signs")
 # Past either size, prediction forgets the words that it has seen.
 MOST_CACHED_BYTES, MOST_CACHED_WEIGHTS = 1 << 22, 1 << 24
 
@@ -33,12 +34,14 @@ class NgramModel:
     """
 
     longest: int  # run of words
-    buckets: Ids  # (R,), the most important first
+    buckets: Ids  # (R,), rising
     levels: NDArray[np.int8]  # (R, width)
     steps: Floats  # (R,)
     gains: Floats  # (classes,)
     bias: Floats
     signs: NDArray[np.uint8]  # of the classes' codes, packed: (classes, width / 8), or (classes, 0)
+    # How much each row changes the scores of the training texts. A saved file does not keep it.
+    effects: Floats | None = None
 
     def scores(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_], Coverage]:
         """The scores (texts, classes), and which texts have no known feature."""
@@ -67,43 +70,44 @@ class NgramModel:
     def row_bytes(self) -> int:
         return int(self.buckets.itemsize + self.steps.itemsize + self.levels.shape[1])
 
-    def first(self, rows: int) -> Self:
-        kept = {name: getattr(self, name)[:rows] for name in ("buckets", "levels", "steps")}
-        return replace(self, **kept)
+    def pruned(self, rows: int) -> Self:
+        """With only that many rows: those of the largest effects."""
+        assert self.effects is not None
+        kept = np.sort(np.argsort(-self.effects, kind="stable")[:rows])
+        names = "buckets", "levels", "steps", "effects"
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def pack(self, container: Container) -> dict[str, Any]:
         """Add the arrays to the container, and return the record."""
-        arrays = self.__getstate__()
-        record = {"longest": arrays.pop("longest")}
-        container.arrays |= {f"{PREFIX}.{name}": array for name, array in arrays.items()}
-        return record
+        container.arrays |= {f"{PREFIX}.{name}": getattr(self, name) for name in _SAVED}
+        return {"longest": self.longest}
 
     @classmethod
     def unpack(cls, container: Container, record: dict[str, Any]) -> Self:
-        arrays = (container.arrays[f"{PREFIX}.{field.name}"] for field in fields(cls)[1:])
-        model = cls(record["longest"], *arrays)
+        arrays = {name: container.arrays[f"{PREFIX}.{name}"] for name in _SAVED}
+        model = cls(record["longest"], **arrays)
         # The kernels check no bounds.
         if model.longest not in range(1, 5) or len(model.levels) != len(model.buckets):
             raise ValueError("its features do not fit its weights")
-        if model.buckets.min(initial=0) < 0 or model.buckets.max(initial=0) >= BUCKETS:
-            raise ValueError("a feature is out of range")
+        if np.diff(model.buckets, prepend=-1, append=BUCKETS).min() <= 0:
+            raise ValueError("its features are out of order or of range")
         if not np.isfinite(model.steps.sum() + model.gains.sum() + model.bias.sum()):
             raise ValueError("a weight is not a number")
         return model
 
 
 def quantised(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """Levels from −127 to 127, and each row's step between two levels. It uses up `rows`."""
-    steps = np.maximum(rows.max(axis=1), -rows.min(axis=1)) / np.float32(127)
-    rows /= np.maximum(steps, np.finfo(np.float32).tiny)[:, None]
-    return np.rint(rows, out=rows).astype(np.int8), steps
+    """Levels from −127 to 127, and each row's step between two levels."""
+    levels, steps = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
+    quantise_rows(rows, levels, steps)
+    return levels, steps
 
 
 class _Scorer:
     """Sums the rows of a word and of its character n-grams once, when the word first comes."""
 
     def __init__(self, model: NgramModel) -> None:
-        self._longest, self._row_of, self._lock = model.longest, row_table(model.buckets), Lock()
+        self._longest, self._index, self._lock = model.longest, row_index(model.buckets), Lock()
         self._table = zero_table(len(model.levels) + 1, model.levels.shape[1])
         np.multiply(model.levels, model.steps[:, None], out=self._table[1:])
         self._forget_words()
@@ -117,7 +121,7 @@ class _Scorer:
         with self._lock:
             ids, hashes, by_word = self._encode(texts)
         words = word_bags(ids, len(hashes))
-        ngrams = known_rows(ngram_bags(ids, hashes, self._longest), self._row_of)
+        ngrams = known_rows(ngram_bags(ids, hashes, self._longest), self._index)
         sums = pooled(self._table, ngrams, pooled(by_word, words))[:, : self._table.shape[1]]
         return sums * length_scales(words), np.asarray(~sums.any(axis=1))
 
@@ -134,5 +138,5 @@ class _Scorer:
         )
         by_word = self._sums[: size * width].reshape(size, width)
         self._hashes[known:size] = hashes
-        pooled(self._table, known_rows(features, self._row_of), by_word[known:])
+        pooled(self._table, known_rows(features, self._index), by_word[known:])
         return ids, self._hashes[:size], by_word

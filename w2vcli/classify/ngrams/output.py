@@ -46,7 +46,7 @@ class Output:
     @property
     def largest_batch(self) -> int:
         """In a large batch more words repeat. With codes, though, more classes are scored."""
-        return 4096 if self.codes is None else 256
+        return 8192 if self.codes is None else 256
 
     @property
     def signs(self) -> NDArray[np.uint8]:

@@ -118,7 +118,14 @@ def ngram_bags(ids: Ids, hashes: Longs, longest: int) -> Bags:
     return Bags(starts, buckets[: starts[-1]])
 
 
-def known_rows(buckets: Bags, row_of: Ids) -> Bags:
+def row_index(buckets: Ids) -> Longs:
+    """For `known_rows`: these rising buckets have the rows from 1 on."""
+    index = np.zeros(features.BUCKETS // 32, np.int64)
+    features.index_buckets(buckets, index)
+    return index
+
+
+def known_rows(buckets: Bags, index: Longs) -> Bags:
     """The rows of those buckets that have one. It uses up the bags that it is given."""
-    features.keep_known(buckets.starts, buckets.rows, row_of)
+    features.keep_known(buckets.starts, buckets.rows, index)
     return Bags(buckets.starts, buckets.rows[: buckets.starts[-1]])

@@ -18,7 +18,7 @@ def shrunk(classifier: Classifier, max_size: int) -> Classifier:
     if origin.trained.nbytes > max_size / 4:
         note("`max_size` leaves no room to remember which rows were trained on.")
         origin = replace(origin, trained=origin.trained[:0])
-    empty = replace(classifier, ngrams=model.first(0), origin=origin).to_container()
+    empty = replace(classifier, ngrams=model.pruned(0), origin=origin).to_container()
     record = json.dumps(json.dumps(empty.record))  # the file holds it as a string
     fixed = HEADER_BYTES + len(record) + sum(array.nbytes for array in empty.arrays.values())
     rows, total = (max_size - fixed) // model.row_bytes, len(model.buckets)
@@ -27,4 +27,4 @@ def shrunk(classifier: Classifier, max_size: int) -> Classifier:
         raise UsageError(f"`max_size` must be at least {-(-least // 1000)}K for these classes.")
     if rows < total:
         note(f"Kept the {rows:,} most telling of {total:,} features, to fit {max_size:,} bytes.")
-    return replace(classifier, ngrams=model.first(rows), origin=origin)
+    return replace(classifier, ngrams=model.pruned(rows), origin=origin)
