@@ -26,7 +26,9 @@ def test_a_blend_is_at_the_minimum_of_its_documented_cost(multi_label):
         several = np.logaddexp(0, scores * (1 - 2 * truth)).sum()
         return (several if multi_label else one_each) + RIDGE / 2 * np.square(weights - 1).sum()
 
-    found = DevRows(Bags.of(labels[:, None].tolist()), 4, multi_label).blend(parts, [1] * 3, [0] * 3)
+    found = DevRows(Bags.of(labels[:, None].tolist()), 4, multi_label).blend(
+        parts, [1] * 3, [0] * 3
+    )
     assert_allclose(found.weights, minimize(cost, np.ones(3), bounds=[(0, 9)] * 3).x, atol=0.02)
     assert found.weights[2] == 0
 

@@ -24,10 +24,10 @@ from w2vcli.report import progress
 DROPOUT = 0.2
 FIRST_RATE, RATE_GROWTH, HIGHEST_RATE = 0.36, 1.4, 6.0
 # More rows need less regularising. From these on, the first rate rises with their square root.
-MANY_ROWS, HIGHEST_FIRST_RATE = 50_000, 1.0
+MANY_ROWS, HIGHEST_FIRST_RATE = 25_000, 1.5
 NEWEST_SHARE = 0.5  # of the running mean
 MOST_EPOCHS, LEAST_STEPS = 20, 100  # steps in an epoch
-LEAST_GAIN = 0.15  # the share of the dev loss that an epoch must save for each million rows
+LEAST_GAIN = 0.12  # the share of the dev loss that an epoch must save for each million rows
 NO_LOSS = 1e-3  # dev rows that are all right with this certainty have no more to tell
 FEW_DEV_ROWS = 2000  # with fewer, one epoch without a gain may be chance
 

@@ -15,7 +15,7 @@ from w2vcli.vectors.bags import Bags
 
 # By kind: words, character n-grams, runs and pairs.
 MIN_COUNTS = (1, 1, 1, 2)
-WORD_FAVOUR = 4  # where not all fit, a word needs this many times fewer texts than the others
+WORD_FAVOUR = 50  # where not all fit, a word needs this many times fewer texts than the others
 MOST_ROWS, MOST_WEIGHTS = 1 << 20, 1 << 25
 
 

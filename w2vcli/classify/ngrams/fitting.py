@@ -25,7 +25,8 @@ from w2vcli.vectors.embedding import LEAST_COVERAGE, Coverage
 from w2vcli.vectors.vectors import Vectors
 
 MOST_DEV_SCORES, FEWEST_DEV_ROWS, MOST_DEV_ROWS = 1 << 23, 500, 10_000
-MOST_WINDOWS_TO_REFIT = 2  # beyond it, a second run costs more than the dev rows give
+# A second run with the dev rows is made only where it is short, and they add enough to training.
+MOST_WINDOWS_TO_REFIT, LEAST_SHARE_TO_REFIT = 2, 0.03
 LEAST_FEATURE_WEIGHT = 0.1
 LEAST_VECTOR_WEIGHT = 0.05  # below it, the vectors' words are not worth their room
 
@@ -43,6 +44,7 @@ class NgramFit:
         self._split, self._seed, classes = split, seed, len(split.labels)
         rng, store = np.random.default_rng(seed), RowStore(split.labels)
         train, dev = _with_enough_dev(split, rng)
+        self._dev_adds_much = len(dev) >= LEAST_SHARE_TO_REFIT * len(train)
         train_rows = store.add(train)
         self._output = output = Output.of(store.labels, classes, split.is_multi_label, rng)
         trained, dev_rows = store.words.counts.copy(), store.add(dev)
@@ -91,7 +93,7 @@ class NgramFit:
     def _classifier(self, outcome: Outcome, tuned: bool, with_dev: bool) -> Classifier:
         features, output, blend = self._features, self._output, outcome.best
         store = features.store
-        again = with_dev and len(features.groups) <= MOST_WINDOWS_TO_REFIT
+        again = with_dev and self._dev_adds_much and len(features.groups) <= MOST_WINDOWS_TO_REFIT
         if again:
             features = Features(store, range(len(store.labels)), features.longest, output.width)
         parts = []

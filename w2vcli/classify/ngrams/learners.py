@@ -29,7 +29,7 @@ Backward = Callable[[Floats, float], None]  # takes the gradient of `hidden`, an
 
 # By kind: words, character n-grams, runs and pairs.
 KIND_RATES = np.array([0.5, 0.16, 0.5, 0.15], np.float32)
-TYPICAL_IDF = 5.0
+KIND_RATES_WITH_CODES = np.array([2, 0.1, 0.5, 0.16], np.float32)
 SMOOTHING = 2.0  # of a feature's class counts, in rows
 LEAST_SQUARES, SQUARES_PER_COLUMN = 0.3, 0.04  # where AdaGrad's sums start
 
@@ -50,14 +50,15 @@ class FeatureLearner:
     def __init__(self, features: Features, output: Output) -> None:
         self._features, self._width = features, output.width
         self.weights = zero_table(len(features.buckets) + 1, output.width)
-        squares = max(LEAST_SQUARES, SQUARES_PER_COLUMN * output.width)
-        self._state = np.full((len(self.weights), 2), squares, np.float32)
-        self._state[1:, 0] = KIND_RATES[features.buckets >> KIND_BITS] * squares**0.5
+        kinds, squares = features.buckets >> KIND_BITS, LEAST_SQUARES
         if output.codes is None:
-            self._state[1:, 0] *= self._relevance(output.priors)
-        else:
-            rarity = len(features.rows) / np.minimum(features.counts, len(features.rows) / 2)
-            self._state[1:, 0] *= np.log(rarity) / TYPICAL_IDF
+            squares = max(squares, SQUARES_PER_COLUMN * output.width)
+            rates = KIND_RATES[kinds] * self._relevance(output.priors)
+        else:  # there is no room to count each feature's classes, so idf stands in for that
+            rarity = np.maximum(len(features.rows) / features.counts, 2)
+            rates = KIND_RATES_WITH_CODES[kinds] * np.log(rarity)
+        self._state = np.full((len(self.weights), 2), squares, np.float32)
+        self._state[1:, 0] = rates * squares**0.5
         self._places = np.zeros(len(features.of_words), np.int32)
 
     def _relevance(self, priors: Floats) -> Floats:
