@@ -7,15 +7,19 @@ from threading import Timer
 
 import pytest
 
+from w2vcli.errors import UsageError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.texts import open_texts
 
 
-@pytest.mark.parametrize("header", ["Feedback\n", ""])
-def test_a_csv_file_of_one_column_has_a_text_for_each_row(header):
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [("a.csv", "Feedback\n"), ("a.csv", ""), ("a", "Feedback\n"), ("a", "text\n")],
+)
+def test_a_csv_file_of_one_column_has_a_text_for_each_row(name, header):
     texts = ["It came late, and\nit was cold", "We liked it a lot", "Not again, thank you"]
-    Path("a.csv").write_text(header + "".join(f'"{text}"\n' for text in texts))
-    assert list(open_texts("a.csv", ReadOptions()).batches(9)) == [texts]
+    Path(name).write_text(header + "".join(f'"{text}"\n' for text in texts))
+    assert list(open_texts(name, ReadOptions()).batches(9)) == [texts]
 
 
 @pytest.mark.parametrize(
@@ -38,3 +42,8 @@ def test_a_pipe_that_stays_open_is_judged_on_what_has_arrived(arrived, texts, mo
         print("3,and one more", file=pipe, flush=True)
         assert next(batches)[0].endswith("and one more")
         timer.cancel()
+
+
+def test_the_keys_of_a_dictionary_are_not_taken_for_texts():
+    with pytest.raises(UsageError, match="dictionary"):
+        list(open_texts({"text": ["a fine film"]}, ReadOptions()).batches(9))

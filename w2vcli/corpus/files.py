@@ -11,8 +11,8 @@ from w2vcli.io.markup import page_text, without_tags
 from w2vcli.io.opening import Source, open_bytes
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources, report_passed_over
-from w2vcli.io.sniffing import holds_vectors
-from w2vcli.io.tables.columns import NoColumnError
+from w2vcli.io.sniffing import holds_vectors, lists_labels
+from w2vcli.io.tables.columns import LABEL_NAMES, NoColumnError, name_words
 from w2vcli.io.tables.table import Table
 from w2vcli.io.tables.text_columns import describe, text_columns
 from w2vcli.report import note
@@ -44,6 +44,9 @@ def file_texts(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
     passed_over: list[NotTextError] = []
     has_text = False
     for source in open_sources(corpus_files(paths), options):
+        if options.format == "auto" and _holds_labels(source):
+            passed_over.append(NotTextError(source.name, "a list of labels"))
+            continue
         try:
             pieces, reading = _reading(source, options)
         except (NotTextError, NoColumnError) as error:
@@ -58,6 +61,12 @@ def file_texts(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
         yield from pieces
         yield "\n\n"
     report_passed_over(passed_over, is_all=not has_text)
+
+
+def _holds_labels(source: RecordSource) -> bool:
+    """As train_labels.txt does beside train_text.txt."""
+    is_named_so = not LABEL_NAMES.isdisjoint(name_words(source.path.name))
+    return is_named_so and not source.is_alone and lists_labels(source.sample)
 
 
 def _reading(source: RecordSource, options: ReadOptions) -> tuple[Iterator[str], str | None]:

@@ -89,7 +89,7 @@ def _find_layout(rows: list[Row], header: list[str], path: Source) -> _Layout:
     contexts = [at for at in texts if any("<b>" in field.lower() for field in columns[at])]
     untagged = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
     named = [at for at, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
-    varied = [at for at in untagged if not _is_a_kind(columns[at])]
+    varied = [at for at in untagged if at not in contexts and not _is_a_kind(columns[at])]
     choices = named, varied, untagged, texts, [0, 1]
     words = next(found for found in choices if len(found) >= 2)[:2]
     contexts = [at for at in contexts if at not in words]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.evaluate.table import MAX_LINES, MAX_TITLE_ROWS, Row, bad_row, note_titles, read_table
-from w2vcli.io.files.folders import files_of
+from w2vcli.io.files.folders import files_of, is_about_the_data
 from w2vcli.io.files.unpacking import as_folders
 from w2vcli.io.opening import Source, name_of
 
@@ -17,7 +17,7 @@ _HEADER = re.compile(r"(word|w)[ _]?[1-4a-d]|[a-d]|target|answer|expected", re.I
 _SECTION_HEADER = re.compile(r"(sub)?(type|category|section|relation)", re.IGNORECASE)
 # Google's gram1 to gram9, MSR's parts of speech, and BATS's inflections and derivations.
 _SYNTACTIC = re.compile(r"(?i:gram)|(JJ|NN|VB)[A-Z]*_|[ID]\d\d\b")
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|metadata).*|.*\.(answers|md|pdf)", re.IGNORECASE)
+_NO_QUESTIONS = re.compile(r"metadata.*|.*\.(answers|md|pdf)", re.IGNORECASE)
 
 
 class Question(NamedTuple):
@@ -39,13 +39,15 @@ def read_questions(path: Source, encoding: str | None = None) -> list[Question]:
     """Of a file, a folder or an archive. Without a section, a question's is its file's name."""
     with as_folders([path]) as [found]:
         files = list(map(Path, files_of([found])))
-        files = [
-            file for file in files if file == found or not _ABOUT_THE_DATA.fullmatch(file.name)
-        ]
+        files = [file for file in files if file == found or _may_hold_questions(file.name)]
         questions = [question for file in files for question in _read_file(file, encoding)]
     if not questions:
         raise W2vError(f"{name_of(path)} has no questions. Each line should hold {_EXPECTED}.")
     return questions
+
+
+def _may_hold_questions(name: str) -> bool:
+    return not (is_about_the_data(name) or _NO_QUESTIONS.fullmatch(name))
 
 
 def _read_file(path: Path, encoding: str | None) -> list[Question]:

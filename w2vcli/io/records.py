@@ -10,7 +10,7 @@ from typing import IO
 from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
 from w2vcli.io.files.decoding import NotTextError, decode
-from w2vcli.io.files.folders import ABOUT_THE_DATA, files_of, is_clutter
+from w2vcli.io.files.folders import files_of, is_about_the_data, is_clutter
 from w2vcli.io.files.streams import blocks_of, decompressed, unpacking
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
@@ -107,7 +107,7 @@ class _Opener:
             self.passed_over.append(error.with_traceback(None))
 
     def _check_name(self, place: RecordSource) -> None:
-        is_about = ABOUT_THE_DATA.fullmatch(place.path.name) and self._options.format != "text"
+        is_about = is_about_the_data(place.path.name) and self._options.format != "text"
         if is_about and not place.is_alone:
             raise NotTextError(place.name, "about the data", "`format='text'` reads it too.")
 
@@ -155,7 +155,7 @@ class _Opener:
     def _sheets(self, file: IO[bytes], book: RecordSource) -> Iterator[RecordSource]:
         for title, table in binary_tables.sheet_tables(file, book.name, self._options.column_names):
             place = RecordSource(table.name, book.path / title, book.is_alone and not title)
-            if title and ABOUT_THE_DATA.fullmatch(title):
+            if title and is_about_the_data(title):
                 self.passed_over.append(NotTextError(table.name, "about the data"))
             else:
                 yield _holding(place, table)

@@ -38,6 +38,12 @@ def holds_vectors(sample: str) -> bool:
     return found is not None and "." in found[0]
 
 
+def lists_labels(sample: str) -> bool:
+    """A word on each line, and few different ones."""
+    lines = sample.split("\n", 1000)[:1000]
+    return 4 * len(set(lines)) <= len(lines) and all(len(line.split()) < 2 for line in lines)
+
+
 def text_format(sample: str, name: str) -> str | None:
     """The format of text that marks itself, or None for prose and for delimited tables."""
     start = sample[:_START].replace("\r\n", "\n").replace("\r", "\n").lstrip()
@@ -71,8 +77,8 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
     if layout.width < 2:
         if head.named:
             return layout if is_expected or layout.heading.islower() else None
-        spans_lines = any("\n" in row[0] for row in layout.body)
-        return layout if is_named_so and (head.header or spans_lines) else None
+        signs = is_named_so + bool(head.header) + layout.has_quoted_lines
+        return layout if signs > 1 else None
     has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
     has_cells = not layout.is_punctuation or has_numbers
     if head.named and head.header:
@@ -106,7 +112,7 @@ def _are_clauses(cells: list[str]) -> bool:
 def is_plain_to_see(layout: Layout) -> bool:
     """A few lines with a comma each, or a list of words that starts with `text`, may be lines."""
     has_evidence = layout.head.named or layout.dialect.separator == "\t" or len(layout.body) >= 20
-    return layout.width > 1 and has_evidence
+    return (layout.width > 1 and has_evidence) or layout.has_quoted_lines
 
 
 def _tagged_format(start: str, name: str) -> str | None:

@@ -1,6 +1,6 @@
 """Texts to answer one by one: those of a list, the lines of a file, or the rows of a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from os import PathLike
@@ -42,6 +42,8 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
     """The strings of a list, an array, or a data frame with one column."""
     if isinstance(texts, str):
         raise NotTextsError("`texts` is one string. Put it in a list of texts.")
+    if isinstance(texts, Mapping):  # iterating it would give its keys
+        raise NotTextsError("`texts` is a dictionary. Give its list of texts, or its values.")
     if getattr(texts, "ndim", 1) != 1:  # iterating a data frame would give its column names
         if np.shape(cells := np.asarray(texts))[1:] != (1,):
             raise NotTextsError("`texts` must be one column of texts, not a table.")
@@ -77,9 +79,13 @@ def open_texts(
     if not options.text_names and set(names) <= set(table.names):
         options = replace(options, text_column=names)
     table.batches = chain(table.batches, _no_more(sources))
+    return table_texts(table, options)
+
+
+def table_texts(table: Table, options: ReadOptions) -> Texts:
     columns = text_columns(table, options) if table.first else []
     if columns:
-        note(f"Reading {source.name} as {describe(table, columns)}.")
+        note(f"Reading {table.name} as {describe(table, columns)}.")
     return Texts((batch.texts(columns) for batch in table.batches), table, tuple(columns))
 
 

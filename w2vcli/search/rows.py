@@ -7,8 +7,7 @@ from w2vcli.io.lines import line_batches
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
-from w2vcli.io.tables.text_columns import describe, text_columns
-from w2vcli.io.texts import checked_texts
+from w2vcli.io.texts import checked_texts, table_texts
 from w2vcli.report import note
 
 
@@ -21,9 +20,7 @@ def read_rows(texts: Iterable[str] | Source, options: ReadOptions) -> list[str]:
         if not source.is_alone:
             note(f"The rows of {source.name} start at number {len(rows) + 1:,}.")
         if table := source.as_table(options.text_names) if options.text_names else source.table:
-            columns = text_columns(table, options)
-            note(f"Reading {source.name} as {describe(table, columns)}.")
-            batches: Iterable[list[str]] = (batch.texts(columns) for batch in table.batches)
+            batches = table_texts(table, options).arrivals
         elif source.format == "text":
             batches = source.lines()
         else:

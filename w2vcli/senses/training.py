@@ -17,13 +17,14 @@ from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.senses import without_sense_rows
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
 from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.texts import checked_texts
 from w2vcli.machine import usable_cores
 from w2vcli.report import note, progress
 from w2vcli.senses.examples import find_examples
 from w2vcli.senses.induction import WordClusters, induce
 from w2vcli.senses.settings import SenseSettings
 from w2vcli.senses.text import SharedText, read_shared_text
-from w2vcli.settings import check, entry_point
+from w2vcli.settings import entry_point
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.train.pool import in_threads
 from w2vcli.train.word2vec import fitting as word2vec
@@ -67,7 +68,7 @@ def train_senses(
     if output is not None:
         kind = choose_format(output, otherwise="w2v")
         check_export(Path(output), kind, inputs, force)
-    source = files if texts is None else Texts(check("texts", text, str) for text in texts)
+    source = files if texts is None else Texts(checked_texts(texts))
     reading = ReadOptions(
         encoding=encoding, text_column=text_column, label_column=label_column, format=format
     )

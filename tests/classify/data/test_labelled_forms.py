@@ -328,3 +328,11 @@ def test_no_array_of_a_json_file_is_lost(caplog):
 def test_labels_in_lists_within_lists_are_labels():
     rows = [{"text": t, "result": [{"choices": ["ab"[n % 2]]}]} for n, t in enumerate(TEXTS)]
     assert read(write("d.json", json.dumps(rows))).class_sizes == {"a": 30, "b": 30}
+
+
+@pytest.mark.parametrize("name", ["{}/1.txt", "{}_issue.txt"])
+def test_a_class_may_be_about_licences(name):
+    for label in ("license", "billing"):
+        write("set/" + name.format(label), "my card has not come")
+    write("set/LICENSE", "Permission is granted")
+    assert read("set").class_sizes == {"license": 1, "billing": 1}

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from w2vcli.classify.data.examples import SplitName
-from w2vcli.io.files.folders import ABOUT_THE_DATA, is_clutter
+from w2vcli.io.files.folders import is_about_the_data, is_clutter
 from w2vcli.io.tables.columns import name_words
 from w2vcli.report import listing, note
 
@@ -16,10 +16,14 @@ SPLIT_WORDS: dict[str, SplitName] = {
     "validation": "dev", "eval": "dev", "testa": "dev",
 }
 # fmt: on
-NOT_DATA = re.compile(
-    rf"{ABOUT_THE_DATA.pattern}|unsup(\..*)?|.*\.(md|w2v|png|svg)|sample.?submission.*",
-    re.IGNORECASE,
-)
+_NOT_DATA = re.compile(r"unsup\..*|.*\.(md|w2v|png|svg)|sample.?submission.*", re.IGNORECASE)
+
+
+def is_data(path: Path) -> bool:
+    """A folder named `license` is a class, but IMDB's `unsup` holds texts without one."""
+    if path.is_dir():
+        return path.name.lower() != "unsup"
+    return not (is_about_the_data(path.name) or _NOT_DATA.fullmatch(path.name))
 
 
 def part_named(path: PurePath) -> SplitName | None:
@@ -45,7 +49,7 @@ def split_paths(paths: list[Path]) -> dict[str, list[Path]]:
 
 def entries(folder: Path) -> list[Path]:
     visible = (entry for entry in folder.iterdir() if not is_clutter(entry.name))
-    return sorted(entry for entry in visible if not NOT_DATA.fullmatch(entry.name))
+    return sorted(filter(is_data, visible))
 
 
 def class_names(paths: list[PurePath]) -> list[str]:

@@ -16,13 +16,14 @@ from w2vcli.classify.data.layouts import (
     plain_rows,
     table_in,
 )
-from w2vcli.classify.data.names import NOT_DATA, class_names, entries
+from w2vcli.classify.data.names import class_names, entries, is_data
 from w2vcli.classify.data.parallel import joined_table, parallel_files
 from w2vcli.errors import W2vError
 from w2vcli.io.files.folders import files_of
 from w2vcli.io.lines import MAX_LINE_CHARACTERS, unify_line_ends
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
+from w2vcli.io.sniffing import lists_labels
 from w2vcli.io.tables.table import Table
 from w2vcli.io.tables.text_columns import text_columns
 from w2vcli.report import listing, note, progress
@@ -39,7 +40,7 @@ class PartReader:
         given = paths
         if len(paths) == 1 and paths[0].is_dir():
             folder, paths = paths[0], entries(paths[0])
-            if skipped := sorted(e.name for e in folder.iterdir() if NOT_DATA.fullmatch(e.name)):
+            if skipped := sorted(e.name for e in folder.iterdir() if not is_data(e)):
                 note(f"{folder}: left out {listing(skipped)}, as not being labelled data.")
             if not paths:
                 raise W2vError(f"The folder {folder} holds no data.")
@@ -100,7 +101,7 @@ class PartReader:
                     raise W2vError(f"{source.name} is empty.")
                 raise NoLabelsError(f"{source.name} has no labels")
             plain.append(source.path)
-            lists += [source.path.name] * _lists_labels(source.sample)
+            lists += [source.path.name] * lists_labels(source.sample)
             self._add(self._unlabelled_rows(source, table), source.name)
         _check_plain_files([path.name for path in plain], labelled, lists)
         return dict(zip(map(str, plain), class_names(plain), strict=True))
@@ -164,11 +165,6 @@ def _whole_text(source: RecordSource) -> str:
 
 def _too_long(place: str) -> str:
     return f"{place}: a text of over {MAX_TEXT_CHARACTERS:,} characters. Shorten or remove it."
-
-
-def _lists_labels(sample: str) -> bool:
-    lines = sample.split("\n", 1000)[:1000]
-    return 4 * len(set(lines)) <= len(lines) and all(len(line.split()) < 2 for line in lines)
 
 
 def _check_plain_files(plain: list[str], labelled: list[str], lists: list[str]) -> None:

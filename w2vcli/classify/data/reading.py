@@ -7,7 +7,7 @@ from w2vcli.classify.data.cells import read_label_cells
 from w2vcli.classify.data.examples import Dataset, Examples, NoLabelsError
 from w2vcli.classify.data.labels import unify_spellings
 from w2vcli.classify.data.layouts import TableReader
-from w2vcli.classify.data.names import NOT_DATA, split_paths
+from w2vcli.classify.data.names import is_data, split_paths
 from w2vcli.classify.data.parts import PartReader
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import paths_among
@@ -41,7 +41,7 @@ def files_in(paths: Sequence[object]) -> list[Path]:
     """Every file that reading the paths among these may open, which no output may replace."""
     given = [Path(path) for path in paths_among(*paths)]
     inside = [file for path in given if path.is_dir() for file in path.rglob("*")]
-    return given + [file for file in inside if not NOT_DATA.fullmatch(file.name)]
+    return given + list(filter(is_data, inside))
 
 
 def _read_part(

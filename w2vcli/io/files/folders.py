@@ -8,9 +8,10 @@ from pathlib import Path
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, is_standard_stream
 
-ABOUT_THE_DATA = re.compile(  # the JSON files are Hugging Face's
-    r"(read_?me|licen[cs]e|copying)([._-].*)?|mimetype|(dataset_(infos?|dict)|state)\.json",
-    re.IGNORECASE,
+# `LICENSE-MIT` is, but not `license_plates.txt`. The JSON files are Hugging Face's.
+_ABOUT_THE_DATA = re.compile(
+    r"(?i:read_?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
+    r"|mimetype|(dataset_(infos?|dict)|state)\.json"
 )
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
@@ -18,6 +19,10 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 def is_clutter(name: str) -> bool:
     """Hidden, or left behind by an operating system or by Excel."""
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def is_about_the_data(name: str) -> bool:
+    return _ABOUT_THE_DATA.fullmatch(name) is not None
 
 
 def files_of(paths: Sequence[Source]) -> list[Source]:

@@ -55,11 +55,13 @@ def check_sheet_sizes(archive: ZipFile, name: str) -> None:
 def arrow_table(file: IO[bytes], name: str, magic: bytes) -> Table:
     import arro3.io
 
+    if magic not in ARROW_READERS:
+        raise W2vError(f"{name} is neither Parquet nor Arrow. Leave out `format`.")
     with unpacking(name):
         if magic == b"PAR1" and file.seek(-4, io.SEEK_END) and file.read() != magic:
             raise EOFError("its footer is missing")
         file.seek(0)
-        reader = getattr(arro3.io, ARROW_READERS.get(magic, "read_parquet"))(file)
+        reader = getattr(arro3.io, ARROW_READERS[magic])(file)
         schema, stored = reader.schema, iter(reader)
         first = list(islice(stored, 1))
         fields = [

@@ -46,6 +46,11 @@ class Layout(NamedTuple):
             whole = [[row[0], " ".join(row[1:])] for row in self.body]
         return [[row[at] for row in whole if row[at]] for at in range(width)]
 
+    @property
+    def has_quoted_lines(self) -> bool:
+        """Whether it is one column, in which only quotes make one text of several lines."""
+        return all(len(row) == 1 for row in self.rows) and any("\n" in row[0] for row in self.rows)
+
     def share_with(self, width: int) -> float:
         return sum(len(row) >= width for row in self.rows) / max(len(self.rows), 1)
 
