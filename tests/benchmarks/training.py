@@ -1,9 +1,11 @@
-"""Time `w2v train` beside gensim: whole process against whole process, in alternating runs.
+"""Time `w2v train` beside gensim or another w2v: whole processes, in alternating runs.
 
 usage: python tests/benchmarks/training.py CORPUS [--cases ...] [--rounds N] [--scorer SCRIPT]
+                                           [--against W2V]
 
-CORPUS is plain, prepared text. Our jobs run before and after each of gensim's, and every two
-neighbours give a ratio. SCRIPT is run on each result as a word2vec binary.
+CORPUS is plain, prepared text. Our jobs run before and after each of the other's, and every two
+neighbours give a ratio. SCRIPT is run on each result as a word2vec binary. W2V is another
+installation's program, which takes gensim's place, on the jobs in RELEASE_CASES.
 """
 
 import argparse
@@ -18,10 +20,11 @@ from processes import W2V, run
 
 GENSIM = """
 import sys, gensim
-corpus, out, model, dim, negative, epochs, min_count, window = sys.argv[1:]
+corpus, out, model, dim, negative, epochs, min_count, window, loss = sys.argv[1:]
 gensim.models.Word2Vec(
     corpus_file=corpus, sg=model == "skipgram", alpha=0.025 if model == "skipgram" else 0.05,
-    vector_size=int(dim), negative=int(negative), epochs=int(epochs), min_count=int(min_count),
+    vector_size=int(dim), epochs=int(epochs), min_count=int(min_count),
+    hs=loss == "hierarchical", negative=int(negative) if loss == "negative" else 0,
     window=int(window), sample=1e-3, workers=2,
 ).wv.save_word2vec_format(out, binary=True)
 """
@@ -39,19 +42,6 @@ read_corpus(Texts(["load the kernels"]), CorpusConfig(min_count=1))
 start = time.perf_counter()
 read_corpus([sys.argv[1]], CorpusConfig())
 print(time.perf_counter() - start)
-"""
-MATRIX_PRODUCT_RATE = """
-import timeit, numpy, threadpoolctl
-matrix = numpy.ones((2000, 2000), numpy.float32)
-with threadpoolctl.threadpool_limits(2):
-    print(2 * 2000**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1)))
-"""
-WINDOWS = """
-import sys
-from w2vcli.formats.loading import load_vectors
-from w2vcli.train.subsampling import keep_probabilities
-counts = load_vectors(sys.argv[1]).vocabulary.counts
-print(counts @ keep_probabilities(counts, 1e-3))
 """
 
 
@@ -73,12 +63,14 @@ class Case(NamedTuple):
     epochs: int = 1
     min_count: int = 5
     window: int = 5
+    loss: str = "negative"
     rewrite: object = None  # makes another corpus, line by line
     others: tuple = ()  # names and options of more jobs of ours, to set beside gensim's
 
     def options(self):
+        loss = f"--negative {self.negative}" if self.loss == "negative" else f"--loss {self.loss}"
         return (
-            f"--model {self.model} --dim {self.dim} --negative {self.negative} "
+            f"--model {self.model} --dim {self.dim} {loss} "
             f"--epochs {self.epochs} --min-count {self.min_count} --window {self.window}"
         )
 
@@ -90,6 +82,8 @@ def standard(model, *others):
 
 VARIANTS = {
     "wide": {"dim": 300, "negative": 15},
+    "one-epoch": {},
+    "hierarchical": {"loss": "hierarchical"},
     "narrow": {"dim": 50},
     "odd": {"dim": 101, "negative": 6},
     "short-lines": {"rewrite": short_lines},
@@ -104,9 +98,19 @@ CASES = {
         for name, changes in VARIANTS.items()
         for model in ("cbow", "skipgram")
     },
-    "skipgram-window": Case("skipgram", window=10),  # here every negative's row moves
+    "skipgram-window": Case("skipgram", window=10),
     "lsa": Case("cbow", epochs=5, others=(("lsa", "--model lsa"),)),
     "glove": Case("skipgram", epochs=5, others=(("glove", f"--model glove {GLOVE}"),)),
+}
+RELEASE_CASES = {
+    "skipgram": "--model skipgram",
+    "cbow": "--model cbow",
+    "skipgram-wide": "--model skipgram --dim 300 --negative 15",
+    "cbow-wide": "--model cbow --dim 300 --negative 15",
+    "skipgram-window": "--model skipgram --window 10",
+    "skipgram-sum": "--model skipgram --combine sum",
+    "glove": "--model glove",
+    "lsa": "--model lsa",
 }
 
 
@@ -117,14 +121,6 @@ def spread(values):
 def measured(script, *arguments):
     """In a process of its own: a child's peak memory would count what this one has held."""
     return float(run([sys.executable, "-c", script, *arguments]).output)
-
-
-def operations(case, model):
-    """Multiplications and additions in the three products, less padding and what is thinned out."""
-    targets, tiles = 1 + case.negative, -(-(1 + case.negative) // 8)
-    moved = 2 * tiles if case.window <= 5 else targets
-    products = 3 * targets if case.model == "cbow" else (case.window + 1) * (2 * targets + moved)
-    return 2 * case.dim * products * case.epochs * measured(WINDOWS, model)
 
 
 def report(name, result, vectors, scorer):
@@ -168,30 +164,59 @@ def rewritten(corpus, rewrite, folder):
     return path
 
 
+def opening_of(corpus, folder):
+    """Enough text to compile the kernels that the whole corpus needs."""
+    with corpus.open("rb") as file:
+        (folder / "small.txt").write_bytes(file.read(1_000_000).rpartition(b" ")[0])
+    return folder / "small.txt"
+
+
+def time_release(name, arguments, folder):
+    programs, model = (
+        {"ours": W2V, "theirs": ["env", "-u", "PYTHONPATH", arguments.against]},
+        folder / "model.w2v",
+    )
+    train = ["train", "--threads", 2, *RELEASE_CASES[name].split(), "-qo", model]
+    for program in programs.values():
+        run(
+            [
+                *program,
+                *train,
+                opening_of(arguments.corpus, folder),
+                *["--epochs", 1] * (name != "lsa"),
+            ]
+        )
+    print(name, flush=True)
+    whole, around = ({side: [] for side in programs} for _ in range(2))
+    for side in ["ours", "theirs"] * arguments.rounds + ["ours"]:
+        result = run([*programs[side], *train, arguments.corpus, "--json"])
+        whole[side].append(result.seconds)
+        around[side].append(result.seconds - json.loads(result.output)["train_seconds"])
+        report(side, result, model, arguments.scorer)
+    print_ratio(name, *whole.values())
+    print_ratio(f"{name}, start-up, reading and saving", *around.values())
+
+
 def time_case(name, arguments, folder):
-    case, model, small = CASES[name], folder / "model.w2v", folder / "small.txt"
+    case, model = CASES[name], folder / "model.w2v"
     corpus = rewritten(arguments.corpus, case.rewrite, folder) if case.rewrite else arguments.corpus
     scorer = None if case.rewrite is many_words else arguments.scorer
     jobs = {case.model: case.options(), **dict(case.others)}
     train = {job: [*W2V, "train", "--threads", 2, *jobs[job].split(), "-qo", model] for job in jobs}
-    with corpus.open("rb") as file:
-        small.write_bytes(file.read(300_000).rpartition(b" ")[0])
+    small = opening_of(corpus, folder)
     for job in jobs:
         run([*train[job], small, *["--epochs", 1] * (job != "lsa")])  # compiles the kernels
 
     print(name, flush=True)
-    ours, theirs, shares = {job: [] for job in jobs}, [], []
+    ours, theirs = {job: [] for job in jobs}, []
     for turn in range(arguments.rounds + 1):
         for job in jobs:
             result = run([*train[job], corpus, "--json"])
             ours[job].append(result.seconds)
             report(job, result, model, scorer if job != "one thread" else None)
-            if job == case.model and not case.rewrite:
-                rate = operations(case, model) / json.loads(result.output)["train_seconds"]
-                shares.append(rate / measured(MATRIX_PRODUCT_RATE))
         if turn < arguments.rounds:
             binary = model.with_suffix(".bin")
-            result = run([sys.executable, "-c", GENSIM, corpus, binary, *case[:6]])
+            result = run([sys.executable, "-c", GENSIM, corpus, binary, *case[:7]])
             theirs.append(result.seconds)
             report("gensim", result, binary, scorer)
 
@@ -201,22 +226,23 @@ def time_case(name, arguments, folder):
             print(f"{name}, two threads against one: {spread(gains)} x")
         else:
             print_ratio(f"{name}, {job}", ours[job], theirs)
-    if shares:
-        print(f"{name}, share of the matrix-product rate: {spread(shares)}", flush=True)
 
 
 def main():
     everything = ["compile", "read", *CASES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--cases", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--cases", nargs="+", choices=sorted({*everything, *RELEASE_CASES}))
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--scorer")
+    parser.add_argument("--against")
     arguments = parser.parse_args()
-    print(f"a large matrix product: {measured(MATRIX_PRODUCT_RATE) / 1e9:.0f} GFLOP/s", flush=True)
+    usual = RELEASE_CASES if arguments.against else everything
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.cases:
-            if name == "compile":
+        for name in arguments.cases or usual:
+            if arguments.against:
+                time_release(name, arguments, Path(folder))
+            elif name == "compile":
                 time_compilation(Path(folder))
             elif name == "read":
                 time_reading(arguments.corpus, arguments.rounds)

@@ -1,6 +1,7 @@
 """Text to ids on disk, in memory that does not grow with the text."""
 
 import mmap
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -41,8 +42,10 @@ class Encoder:
     _starts: Longs
     _chunk_words: Ids
 
-    def __init__(self, spool: BinaryIO, tokenizer: Tokenizer) -> None:
+    def __init__(self, spool: BinaryIO, tokenizer: Tokenizer, writer: Executor) -> None:
+        """`writer` counts and writes a block's words while the next block is interned."""
         self._spool, self._tokenizer = spool, tokenizer
+        self._writer, self._writing = writer, writer.submit(lambda: None)
         self._words = Strings()
         self._counts = np.zeros(0, np.int64)
         self._previous = LINE_END
@@ -62,14 +65,22 @@ class Encoder:
         known = len(self._chunks)
         chunks = self._chunks.add_runs(runs)
         self._tokenize_chunks_from(known)
-        out = np.empty(expanded_size(chunks, self._starts), np.int32)
-        expand(chunks, self._starts, self._chunk_words, self._previous, self._counts, out)
+        self._writing.result()
+        # Both tables are only ever added to or replaced, so the writer may read them meanwhile.
+        tables = self._starts, self._chunk_words, len(self._words)
+        self._writing = self._writer.submit(self._write, chunks, *tables)
+
+    def _write(self, chunks: Ids, starts: Longs, chunk_words: Ids, words: int) -> None:
+        self._counts = with_room(self._counts, words)
+        out = np.empty(expanded_size(chunks, starts), np.int32)
+        expand(chunks, starts, chunk_words, self._previous, self._counts, out)
         self._spool.write(out.data)
         self._size += len(out)
         self._tokens += len(out) - int(np.count_nonzero(chunks == LINE_END))
         self._previous = int(chunks[-1]) if len(chunks) else self._previous
 
     def finish(self) -> Encoded:
+        self._writing.result()
         self._spool.flush()
         ids = np.frombuffer(mmap.mmap(self._spool.fileno(), 0), np.int32)
         self._renumber_pruned(ids)
@@ -82,7 +93,6 @@ class Encoder:
         self._chunk_words[used : used + len(words)] = words
         self._starts = with_room(self._starts, len(self._chunks) + 1)
         self._starts[first + 1 : len(self._chunks) + 1] = used + 1 + np.flatnonzero(words < 0)
-        self._counts = with_room(self._counts, len(self._words))
 
     def _forget_chunks(self) -> None:
         self._chunks = Strings()
@@ -90,6 +100,7 @@ class Encoder:
         self._chunk_words = np.zeros(0, np.int32)
 
     def _forget_rare_words(self) -> None:
+        self._writing.result()
         counts = self._counts[: len(self._words)]
         kept = counts > np.median(counts)
         lines, self._words = self._words.lines_where(kept), Strings()

@@ -65,9 +65,9 @@ def _encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
         with (
             tempfile.TemporaryFile(prefix="w2v-") as spool,
             progress("Reading", None, "characters") as advance,
-            ThreadPoolExecutor(1) as helper,  # encodes a block while the next is read and split
+            ThreadPoolExecutor(2) as helper,  # encodes two blocks while the next is read and split
         ):
-            encoder = Encoder(spool, scripts.tokenizer)
+            encoder = Encoder(spool, scripts.tokenizer, helper)
             encoding = helper.submit(lambda: None)
             for text in blocks:
                 scripts.see(text)

@@ -30,10 +30,11 @@ class Runs(NamedTuple):
 
 def runs_of(text: str) -> Runs:
     """The half of `Strings.add` that needs no table, and so can be done ahead on another thread."""
-    data = np.frombuffer(text.encode() + b" ", np.uint8)
+    padded = np.frombuffer(text.encode() + b" " + bytes(16), np.uint8)
+    data, octets = padded[:-16], np.ndarray(len(padded) - 8, "<i8", padded, strides=(1,))
     most = np.count_nonzero(data <= ord(" "))  # fresh pages are dear, so none to spare
-    keys, ends = np.empty(most, np.int64), np.empty(most, np.int32)
-    count = split(data, keys, ends)
+    keys, ends = np.empty((most, 2), np.int64), np.empty(most, np.int32)
+    count = split(data, octets, keys, ends)
     return Runs(data, keys[:count], ends[:count])
 
 
