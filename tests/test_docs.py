@@ -32,6 +32,8 @@ def stand_ins(tmp_path_factory, w2v):
     names = {
         "corpus.txt": "corpus.txt",
         "more.txt": "corpus.txt",
+        "baskets.txt": "corpus.txt",
+        "later.txt": "corpus.txt",
         "wiki.txt": "corpus.txt",
         "imdb.txt": "corpus.txt",
         "reviews.csv": "reviews.csv",

@@ -51,6 +51,19 @@ def test_a_numbered_header_is_no_basket_but_numbered_items_are():
     assert read("i1 i2 i3\ni2 i1\n") == ["i1 i2 i3", "i2 i1"]
 
 
+@pytest.mark.parametrize(
+    "title", ["sep=,\n", "# Exported 2024\n", "Baskets of 2024,,\n\n", "items\n"]
+)
+def test_a_title_is_no_basket(title):
+    assert read(title + "1,2,3\n4,5\n" * 4) == ["1 2 3", "4 5"] * 4
+
+
+@pytest.mark.parametrize("lines", [["product cart", "home cart", "cart"], ["A-1 B-2 C-3"] * 9])
+@pytest.mark.parametrize("gap", " ,")
+def test_items_that_look_like_columns_are_still_items(lines, gap):
+    assert read("\n".join(lines).replace(" ", gap)) == lines
+
+
 def test_walks_of_one_length_are_not_a_table():
     walks = [f"{n % 7} {n % 5} {n % 3} {n % 4} {n % 6}" for n in range(40)]
     assert read("\n".join(walks).replace(" ", ","), "walks.csv") == walks
@@ -60,6 +73,12 @@ def test_events_are_grouped_and_ordered():
     text = "Sales\n\nSession ID;SKU;Step\n2;x y;10\n1;101.0;1\n2.0;z;9\n;lost;1\n1;7;2\n"
     assert read(text) == ["z x_y", "101 7"]
     assert read(text, order_column="none") == ["x_y z", "101 7"]
+
+
+def test_events_may_have_spaces_between_their_columns():
+    assert read("user item time\nu a 2\nu b 1\n") == ["b a"]
+    with pytest.raises(W2vError, match="`item_column` takes"):
+        read("".join(f"{n % 2} {n} {881250949 - n}\n" for n in range(6)))
 
 
 def test_a_code_with_a_fraction_keeps_its_zero():
@@ -128,6 +147,7 @@ def test_events_under_no_known_names_are_not_taken_for_baskets(header):
 def test_a_cell_may_hold_a_whole_sequence():
     assert read('order_id,items\n1,"a,b c"\n2,"d,a"\n') == ["a b_c", "d a"]
     assert read('{"id":1,"tracks":[3,1]}\n{"id":2,"tracks":["x y",3]}\n') == ["3 1", "x_y 3"]
+    assert read('{"who":1,"seen":[3,1]}\n{"who":2,"seen":[2]}\n') == ["3 1", "2"]
     with pytest.raises(W2vError, match="`group_column` takes"):
         read("Bon,Ware\n1,whole milk\n1,rye bread\n", item_column="Ware")
 

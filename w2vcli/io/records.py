@@ -55,11 +55,11 @@ class RecordSource:
         kind = json_format(self.sample)
         return json_table(kind, self.blocks, self.name, self.sample) if kind else self.table
 
-    def as_table(self, asked: Sequence[str] = ()) -> Table:
+    def as_table(self, asked: Sequence[str] = (), separators: str = SEPARATORS) -> Table:
         """For a caller that knows it to be a table, however much it looks like prose."""
         if self.table:
             return self.table
-        layout = find_layout(self.sample, asked)
+        layout = find_layout(self.sample, asked, separators)
         return delimited_table(whole_lines(self.blocks, self.name), self.name, layout)
 
 

@@ -24,6 +24,7 @@ _NAMES = {
         f"({_GROUP}|event)?(date|time|datetime|timestamp)|ts|createdat|pos(ition)?|step|seq"
     ),
 }
+_FEWEST_EVENTS = 5  # rows that show a pattern
 _MOST_EVENT_COLUMNS = 8  # without a header; wider rows of one length are walks
 
 
@@ -33,10 +34,13 @@ class Columns(NamedTuple):
     order: int | None
 
 
-def is_header(row: Sequence[str]) -> bool:
-    """Whether cells are the usual names of these columns, rather than items."""
-    known = sum(any(p.fullmatch(name_key(cell)) for p in _NAMES.values()) for cell in row)
-    return known >= 2 or (len(row) == 1 == known)
+def is_header(row: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether cells are the usual names of these columns. A page named `cart` comes again."""
+    known = {cell for cell in row if any(p.fullmatch(name_key(cell)) for p in _NAMES.values())}
+    if known:
+        others = (cell for other in rows if list(other) != list(row) for cell in other)
+        known -= {word for cell in others for word in cell.split()}
+    return len(known) >= 2 or (len(row) == 1 == len(known))
 
 
 def is_numbered(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -53,17 +57,25 @@ def is_numbered(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 def are_events(rows: Sequence[Sequence[str]]) -> bool:
     """Whether rows without a header have columns of different kinds, as sequences do not."""
     width = len(rows[0]) if rows else 0
-    if len(rows) < 5 or not 1 < width <= _MOST_EVENT_COLUMNS:
+    if len(rows) < _FEWEST_EVENTS or not 1 < width <= _MOST_EVENT_COLUMNS:
         return False
     if any(len(row) != width or not all(row) for row in rows):
         return False
+    if 2 * len(set(map(tuple, rows))) < len(rows):  # baskets come again, but events do not
+        return False
     columns = list(zip(*rows, strict=True))
-    if 0 < sum(all(map(is_moment, cells)) for cells in columns) < width:
-        return True
     first, second = set(columns[0]), set(columns[1])
     repeats = sum(a == b for a, b in zip(columns[0], columns[0][1:], strict=False))
     is_keyed = 2 * repeats > len(rows) or (len(first) < len(rows) and first.isdisjoint(second))
-    return (width <= 4 and is_keyed) or (width == 2 and _have_spaces(columns[1], columns[0]))
+    is_listed = width == 2 and _have_spaces(columns[1], columns[0])
+    return has_times(rows) or (width <= 4 and is_keyed) or is_listed
+
+
+def has_times(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows have one width, and some of their columns are times, but not all."""
+    if len(rows) < _FEWEST_EVENTS or len(set(map(len, rows))) > 1:
+        return False
+    return len({all(map(is_moment, cells)) for cells in zip(*rows[1:], strict=True)}) == 2
 
 
 def _have_spaces(cells: Sequence[str], keys: Sequence[str]) -> bool:
@@ -73,8 +85,9 @@ def _have_spaces(cells: Sequence[str], keys: Sequence[str]) -> bool:
 
 
 def choose_columns(table: Table, options: ItemOptions) -> Columns:
-    if table.width == 1 and not options.item_names:
-        return Columns(0, None, None)
+    lists = [at for at in range(table.width) if _holds_lists(table, at)]
+    if not options.item_names and (table.width == 1 or len(lists) == 1 == table.width - 1):
+        return Columns(lists[0] if lists else 0, None, None)
     if (item := _choose(table, "item_column", options.item_column, [])) is None:
         raise question(table, "item_column", "the items")
     if not options.group_column and _holds_sequences(table, item):
@@ -112,9 +125,13 @@ def _choose(table: Table, setting: str, given: str | None, taken: list[int]) -> 
     return found[0] if found else None
 
 
+def _holds_lists(table: Table, column: int) -> bool:
+    return any(isinstance(value, list) for value in table.first.values(column)[:SAMPLE_ROWS])
+
+
 def _holds_sequences(table: Table, column: int) -> bool:
     """Lists, or several ids in a cell. The words of a product's name are no ids."""
-    if any(isinstance(value, list) for value in table.first.values(column)[:SAMPLE_ROWS]):
+    if _holds_lists(table, column):
         return True
     cells = table.sample(column)
     parting = Parting.of(cells)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import takewhile
 
 import numpy as np
 
@@ -31,12 +32,13 @@ def is_moment(cell: str) -> bool:
 def possible_ranks(cells: Sequence[str]) -> list[Longs]:
     """The cells' ranks under each reading that fits them all: 01/02/2024 and 1,234 have two."""
     cells = [cell.strip() for cell in cells]
-    is_numeric = re.fullmatch(r"[-+\d.,eE ]+", cells[0]) and not is_date(cells[0])
+    is_numeric = re.fullmatch(r"[-+\d.,eE ]+", cells[0]) and not _is_date(cells[0])
     ranks, failures = [], []
     for style in True, False:
-        keys = [(_number if is_numeric else _moment)(cell, style) for cell in cells]
-        if None in keys:
-            failures.append(keys.index(None))
+        parsed = ((_number if is_numeric else _moment)(cell, style) for cell in cells)
+        keys = list(takewhile(lambda key: key is not None, parsed))
+        if len(keys) < len(cells):
+            failures.append(len(keys))
             continue
         places = {key: at for at, key in enumerate(sorted(set(keys)))}  # type: ignore[type-var]
         ranks.append(np.array([places[key] for key in keys]))
@@ -47,7 +49,7 @@ def possible_ranks(cells: Sequence[str]) -> list[Longs]:
     return ranks
 
 
-def is_date(cell: str) -> bool:
+def _is_date(cell: str) -> bool:
     return bool(re.match(r"\d{4}[-.]\d\d?[-.]\d|\d{4}-\d\d$", cell) or _YEAR_LAST.match(cell))
 
 

@@ -10,20 +10,30 @@ from typing import Any
 import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.items.columns import FILE_ORDER, are_events, choose_columns, is_header, is_numbered
+from w2vcli.io.items.columns import (
+    FILE_ORDER,
+    are_events,
+    choose_columns,
+    has_times,
+    is_header,
+    is_numbered,
+)
 from w2vcli.io.items.events import Events
 from w2vcli.io.items.ids import Ids, Parting, are_floats
 from w2vcli.io.lines import unify_line_ends
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ItemOptions
 from w2vcli.io.records import RecordSource, open_sources
-from w2vcli.io.tables.delimited import find_layout
+from w2vcli.io.tables.delimited import SEPARATORS, find_layout
 from w2vcli.io.tables.header import regularity
 from w2vcli.io.tables.table import SAMPLE_ROWS, Table
 from w2vcli.report import note
 
 _JSON_LIST = re.compile(r"\s*\[\s*+[^{]")  # of ids or of lists, not of records
 _JSON_LISTS = re.compile(r"\s*\[\s*\[")
+_COMMENT = re.compile(r'"?(# |sep=)')
+_CELL, _DIGIT = re.compile(r"""[^\s,;|"'\[\]()]+"""), re.compile(r"\d")
+_MOST_TITLES = 5
 ItemLists = Iterable[str | Iterable[str | int]]
 
 
@@ -51,7 +61,7 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
     events, told = Events(), set()
     for source in open_sources(paths, replace(options, format=kind, text_column=asked)):
         if not (table := source.table or _table_in(source, asked, options)):
-            yield from _from_lines(source)
+            yield from _from_lines(source, may_have_titles=options.format != "text")
         elif not (asked or (options.format == "auto" and _has_columns(table))):
             yield from _from_rows(table)
         elif table.first:
@@ -75,11 +85,15 @@ def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> T
         return None
     if table := source.undelimited_table():
         return table
+    is_spaced = Parting.of(source.sample.splitlines()[:SAMPLE_ROWS]) == Parting()
+    separators = " " if is_spaced else SEPARATORS
     if asked:
-        return source.as_table(asked)
-    layout = find_layout(source.sample)
-    if names := next((row for row in layout.rows[:20] if is_header(row)), None):
-        return source.as_table(names)
+        return source.as_table(asked, separators)
+    layout = find_layout(source.sample, (), separators)
+    if names := next((row for row in layout.rows[:20] if is_header(row, layout.rows)), None):
+        return source.as_table(names, separators)
+    if is_spaced:  # the usual form of sequences, so only times put it in doubt
+        return source.as_table((), separators) if has_times(layout.rows) else None
     is_headed = layout.head.header and regularity(layout.rows[layout.head.titles :]) > 0.9
     return source.as_table() if is_headed or are_events(layout.rows) else None
 
@@ -90,13 +104,13 @@ def _has_columns(table: Table) -> bool:
     rows = [row for row in zip(*columns, strict=True) if any(row)]
     if table.header:
         return not is_numbered(table.header, rows) and not _is_basket(table.header, rows)
-    return are_events(rows) or any(map(is_header, rows[:1]))
+    return are_events(rows) or any(is_header(row, rows) for row in rows[:1])
 
 
 def _is_basket(header: list[str], rows: list[tuple[str, ...]]) -> bool:
     """A sheet's first basket can pass for a header, but its items come again."""
     below = set(chain.from_iterable(rows)) - {""}
-    return not is_header(header) and not below.isdisjoint(header)
+    return not is_header(header, rows) and not below.isdisjoint(header)
 
 
 def _from_rows(table: Table) -> Iterator[str]:
@@ -107,16 +121,32 @@ def _from_rows(table: Table) -> Iterator[str]:
     yield from _from_lists(rows)
 
 
-def _from_lines(source: RecordSource) -> Iterator[str]:
+def _from_lines(source: RecordSource, may_have_titles: bool) -> Iterator[str]:
     if _JSON_LISTS.match(source.sample):
         try:
             return given_sequences(json.loads("".join(source.blocks)), ItemOptions(), source.name)
         except (ValueError, RecursionError) as error:
             raise W2vError(f"{source.name} starts as JSON, but is none: {error}.") from None
-    parting = Parting.of(sample := unify_line_ends(source.sample).split("\n")[:SAMPLE_ROWS])
+    sample = unify_line_ends(source.sample).split("\n")[:SAMPLE_ROWS]
+    if titles := _count_titles(sample) if may_have_titles else 0:
+        note(f"{source.name}: took all before line {titles + 1} for a title, not for data.")
+    parting = Parting.of(sample[titles:])
     is_plain = not any('"' in line or ".0" in line for line in sample)
-    lines = chain.from_iterable(source.lines())
+    lines = islice(chain.from_iterable(source.lines()), titles, None)
     return lines if parting == Parting() and is_plain else _from_lists(map(parting.split, lines))
+
+
+def _count_titles(sample: list[str]) -> int:
+    """Comments, and words above lines whose ids all have digits."""
+    body = [cell for line in sample[_MOST_TITLES:] for cell in _CELL.findall(line)]
+    has_codes = bool(body) and all(map(_DIGIT.search, body))
+    titles = 0
+    for at, line in enumerate(sample[:_MOST_TITLES], 1):
+        if _COMMENT.match(line) or (has_codes and not all(map(_DIGIT.search, _CELL.findall(line)))):
+            titles = at
+        elif _CELL.search(line):
+            break
+    return titles
 
 
 def _from_lists(rows: Iterator[list[str]]) -> Iterator[str]:

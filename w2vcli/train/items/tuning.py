@@ -98,7 +98,7 @@ class _Search:
         if trial.hit_rate < _LEAST_DIRECTED * best.hit_rate:
             return ranked
         directed = self._with_weights(trial)
-        return directed if directed.hit_rate > _MARGIN * ranked.hit_rate else ranked
+        return directed if directed.hit_rate > ranked.hit_rate else ranked
 
     def _with_weights(self, trial: _Trial) -> _Trial:
         """Those of the ranking `next`, and its hit rate."""
