@@ -144,5 +144,5 @@ def _describe(annotation: Any) -> str:
     if kind is Literal:
         return f"one of {', '.join(map(str, parameters))}"
     if kind in (Iterable, Sequence, list) and parameters:
-        return f"a list, each item {' or '.join(map(_describe, _options(parameters[0])))}"
+        return f"a list (each item {' or '.join(map(_describe, _options(parameters[0])))})"
     return _KINDS.get(kind, f"a {kind.__name__} object")
