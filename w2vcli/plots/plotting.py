@@ -50,6 +50,7 @@ def plot(
     analogy: bool = False,
     arrows: bool = False,
     loss: bool = False,
+    progress: bool = False,
 ) -> Plot:
     """A map of the words and their `n` neighbours, or of the `n` commonest words.
 

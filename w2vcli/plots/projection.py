@@ -8,6 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.plots.labels import Points
+from w2vcli.plots.tsne import tsne
 
 Projection = Literal["pca", "tsne"]
 FEWEST_FOR_TSNE = 4
@@ -20,14 +21,12 @@ def project(units: Floats, method: Projection, seed: int) -> tuple[Points, str]:
         return points, f"PCA of the unit vectors; it keeps {kept:.0%} of their variance"
     if len(units) < FEWEST_FOR_TSNE:
         raise UsageError(f"t-SNE needs {FEWEST_FOR_TSNE} words or more. Use `method='pca'`.")
-    from sklearn.manifold import TSNE
-
     # Starting from PCA keeps the large-scale layout; t-SNE wants that start small.
     # Given a start it makes no random choice, so the seed acts only here.
     start = points / points.std() + np.random.default_rng(seed).normal(0, 0.3, points.shape)
-    tsne = TSNE(perplexity=min(30, len(units) / 2), init=1e-4 * start)
+    points = tsne(units, (1e-4 * start).astype(np.float32)).astype(float)
     caption = "t-SNE: near words are alike, but long distances mean little"
-    return _principal_components(tsne.fit_transform(units))[0], caption  # turned to lie wide
+    return _principal_components(points)[0], caption  # turned to lie wide
 
 
 def project_along(units: Floats, arrows: Sequence[tuple[int, int]]) -> tuple[Points, str]:
@@ -38,7 +37,7 @@ def project_along(units: Floats, arrows: Sequence[tuple[int, int]]) -> tuple[Poi
     return np.stack([units @ along, across[:, 0]], axis=1), caption
 
 
-def _principal_components(units: Floats) -> tuple[Points, float]:
+def _principal_components(units: Floats | Points) -> tuple[Points, float]:
     centred = units.astype(float) - units.mean(axis=0, dtype=float)
     left, spread, _ = np.linalg.svd(centred, full_matrices=False)
     points = np.zeros((len(units), 2))
