@@ -33,6 +33,13 @@ def test_gensim_reads_what_we_write_exactly(w2v, arguments, options):
     np.testing.assert_array_equal(theirs.vectors, ours.matrix)
 
 
+def test_text_gives_every_float32_back():
+    bits = np.r_[np.random.default_rng(0).integers(0x58000000, size=998), 0, 0x15AE43FD]
+    values = bits.astype(np.uint32).view(np.float32)
+    api.export(vectors_of({"up": values, "down": -values}), "out.txt")
+    np.testing.assert_array_equal(load_vectors("out.txt").matrix, [values, -values])
+
+
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
 def test_we_read_what_gensim_writes_exactly(options):
     theirs = KeyedVectors(8)
@@ -54,7 +61,7 @@ def test_a_word_with_spaces_is_respelt_and_still_found(w2v, cases, name):
 
 def test_a_respelt_word_does_not_take_the_place_of_another(w2v):
     save(vectors_of({"a b": [1, 1], "a_b": [2, 2]}))
-    assert w2v("export", "-o", "-").out == "2 2\na_b_ 1 1\na_b 2 2\n"
+    assert w2v("export", "-o", "-").out == "2 2\na_b_ 1.0 1.0\na_b 2.0 2.0\n"
 
 
 def test_losing_subwords_is_remarked(w2v):

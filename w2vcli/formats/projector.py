@@ -39,9 +39,9 @@ def write_projector(vectors: Vectors, path: Source) -> None:
         words.write_bytes("".join(f"{_label(word)}\n" for word in vectors.vocabulary).encode())
         for index in config:
             index.write_bytes(_CONFIG.encode())
-        with numbers.open("w", newline="\n") as file:
+        with numbers.open("wb") as file:
             for block in blocks_of(vectors, path):
-                file.writelines(f"{row}\n" for row in spell_numbers(vectors.matrix[block], "\t"))
+                file.write(spell_numbers(vectors.matrix[block], "\t"))
 
 
 def _label(word: str) -> str:

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from io import BytesIO
+
+import numpy as np
 
 from w2vcli.arrays import Floats
 from w2vcli.io.atomic import replacing
@@ -39,16 +42,24 @@ def blocks_of(vectors: Vectors, path: Source) -> Iterator[slice]:
             advance(min(step, size - start))
 
 
-def spell_numbers(rows: Floats, separator: str) -> list[str]:
-    """Nine digits give every float32 back exactly."""
-    # A lone whole number after a word like `5` would make the row look like a header.
-    template = separator.join(["%.9g" if rows.shape[1] > 1 else "%.8e"] * rows.shape[1])
-    return [template % tuple(row) for row in rows.tolist()]
+def spell_numbers(rows: Floats, separator: str) -> bytes:
+    """A line for each row, each number in the fewest digits that give its float32 back exactly."""
+    from arro3.core import Array, Table
+    from arro3.io import write_csv
+
+    # Arrow spells numbers several times as fast as Python does. It puts each on a line.
+    column = Array.from_numpy(np.ravel(rows))
+    write_csv(Table.from_arrays([column], names=["number"]), lines := BytesIO(), header=False)
+    text = np.frombuffer(lines.getbuffer(), np.uint8)
+    ends = np.flatnonzero(text == ord("\n")).reshape(rows.shape)
+    text[ends[:, :-1]] = ord(separator)
+    # Readers that parse to float64 first round this one spelling to the wrong float32.
+    return text.tobytes().replace(b"7.038531e-26", b"7.0385307e-26")
 
 
 def _text_rows(words: Sequence[str], rows: Floats) -> bytes:
-    pairs = zip(words, spell_numbers(rows, " "), strict=True)
-    return "".join(f"{word} {numbers}\n" for word, numbers in pairs).encode()
+    pairs = zip(words, spell_numbers(rows, " ").splitlines(), strict=True)
+    return b"".join(b"%b %b\n" % (word.encode(), numbers) for word, numbers in pairs)
 
 
 def _binary_rows(words: Sequence[str], rows: Floats) -> bytes:
