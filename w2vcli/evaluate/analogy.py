@@ -20,7 +20,8 @@ DEFAULT_RESTRICT = 300_000
 NO_ROW = -1
 
 _QUESTIONS_AT_ONCE = 2048
-_CANDIDATES_AT_ONCE = 16_384
+_WORDS_AT_ONCE = 400  # each has two rows of scores, as long as a block of candidates
+_CANDIDATES_AT_ONCE = 8192
 
 
 class Counts(NamedTuple):
@@ -180,6 +181,8 @@ class _Solver:
 
     def _solve_batch(self, triples: Longs) -> list[int]:
         words, inverse = np.unique(triples, return_inverse=True)
+        if len(words) > _WORDS_AT_ONCE:
+            return [row for half in np.array_split(triples, 2) for row in self._solve_batch(half)]
         places = inverse.reshape(-1, 3).tolist()
         best_scores, best_rows = [-np.inf] * len(triples), [NO_ROW] * len(triples)
         for start in range(0, len(self.earliest), _CANDIDATES_AT_ONCE):

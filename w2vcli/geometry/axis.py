@@ -67,7 +67,7 @@ def axis(
     check_one_stream(*paths_among(vectors, words))
     loaded = as_vectors(vectors, limit)
     starts, ends = ([look_up(loaded, word) for word in side] for side in zip(*poles, strict=True))
-    direction = Query(ends, starts).searchable().directions()[0]
+    direction = Query(ends, starts).searchable().directions[0]
     unknown: list[str] = []
     if words is None:
         terms, n = _common_terms(loaded, starts + ends), n or DEFAULT_COUNT

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple, Self
 
@@ -20,7 +21,8 @@ MUL_EPSILON = 1e-6  # gensim's, so that scores can be compared
 
 _BLOCK_VALUES = 1 << 17  # a block of rows stays in cache between its lengths and its products
 _BATCH_SCORES = 1 << 26  # bounds the memory of queries that share a pass over the matrix
-_BATCH_QUERIES = 128
+_BATCH_QUERIES = 256
+_GROUPS = 512
 
 
 class Match(NamedTuple):
@@ -45,16 +47,17 @@ class Query:
     def terms(self) -> list[Term]:
         return [*self.positive, *self.negative]
 
+    @cached_property
     def directions(self) -> Floats:
         """The unit vectors whose cosines with a word make up its score."""
         units = np.array([term.unit for term in self.terms])
-        if self.method == "mul":
+        if self.method == "mul" or len(self.positive) == len(units) == 1:
             return units
         split = len(self.positive)
         return unit_rows(units[:split].sum(axis=0) - units[split:].sum(axis=0))[None]
 
     def searchable(self) -> Self:
-        if not self.directions().any():
+        if not self.directions.any():
             words = ", ".join(repr(term.word) for term in self.terms)
             raise W2vError(f"The vector for {words} is zero, so no word is nearer than another.")
         return self
@@ -87,31 +90,34 @@ def search(
     size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
     waiting = iter(queries)
     while batch := list(islice(waiting, size)):
-        directions = [query.directions() for query in batch]
-        cosines = _cosines_with_all(vectors, np.concatenate(directions))
-        ends = np.cumsum([len(part) for part in directions])
-        for query, part in zip(batch, np.split(cosines, ends[:-1]), strict=True):
-            scores = query.scores(part)
+        for query, scores in _scored(vectors, batch):
             yield _best(vectors, query, scores + bonus(query) if bonus else scores, n)
 
 
-def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
-    """A row for each unit direction, a column for each word. The matrix is read once."""
-    cosines = np.empty((len(directions), len(vectors.matrix)), np.float32)
+def _scored(vectors: Vectors, batch: list[Query]) -> Iterator[tuple[Query, Floats]]:
+    directions = [query.directions for query in batch]
+    products, lengths = _products_with_all(vectors, np.concatenate(directions))
+    ends = np.cumsum([len(part) for part in directions])
+    for query, part in zip(batch, np.split(products, ends[:-1]), strict=True):
+        yield query, query.scores(part / lengths)
+
+
+def _products_with_all(vectors: Vectors, directions: Floats) -> tuple[Floats, Floats]:
+    """Dot products (directions, words), and the words' lengths. The matrix is read once."""
+    products = np.empty((len(directions), len(vectors.matrix)), np.float32)
     squares = np.empty(len(vectors.matrix), np.float32)
     step = max(1, _BLOCK_VALUES // vectors.dim) * min(len(directions), 8)
 
     def score(rows: slice, block: Floats) -> None:
         with np.errstate(all="ignore"):
             np.vecdot(block, block, out=squares[rows])
-            np.matmul(directions, block.T, out=cosines[:, rows])
+            np.matmul(directions, block.T, out=products[:, rows])
 
     visit_blocks(vectors.matrix, step, score)
     if not (squares <= MAX_VALUE**2).all():
         check_values(vectors.matrix, vectors.vocabulary, "The vector file")
     squares[squares == 0] = 1
-    cosines /= np.sqrt(squares)
-    return cosines
+    return products, np.sqrt(squares)
 
 
 def _best(vectors: Vectors, query: Query, scores: Floats, n: int) -> list[Match]:
@@ -119,6 +125,14 @@ def _best(vectors: Vectors, query: Query, scores: Floats, n: int) -> list[Match]
     scores[own] = -np.inf
     if (n := min(n, len(scores) - len(own))) == 0:
         return []
-    rows = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    rows = np.flatnonzero(scores >= _floor(scores, n))
     rows = rows[np.argsort(-scores[rows], kind="stable")[:n]]  # ties go to the commoner word
-    return [Match(vectors.vocabulary[row], float(scores[row])) for row in rows.tolist()]
+    words = map(vectors.vocabulary.__getitem__, rows.tolist())
+    return list(map(Match, words, scores[rows].tolist()))
+
+
+def _floor(scores: Floats, n: int) -> float:
+    """A score that `n` words reach and few more do: the nth best of the maxima of groups."""
+    groups = min(len(scores), max(_GROUPS, 4 * n))
+    maxima = scores[: len(scores) - len(scores) % groups].reshape(-1, groups).max(axis=0)
+    return float(np.partition(maxima, -n)[-n])
