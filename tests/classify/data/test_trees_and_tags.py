@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2vcli.classify.data.conll import read_sentences, read_tagged
-from w2vcli.classify.data.trees import parse_tree
+from w2vcli.classify.data.trees import parse_tree, read_trees
 from w2vcli.classify.ner.entities import (
     Entity,
     bio_tags,
@@ -44,6 +44,8 @@ def test_a_tree_becomes_ordinary_text_with_its_phrases():
 def test_malformed_trees(line, cause):
     with pytest.raises(ValueError, match=cause):
         parse_tree(line)
+    with pytest.raises(W2vError, match="malformed tree"):
+        read_trees([(1, line)], "trees")
 
 
 def test_a_deep_tree_needs_no_recursion():
@@ -71,7 +73,8 @@ def written(tree):
 @given(trees)
 def test_trees_read_back(tree):
     line, nodes = written(tree)
-    text, label, phrases = parse_tree(line)
+    [(text, label, phrases)] = read_trees([(1, line)], "trees")
+    assert (text, label, tuple(phrases)) == parse_tree(line)
     assert [*((text[p.start : p.end].strip(" "), p.label) for p in phrases), (text, label)] == nodes
 
 

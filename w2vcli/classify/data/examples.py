@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count, islice
@@ -27,10 +27,20 @@ class Phrase(NamedTuple):
     label: str
 
 
+@dataclass(frozen=True)
+class LazyPhrases:
+    """Found each time that they are iterated. They are many, and only the deep classifier asks."""
+
+    find: Callable[[], Iterable[Phrase]]
+
+    def __iter__(self) -> Iterator[Phrase]:
+        return iter(self.find())
+
+
 class Example(NamedTuple):
     text: str
     label: str  # several are joined by commas
-    phrases: tuple[Phrase, ...] = ()
+    phrases: Iterable[Phrase] = ()
 
 
 class LabelIds(NamedTuple):
@@ -48,7 +58,7 @@ class Examples:
     rows: Longs  # in the store
     codes: Ids  # each row's place in `label_sets`
     label_sets: list[Labels]
-    phrases: Mapping[int, tuple[Phrase, ...]]  # by row of the store; only treebanks have them
+    phrases: Mapping[int, Iterable[Phrase]]  # by row of the store; only treebanks have them
 
     @staticmethod
     def of(examples: Iterable[Example]) -> "Examples":
@@ -130,7 +140,7 @@ class Collector:
     def __init__(self) -> None:
         self._store, self._codes = TextStore(), array("i")
         self._sets: dict[Labels, int] = defaultdict(count().__next__)
-        self._phrases: dict[int, tuple[Phrase, ...]] = {}
+        self._phrases: dict[int, Iterable[Phrase]] = {}
 
     def __len__(self) -> int:
         return len(self._store)
@@ -139,7 +149,7 @@ class Collector:
         self,
         texts: Sequence[str],
         labels: Iterable[Labels],
-        phrases: Iterable[tuple[Phrase, ...]] = (),
+        phrases: Iterable[Iterable[Phrase]] = (),
     ) -> None:
         self._phrases |= {row: found for row, found in enumerate(phrases, len(self)) if found}
         self._codes.extend(map(self._sets.__getitem__, labels))

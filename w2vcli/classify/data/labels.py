@@ -5,10 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Dataset, Examples
+from w2vcli.classify.data.examples import Dataset, Examples, LazyPhrases, Phrase
 from w2vcli.errors import W2vError
 from w2vcli.io.tables.columns import is_number, name_key
 from w2vcli.report import listing, note
@@ -125,8 +126,9 @@ def renamed(examples: Examples, names: Relabelling) -> Examples:
     old = examples.label_sets
     new = [tuple(dict.fromkeys(filter(None, map(names.get, labels, labels)))) for labels in old]
     is_kept = np.array([bool(b or not a) for a, b in zip(old, new, strict=True)], bool)
-    phrases = {
-        row: tuple(p._replace(label=name) for p in found if (name := names.get(p.label, p.label)))
-        for row, found in examples.phrases.items()
-    }
+
+    def rename(found: Iterable[Phrase]) -> list[Phrase]:
+        return [p._replace(label=name) for p in found if (name := names.get(p.label, p.label))]
+
+    phrases = {row: LazyPhrases(partial(rename, found)) for row, found in examples.phrases.items()}
     return replace(examples, label_sets=new, phrases=phrases).take(is_kept[examples.codes])

@@ -1,7 +1,7 @@
 """The examples in one file, whose layout is told by its content."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     lines: Sequence[int]
     texts: list[str]
     labels: list[Labels]
-    phrases: Sequence[tuple[Phrase, ...]] = ()
+    phrases: Sequence[Iterable[Phrase]] = ()
 
 
 class TableReader:

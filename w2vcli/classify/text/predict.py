@@ -86,7 +86,10 @@ class _Answers:
 
     def _ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
         """Threads answer some batches while the one before is printed and the next is read."""
-        shares = isinstance(self.model, FastTextClassifier)
+        model = self.model
+        shares = isinstance(model, FastTextClassifier) or (
+            isinstance(model, Classifier) and not model.pooled
+        )
         threads = min(usable_cores(), MOST_THREADS) if shares else 1
         with ThreadPoolExecutor(threads) as pool:
             pending: list[Future[Any]] = []
