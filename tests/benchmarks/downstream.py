@@ -2,14 +2,10 @@
 
 python tests/benchmarks/downstream.py accuracy VECTORS DATA... [any option of `w2v sentiment`]
 python tests/benchmarks/downstream.py ner VECTORS TRAIN [any option of `w2v ner`]
-python tests/benchmarks/downstream.py predict MODEL DATA
 """
 
 import json
 import sys
-import tempfile
-from itertools import cycle, islice
-from pathlib import Path
 from statistics import fmean
 
 from processes import W2V, run
@@ -46,22 +42,8 @@ def ner(vectors, rest):
     over_seeds("ner", ["test_f1", "baseline_f1"], vectors, rest)
 
 
-def predict(model, rest):
-    """The whole command on the data's texts, repeated up to each length."""
-    from w2vcli.classify.data.reading import read_dataset
-    from w2vcli.io.options import ReadOptions
-
-    lines = [" ".join(e.text.split()) + "\n" for e in read_dataset(rest, ReadOptions()).examples]
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (100_000, 400_000):
-            with (path := Path(folder) / "lines.txt").open("w", encoding="utf-8") as file:
-                file.writelines(islice(cycle(lines), count))
-            seconds, peak, _ = w2v("predict", model, path)
-            row(f"{count:,} lines", f"{count / seconds:,.0f} a second", f"{peak:.0f} MB")
-
-
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (accuracy, ner, predict)}
+    commands = {command.__name__: command for command in (accuracy, ner)}
     if len(sys.argv) < 4 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2], sys.argv[3:])

@@ -36,8 +36,8 @@ def read_trees(lines: Iterable[tuple[int, str]], name: str) -> list[Example]:
 
 def _sentence(line: str) -> Example | None:
     """What `parse_tree` gives for a sound tree with the usual spacing, several times faster."""
-    steps = memoryview(line.encode().translate(_DEPTH_STEPS, _NOT_BRACKETS)).cast("b")
-    if not _USUALLY_SPACED.fullmatch(line) or sum(steps) or 0 in accumulate(steps[:-1]):
+    steps = memoryview(line.encode().translate(_DEPTH_STEPS, _NOT_BRACKETS)).cast("b").tolist()
+    if not _USUALLY_SPACED.fullmatch(line) or sum(steps) != 0 or 0 in accumulate(steps[:-1]):
         return None
     text = "".join(map(_spelt, _LEAF.findall(line))).lstrip(" ")
     return Example(text, line[1 : line.index(" ")], LazyPhrases(lambda: parse_tree(line).phrases))
