@@ -169,3 +169,8 @@ def test_an_answer_depends_on_nothing_but_its_text(monkeypatch):
     monkeypatch.setattr(model, "MOST_CACHED_BYTES", 50)
     alone = [classifier.predict([text]).probabilities[0] for text in reversed(texts)]
     assert_allclose(alone[::-1], together, atol=1e-6)
+
+
+def test_texts_of_invisible_characters_are_refused():
+    with pytest.raises(api.W2vError, match="nothing visible"):
+        api.train_classifier(texts=["\u200b" * n for n in range(1, 41)], labels=[0, 1] * 20)

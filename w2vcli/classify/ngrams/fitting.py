@@ -20,6 +20,7 @@ from w2vcli.classify.text.calibration import Blend, DevRows
 from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.report import Trial
 from w2vcli.classify.text.sweep import Sweep
+from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.vectors.embedding import LEAST_COVERAGE, Coverage
 from w2vcli.vectors.vectors import Vectors
@@ -46,6 +47,8 @@ class NgramFit:
         train, dev = _with_enough_dev(split, rng)
         self._dev_adds_much = len(dev) >= LEAST_SHARE_TO_REFIT * len(train)
         train_rows = store.add(train)
+        if not len(store.words):
+            raise W2vError("The training texts hold nothing visible. Check `text_column`.")
         self._output = output = Output.of(store.labels, classes, split.is_multi_label, rng)
         trained, dev_rows = store.words.counts.copy(), store.add(dev)
         counts = store.words.counts
