@@ -100,8 +100,9 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     require_rows(2 * (1 + replicas + batch) * sum(sizes.values()) + 2 * words, dim, words)
 
     loss = new_loss(corpus.counts, settings)
-    inputs_each = settings.window + 1 if settings.architecture == "skipgram" else 2
-    work = 3 * max(dim, 32) * loss.scores(inputs_each)  # multiply-adds in a window
+    # Skip-gram's pairs share the reading of their rows, and so cost less than CBOW's one.
+    true_words = settings.window // 2 + 1 if settings.architecture == "skipgram" else 2
+    work = 3 * max(dim, 32) * loss.scores(true_words)  # as multiply-adds in a window
     uses = epochs * corpus.counts * keep_probabilities(corpus.counts, settings.sample)
     if settings.slow_form:
         _check_time(work * float(uses.sum()), words, settings)
