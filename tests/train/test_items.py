@@ -46,10 +46,12 @@ def test_the_preset_learns_a_graph():
 
 def test_the_window_follows_the_data():
     random = np.random.default_rng(0)
-    # One shelf a basket: a neighbour says no more than any other item, and data is scarce.
-    shelves = np.repeat(random.integers(300, size=(900, 1)), 12, axis=1)
+    # One shelf a basket, and strays: a neighbour says no more than any other item in it.
+    shelves = np.repeat(random.integers(100, size=(900, 1)), 12, axis=1)
+    strays = random.random(shelves.shape) < 0.4
+    shelves = np.where(strays, random.integers(100, size=shelves.shape), shelves)
     baskets = 20 * shelves + random.integers(20, size=shelves.shape)
-    assert train(baskets, epochs=3).settings["window"] > 1
+    assert train(baskets).settings["window"] > 1
     assert train(ring_walks()).settings["window"] == 1
 
 

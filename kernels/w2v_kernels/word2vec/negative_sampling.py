@@ -90,6 +90,7 @@ class NegativeSampling:
     negatives: int  # for each true word
     group_size: int = 32  # a multiple of 16
     groups: int = 1
+    oversampling: float = 1.0  # draws so many times the negatives, each with that much less weight
 
     @property
     def untrained(self) -> float:
@@ -106,7 +107,7 @@ class NegativeSampling:
         block_size, positions = size * self.groups, len(true.first) - 1
         # A group draws what its average input is due, rounded up to whole tiles.
         due = self.negatives * max(len(true.words) / max(positions, 1), 1)
-        drawn = math.ceil(due / len(_NEGATIVES)) * len(_NEGATIVES)
+        drawn = math.ceil(self.oversampling * due / len(_NEGATIVES)) * len(_NEGATIVES)
         noise = np.empty((-(-positions // block_size) * self.groups + 1, drawn), np.int32)
         draw_noise(self.noise, place * drawn // size, noise.ravel())
         redirect(noise.ravel(), outputs.copies)

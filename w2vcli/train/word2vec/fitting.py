@@ -34,9 +34,10 @@ from w2vcli.train.word2vec.trainer import Word2VecTrainer
 from w2vcli.train.word2vec.windows import WindowSource, reach_of
 from w2vcli.vectors.vectors import Model
 
-# Inputs that share their negatives, and such groups in a block. CBOW's neighbouring inputs are much
-# alike, and lose a point if they share.
-_SHARING = {"skipgram": (32, 1), "cbow": (16, 8)}
+_SAFE_GROUP_STEP = 1.3  # the learning rate times the inputs that push one negative at once
+_MOST_OVERSAMPLING = 4
+_FEW_NOISE_WORDS = 16
+_INIT_LOSS = 4  # on a short new text, a trained model can start far worse than an untrained one
 _LONGEST_START, _HALF_START = 1.4, 1000
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 _SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
@@ -59,6 +60,7 @@ def fit(
     _randomise(learned["inputs"], corpus.counts[:0] if short else corpus.counts, settings.seed)
     if base is not None:
         start_from(base, learned, ngrams)
+        trainer.untrained_loss *= _INIT_LOSS
     with ExitStack() as stack:
         engine = _new_engine(trainer, settings, stack)
         losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
@@ -81,13 +83,31 @@ def new_loss(counts: Longs, settings: Word2VecSettings) -> Loss:
     match settings.loss:
         case "negative":
             noise = alias_table(noise_shares(counts, settings))
-            return NegativeSampling(noise, settings.negative, *_SHARING[settings.architecture])
+            return NegativeSampling(noise, settings.negative, *_sharing(settings))
         case "hierarchical":
             return hierarchical_softmax(
                 counts, counts * keep_probabilities(counts, settings.sample)
             )
         case "softmax":
             return Softmax(len(counts))
+
+
+def _sharing(settings: Word2VecSettings) -> tuple[int, int, float]:
+    """The inputs that share their negatives, such groups in a block, and the oversampling."""
+    rate = 0.0 if settings.slow_form else settings.lr
+    if settings.architecture == "skipgram" and 32 * rate <= _SAFE_GROUP_STEP:
+        return 32, 1, 1.0
+    # CBOW's neighbouring inputs are much alike, and lose a point if they share.
+    groups = 8 if settings.architecture == "cbow" else 2
+    return 16, groups, min(max(16 * rate / _SAFE_GROUP_STEP, 1.0), _MOST_OVERSAMPLING)
+
+
+def _step_size(loss: Loss, noise: np.ndarray, settings: Word2VecSettings) -> float:
+    """The dot products for a true word. Negatives count for more if few words make up the noise."""
+    if settings.slow_form:
+        return 0.0  # these have no blocks whose updates could add up to too much
+    alike = _FEW_NOISE_WORDS * float(noise @ noise) if settings.loss == "negative" else 1
+    return loss.scores(1) * max(alike, 1)
 
 
 def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Word2VecTrainer:
@@ -122,8 +142,8 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     matrices = {name: SharedMatrix(whole[name], hot[name], threads) for name in sizes}
 
     kept = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
-    shares = kept / kept.sum()
-    rates = output_rates(shares, noise_shares(corpus.counts, settings), settings)
+    shares, noise = kept / kept.sum(), noise_shares(corpus.counts, settings)
+    rates = output_rates(shares, noise, settings)
     return Word2VecTrainer(
         settings,
         windows,
@@ -133,6 +153,7 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
         ngrams=(ngrams.first, words + ngrams.members),
         rates=input_rates(shares, ngrams, settings),
         output_rates=None if rates is None else matrices["outputs"].with_copies(rates),
+        step_size=_step_size(loss, noise, settings),
         size=corpus.kept_tokens,
     )
 

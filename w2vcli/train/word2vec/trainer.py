@@ -32,6 +32,7 @@ class Word2VecTrainer:
     ngrams: tuple[Ids, Ids]  # these and the rates are fields of `Inputs`
     rates: Floats
     output_rates: Floats | None
+    step_size: float  # of one true word at a rate of 1; see repeats.py
     size: int
     unit: str = "words"
 
@@ -71,8 +72,7 @@ class Word2VecTrainer:
             self.optimizer.rate(job),
         )
         context = int((windows.stops - windows.starts - 1).sum()) / max(len(words), 1)
-        # The slow forms have no blocks whose updates could add up to too much.
-        size = 0.0 if settings.slow_form else rate * context * self.loss.scores(1)
+        size = rate * context * self.step_size
         if settings.architecture == "skipgram":
             limits = skipgram_limits(words, step.block_size, size)
             return skipgram(inputs, step, words, rate, limits), len(true.words)
