@@ -71,3 +71,9 @@ def test_cooccur_gives_typed_probes():
 def test_settings_import_no_numba():
     script = "import sys, w2vcli.train.models; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("texts", [{"text": ["a b"]}, np.array([["a b", "pos"], ["c d", "neg"]])])
+def test_a_dictionary_or_a_table_is_not_taken_for_texts(texts):
+    with pytest.raises(api.UsageError, match="`texts`"):
+        api.train(texts=texts, min_count=1)

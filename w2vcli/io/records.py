@@ -9,9 +9,10 @@ from typing import IO
 
 from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
+from w2vcli.io.files.contents import contents_of
 from w2vcli.io.files.decoding import NotTextError, decode
 from w2vcli.io.files.folders import files_of, is_about_the_data, is_clutter
-from w2vcli.io.files.streams import blocks_of, decompressed, unpacking
+from w2vcli.io.files.streams import decompressed
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
 from w2vcli.io.opening import Source, name_of, open_raw
@@ -20,6 +21,7 @@ from w2vcli.io.sniffing import is_plain_to_see, table_layout, text_format
 from w2vcli.io.tables import binary_tables
 from w2vcli.io.tables.delimited import SEPARATORS, Layout, delimited_table, find_layout
 from w2vcli.io.tables.json_records import json_format, json_table
+from w2vcli.io.tables.late_fields import refusing_late_texts
 from w2vcli.io.tables.table import Table
 from w2vcli.report import note
 
@@ -115,29 +117,19 @@ class _Opener:
         self, stream: io.BufferedReader, place: RecordSource, depth: int
     ) -> Iterator[RecordSource]:
         name, kind = place.name, self._options.format
-        rest = blocks_of(stream, self._patient)
-        start = next(rest, b"")
-        blocks = chain([start], rest)
-        if archives.is_tar(start):
-            yield from self._members(archives.tar_members(blocks, name), place, depth)
-        elif archives.is_zip(start):
-            with archives.seekable(stream, blocks, name) as file:
-                archive = archives.open_zip(file, name)
-                with unpacking(name):
-                    is_workbook = binary_tables.is_workbook(archive)
-                    binary_tables.check_sheet_sizes(archive, name)
-                if is_workbook:
+        with contents_of(stream, name, self._patient) as (start, blocks, members, workbook):
+            if members:
+                yield from self._members(members, place, depth)
+            elif workbook:
+                yield from self._sheets(workbook, place)
+            elif binary_tables.is_old_workbook(start) or (kind == "excel" and place.is_alone):
+                with archives.seekable(stream, blocks, name) as file:
                     yield from self._sheets(file, place)
-                else:
-                    yield from self._members(archives.zip_members(archive, name), place, depth)
-        elif binary_tables.is_old_workbook(start) or (kind == "excel" and place.is_alone):
-            with archives.seekable(stream, blocks, name) as file:
-                yield from self._sheets(file, place)
-        elif binary_tables.is_arrow(start) or (kind == "parquet" and place.is_alone):
-            with archives.seekable(stream, blocks, name) as file:
-                yield _holding(place, binary_tables.arrow_table(file, name, start[:4]))
-        else:
-            yield self._text(blocks, place, has_mark=start.startswith(b"\xef\xbb\xbf"))
+            elif binary_tables.is_arrow(start) or (kind == "parquet" and place.is_alone):
+                with archives.seekable(stream, blocks, name) as file:
+                    yield _holding(place, binary_tables.arrow_table(file, name, start[:4]))
+            else:
+                yield self._text(blocks, place, has_mark=start.startswith(b"\xef\xbb\xbf"))
 
     def _members(
         self, members: archives.Members, archive: RecordSource, depth: int
@@ -169,7 +161,10 @@ class _Opener:
         if kind in ("auto", "excel", "parquet"):
             kind = text_format(sample, name)
         if kind in ("jsonl", "json"):
-            return _holding(place, json_table(kind, blocks, name, sample))
+            table = json_table(kind, blocks, name, sample)
+            return _holding(
+                place, table if self._options.text_names else refusing_late_texts(table)
+            )
         layout: Layout | None
         if kind in _SEPARATORS:
             layout = find_layout(sample, asked, _SEPARATORS[kind])

@@ -67,8 +67,13 @@ def text_format(sample: str, name: str) -> str | None:
     return "conll" if len(rows) > 2 and _share(rows, _TAGGED_TOKEN.match) > 0.9 else None
 
 
-def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layout | None:
-    """How the text is a delimited table, if it is one. A name such as x.csv settles a doubt."""
+def table_layout(
+    sample: str, asked: Collection[str], is_named_so: bool, has_labels: bool = False
+) -> Layout | None:
+    """How the text is a delimited table, if it is one. A name such as x.csv settles a doubt.
+
+    In a text that `has_labels`, a comma parts cells even if it is typed as in prose.
+    """
     is_expected = is_named_so or bool(asked)
     if not is_expected and ", " in sample and len(sample[:_START].strip().splitlines()) == 1:
         return None  # spares the search in a folder of many short texts
@@ -80,7 +85,7 @@ def table_layout(sample: str, asked: Collection[str], is_named_so: bool) -> Layo
         signs = is_named_so + bool(head.header) + layout.has_quoted_lines
         return layout if signs > 1 else None
     has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
-    has_cells = not layout.is_punctuation or has_numbers
+    has_cells = has_labels or not layout.is_punctuation or has_numbers
     if head.named and head.header:
         # Wrapped prose may start a line with `text, ` too, but never leaves out that space.
         is_terse = not head.titles and " " not in layout.heading.strip()

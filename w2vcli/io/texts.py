@@ -38,8 +38,8 @@ class Texts:
                 yield batch
 
 
-def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
-    """The strings of a list, an array, or a data frame with one column."""
+def checked_column(texts: Iterable[Any]) -> Iterable[Any]:
+    """The items of a list, an array, or a data frame with one column."""
     if isinstance(texts, str):
         raise NotTextsError("`texts` is one string. Put it in a list of texts.")
     if isinstance(texts, Mapping):  # iterating it would give its keys
@@ -47,8 +47,12 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
     if getattr(texts, "ndim", 1) != 1:  # iterating a data frame would give its column names
         if np.shape(cells := np.asarray(texts))[1:] != (1,):
             raise NotTextsError("`texts` must be one column of texts, not a table.")
-        texts = cells[:, 0]
-    for row, text in enumerate(texts):
+        return cells[:, 0]
+    return texts
+
+
+def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
+    for row, text in enumerate(checked_column(texts)):
         if not isinstance(text, str):
             raise NotTextsError(f"Item {row} of `texts` is not a string but {text!r:.60}.")
         yield text

@@ -13,6 +13,7 @@ from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.io.atomic import is_stream
 from w2vcli.io.items.sequences import ItemLists, given_sequences, read_sequences
 from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.io.texts import checked_column
 from w2vcli.report import note
 from w2vcli.settings import Range, entry_point
 from w2vcli.text.tokenizer import ITEMS, RULES
@@ -179,7 +180,7 @@ def _announce(name: str, corpus: Corpus, settings: ModelSettings) -> dict[str, A
 
 
 def _lines(texts: Iterable[Any]) -> Iterator[str]:
-    for row, text in enumerate(texts):
+    for row, text in enumerate(checked_column(texts)):
         try:
             yield text if isinstance(text, str) else " ".join(text)
         except TypeError as error:

@@ -322,7 +322,7 @@ def test_no_array_of_a_json_file_is_lost(caplog):
     caplog.set_level(logging.INFO)
     rows = [{"text": text, "label": n % 2} for n, text in enumerate(TEXTS)]
     data = read(write("d.json", json.dumps({"train": rows[:50], "test": rows[50:]})))
-    assert len(data) == 60 and "under train, test are read as one" in caplog.text
+    assert len(data) == 60 and "records under train, test" in caplog.text
 
 
 def test_labels_in_lists_within_lists_are_labels():

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from w2vcli.classify.data.examples import Dataset, Labels
-from w2vcli.classify.data.labels import are_verdicts, renamed
+from w2vcli.classify.data.labels import are_verdicts, label_key, renamed
 from w2vcli.errors import W2vError
 from w2vcli.io.options import NaMeaning
 from w2vcli.io.tables.columns import is_number
@@ -16,7 +16,7 @@ from w2vcli.report import listing, note
 
 _NO_VALUE = {"#N/A", "NaN", "null", "NULL", "<NA>", "\\N"}
 _MAYBE_NO_VALUE = {"NA", "N/A", "n/a", "nan"}  # also North America, and the code of Min Nan
-NA_SPELLINGS = _NO_VALUE | _MAYBE_NO_VALUE
+_NA_SPELLINGS = _NO_VALUE | _MAYBE_NO_VALUE
 _RARE_SHARE = 0.05
 _LONGEST_CODE = 5
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
@@ -39,14 +39,26 @@ def read_label_cells(data: Dataset, na: NaMeaning) -> Dataset:
     return Dataset(*(replace(p, label_sets=list(map(labels_in, p.label_sets))) for p in data.parts))
 
 
+def na_spellings(labels: Collection[str]) -> set[str]:
+    """Those that may mean no label. SNLI writes - or -1, which could be no side of its classes."""
+    found = _NA_SPELLINGS.intersection(labels)
+    keys = {label: label_key(label) for label in labels if label not in found}
+    others = set(keys.values()) - {"-", "-1"}
+    are_named = not any(map(is_number, others))
+    are_numbered = len(others) > 2 and others == set(map(str, range(len(others))))
+    marks = {"-": "+" not in others, "-1": are_named or are_numbered} if len(others) > 1 else {}
+    return found | {label for label, key in keys.items() if marks.get(key)}
+
+
 def _missing_values(sizes: Counter[str], na: NaMeaning) -> list[str]:
+    spellings = na_spellings(sizes)
     if na != "auto":
-        return sorted(sizes.keys() & NA_SPELLINGS) if na == "missing" else []
-    others = sizes.keys() - NA_SPELLINGS
+        return sorted(spellings) if na == "missing" else []
+    others = sizes.keys() - spellings
     is_closed = are_verdicts(cell for cell in others if not is_number(cell))
-    missing = sorted(sizes.keys() & _NO_VALUE)
-    for cell in sorted(sizes.keys() & _MAYBE_NO_VALUE):
-        if is_closed:
+    missing = sorted(spellings & _NO_VALUE)
+    for cell in sorted(spellings - _NO_VALUE):
+        if is_closed and not (is_number(cell) and any(map(is_number, others))):
             missing.append(cell)
         elif _is_a_code_among(cell, others):
             note(f"Took {cell} for a class ({sizes[cell]:,} rows), as it is spelt like the others.")

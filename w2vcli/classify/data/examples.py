@@ -59,6 +59,7 @@ class Examples:
     codes: Ids  # each row's place in `label_sets`
     label_sets: list[Labels]
     phrases: Mapping[int, Iterable[Phrase]]  # by row of the store; only treebanks have them
+    column: str = ""  # of the labels, if they came from a table
 
     @staticmethod
     def of(examples: Iterable[Example]) -> "Examples":

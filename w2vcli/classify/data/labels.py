@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from w2vcli.classify.data.examples import Dataset, Examples, LazyPhrases, Phrase
 from w2vcli.errors import W2vError
-from w2vcli.io.tables.columns import is_number, name_key
+from w2vcli.io.tables.columns import is_number, name_key, name_words
 from w2vcli.report import listing, note
 
 # fmt: off
@@ -25,7 +25,9 @@ _ANSWERS = {"yes", "no", "true", "false", "real", "fake", "spam", "ham"}
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 _HUNDREDTHS = re.compile(r"[.,]\d+[1-9]")
-_MOST_HALVES, _MOST_QUARTERS = 12, 5
+_MOST_HALVES, _MOST_QUARTERS, _MOST_POINTS = 12, 5, 21
+_MEASURES = {"score", "rating", "points", "grade", "percent", "price", "sentiment", "polarity"}
+_CLASS_WORDS = {"class", "category", "intent", "topic", "id", "code"}
 _STRAY_SHARE = 0.01
 # What each label becomes; None leaves its rows out.
 Relabelling = Mapping[str, str | None]
@@ -50,8 +52,22 @@ def are_verdicts(labels: Iterable[str]) -> bool:
     return all(name_key(label) in _POLARITY.keys() | _ANSWERS for label in labels)
 
 
-def are_scores(sizes: Counter[str]) -> bool:
-    """Numbers with fractions, finer than half stars: very many, with hundredths, or unrepeated."""
+def are_scores(sizes: Counter[str], column: str = "") -> bool:
+    return _are_fractions(sizes) or _are_points(sizes, column)
+
+
+def _are_points(labels: Collection[str], column: str) -> bool:
+    """Many whole numbers may number classes, unless the column's name or a top of 100 tells."""
+    numbers = {float(key) for key in map(label_key, labels) if _WHOLE_NUMBER.fullmatch(key)}
+    if len(numbers) <= max(_MOST_POINTS, 0.9 * len(labels)):
+        return False
+    if words := set(name_words(column)) & (_MEASURES | _CLASS_WORDS):
+        return words <= _MEASURES
+    return max(numbers) == 100 and numbers != set(range(1, 101))
+
+
+def _are_fractions(sizes: Counter[str]) -> bool:
+    """Finer than half stars: very many, with hundredths, or unrepeated."""
     numbers = list(filter(_SCORE.fullmatch, sizes))
     fractions = sum(not _WHOLE_NUMBER.fullmatch(number) for number in numbers)
     steps = _MOST_QUARTERS if any(map(_HUNDREDTHS.search, numbers)) else _MOST_HALVES

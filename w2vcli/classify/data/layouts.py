@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from w2vcli.classify.data.columns import FLAGS, choose_columns, names_its_labels
 from w2vcli.classify.data.examples import Labels, NoLabelsError, Phrase
+from w2vcli.classify.data.own_split import split_column
 from w2vcli.classify.data.trees import TREE_START, read_trees
 from w2vcli.errors import W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource
+from w2vcli.io.sniffing import table_layout
 from w2vcli.io.tables.columns import TEXT_NAMES, is_known_name, name_key
-from w2vcli.io.tables.delimited import find_layout
-from w2vcli.io.tables.header import regularity
 from w2vcli.io.tables.table import Batch, Table
 from w2vcli.report import listing, note
 
@@ -33,6 +33,7 @@ class Rows(NamedTuple):
     texts: list[str]
     labels: list[Labels]
     phrases: Sequence[Iterable[Phrase]] = ()
+    sections: Sequence[str] = ()  # what may name each row's part of a split
 
 
 class TableReader:
@@ -43,10 +44,11 @@ class TableReader:
         self._first: tuple[list[str], ReadOptions] | None = None
 
     @property
-    def was_used(self) -> bool:
-        return self._first is not None
+    def label_column(self) -> str | None:
+        """None until a table is read."""
+        return self._first[1].label_column if self._first else None
 
-    def rows(self, table: Table) -> Iterator[Rows]:
+    def rows(self, table: Table, sheet: str = "") -> Iterator[Rows]:
         texts, labels = choose_columns(table, self._options_for(table))
         text_names, label_names = ([table.names[at] for at in found] for found in (texts, labels))
         if not self._first:
@@ -59,12 +61,15 @@ class TableReader:
                     f"{table.name}: the text is column {listing(text_names)}, the label "
                     f"{listing(label_names)}."
                 )
+        split = split_column(table, [*texts, *labels])
         for batch in table.batches:
             if len(labels) > 1:
                 found = _flagged(batch, labels, label_names, table.name)
             else:
                 found = list(zip(map(str.strip, batch.cells(labels[0]))))
-            yield Rows(batch.lines, list(map(str.strip, batch.texts(texts))), found)
+            sections = batch.sections if split is None else batch.cells(split)
+            own_texts = list(map(str.strip, batch.texts(texts)))
+            yield Rows(batch.lines, own_texts, found, sections=sections or [sheet] * len(batch))
 
     def _options_for(self, table: Table) -> ReadOptions:
         if not self._first:
@@ -107,10 +112,11 @@ def table_in(source: RecordSource, options: ReadOptions, surely_table: bool) -> 
         return table if surely_table or table.header or table.format != "csv" else None
     if options.format != "auto" or marked_rows(source):
         return None
-    layout = find_layout(source.sample, options.column_names)
-    may_lack_header = surely_table or layout.dialect.separator == "\t"
-    is_table = layout.head.named or (may_lack_header and regularity(layout.rows) > 0.5)
-    return source.as_table(options.column_names) if is_table and layout.width > 1 else None
+    layout = table_layout(source.sample, options.column_names, is_named_so=True, has_labels=True)
+    if not layout or layout.width < 2:
+        return None
+    is_table = surely_table or layout.head.named or layout.dialect.separator == "\t"
+    return source.as_table(options.column_names) if is_table else None
 
 
 def marked_rows(source: RecordSource) -> Iterator[Rows] | None:

@@ -16,7 +16,8 @@ from w2vcli.classify.data.layouts import (
     plain_rows,
     table_in,
 )
-from w2vcli.classify.data.names import class_names, entries, is_data
+from w2vcli.classify.data.names import class_names, entries, is_data, part_named
+from w2vcli.classify.data.own_split import OwnSplit
 from w2vcli.classify.data.parallel import joined_table, parallel_files
 from w2vcli.errors import W2vError
 from w2vcli.io.files.folders import files_of
@@ -35,8 +36,10 @@ _FILES_AT_ONCE = 200
 class PartReader:
     def __init__(self, options: ReadOptions, tables: TableReader) -> None:
         self._options, self._tables, self._collector = options, tables, Collector()
+        self._split = OwnSplit()
 
-    def read(self, paths: list[Path]) -> Examples:
+    def read(self, paths: list[Path]) -> dict[str, Examples]:
+        """The parts of the split that lies inside the files. With none, all is `train`."""
         given = paths
         if len(paths) == 1 and paths[0].is_dir():
             folder, paths = paths[0], entries(paths[0])
@@ -59,7 +62,8 @@ class PartReader:
             classes = self._read_files(paths)
         if not self._collector:
             raise NoLabelsError(f"No row of {listing(given)} has both a text and a label")
-        return renamed(self._collector.finish(), classes)
+        examples = replace(self._collector.finish(), column=self._tables.label_column or "")
+        return self._split.of(renamed(examples, classes))
 
     def _read_class_folders(self, folders: list[Path]) -> None:
         """Each file is one text."""
@@ -81,9 +85,10 @@ class PartReader:
             table = table_in(source, self._options, source.is_alone or source.is_named_as_table)
             if table and not (named_as_classes and self._lacks_labels(table)):
                 try:
-                    self._add(self._tables.rows(table), source.name)
+                    sheet = source.path.name if table.format == "excel" else ""
+                    self._add(self._tables.rows(table, sheet), source.name)
                     labelled.append(source.path.name)
-                    if table.format == "excel" and len(labelled) > 1:
+                    if sheet and len(labelled) > 1 and not part_named(source.path):
                         note(f"The rows of {source.name} are joined to those before it.")
                     continue
                 except NoLabelsError:
@@ -123,7 +128,7 @@ class PartReader:
         """The rows that have a text and a label; a note gives the places of the rest."""
         lacking: dict[str, list[int]] = {"label": [], "text": []}
         before = len(self._collector)
-        for lines, texts, labels, phrases in batches:
+        for lines, texts, labels, phrases, sections in batches:
             if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
                 line = lines[texts.index(max(texts, key=len))]
                 raise W2vError(_too_long(f"{name}, {unit} {line}"))
@@ -135,8 +140,9 @@ class PartReader:
                 ]
                 whole = [text and found != NO_LABEL for _, text, found in rows]
                 texts, labels = list(compress(texts, whole)), list(compress(labels, whole))
-                phrases = list(compress(phrases, whole))
+                phrases, sections = list(compress(phrases, whole)), list(compress(sections, whole))
             self._collector.add(texts, labels, phrases)
+            self._split.add(sections or [""] * len(texts))
         for what, places in lacking.items():
             if places and len(self._collector) > before:
                 shown = f"{unit} {listing(places)}"

@@ -1,5 +1,6 @@
 """From paths to a data set: one file of any known layout, several files, a folder or an archive."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,18 +24,30 @@ def read_dataset(
     dev: Source | None = None,
     test: Source | None = None,
 ) -> Dataset:
-    """`dev` and `test` take the place of a folder's own files of those names."""
+    """`dev` and `test` take the place of the data's own parts of those names."""
     given = {name: path for name, path in (("dev", dev), ("test", test)) if path is not None}
-    tables, parts = TableReader(options), {"train": Examples.of([])}
+    tables, parts = TableReader(options), defaultdict[str, Examples](lambda: Examples.of([]))
     with as_folders(paths) as folders:
         for name, own in split_paths(folders).items():
             if own and name not in given:
-                parts[name] = _read_part(own, name, options, tables, is_optional=name != "train")
+                for inner, rows in _read_part(own, name, options, tables, name != "train").items():
+                    part = inner if name == "train" else name
+                    if part != "train" and _is_hidden(rows):
+                        files = listing([path.name for path in own])
+                        note(f"{files} has no labels for its {part} rows, only -1. Left them out.")
+                    else:
+                        parts[part] += rows
     for name, path in given.items():
         with as_folders([path]) as folders:
-            parts[name] = _read_part(split_paths(folders).get(name, folders), name, options, tables)
-    data = Dataset(**parts)
-    return unify_spellings(read_label_cells(data, options.na) if tables.was_used else data)
+            found = _read_part(split_paths(folders).get(name, folders), name, options, tables)
+        parts[name] = found.get(name) or Dataset(**found).examples
+    data = Dataset(parts["train"], parts["dev"], parts["test"])
+    return unify_spellings(read_label_cells(data, options.na) if tables.label_column else data)
+
+
+def _is_hidden(examples: Examples) -> bool:
+    """As Hugging Face hides the labels of a test part."""
+    return examples.class_sizes.keys() == {"-1"}
 
 
 def files_in(paths: Sequence[object]) -> list[Path]:
@@ -50,18 +63,15 @@ def _read_part(
     options: ReadOptions,
     tables: TableReader,
     is_optional: bool = False,
-) -> Examples:
+) -> dict[str, Examples]:
     """A competition's own test part has no labels, and another is drawn in its place."""
     try:
-        examples = PartReader(options, tables).read(paths)
-        if is_optional and examples.class_sizes.keys() == {"-1"}:  # as Hugging Face hides them
-            raise NoLabelsError(f"{listing(paths)} has only the label -1")
-        return examples
+        return PartReader(options, tables).read(paths)
     except NoLabelsError as error:
         if is_optional:
             files = listing([path.name for path in paths])
             note(f"{files} has no labels, so a {name} part is drawn from the rest.")
-            return Examples.of([])
+            return {}
         raise W2vError(
             f"{error}. Text without labels is one class only: give a file for each class (or their "
             "folder), or a table with a column of labels, which `label_column` can name."

@@ -72,10 +72,11 @@ def _check_classes(examples: Examples, missing: list[str]) -> None:
             f"The training rows have one class only ({listing(list(sizes)) or 'none'}), and a "
             "classifier needs two or more. Add rows of another, or check `label_column`."
         )
-    if are_scores(sizes):
+    if are_scores(sizes, examples.column):
         raise W2vError(
             f"The labels are scores, not classes: {len(sizes):,} different numbers, such as "
-            f"{listing(list(sizes)[:3])}. Round them into a few classes, or check `label_column`."
+            f"{listing(list(sizes)[:3])}. Round them into a few classes, or check `label_column`. "
+            "Whole numbers in a column named class are classes."
         )
     if len(sizes) > MOST_CLASSES:
         raise W2vError(

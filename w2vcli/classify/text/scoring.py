@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from w2vcli.classify.data.cells import NA_SPELLINGS
+from w2vcli.classify.data.cells import na_spellings
 from w2vcli.classify.data.examples import Dataset, Examples, labels_of
 from w2vcli.classify.data.labels import in_order, label_key, relabel
 from w2vcli.classify.data.memory import load_dataset
@@ -79,7 +79,7 @@ def confusion_matrix(
             label_column=label_column or origin.label_column,
             encoding=encoding,
             format=format,
-            na="missing" if NA_SPELLINGS.isdisjoint(model.labels) else "class",
+            na="class" if na_spellings(model.labels) else "missing",
         )
         data = _with_known_labels(load_dataset(paths, texts, labels, options), model.labels, origin)
         found = score(model, _rows_to_score(data, origin, all_rows))[0]

@@ -6,15 +6,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
 from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
+from w2vcli.io.files.contents import contents_of
 from w2vcli.io.files.folders import is_clutter
-from w2vcli.io.files.streams import blocks_of, unpacking
 from w2vcli.io.opening import Source, open_bytes
-from w2vcli.io.tables import binary_tables
 from w2vcli.report import logger
 
 
@@ -51,19 +50,9 @@ def as_folders(paths: Sequence[Source]) -> Iterator[list[Path]]:
 
 def _unpack(path: Path, folder: Path) -> bool:
     """Whether the file was an archive."""
-    name = str(path)
-    with open_bytes(path) as stream:
-        rest = blocks_of(stream)
-        start = next(rest, b"")
-        if archives.is_tar(start):
-            _write(archives.tar_members(chain([start], rest), name), folder, name)
-        elif archives.is_zip(start):
-            with archives.seekable(stream, chain([start], rest), name) as file:
-                archive = archives.open_zip(file, name)
-                with unpacking(name):
-                    is_workbook = binary_tables.is_workbook(archive)
-                if not is_workbook:
-                    _write(archives.zip_members(archive, name), folder, name)
+    with open_bytes(path) as stream, contents_of(stream, str(path)) as contents:
+        if contents.members:
+            _write(contents.members, folder, str(path))
     return folder.exists()
 
 

@@ -41,7 +41,7 @@ def given_sequences(sequences: Iterable[Any], options: ItemOptions, name: str) -
     """Lists or arrays of strings and integers, or strings of ids between spaces."""
     if options.item_names:
         raise UsageError(f"Columns are for files, and `{name}` has none.")
-    if hasattr(sequences, "columns"):  # iterating a data frame would give its column names
+    if hasattr(sequences, "keys"):  # iterating a dictionary or a data frame would give its keys
         raise UsageError(f"`{name}` is a table. Give a list of ids for each group in it.")
     ids = Ids()
     for row, sequence in enumerate(sequences):

@@ -48,8 +48,10 @@ def find_wrapping(sample: str) -> Wrapping | None:
     return most if most.field and 2 * inside > sizes.total() else None
 
 
-def document_records(blocks: Iterable[str], name: str, sample: str) -> Iterator[list[Any]]:
-    """The records that each block completes."""
+def document_records(
+    blocks: Iterable[str], name: str, sample: str
+) -> Iterator[tuple[list[Any], list[str]]]:
+    """The records that each block completes, and the keys of their arrays if they have any."""
     import ijson
 
     found, wrapping = ijson.sendable_list(), find_wrapping(sample)
@@ -81,16 +83,17 @@ def document_records(blocks: Iterable[str], name: str, sample: str) -> Iterator[
                 f"{name}, record {done + 1} has over {MAX_RECORD_CHARACTERS:,} characters. "
                 "Save the data as an array of records, or as JSON Lines."
             )
+        sections = []
         if wrapping:
             values = [pair for pair in values if wrapping.holds(*pair)]
-            arrays |= dict.fromkeys(array for array, _ in values)
-            values = [record for _, record in values]
+            sections, values = [array for array, _ in values], [record for _, record in values]
+            arrays |= dict.fromkeys(sections)
         elif not prefix:
             values = [record for value in values for record in unfold(value)]
-        yield values
+        yield values, sections
         done += len(values)
     if len(arrays) > 1:
-        note(f"{name}: the records under {listing(list(arrays))} are read as one table.")
+        note(f"{name}: read the records under {listing(list(arrays))}.")
 
 
 class _Items:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import unify_line_ends, whole_lines
@@ -22,7 +22,13 @@ _STRING_LINE = re.compile(r'"(?:[^"\\]|\\["\\/bfnrtu])*+"')
 _ESCAPE = re.compile(r'\\(?:u[\da-fA-F]{4}|[n"])')
 _DECODER = json.JSONDecoder(strict=False)
 Keys = tuple[str, ...]
-Records = tuple[Sequence[int], list[Any], list[str] | None]  # lines, records, and their text
+
+
+class Records(NamedTuple):
+    lines: Sequence[int]
+    records: list[Any]
+    stored: list[str] | None = None  # the text of each
+    sections: Sequence[str] = ()
 
 
 def json_format(sample: str) -> str | None:
@@ -85,14 +91,15 @@ def _json_lines(blocks: Iterable[str], name: str) -> Iterator[Records]:
     for block in blocks:
         lines = unify_line_ends(block).split("\n")
         kept = {at: line for at, line in enumerate(lines, first) if line and not line.isspace()}
-        yield list(kept), [_parse(line, at, name) for at, line in kept.items()], list(kept.values())
+        records = [_parse(line, at, name) for at, line in kept.items()]
+        yield Records(list(kept), records, list(kept.values()))
         first += len(lines) - 1
 
 
 def _json_document(blocks: Iterable[str], name: str, sample: str) -> Iterator[Records]:
     done = 0
-    for records in document_records(blocks, name, sample[:_SAMPLE]):
-        yield range(done + 1, (done := done + len(records)) + 1), records, None
+    for records, sections in document_records(blocks, name, sample[:_SAMPLE]):
+        yield Records(range(done + 1, (done := done + len(records)) + 1), records, None, sections)
 
 
 def _as_object(record: Any) -> Any:
@@ -114,21 +121,26 @@ def _parse(text: str, first_line: int, name: str) -> Any:
 
 
 def _table(groups: Iterator[Records], name: str, kind: str) -> Table:
-    first: Records = next((group for group in groups if group[1]), ([], [], None))
-    if first[1] and not isinstance(first[1][0], dict):
-        groups = ((g[0], list(map(_as_object, g[1])), None) for g in chain([first], groups))
+    first = next((group for group in groups if group.records), Records([], []))
+    if first.records and not isinstance(first.records[0], dict):
+        groups = (
+            group._replace(records=list(map(_as_object, group.records)), stored=None)
+            for group in chain([first], groups)
+        )
         first = next(groups)
-    keys = {key for record in first[1] if isinstance(record, dict) for key in record}
+    keys = {key for record in first.records if isinstance(record, dict) for key in record}
     if len(keys) > MAX_COLUMNS:
         raise W2vError(f"{name} has over {MAX_COLUMNS:,} keys. Keep only those that are needed.")
-    paths = paths_in(first[1]) if keys else []
+    paths = paths_in(first.records) if keys else []
 
     def batch(group: Records) -> Batch:
-        lines, records, stored = group
+        lines, records, stored, sections = group
         for line, record in zip(lines, records, strict=True):
             if type(record) is not dict:
                 raise W2vError(f'{name}, record {line}: expected an object, as {{"text": ...}}.')
-        return Batch(lines, lambda column: follow(records, paths[column]), (stored, records))
+        return Batch(
+            lines, lambda column: follow(records, paths[column]), (stored, records), sections
+        )
 
     header = [".".join(path) for path in paths]
     return Table(name, kind, header, len(paths), map(batch, chain([first], groups)))

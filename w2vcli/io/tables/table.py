@@ -26,6 +26,7 @@ class Batch:
     lines: Sequence[int]  # where each row starts; its number in a format without lines
     values: Callable[[int], list[Any]]  # a column untouched: strings, numbers, lists or None
     stored: Any  # the rows in their format's own form, from which they are written back
+    sections: Sequence[str] = ()  # the key of each row's array, in a JSON object of arrays
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -37,7 +38,7 @@ class Batch:
     def texts(self, columns: Sequence[int]) -> list[str]:
         """A text for each row, perhaps empty: those columns, and the items of lists, joined."""
         parts = [
-            [v if type(v) is str and v.isascii() else _text(v) for v in self.values(column)]
+            [v if type(v) is str and v.isascii() else text_of(v) for v in self.values(column)]
             for column in columns
         ]
         if len(parts) == 1:
@@ -76,7 +77,7 @@ class Table:
 
     def sample(self, column: int) -> list[str]:
         """The first texts of a column that are not blank."""
-        texts = (_text(value).strip() for value in self.first.values(column))
+        texts = (text_of(value).strip() for value in self.first.values(column))
         return list(islice(filter(None, texts), SAMPLE_ROWS))
 
 
@@ -110,8 +111,8 @@ def _plain(value: Any) -> float | str:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 
-def _text(value: Any, depth: int = 0) -> str:
+def text_of(value: Any, depth: int = 0) -> str:
     if not isinstance(value, list):
         return cell_text(value)
     items = value if depth < _MAX_LIST_DEPTH else []
-    return " ".join(filter(None, (_text(item, depth + 1) for item in items)))
+    return " ".join(filter(None, (text_of(item, depth + 1) for item in items)))
