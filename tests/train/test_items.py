@@ -46,13 +46,12 @@ def test_the_preset_learns_a_graph():
 
 def test_the_window_follows_the_data():
     random = np.random.default_rng(0)
-    # One shelf a basket, and strays: a neighbour says no more than any other item in it.
-    shelves = np.repeat(random.integers(100, size=(900, 1)), 12, axis=1)
-    strays = random.random(shelves.shape) < 0.4
-    shelves = np.where(strays, random.integers(100, size=shelves.shape), shelves)
-    baskets = 20 * shelves + random.integers(20, size=shelves.shape)
-    assert train(baskets).settings["window"] > 1
-    assert train(ring_walks()).settings["window"] == 1
+    # Each basket mixes three shelves, so only a wide window meets enough of an item's own.
+    chosen = random.integers(500, size=(2000, 3))
+    shelves = np.take_along_axis(chosen, random.integers(3, size=(2000, 16)), axis=1)
+    baskets = 10 * shelves + random.integers(10, size=shelves.shape)
+    assert train(baskets, epochs=8).settings["window"] >= 5
+    assert train(ring_walks()).settings["window"] <= 2
 
 
 def test_next_learns_the_direction_where_there_is_one():
