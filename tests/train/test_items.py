@@ -50,7 +50,7 @@ def test_the_window_follows_the_data():
     chosen = random.integers(500, size=(2000, 3))
     shelves = np.take_along_axis(chosen, random.integers(3, size=(2000, 16)), axis=1)
     baskets = 10 * shelves + random.integers(10, size=shelves.shape)
-    assert train(baskets, epochs=8).settings["window"] >= 5
+    assert train(baskets).settings["window"] >= 5
     assert train(ring_walks()).settings["window"] <= 2
 
 
