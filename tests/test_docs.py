@@ -69,7 +69,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("name", [name for names in COMMANDS.values() for name in names])
+@pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_is_listed_and_its_help_ends_with_an_example(w2v, name):
     assert f"`{name}`" in (ROOT / "docs/commands.md").read_text("utf-8")
     assert f"w2v {name}" in typer.main.get_command(build_app(name)).commands[name].epilog
@@ -77,5 +77,8 @@ def test_each_command_is_listed_and_its_help_ends_with_an_example(w2v, name):
 
 
 def test_every_command_of_a_module_is_in_the_table():
-    listed = {name for names in COMMANDS.values() for name in names}
-    assert set(typer.main.get_command(build_app()).commands) == listed
+    assert set(typer.main.get_command(build_app()).commands) == set(COMMANDS)
+
+
+def test_help_groups_the_commands_by_job(w2v):
+    assert re.search("Make vectors.*train.*Ask and search.*similar", w2v("--help").out, re.S)

@@ -18,26 +18,33 @@ from typer.core import TyperGroup
 from w2vcli.cli.console import say
 from w2vcli.errors import UsageError, W2vError
 
-# Each module has a Typer `app`. Only the one that is called is imported, so queries start fast.
-COMMANDS = {
-    "train": ["train"],
-    "query": ["analogy", "similar", "similarity"],
-    "senses": ["train-senses", "senses", "disambiguate"],
-    "embed": ["embed"],
-    "search": ["search"],
-    "geometry": ["align", "axis"],
-    "files": ["info", "export"],
-    "evaluate": ["evaluate-analogy", "evaluate-similarity"],
-    "next_item": ["evaluate-next"],
-    "classify": ["sentiment", "classify", "ner"],
-    "predict": ["predict"],
-    "confusion": ["confusion-matrix"],
-    "compare": ["compare"],
-    "cooccur": ["cooccur"],
-    "gradcheck": ["gradcheck"],
-    "plot": ["plot"],
-    "download": ["download"],
+# Under each heading of --help: the modules, each with a Typer `app`, and their commands.
+JOBS = {
+    "Make vectors": {"train": ["train"], "files": ["info", "export"], "download": ["download"]},
+    "Ask and search": {
+        "query": ["analogy", "similar", "similarity"],
+        "search": ["search"],
+        "embed": ["embed"],
+    },
+    "Classify and tag": {
+        "classify": ["sentiment", "classify", "ner"],
+        "predict": ["predict"],
+        "confusion": ["confusion-matrix"],
+    },
+    "Study words": {
+        "plot": ["plot"],
+        "geometry": ["align", "axis"],
+        "senses": ["train-senses", "senses", "disambiguate"],
+        "cooccur": ["cooccur"],
+    },
+    "Score and check": {
+        "evaluate": ["evaluate-analogy", "evaluate-similarity"],
+        "next_item": ["evaluate-next"],
+        "compare": ["compare"],
+        "gradcheck": ["gradcheck"],
+    },
 }
+COMMANDS = [name for modules in JOBS.values() for names in modules.values() for name in names]
 
 
 class _Commands(TyperGroup):
@@ -104,9 +111,13 @@ def build_app(command: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
         epilog="Example: w2v train corpus.txt && w2v analogy king man woman",
     )
-    modules = [module for module, names in COMMANDS.items() if command in names] or COMMANDS
-    for module in modules:
-        app.add_typer(importlib.import_module(f"w2vcli.cli.{module}").app)
+    for job, modules in JOBS.items():
+        for module, names in modules.items():
+            if command in names or command not in COMMANDS:  # a query imports only its own
+                group = importlib.import_module(f"w2vcli.cli.{module}").app
+                for registered in group.registered_commands:
+                    registered.rich_help_panel = job
+                app.add_typer(group)
     return app
 
 
