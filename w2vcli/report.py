@@ -3,10 +3,12 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+Batch = TypeVar("Batch", bound=Sized)
 
 logger = logging.getLogger("w2vcli")
 _bars_wanted = ContextVar("bars_wanted", default=False)
@@ -77,6 +79,14 @@ def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
 
     with bar:
         yield advance
+
+
+def counted(batches: Iterable[Batch], title: str, unit: str) -> Iterator[Batch]:
+    """The same batches, with a bar that counts their items as they are dealt with."""
+    with progress(title, None, unit) as advance:
+        for batch in batches:
+            yield batch
+            advance(len(batch))
 
 
 def _abbreviate(number: float) -> str:

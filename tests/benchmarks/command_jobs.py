@@ -76,7 +76,8 @@ JOBS = [
     training("huang"),
     Job("train, items", ROWS, "w2v train baskets.txt --items --epochs 5 -o items.w2v",
         "api.train('baskets.txt', items=True, epochs=5, output='items.w2v')",
-        "gensim", word2vec("baskets.txt", "sg=1, window=20")),
+        "gensim", word2vec(  # one run with our starting settings, while ours also tunes them
+            "baskets.txt", "sg=1, vector_size=64, window=2, negative=15, sample=0, min_count=1")),
     Job("evaluate-next", ROWS, "w2v evaluate-next baskets.txt --vectors items.w2v",
         "api.evaluate_next('items.w2v', 'baskets.txt')", after="train, items"),
     Job("cooccur", TOKENS, "w2v cooccur corpus.txt war city",

@@ -18,7 +18,7 @@ from w2vcli.cli.options import (
     VectorsFile,
     output_file,
 )
-from w2vcli.cli.output import print_json_array
+from w2vcli.cli.output import counted_if_saved, print_json_array
 from w2vcli.errors import UsageError
 from w2vcli.queries.texts import as_tsv
 from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling
@@ -56,7 +56,8 @@ def embed(
     if output:
         api.embed(vectors, file, output=output, **options)
         return
-    batches = api.embed_batches(vectors, file, **options)
+    embedded = api.embed_batches(vectors, file, **options)
+    batches = counted_if_saved(embedded, file, "Embedding", "texts")
     if as_json:
         print_json_array(row for rows in batches for row in rows.tolist())
     else:

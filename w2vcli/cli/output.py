@@ -2,12 +2,15 @@
 
 import io
 import json
+import os
 import re
+import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
-from w2vcli.report import printable
+from w2vcli.io.opening import Source, is_typed
+from w2vcli.report import Batch, counted, printable
 
 Cell = str | int | float | None
 _BREAKS_TSV = re.compile("[\t\n\r]")
@@ -15,6 +18,14 @@ _BREAKS_TSV = re.compile("[\t\n\r]")
 
 def on_terminal() -> bool:
     return sys.stdout.isatty()
+
+
+def counted_if_saved(
+    batches: Iterable[Batch], source: Source, title: str, unit: str
+) -> Iterable[Batch]:
+    """A bar for answers that stream into a file. Others may reach the screen, and mix with it."""
+    is_saved = sys.stderr.isatty() and stat.S_ISREG(os.fstat(1).st_mode)
+    return counted(batches, title, unit) if is_saved and not is_typed(source) else batches
 
 
 def print_json(document: Any) -> None:

@@ -26,7 +26,7 @@ from w2vcli.cli.options import (
     output_file,
     top,
 )
-from w2vcli.cli.output import on_terminal, print_figures, print_json, print_rows
+from w2vcli.cli.output import counted_if_saved, on_terminal, print_figures, print_json, print_rows
 from w2vcli.cli.standard_input import Answer, answer_lines, print_answers
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
@@ -154,7 +154,8 @@ def disambiguate(
     """Copy a text with a label such as bank#2 on each ambiguous word."""
     check_one_stream(file, vectors)
     loaded = load_model(vectors, scan=False)
-    batches = api.disambiguate_batches(loaded, file, encoding=encoding)
+    labelled = api.disambiguate_batches(loaded, file, encoding=encoding)
+    batches = counted_if_saved(labelled, file, "Labelling", "lines")
     if as_json:
         print_json([line.to_json() for batch in batches for line in batch])
         return

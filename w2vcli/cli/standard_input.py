@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import typer
 
 from w2vcli.cli.console import say
-from w2vcli.cli.output import Cell, print_json, print_lines
+from w2vcli.cli.output import Cell, counted_if_saved, print_json, print_lines
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import arriving_lines
 from w2vcli.queries.results import Unanswered
@@ -35,7 +35,7 @@ def answer_lines(
 def print_answers(answers: Iterable[Answer | Unanswered], as_json: bool) -> None:
     """Each as it comes, with its query first. A failure is reported, and makes the exit code 1."""
     documents, failed = [], False
-    for answer in answers:
+    for [answer] in counted_if_saved(([one] for one in answers), "-", "Answering", "queries"):
         if isinstance(answer, Unanswered):
             failed = True
             say(f"error: standard input, line {answer.number}: {answer.error}")

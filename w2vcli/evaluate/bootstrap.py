@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from w2vcli.report import progress
+
 RESAMPLES = 1000
 CONFIDENCE = 0.95
 
@@ -38,8 +40,11 @@ def estimate(metric: Metric, results: Sequence[Results], seed: int) -> list[Esti
     if not size or np.isnan(scores := scores_on(np.arange(size))).any():
         return None
     # Every model gets the same resamples, so that sampling noise cancels in a difference.
-    rng = np.random.default_rng(seed)
-    draws = np.array([scores_on(rng.choice(size, size)) for _ in range(RESAMPLES)])
+    rng, draws = np.random.default_rng(seed), np.empty((RESAMPLES, len(results)))
+    with progress("Resampling", RESAMPLES, "samples") as advance:
+        for draw in draws:
+            draw[:] = scores_on(rng.choice(size, size))
+            advance(1)
     own = scores.tolist(), _intervals(draws)
     differences = (scores - scores[0]).tolist(), _intervals(draws - draws[:, :1])
     return [Estimate(*fields) for fields in zip(*own, *differences, strict=True)]

@@ -90,6 +90,7 @@ def export(
     precision: Precision | None = None,
     encoding: str | None = None,
     force: bool = False,
+    progress: bool = False,
 ) -> Exported:
     """Convert vectors to another format. The output is checked before they are read.
 
@@ -113,7 +114,9 @@ def export(
 
 
 @entry_point
-def save(model: Model | Vectors, path: Source, format: Format | None = None) -> None:
+def save(
+    model: Model | Vectors, path: Source, format: Format | None = None, *, progress: bool = False
+) -> None:
     """Save in any format. A name that ends in .gz, .bz2, .xz or .zst is compressed."""
     model = as_model(model)
     kind, vectors = choose_format(path, format), model.vectors

@@ -37,7 +37,9 @@ _NOT_VECTORS = {
 
 
 @entry_point
-def load(path: Source, limit: Count | None = None, encoding: str | None = None) -> Model:
+def load(
+    path: Source, limit: Count | None = None, encoding: str | None = None, *, progress: bool = False
+) -> Model:
     """Open a .w2v, word2vec text or binary, GloVe or fastText file, or its first words."""
     return load_model(path, limit, encoding)
 

@@ -71,7 +71,7 @@ def _fit(points: Points, canvas: Points) -> Points:
 
 def _blank_axes(figure: "Figure", canvas: Points, title: str, caption: str) -> "Axes":
     """Axes in typographic points. A projection's own units mean nothing, so none are shown."""
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)  # with "none", saving would draw everything twice
     width, height = canvas[0], canvas[1] + _HEADING
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
     axes.set_axis_off()

@@ -15,7 +15,7 @@ from w2vcli.io.atomic import check_output, replacing
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.io.texts import open_texts
-from w2vcli.report import note
+from w2vcli.report import counted, note
 from w2vcli.settings import entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Coverage, Pooling, embed_texts
 from w2vcli.vectors.vectors import Vectors
@@ -38,6 +38,7 @@ def embed(
     text_column: str | Sequence[str] | None = None,
     format: FileFormat = "auto",
     encoding: str | None = None,
+    progress: bool = False,
 ) -> Floats: ...
 @overload
 def embed(
@@ -50,6 +51,7 @@ def embed(
     format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source,
+    progress: bool = False,
 ) -> SavedRows: ...
 @entry_point
 def embed(
@@ -62,6 +64,7 @@ def embed(
     format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
+    progress: bool = False,
 ) -> Floats | SavedRows:
     """A vector for each text, or zeros. `texts` is a list, a file of lines, or a table.
 
@@ -75,7 +78,7 @@ def embed(
     check_one_stream(*paths_among(vectors, texts))
     loaded = as_vectors(vectors)
     options = ReadOptions(text_column=text_column, format=format, encoding=encoding)
-    batches = _embed(loaded, texts, pooling, normalize, options)
+    batches = counted(_embed(loaded, texts, pooling, normalize, options), "Embedding", "texts")
     if output is not None:
         return SavedRows(Path(output), _save(batches, loaded.dim, output), loaded.dim)
     return np.concatenate([np.empty((0, loaded.dim), np.float32), *batches])

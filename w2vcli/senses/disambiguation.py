@@ -9,7 +9,7 @@ from typing import Any
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source
-from w2vcli.report import note
+from w2vcli.report import counted, note
 from w2vcli.senses.labelling import Labeller, Use, labelled
 from w2vcli.settings import check, entry_point
 
@@ -35,11 +35,15 @@ class LabelledText:
 
 @entry_point
 def disambiguate(
-    vectors: VectorsSource, texts: Iterable[str] | Source, *, encoding: str | None = None
+    vectors: VectorsSource,
+    texts: Iterable[str] | Source,
+    *,
+    encoding: str | None = None,
+    progress: bool = False,
 ) -> list[LabelledText]:
     """`texts` is a list, or a file of lines. A context never crosses a line end."""
     batches = disambiguate_batches(vectors, texts, encoding=encoding)
-    return [text for batch in batches for text in batch]
+    return [text for batch in counted(batches, "Labelling", "texts") for text in batch]
 
 
 @entry_point

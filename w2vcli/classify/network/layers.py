@@ -34,11 +34,16 @@ def class_scores(layers: Sequence[Layer], inputs: Floats) -> Floats:
 
 
 def backpropagate(
-    layers: Sequence[Layer], inputs: Floats, targets: Longs, gradients: Sequence[Layer]
+    layers: Sequence[Layer],
+    inputs: Floats,
+    targets: Longs,
+    gradients: Sequence[Layer],
+    learned: int | None = None,
 ) -> Floats:
     """Fill `gradients` for the loss Σ −log softmax(scores)[target], and return that of `inputs`.
 
     `delta` is the gradient at a layer's output. At the last it is softmax − onehot(target).
+    If only the first `learned` columns of `inputs` can change, the gradient has only those.
     """
     *values, scores = activations(layers, inputs)
     delta = softmax(scores)
@@ -46,7 +51,7 @@ def backpropagate(
     for depth in reversed(range(len(layers))):
         np.matmul(values[depth].T, delta, out=gradients[depth].weights)
         delta.sum(axis=0, out=gradients[depth].bias)
-        delta = delta @ layers[depth].weights.T
+        delta = delta @ layers[depth].weights[: None if depth else learned].T
         if depth > 0:
             delta *= values[depth] > 0
     return delta

@@ -71,6 +71,8 @@ class NetworkTrainer:
         self._embeddings, self._targets, self._rng = embeddings, targets, rng
         self._learning_rate, self._steps = learning_rate, 0
         self._bounds = np.cumsum([0, *(embedding.width for embedding in embeddings)]).tolist()
+        ends = zip(embeddings, self._bounds[1:], strict=True)
+        self._learned = max((end for e, end in ends if e.learning_rate), default=0)
         self._sizes = [self._bounds[-1], *sizes]
         count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(self._sizes))
         self._values, self._gradient, *self._moments = np.zeros((4, count), np.float32)
@@ -115,7 +117,8 @@ class NetworkTrainer:
         for start in range(0, len(order), size):
             batch = order[start : start + size]
             inputs = self._inputs(tables, masks, batch)
-            gradient = backpropagate(self._layers, inputs, self._targets[batch], self._gradients)
+            targets = self._targets[batch]
+            gradient = backpropagate(self._layers, inputs, targets, self._gradients, self._learned)
             self._update(masks, batch, gradient)
             advance(len(batch))
         if not np.isfinite(self._values).all():
