@@ -5,14 +5,17 @@ one instruction does two multiply-adds a lane. Elsewhere it holds one float32, a
 copies. Either way the sums, and the matrices that they are added to, stay in float32.
 """
 
+import itertools
 from typing import Any
 
 from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from w2v_kernels.jit import inlined
-from w2v_kernels.simd.lanes import I32, LANES, PACKED, VECTOR, Code, Lanes, instruction
+from w2v_kernels.simd.lanes import I32, LANES, PACKED, VECTOR, Code, Lanes, count_of, instruction
 from w2v_kernels.simd.matrices import Floats, Ids
-from w2v_kernels.simd.operations import load, spread, store, transposed, width, zeros
+from w2v_kernels.simd.operations import load, store, transposed, width, zeros
 
 _WORDS, _HALVES = ir.VectorType(I32, LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
 _SQUARE = tuple(range(LANES))
@@ -40,13 +43,27 @@ def _lane_by_lane(code: Code) -> list[Any]:
     return _in_bfloat16(code, [k + side for k in range(LANES) for side in (0, LANES)])
 
 
-@instruction(lambda sums, factors, vector: sums)
-def _multiply_add(code: Code) -> list[Any]:
-    """sums + factors * vector, for packed operands: with both products, where a lane has two."""
+def _multiply_add(code: Code, total: Any, a: Any, b: Any) -> Any:
+    """total + a * b, for packed operands: with both products, where a lane has two."""
     if PACKED == 1:
-        return [code.add(total, code.multiply(a, b)) for total, a, b in code.broadcast()]
-    name, words = "llvm.x86.avx512bf16.dpbf16ps.512", lambda v: code.builder.bitcast(v, _WORDS)
-    return [code.call(name, VECTOR, total, words(a), words(b)) for total, a, b in code.broadcast()]
+        return code.add(total, code.multiply(a, b))
+    a, b = (code.builder.bitcast(vector, _WORDS) for vector in (a, b))
+    return code.call("llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, total, a, b)
+
+
+@instruction(lambda matrix, rows, column, like, left, first, right, second: types.UniTuple(left, 2))
+def _add_multiples(code: Code) -> list[Any]:
+    """left + factors * first, and right + factors * second, for factors as `spread` reads them.
+
+    Each factor is used up before the next is loaded, or AVX2's 16 registers would not suffice.
+    """
+    starts, columns = code.addresses(ir.FloatType()), range(count_of(code.types[3]))
+    sides = [(code.vectors(at), *code.vectors(at + 1)) for at in (4, 6)]
+    for k, (start, column) in enumerate(itertools.product(starts, columns)):
+        factor = code.splat(code.load(code.builder.gep(start, [I32(column)]), ir.FloatType()))
+        for sums, vector in sides:
+            sums[k] = _multiply_add(code, sums[k], factor, vector)
+    return [cgutils.pack_array(code.builder, sums) for sums, _ in sides]
 
 
 @inlined
@@ -90,7 +107,9 @@ def product_tiles(
     left, right, second = zeros(like), zeros(like), min(column + LANES, width(b) - LANES)
     rows = a[row:]
     for k in range(depth // PACKED):
-        factors = spread(a, k, row, like) if turned else spread(rows, like, k, 1)
-        left = _multiply_add(left, factors, load(b, k, column))
-        right = _multiply_add(right, factors, load(b, k, second))
+        one, other = load(b, k, column), load(b, k, second)
+        if turned:
+            left, right = _add_multiples(a, k, row, like, left, one, right, other)
+        else:
+            left, right = _add_multiples(rows, like, k, 1, left, one, right, other)
     return left, right
