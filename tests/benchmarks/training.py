@@ -164,11 +164,9 @@ def rewritten(corpus, rewrite, folder):
     return path
 
 
-def opening_of(corpus, folder):
-    """Enough text to compile the kernels that the whole corpus needs."""
-    with corpus.open("rb") as file:
-        (folder / "small.txt").write_bytes(file.read(1_000_000).rpartition(b" ")[0])
-    return folder / "small.txt"
+def compile_kernels(train, corpus):
+    """On the whole corpus, as the kernels that a run needs depend on its vocabulary."""
+    run([*train, corpus, *["--epochs", 1, "--sample", 1e-6] * ("lsa" not in train)])
 
 
 def time_release(name, arguments, folder):
@@ -178,14 +176,7 @@ def time_release(name, arguments, folder):
     )
     train = ["train", "--threads", 2, *RELEASE_CASES[name].split(), "-qo", model]
     for program in programs.values():
-        run(
-            [
-                *program,
-                *train,
-                opening_of(arguments.corpus, folder),
-                *["--epochs", 1] * (name != "lsa"),
-            ]
-        )
+        compile_kernels([*program, *train], arguments.corpus)
     print(name, flush=True)
     whole, around = ({side: [] for side in programs} for _ in range(2))
     for side in ["ours", "theirs"] * arguments.rounds + ["ours"]:
@@ -203,9 +194,8 @@ def time_case(name, arguments, folder):
     scorer = None if case.rewrite is many_words else arguments.scorer
     jobs = {case.model: case.options(), **dict(case.others)}
     train = {job: [*W2V, "train", "--threads", 2, *jobs[job].split(), "-qo", model] for job in jobs}
-    small = opening_of(corpus, folder)
     for job in jobs:
-        run([*train[job], small, *["--epochs", 1] * (job != "lsa")])  # compiles the kernels
+        compile_kernels(train[job], corpus)
 
     print(name, flush=True)
     ours, theirs = {job: [] for job in jobs}, []
