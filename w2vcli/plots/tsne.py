@@ -9,8 +9,8 @@ from w2vcli.arrays import Floats
 from w2vcli.report import progress
 
 PERPLEXITY = 30
-EXAGGERATION = 12
-PHASES = ((250, EXAGGERATION, 0.5), (500, 1, 0.8))  # steps, the factor on P, and the momentum
+EXAGGERATION = 4
+PHASES = ((100, EXAGGERATION, 0.5), (600, 1, 0.8))  # steps, the factor on P, and the momentum
 _BISECTIONS = 24
 
 
