@@ -7,13 +7,14 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.geometry.shared import SharedWords
 from w2vcli.report import progress
+from w2vcli.vectors.query import best_rows
 from w2vcli.vectors.vectors import Model
 
 LANDMARKS = 2_000  # the commonest shared words
 HALF_TRUSTED_COUNT = 20
 NEIGHBOURS = 10
 _BLOCK_WORDS = 500
-_BLOCK_SCORES = 1 << 24
+_BLOCK_SCORES = 1 << 23
 
 
 def distances(a: Model, b: Model, shared: SharedWords) -> Floats:
@@ -75,5 +76,5 @@ def _nearest(units: Floats) -> Longs:
     for start in range(0, len(asked), step):
         cosines = asked[start : start + step] @ units.T
         np.fill_diagonal(cosines[:, start:], -np.inf)
-        nearest.append(np.argpartition(cosines, -count, axis=1)[:, -count:].copy())
-    return np.concatenate(nearest)
+        nearest += [best_rows(row, count) for row in cosines]
+    return np.array(nearest)

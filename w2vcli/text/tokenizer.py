@@ -73,8 +73,10 @@ class Tokenizer:
 
     def tokens(self, text: str) -> Iterator[Token]:
         """The words of `tokenize` with their places. A phrase covers all its parts."""
-        parts, at = list(self._parts(text)), 0
-        words = [part.word for part in parts]
+        return self._phrases(list(self._parts(text))) if self.phrases else self._parts(text)
+
+    def _phrases(self, parts: list[Token]) -> Iterator[Token]:
+        words, at = [part.word for part in parts], 0
         for pairs in self.phrases:
             words = _join_pairs(words, pairs)
         for word in words:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from w2vcli.arrays import Floats, unit_rows
+from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.vectors.composed import visit_blocks
 from w2vcli.vectors.lookup import Term
@@ -125,14 +125,17 @@ def _best(vectors: Vectors, query: Query, scores: Floats, n: int) -> list[Match]
     scores[own] = -np.inf
     if (n := min(n, len(scores) - len(own))) == 0:
         return []
-    rows = np.flatnonzero(scores >= _floor(scores, n))
-    rows = rows[np.argsort(-scores[rows], kind="stable")[:n]]  # ties go to the commoner word
+    rows = best_rows(scores, n)
     words = map(vectors.vocabulary.__getitem__, rows.tolist())
     return list(map(Match, words, scores[rows].tolist()))
 
 
-def _floor(scores: Floats, n: int) -> float:
-    """A score that `n` words reach and few more do: the nth best of the maxima of groups."""
+def best_rows(scores: Floats, n: int) -> Longs:
+    """The places of the `n` highest scores, the best first. Ties go to the earlier, commoner word.
+
+    Of the maxima of groups of scores, the nth best is a floor that few scores reach.
+    """
     groups = min(len(scores), max(_GROUPS, 4 * n))
     maxima = scores[: len(scores) - len(scores) % groups].reshape(-1, groups).max(axis=0)
-    return float(np.partition(maxima, -n)[-n])
+    rows = np.flatnonzero(scores >= np.partition(maxima, -n)[-n])
+    return rows[np.argsort(-scores[rows], kind="stable")[:n]]
