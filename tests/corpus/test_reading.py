@@ -91,7 +91,7 @@ def zstd(data):
         lambda prose: prose.encode("cp1252"),
         lambda prose: prose.replace("\n", "\r\n").encode(),
         lambda prose: prose.replace("\n", "\r").encode(),
-        lambda prose: gzip.compress(prose.encode()),
+        lambda prose: gzip.compress(prose.encode(), mtime=0),
         lambda prose: bz2.compress(prose.encode()),
         lambda prose: lzma.compress(prose.encode()),
         lambda prose: zstd(prose.encode()),
@@ -123,7 +123,7 @@ def test_a_stray_byte_is_named_with_its_line(start):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (gzip.compress(PROSE.encode())[:-20], "cut short"),
+        (gzip.compress(PROSE.encode(), mtime=0)[:-20], "cut short"),
         (lzma.compress(PROSE.encode())[:-20], "cut short"),
         (bytes(range(256)) * 9, "not plain text"),
         (b"... !!!\n", "no text"),

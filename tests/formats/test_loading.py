@@ -107,7 +107,7 @@ def test_words_in_a_code_page_are_recognised_or_can_be_named(w2v):
         ("word " * 1_000_000, "w2v train"),
         ("0.5 0.25 0.1\n-3e-1 0.2 0.9\n0.1 1 1\n-0.2 1 1\n", "numbers but no words"),
         (b"2 3\n" + b"".join(w + np.ones(3).tobytes() for w in (b"a ", b"b ")), "row 2"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
         (pickle.dumps({"a": [1.0]}), "pickle"),
         (gzip.compress(Path(datapath("lee_fasttext_new.bin")).read_bytes()), "fastText model"),

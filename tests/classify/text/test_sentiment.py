@@ -147,7 +147,8 @@ def test_vectors_of_another_language_are_refused(sentiment, write_csv):
 
 def test_named_columns_are_remembered_by_the_model(w2v, sentiment, review_rows, write_csv):
     write_csv("d.csv", [(t, t, k, len(t) % 3) for t, k in review_rows], ("a", "b", "c", "d"))
-    assert sentiment("d.csv").fails_with("--text-column", "--label-column")
+    assert sentiment("d.csv").fails_with("--label-column")
+    assert sentiment("d.csv", "--label-column", "c").fails_with("--text-column")
     assert sentiment("d.csv", "--text-column", "b", "--label-column", "c", "-o", "m").code == 0
     assert w2v("confusion-matrix", "m", "d.csv", "--json").json["accuracy"] == 1
 
