@@ -110,7 +110,10 @@ def test_words_in_a_code_page_are_recognised_or_can_be_named(w2v):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
         (pickle.dumps({"a": [1.0]}), "pickle"),
-        (gzip.compress(Path(datapath("lee_fasttext_new.bin")).read_bytes()), "fastText model"),
+        (
+            gzip.compress(Path(datapath("lee_fasttext_new.bin")).read_bytes(), mtime=0),
+            "fastText model",
+        ),
         (Path(datapath("lee_fasttext.bin")).read_bytes(), "binary"),
     ],
     ids=lambda value: ascii(value[:20]),
