@@ -96,10 +96,14 @@ def _sharing(settings: Word2VecSettings) -> tuple[int, int, float]:
     """The inputs that share their negatives, such groups in a block, and the oversampling."""
     rate = 0.0 if settings.slow_form else settings.lr
     if settings.architecture == "skipgram" and 32 * rate <= _SAFE_GROUP_STEP:
-        return 32, 1, 1.0
+        return 32, 1, settings.oversampling
     # CBOW's neighbouring inputs are much alike, and lose a point if they share.
     groups = 8 if settings.architecture == "cbow" else 2
-    return 16, groups, min(max(16 * rate / _SAFE_GROUP_STEP, 1.0), _MOST_OVERSAMPLING)
+    return (
+        16,
+        groups,
+        min(max(16 * rate / _SAFE_GROUP_STEP, settings.oversampling), _MOST_OVERSAMPLING),
+    )
 
 
 def _step_size(loss: Loss, noise: np.ndarray, settings: Word2VecSettings) -> float:

@@ -8,7 +8,7 @@ from w2vcli.errors import UsageError
 from w2vcli.settings import Count
 from w2vcli.train.settings import Combine, Dim, Epochs, Negatives, Rate, Sample, Share, Window
 from w2vcli.train.subsampling import MOST_EPOCHS, sample_for
-from w2vcli.train.word2vec.settings import CbowSettings, Weight, WordCount
+from w2vcli.train.word2vec.settings import CbowSettings, Oversampling, Weight, WordCount
 
 _TUNED_ON = 20_000_000  # tokens
 _EPOCH_POWER = 0.45  # ten times the text gets 0.35 times the epochs
@@ -38,6 +38,7 @@ class RecipeSettings(CbowSettings):
     combine: Combine = "blend"
     subwords: bool = True
     subsampled_noise: bool = field(default=True, repr=False)
+    oversampling: Oversampling = field(default=2.0, repr=False)
     damping: Share = field(default=0.3, repr=False)
     output_damping: Share = field(default=0.3, repr=False)
     own_row_weight: Weight = field(default=3.0, repr=False)

@@ -25,12 +25,13 @@ Architecture = Literal["skipgram", "cbow"]
 LossName = Literal["negative", "hierarchical", "softmax"]
 OptimizerName = Literal["sgd", "batch"]
 Weight = Annotated[float, Range(0.01, 100)]
+Oversampling = Annotated[float, Range(1, 4)]
 WordCount = Annotated[int, Range(0, 10**6)]
 
 _LEAST_TRAINING = 5_000_000  # tokens; with less, all vectors point one way
 _MOST_SOFTMAX_EPOCHS = 20  # by default; it learns more from a window than sampling does
 _BATCH_SCHEDULE = {"epochs": 40, "lr": 0.7}
-_OF_NOISE = ("negative", "ns_exponent", "subsampled_noise")
+_OF_NOISE = ("negative", "ns_exponent", "subsampled_noise", "oversampling")
 _LONGEST_NGRAM = 12
 
 
@@ -53,6 +54,7 @@ class Word2VecSettings(ModelSettings):
     cluster: str | None = field(default=None, repr=False)
     # The rest have no flag.
     subsampled_noise: bool = field(default=False, repr=False)  # see new_loss
+    oversampling: Oversampling = field(default=1.0, repr=False)  # see _sharing
     adjacent_words: WordCount = field(default=0, repr=False)  # see adjacent.py
     damping: Share = field(default=0.0, repr=False)  # for these three, see rates.py
     output_damping: Share = field(default=0.0, repr=False)
