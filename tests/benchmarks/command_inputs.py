@@ -9,13 +9,13 @@ from processes import W2V, run
 
 # Of the larger inputs. The smaller are a tenth.
 SIZES = {
-    "tokens": 2_000_000,
-    "words": 200_000,
-    "queries": 20_000,
-    "questions": 10_000,
-    "rows": 20_000,
-    "texts": 50_000,
-    "sentences": 4_000,
+    "tokens": 1_000_000,
+    "words": 100_000,
+    "queries": 10_000,
+    "questions": 5_000,
+    "rows": 10_000,
+    "texts": 25_000,
+    "sentences": 2_000,
     "points": 1_000,
 }
 FIXED_WORDS = 20_000  # of the vectors for jobs in which something else grows

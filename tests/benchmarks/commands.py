@@ -55,7 +55,7 @@ def measure(job):
 
 
 def cells(job, command, call, peer):
-    seconds = call and f"{float(call.output.split()[-1]):.2f}"
+    seconds = call and f"{float(call.output.split()[-1]):.3f}"
     ours = [f"{command.seconds:.2f}", seconds, f"{command.megabytes:.0f}"]
     if not peer:
         return [*ours, "", "", ""]
