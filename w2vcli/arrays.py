@@ -9,6 +9,8 @@ Floats: TypeAlias = NDArray[np.float32]
 Ids: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 
+MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
+
 
 def unit_rows(matrix: Floats) -> Floats:
     """Scale each row (or a lone vector) to length 1. Zeros stay zeros."""

@@ -115,7 +115,8 @@ def _in_columns(
         if len(row.fields) <= max(words + sections) or not all(row.fields[at] for at in words):
             raise bad_row(path, row, _EXPECTED)
         a, b, c, d = (row.fields[at] for at in words)
-        questions.append(Question(row.fields[sections[0]] if sections else section, a, b, c, d))
+        own = row.fields[sections[0]] if sections else ""
+        questions.append(Question(own or section, a, b, c, d))
     return questions
 
 

@@ -17,10 +17,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from w2vcli.errors import W2vError
+from w2vcli.arrays import MAX_VALUE
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.precision import Precision, dequantize, quantize
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2  # version 1 has no checksums
 _RECORD_KEY = "w2v"
@@ -41,6 +43,30 @@ class Container:
 
     record: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()  # how the names of the arrays start whose values are not checked
+
+    def array(self, name: str, *shape: int | None, dtype: str = "float32") -> NDArray[Any]:
+        """Checked, as a checksum only shows that a file is unchanged. None is any size."""
+        found, kind = self.arrays[name], np.dtype(dtype).kind
+        fits = all(size in (None, own) for size, own in zip(shape, found.shape, strict=False))
+        if found.dtype.kind != kind or found.ndim != len(shape) or not fits:
+            raise ValueError(f"{name} holds {found.dtype} in the shape {found.shape}")
+        with np.errstate(over="ignore"):
+            found = found.astype(dtype, copy=False)
+        is_scanned = kind == "f" and found.size and not name.startswith(self.unread)
+        if is_scanned and not -MAX_VALUE <= found.min() <= found.max() <= MAX_VALUE:
+            raise ValueError(f"{name} holds NaN, infinity or a huge number")
+        return found
+
+    def words(self, name: str) -> Vocabulary:
+        return Vocabulary.from_bytes(self.array(name, None, dtype="uint8"))
+
+
+def check_names(names: Any) -> list[str]:
+    """Labels or tags from a record: some strings that can be printed."""
+    if not isinstance(names, list) or not "".join(names).encode():
+        raise ValueError("it has no list of labels")
+    return names
 
 
 def is_container(start: bytes) -> bool:
@@ -68,7 +94,7 @@ def write_container(container: Container, path: Source, precision: Precision = "
 
 @contextmanager
 def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Container]:
-    """Yield a file's parts. A missing key or a ValueError in the block means a damaged file.
+    """Yield a file's parts. A missing key or an unfit value in the block means a damaged file.
 
     Every array is verified, except those whose names start with one of `unread`.
     """
@@ -84,10 +110,12 @@ def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Co
         raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (
         SafetensorError,
+        ArithmeticError,
         AttributeError,
-        KeyError,
+        LookupError,
         RecursionError,
         TypeError,
+        UsageError,
         ValueError,
     ) as error:
         raise W2vError(
@@ -118,7 +146,7 @@ def _read(path: Path, unread: tuple[str, ...]) -> Container:
         _verify(record, arrays, unread)
     for name in [name for name in arrays if name.startswith("record.")]:
         record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
-    return Container(record, dequantize(arrays))
+    return Container(record, dequantize(arrays), unread)
 
 
 def _verify(

@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.arrays import MAX_VALUE, Floats, Ids, Longs
 from w2vcli.errors import W2vError
 from w2vcli.formats.foreign import MAX_DIM
 from w2vcli.io.opening import Source
 from w2vcli.vectors.bags import ABSENT
-from w2vcli.vectors.vectors import MAX_VALUE
 
 MAGIC = struct.pack("<i", 793712314)
 LABEL_PREFIX = "__label__"  # a file does not record any other

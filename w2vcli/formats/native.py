@@ -1,16 +1,19 @@
 """The `.w2v` file: how vectors and the record of their training lie in the container."""
 
-from collections.abc import Sized
+import re
 from dataclasses import replace
-from typing import get_args
+from itertools import chain
+from typing import Annotated, Any, get_args
 
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import Container, NewerFileError, reading_container, write_container
+from w2vcli.formats.fasttext import MAX_NGRAM
 from w2vcli.formats.precision import Precision
 from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
+from w2vcli.settings import Range, check
 from w2vcli.text.hashed import HashedSubwords
 from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import FIRST_RULES, RULES, Tokenizer, TokenizerKind
@@ -18,6 +21,8 @@ from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 TRAINING_ARRAYS = ("training.", "checkpoint.")
+_PAIR = re.compile(" ".join([r"[^\s\ud800-\udfff]+"] * 2), re.ASCII)
+_NgramLength = Annotated[int, Range(1, MAX_NGRAM)]
 
 
 def save_model(model: Model, path: Source, precision: Precision = "float32") -> None:
@@ -33,7 +38,8 @@ def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
             raise W2vError(
                 f"{path} is a classifier, which holds no vectors. `w2v predict` runs it."
             )
-        return unpack_model(container)
+        # `load_model` and the queries check the vectors, and name the word at fault.
+        return unpack_model(replace(container, unread=("vectors", *unread)))
 
 
 def pack_vectors(vectors: Vectors) -> Container:
@@ -57,22 +63,30 @@ def pack_vectors(vectors: Vectors) -> Container:
 
 
 def unpack_vectors(container: Container) -> Vectors:
-    record, arrays = container.record, container.arrays
-    vocabulary = Vocabulary.from_bytes(arrays["words"], arrays.get("counts"))
-    if not vocabulary or (
-        vocabulary.counts is not None and len(vocabulary.counts) != len(vocabulary)
-    ):
-        raise ValueError("no words, or not a count for each")
-    tokenizer = _unpack_tokenizer(container)
+    record, vocabulary = container.record, container.words("words")
+    matrix = container.array("vectors", len(vocabulary), None)
+    if not matrix.size:
+        raise ValueError("it has no words, or no numbers for them")
+    if "counts" in container.arrays:
+        vocabulary.counts = container.array("counts", len(vocabulary), dtype="int64")
+        if vocabulary.counts.min() < 0:
+            raise ValueError("a count is negative")
     subwords: Subwords | HashedSubwords | None = None
     if "subwords" in record:
-        ngrams = Vocabulary.from_bytes(arrays["subwords.ngrams"])
-        matrix = _rows_for(ngrams, arrays["subwords.vectors"])
-        subwords = Subwords(tuple(record["subwords"]["lengths"]), ngrams, matrix)
+        ngrams = container.words("subwords.ngrams")
+        rows = container.array("subwords.vectors", len(ngrams), matrix.shape[1])
+        subwords = Subwords(_lengths(record["subwords"]), ngrams, rows)
     elif "hashed_subwords" in record:
-        matrix = _rows_for(arrays["subwords.vectors"], arrays["subwords.vectors"])
-        subwords = HashedSubwords(tuple(record["hashed_subwords"]["lengths"]), matrix)
-    return Vectors(vocabulary, _rows_for(vocabulary, arrays["vectors"]), tokenizer, subwords)
+        if not len(rows := container.array("subwords.vectors", None, matrix.shape[1])):
+            raise ValueError("its n-grams have no buckets")
+        subwords = HashedSubwords(_lengths(record["hashed_subwords"]), rows)
+    return Vectors(vocabulary, matrix, _unpack_tokenizer(container), subwords)
+
+
+def _lengths(record: dict[str, Any]) -> tuple[int, ...]:
+    if not (lengths := tuple(check("lengths", n, _NgramLength) for n in record["lengths"])):
+        raise ValueError("its n-grams have no length")
+    return lengths
 
 
 def _unpack_tokenizer(container: Container) -> Tokenizer | None:
@@ -89,8 +103,13 @@ def _unpack_tokenizer(container: Container) -> Tokenizer | None:
         raise NewerFileError(f"its tokenizer has the rules {stored['rules']}")
     rounds = stored["phrases"]  # version 1 lists the pairs here
     if isinstance(rounds, int):
-        rounds = [Vocabulary.from_bytes(container.arrays[f"phrases.{n}"]) for n in range(rounds)]
-    return Tokenizer(**stored | {"phrases": tuple(map(frozenset, rounds))})
+        rounds = [container.words(f"phrases.{n}") for n in range(rounds)]
+    for name in stored.keys() - {"kind", "rules", "phrases"}:
+        check(name, stored[name], bool)
+    phrases = tuple(map(frozenset, rounds))
+    if not all(map(_PAIR.fullmatch, chain.from_iterable(phrases))):
+        raise ValueError("a phrase is not two words")
+    return Tokenizer(**stored | {"phrases": phrases})
 
 
 def pack_model(model: Model) -> Container:
@@ -116,20 +135,19 @@ def pack_model(model: Model) -> Container:
 def unpack_model(container: Container) -> Model:
     vectors = unpack_vectors(container)
     vectors = replace(vectors, senses=unpack_senses(container, vectors))
-    outputs = container.arrays.get("training.outputs")
-    inputs = container.arrays.get("training.inputs", None if outputs is None else vectors.matrix)
+
+    def matrix(name: str, rows: int | None, dim: int | None) -> Floats | None:
+        name = f"training.{name}"
+        return container.array(name, rows, dim) if name in container.arrays else None
+
+    outputs = matrix("outputs", len(vectors), None)
+    dim = None if outputs is None else outputs.shape[1]  # joined vectors are twice as wide
+    inputs = matrix("inputs", len(vectors), dim)
+    if inputs is None and outputs is not None:
+        inputs = container.array("vectors", len(vectors), dim)
+    ngrams = matrix("ngrams", len(vectors.subwords.matrix) if vectors.subwords else None, dim)
     training = container.record.get("training", {})  # a later release may add keys
-    if any(m is not None and len(m) != len(vectors.matrix) for m in (inputs, outputs)):
-        raise ValueError("a training matrix has not a row for each word")
     settings, corpus = (dict(training.get(key, {})) for key in ("settings", "corpus"))
     losses = [float(loss) for loss in training.get("losses", [])]
-    ngrams, adjacent = (container.arrays.get(f"training.{name}") for name in ("ngrams", "adjacent"))
+    adjacent = matrix("adjacent", None, dim)
     return Model(vectors, inputs, outputs, settings, corpus, losses, ngrams, adjacent)
-
-
-def _rows_for(vocabulary: Sized, matrix: Floats) -> Floats:
-    if matrix.ndim != 2 or len(matrix) != len(vocabulary) or not matrix.shape[1]:
-        raise ValueError(f"{len(vocabulary)} words but a matrix of shape {matrix.shape}")
-    if matrix.dtype != "float32":
-        raise ValueError(f"a matrix of {matrix.dtype}")
-    return matrix

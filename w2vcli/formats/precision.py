@@ -29,5 +29,8 @@ def dequantize(stored: Arrays) -> Arrays:
     arrays = dict(stored)
     for name in _MATRICES:
         if (scales := arrays.pop(f"{name}.scales", None)) is not None:
-            arrays[name] = stored[name] * scales.reshape(len(stored[name]), 1)
+            if stored[name].ndim != 2:
+                raise ValueError(f"{name} is no matrix")
+            with np.errstate(all="ignore"):  # its readers refuse NaN and infinity
+                arrays[name] = stored[name] * scales.reshape(len(stored[name]), 1)
     return arrays

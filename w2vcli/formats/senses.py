@@ -1,11 +1,13 @@
 """Senses in files: a part of their own in a `.w2v`, and rows such as `bank#2` for other tools."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
 from w2vcli.formats.container import Container
 from w2vcli.report import note
+from w2vcli.settings import Range, check
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace, Inventory, sense_label, split_label
 from w2vcli.vectors.vectors import Vectors
@@ -28,22 +30,19 @@ def pack_senses(senses: Inventory, container: Container) -> None:
 def unpack_senses(container: Container, vectors: Vectors) -> Inventory | None:
     if "senses" not in container.record:
         return None
-    examples = Vocabulary.from_bytes(container.arrays["senses.examples"])
+    examples = container.words("senses.examples")
     size, dim = len(examples), vectors.dim
-
-    def array(name: str, *shape: int) -> np.ndarray:
-        if (found := container.arrays[f"senses.{name}"]).shape != shape:
-            raise ValueError(f"senses.{name} has the shape {found.shape}, not {shape}")
-        return found
-
+    owners = container.array("senses.owners", size, dtype="int32")
+    if np.diff(owners.astype(int), prepend=0, append=len(vectors) - 1).min() < 0:
+        raise ValueError("the words of its senses are out of order or of range")
     space = ContextSpace(
-        container.record["senses"]["window"],
-        array("idf", len(vectors.vocabulary)),
-        array("mean", dim),
-        array("whitening", dim, dim),
+        check("window", container.record["senses"]["window"], Annotated[int, Range(1, 1_000)]),
+        container.array("senses.idf", len(vectors)),
+        container.array("senses.mean", dim),
+        container.array("senses.whitening", dim, dim),
     )
-    rows = array("vectors", size, dim), array("centres", size, dim)
-    return Inventory(array("owners", size), *rows, array("shares", size), examples, space)
+    rows, centres = (container.array(f"senses.{n}", size, dim) for n in ("vectors", "centres"))
+    return Inventory(owners, rows, centres, container.array("senses.shares", size), examples, space)
 
 
 def with_sense_rows(vectors: Vectors) -> Vectors:

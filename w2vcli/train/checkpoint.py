@@ -7,7 +7,7 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from w2vcli.arrays import Floats
 from w2vcli.corpus import Corpus
@@ -18,7 +18,8 @@ from w2vcli.formats.native import pack_model
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
-from w2vcli.text.tokenizer import FIRST_RULES
+from w2vcli.settings import Count, Range, check
+from w2vcli.text.tokenizer import FIRST_RULES, RULES
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT
 from w2vcli.train.word2vec.recipe import recorded_parts
@@ -26,7 +27,7 @@ from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
 _USUAL_INTERVAL = 60.0  # seconds
-_NO_OPTIONS = ("init", "noise_reuse")  # the first release recorded the second
+_NO_OPTIONS = ("init", "noise_reuse", *PLACEMENT)  # the first release recorded the second
 _PART = "checkpoint"
 _WORK_PER_SAVE = 20  # a huge model is saved less often, to keep saving to 5% of the time
 
@@ -39,6 +40,16 @@ class History:
     jobs: int = 0
     losses: list[float] = field(default_factory=list)
     examples: list[int] = field(default_factory=list)
+
+    def check(self, epochs: int) -> None:
+        """Of one that was read from a file."""
+        jobs = check("jobs", self.jobs, Annotated[int, Range(0, self.total_jobs)])
+        check("total_jobs", self.total_jobs, Count)
+        for loss, examples in zip(self.losses, self.examples, strict=True):
+            check("losses", loss, Annotated[float, Range(0, 1e30)])
+            check("examples", examples, Annotated[int, Range(0)])
+        if len(check("losses", self.losses, list)) < jobs * epochs // self.total_jobs:
+            raise ValueError("it lacks the losses of some epochs")
 
     @property
     def done(self) -> float:
@@ -124,13 +135,21 @@ def read_checkpoint(path: Source) -> Checkpoint:
         if _PART not in container.record:
             raise W2vError(f"{found} is a finished model. To train it on more text, use `init`.")
         record = container.record[_PART]
-        parameters = {name: container.arrays[f"{_PART}.{name}"] for name in record["parameters"]}
-        options = dict(record["options"]) | recorded_parts(record["options"])
-        run = options, record["fingerprint"], History(**record["tally"])
-        rules = container.record["tokenizer"].get("rules", FIRST_RULES)
-        return Checkpoint(
-            found, *run, parameters, record.get("output"), record.get("replaces"), rules
+        names = {name: f"{_PART}.{name}" for name in record["parameters"]}
+        checkpoint = Checkpoint(
+            found,
+            dict(record["options"]) | recorded_parts(record["options"]),
+            record["fingerprint"],
+            History(**record["tally"]),
+            {n: container.array(key, *container.arrays[key].shape) for n, key in names.items()},
+            check("output", record.get("output"), str | None),
+            record.get("replaces"),
+            container.record["tokenizer"].get("rules", FIRST_RULES),
         )
+        check("rules", checkpoint.rules, Annotated[int, Range(FIRST_RULES, RULES)])
+        check("init", checkpoint.options.get("init"), str | None)
+        checkpoint.history.check(checkpoint.options_with({})["epochs"])
+        return checkpoint
 
 
 def free_checkpoint_path(output: Source) -> Path:
@@ -175,8 +194,11 @@ class Checkpointer:
         if not (saved := self.resumed):
             return History(total_jobs)
         # By position, since the first release gave some of them other names.
-        for view, stored in zip(parameters.values(), saved.parameters.values(), strict=True):
-            view[:] = _cropped(stored, view.shape)
+        try:
+            for view, stored in zip(parameters.values(), saved.parameters.values(), strict=True):
+                view[:] = _cropped(stored, view.shape).reshape(view.shape)
+        except (IndexError, ValueError) as error:
+            raise W2vError(f"{saved.path} is damaged: its arrays do not fit its run.") from error
         saved.history.rescale(total_jobs)
         note(f"Resuming at {saved.history.done:.0%}.")
         return saved.history

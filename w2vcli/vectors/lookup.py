@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2vcli.arrays import Floats, unit_rows
+from w2vcli.arrays import MAX_VALUE, Floats, unit_rows
 from w2vcli.errors import UnknownWordError, UsageError
 from w2vcli.report import note
 from w2vcli.text.vocabulary import Vocabulary, fold
 from w2vcli.vectors.inventory import sense_label
-from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
+from w2vcli.vectors.vectors import Vectors, check_values
 
 RAW = "<vector>"  # stands for a vector that was given in place of a word
 SUGGESTIONS = 3

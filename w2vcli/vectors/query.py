@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from w2vcli.arrays import Floats, Longs, unit_rows
+from w2vcli.arrays import MAX_VALUE, Floats, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.vectors.composed import visit_blocks
 from w2vcli.vectors.lookup import Term
-from w2vcli.vectors.vectors import MAX_VALUE, Vectors, check_values
+from w2vcli.vectors.vectors import Vectors, check_values
 
 Method = Literal["add", "mul"]
 DEFAULT_METHOD: Method = "add"

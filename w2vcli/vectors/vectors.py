@@ -6,7 +6,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import MAX_VALUE, Floats
 from w2vcli.errors import W2vError
 from w2vcli.settings import check
 from w2vcli.text.hashed import HashedSubwords
@@ -23,7 +23,6 @@ from w2vcli.vectors.inventory import Inventory, split_label
 from w2vcli.vectors.whitening import Whitening
 
 _FOREIGN_SPELLING = str.maketrans({" ": PHRASE_JOINER, "’": "'"})
-MAX_VALUE = 1e15  # beyond it, a squared length can overflow float32
 
 
 class _ForeignTokenizer(Tokenizer):

@@ -6,6 +6,7 @@ and a learned one for its spelling, shape and affixes. The baseline has the lear
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -23,13 +24,14 @@ from w2vcli.classify.ner.mentions import Mention, TaggedTexts
 from w2vcli.classify.ner.report import TaggerReport
 from w2vcli.classify.ner.splitting import tokens_of
 from w2vcli.classify.network.layers import Layer, class_scores
-from w2vcli.formats.container import Container, reading_container, write_container
+from w2vcli.classify.settings import TaggerSettings
+from w2vcli.formats.container import Container, check_names, reading_container, write_container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing
-from w2vcli.settings import entry_point
+from w2vcli.settings import Range, check, entry_point
 from w2vcli.text.tokenizer import Token
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.bags import Words
@@ -115,22 +117,25 @@ def _mentions(text: str, tokens: list[Token], entities: list[Entity]) -> list[Me
 
 def read_tagger(path: Source) -> Tagger:
     with reading_container(path) as container:
-        record, arrays = container.record["tagger"], container.arrays
-        features = Vocabulary.from_bytes(arrays["tagger.features"])
+        record, features = container.record["tagger"], container.words("tagger.features")
+        tags = check_names(record["tags"])
+        if tags[0] != "O" or not all(tag.startswith(("B-", "I-")) for tag in tags[1:]):
+            raise ValueError("its tags are not BIO")
+        layers = [
+            Layer.unpack(container, f"tagger.{depth}.weights", f"tagger.{depth}.bias")
+            for depth in range(record["layers"])
+        ]
         tagger = Tagger(
-            record["tags"],
-            record["window"],
-            record["outside_penalty"],
+            tags,
+            TaggerSettings(window=record["window"]).window,
+            check("outside_penalty", record["outside_penalty"], Annotated[float, Range(-1e3, 1e3)]),
             {feature: row for row, feature in enumerate(features)},
-            arrays["tagger.spellings"],
-            [
-                Layer(*(arrays[f"tagger.{depth}.{name}"] for name in Layer._fields))
-                for depth in range(record["layers"])
-            ],
+            container.array("tagger.spellings", len(features), None),
+            layers,
         )
-        if "tagger.centre" in arrays:
-            tagger = replace(
-                tagger, vectors=unpack_vectors(container), centre=arrays["tagger.centre"]
-            )
+        if "tagger.centre" in container.arrays:
+            vectors = unpack_vectors(container)
+            centre = container.array("tagger.centre", vectors.dim)
+            tagger = replace(tagger, vectors=vectors, centre=centre)
         tagger.predict(["a"])  # arrays that do not fit must fail here, not amid a stream
         return tagger

@@ -1,16 +1,23 @@
 """A stack of dense layers with ReLU between them and a softmax on top."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
+from w2vcli.formats.container import Container
 
 
 class Layer(NamedTuple):
     weights: Floats  # inputs × outputs
     bias: Floats
+
+    @classmethod
+    def unpack(cls, container: Container, weights: str, bias: str) -> Self:
+        """From the arrays of those names."""
+        matrix = container.array(weights, None, None)
+        return cls(matrix, container.array(bias, matrix.shape[1]))
 
 
 def activations(layers: Sequence[Layer], inputs: Floats) -> list[Floats]:

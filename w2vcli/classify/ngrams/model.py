@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from w2vcli.classify.ngrams.output import codes_of
 from w2vcli.classify.ngrams.words import WordTable, known_rows, ngram_bags, row_index, word_bags
 from w2vcli.corpus.strings import with_room
 from w2vcli.formats.container import Container
+from w2vcli.settings import Range, check
 from w2vcli.vectors.embedding import Coverage
 
 PREFIX = "classifier.ngrams"
@@ -84,16 +85,20 @@ class NgramModel:
 
     @classmethod
     def unpack(cls, container: Container, record: dict[str, Any]) -> Self:
-        arrays = {name: container.arrays[f"{PREFIX}.{name}"] for name in _SAVED}
-        model = cls(record["longest"], **arrays)
         # The kernels check no bounds.
-        if model.longest not in range(1, 5) or len(model.levels) != len(model.buckets):
-            raise ValueError("its features do not fit its weights")
-        if np.diff(model.buckets, prepend=-1, append=BUCKETS).min() <= 0:
+        buckets = container.array(f"{PREFIX}.buckets", None, dtype="int32")
+        if np.diff(buckets.astype(int), prepend=-1, append=BUCKETS).min() <= 0:
             raise ValueError("its features are out of order or of range")
-        if not np.isfinite(model.steps.sum() + model.gains.sum() + model.bias.sum()):
-            raise ValueError("a weight is not a number")
-        return model
+        gains = container.array(f"{PREFIX}.gains", None)
+        return cls(
+            check("longest", record["longest"], Annotated[int, Range(1, 4)]),
+            buckets,
+            container.array(f"{PREFIX}.levels", len(buckets), None, dtype="int8"),
+            container.array(f"{PREFIX}.steps", len(buckets)),
+            gains,
+            container.array(f"{PREFIX}.bias", len(gains)),
+            container.array(f"{PREFIX}.signs", len(gains), None, dtype="uint8"),
+        )
 
 
 def quantised(rows: Floats) -> tuple[NDArray[np.int8], Floats]:

@@ -1,7 +1,7 @@
 """A trained text classifier, and its `.w2v` file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +14,12 @@ from w2vcli.classify.text.heads import PooledModel
 from w2vcli.classify.text.predictions import Predictions, ranked
 from w2vcli.classify.text.report import ClassifierReport
 from w2vcli.errors import W2vError
-from w2vcli.formats.container import Container, reading_container, write_container
+from w2vcli.formats.container import Container, check_names, reading_container, write_container
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing
-from w2vcli.settings import Count, entry_point
+from w2vcli.settings import Count, check, entry_point
 from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 
@@ -39,6 +39,10 @@ class Origin:
     label_column: str | None = None
     relabelling: dict[str, str | None] = field(default_factory=dict)  # what `binary` did
     trained: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # see `trained_hashes`
+
+    def __post_init__(self) -> None:
+        for own in fields(self):
+            check(own.name, getattr(self, own.name), own.type)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -150,19 +154,26 @@ def read_classifier(path: Source) -> Classifier:
                 f"`w2v sentiment DATA --vectors {path} -o MODEL`."
             )
         record, arrays = container.record["classifier"], container.arrays
-        origin = record["origin"] | {"trained": np.array(arrays["classifier.trained"])}
+        labels = check_names(record["labels"])
+        trained = container.array("classifier.trained", None, dtype="int64")
+        priors, thresholds = container.array("classifier.shares", len(labels)), None
+        if "classifier.thresholds" in arrays:
+            thresholds = container.array("classifier.thresholds", len(labels))
+        if not 0 <= priors.min() <= priors.max() <= 1:
+            raise ValueError("the shares of its labels are not from 0 to 1")
+        origin = record["origin"] | {"trained": np.array(trained)}
         ngrams = None
         if "ngrams" in record:
             from w2vcli.classify.ngrams.model import NgramModel  # only this needs Numba
 
             ngrams = NgramModel.unpack(container, record["ngrams"])
         classifier = Classifier(
-            record["labels"],
-            arrays["classifier.shares"],
+            labels,
+            priors,
             PooledModel.unpack(container, record["heads"]) if record["heads"] else None,
             ngrams,
-            arrays.get("classifier.thresholds"),
-            record.get("may_give_none", False),
+            thresholds,
+            check("may_give_none", record.get("may_give_none", False), bool),
             Origin(**origin),
         )
         classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream

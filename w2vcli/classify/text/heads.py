@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from w2vcli.classify.network.layers import Layer, class_scores
 from w2vcli.classify.text.terms import Terms
 from w2vcli.formats.container import Container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
+from w2vcli.settings import Range, check
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.bags import Words
 from w2vcli.vectors.embedding import Coverage, Lookup
@@ -53,17 +54,16 @@ class Head:
 
     @classmethod
     def unpack(cls, container: Container, prefix: str, record: dict[str, Any]) -> Self:
-        def array(name: str) -> Any:
-            values = container.arrays[f"{prefix}.{name}"]
-            if not np.isfinite(values).all():
-                raise ValueError("a weight is not a number")
-            return values
-
-        layers = [Layer(array(f"weights.{d}"), array(f"bias.{d}")) for d in range(record["layers"])]
+        layers = [
+            Layer.unpack(container, f"{prefix}.weights.{depth}", f"{prefix}.bias.{depth}")
+            for depth in range(record["layers"])
+        ]
         if "tuning" not in record:
             return cls(record["unit_length"], layers)
-        table, power = array("term_rows"), record["tuning"]["power"]
-        rows = dict(zip(Vocabulary.from_bytes(array("terms")), range(len(table)), strict=True))
+        terms = container.words(f"{prefix}.terms")
+        table = container.array(f"{prefix}.term_rows", len(terms), None)
+        power = check("power", record["tuning"]["power"], Annotated[float, Range(0, 1)])
+        rows = {term: row for row, term in enumerate(terms)}
         return cls(record["unit_length"], layers, TermEmbedding(Terms(rows), table, power))
 
 
@@ -100,4 +100,5 @@ class PooledModel:
     @classmethod
     def unpack(cls, container: Container, records: list[dict[str, Any]]) -> Self:
         heads = [Head.unpack(container, f"classifier.{at}", r) for at, r in enumerate(records)]
-        return cls(unpack_vectors(container), container.arrays["classifier.centre"], heads)
+        vectors = unpack_vectors(container)
+        return cls(vectors, container.array("classifier.centre", vectors.dim), heads)

@@ -23,12 +23,14 @@ _TUNED = ("ns_exponent", "popularity_axis", "affinity", "popularity")  # for ite
 
 def is_word2vec(base: Model) -> bool:
     """Whether both matrices are there, and are word2vec's. Of any other model, only its vectors."""
-    return base.settings.get("model") in _FAMILY and base.outputs is not None
+    is_recorded = base.settings.keys() >= set(_INHERITED) and base.settings["model"] in _FAMILY
+    return is_recorded and base.outputs is not None
 
 
 def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
     """What the base settles, under the options that the user gave."""
-    fixed: dict[str, Any] = {"dim": base.settings["dim"] if is_word2vec(base) else base.vectors.dim}
+    learned = base.outputs if is_word2vec(base) else None
+    fixed: dict[str, Any] = {"dim": base.vectors.dim if learned is None else learned.shape[1]}
     if tokenizer := base.vectors.tokenizer:
         fixed |= {"tokenizer": tokenizer.kind, "keep_case": tokenizer.keep_case, "phrases": False}
         fixed["items"] = tokenizer.items
