@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -110,16 +109,3 @@ def test_words_that_are_not_utf8_are_spelt_out_or_decoded(sample):
 
 def test_a_quantised_file_is_pointed_to_predict(w2v):
     assert w2v("similar", "cat", "--vectors", Sample(quantised=True).write()).fails_with("predict")
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_mutated_file_is_one_error_or_gives_cosines(sample):
-    data, rng, answered = sample.data, np.random.default_rng(3), 0
-    values = [b"\xff", b"\0", b"\x7f", b"\n", b"\xff\xff\xff\x7f", b"\0\0\0\x80", bytes(4)]
-    for turn in range(600):
-        at, new = rng.integers(300 if turn % 3 else len(data)), values[rng.integers(len(values))]
-        Path(f"m{turn}").write_bytes(data[:at] + new + data[at + len(new) :])
-        with suppress(api.W2vError):
-            assert all(abs(match.score) < 1.001 for match in api.similar(f"m{turn}", "cats"))
-            answered += 1
-    assert 0 < answered < 600

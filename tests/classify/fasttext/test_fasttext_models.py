@@ -3,7 +3,6 @@
 import gzip
 import shutil
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -102,23 +101,6 @@ def test_a_cut_file_is_one_error(shape):
         Path("cut").write_bytes(data[:size])
         with pytest.raises(api.W2vError, match="damaged or cut"):
             api.load_classifier("cut")
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("loss", ["hs", "ova", "softmax"])
-@pytest.mark.parametrize("shape", [NGRAMS, SMALLEST])
-def test_a_mutated_file_is_one_error_or_gives_probabilities(loss, shape):
-    """With NUMBA_BOUNDSCHECK=1 this also shows that no kernel reads outside an array."""
-    data, rng, answered = Sample(loss, **shape).data, np.random.default_rng(2), 0
-    values = [b"\xff", b"\0", b"\x7f", b"\x01", b"\n", b"\xff\xff\xff\x7f", b"\0\0\0\x80", bytes(4)]
-    for turn in range(400):
-        at, new = rng.integers(1100 if turn % 4 else len(data)), values[rng.integers(len(values))]
-        Path(f"m{turn}").write_bytes(data[:at] + new + data[at + len(new) :])
-        with suppress(api.W2vError):
-            found = api.load_classifier(f"m{turn}").predict(TEXTS[:20], k=2).best_probabilities
-            assert ((found >= 0) & (found < 1.001)).all()
-            answered += 1
-    assert 0 < answered < 400
 
 
 def test_batches_that_threads_answer_stay_in_order(monkeypatch):

@@ -1,0 +1,178 @@
+"""For each parser: valid small files, and a use of whatever it reads from a mutated one.
+
+Any file must give a sound result or a W2vError. All files are made in the working folder.
+"""
+
+import contextlib
+import json
+import random
+import warnings
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from mutations import mutate
+from sample_fasttext import Sample
+
+from w2vcli import api
+from w2vcli.classify.data.conll import read_tagged
+from w2vcli.classify.data.reading import read_dataset
+from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.io.options import ReadOptions
+from w2vcli.io.records import open_sources
+from w2vcli.io.texts import open_texts
+
+CASES, RELEASED = Path(__file__).with_name("cases"), Path(__file__).parent / "released" / "0.1.0"
+CORPUS, VECTORS = RELEASED / "corpus.txt", RELEASED / "recipe.w2v"
+TEXTS = ["The king's film was good in New York!", "", "moneya bank riverd", "the cat 北京 cats 😀"]
+TREES = "(3 (2 a) (4 (3 fine) (2 film)))\n(1 (2 (2 the) (2 end)) (0 -LRB-dull))\n"
+SCWS = "1\tking\tn\tman\tn\tx <b> king </b> y\t<b> man </b> z\t1.5\t2\n"
+NGRAMS = {"word_ngrams": 3, "lengths": (1, 4)}
+SMALLEST = NGRAMS | {"quantised": True, "norms": True, "quantised_outputs": True, "pruned": True}
+
+
+def cases(*patterns):
+    found = sorted(path for pattern in patterns for path in CASES.glob(pattern))
+    return [path for path in found if path.is_file() and not path.name.startswith("bad-")]
+
+
+def written(name, text):
+    Path(name).write_text(text, "utf-8")
+    return name
+
+
+def models(*names):
+    """The released files, which have no checksums, and the same as they are saved today."""
+    for name in names:
+        api.export(RELEASED / name, f"small-{name}", precision="int8")
+        api.save(api.load(RELEASED / name), name)
+        yield from (RELEASED / name, name, f"small-{name}")
+
+
+def classifiers():
+    yield from (RELEASED / f"{name}.w2v" for name in ("binary", "deep", "frozen", "tuned"))
+    for data in "clean.csv", "multi-label/joined.csv":
+        api.train_classifier(CASES / "labelled-forms" / data, vectors=None).save(Path(data).stem)
+        yield Path(data).stem
+
+
+def taggers():
+    api.train_tagger(CASES / "ner" / "clean.conll", vectors=VECTORS, output="tagger.w2v")
+    return ["tagger.w2v"]
+
+
+def checkpoints():
+    yield from (RELEASED / f"{name}.w2v.checkpoint" for name in ("glove-run", "rounds"))
+    for model in "default", "skipgram", "glove", "huang":
+        with patch.object(Path, "unlink"):  # a finished run removes its last checkpoint
+            api.train(CORPUS, model=model, dim=8, epochs=2, checkpoint_every=0, output=model)
+        yield f"{model}.checkpoint"
+
+
+def fasttext_classifiers():
+    for loss in "hs", "ova", "softmax":
+        yield from (Sample(loss, **s).write(f"{loss}{len(s)}.bin") for s in (NGRAMS, SMALLEST))
+
+
+def query(path):
+    """A query by path takes a shorter way than a load, and checks less."""
+    for word in "Kings", "cats", "在":
+        with contextlib.suppress(api.UnknownWordError):
+            assert all(abs(match.score) < 1.001 for match in api.similar(path, word))
+    vectors = api.load(path).vectors
+    assert len(vectors.vocabulary) == len(vectors.matrix) > 0 and np.isfinite(vectors.matrix).all()
+    assert np.isfinite(api.embed(vectors, [*TEXTS, vectors.vocabulary[0]])).all()
+    json.dumps([api.info(path).to_json(), api.word_counts(path)], allow_nan=False)
+    api.export(path, "exported.txt", force=True)
+
+
+def query_foreign(path):
+    words = api.load(path).vectors.vocabulary
+    assert len(set(words)) == len(words)
+    query(path)
+
+
+def query_and_train(path):
+    query(path)
+    api.train(texts=TEXTS * 5, init=path, epochs=1, threads=1)
+
+
+def query_senses(path):
+    json.dumps(api.senses(path, "bank").to_json(), allow_nan=False)
+    assert len(api.disambiguate(path, TEXTS)) == len(TEXTS)
+    query(path)
+
+
+def predict(path):
+    model = api.load_classifier(path)
+    found = model.predict(TEXTS) if isinstance(model, api.Tagger) else model.predict(TEXTS, k=2)
+    assert len(list(found)) == len(TEXTS) and repr(model) and "".join(model.labels).encode()
+    if isinstance(found, api.Predictions):
+        assert ((found.best_probabilities >= 0) & (found.best_probabilities < 1.001)).all()
+        assert len(list(model.predict(TEXTS))) == len(TEXTS)
+
+
+def resume(path):
+    model = api.train(CORPUS, resume=path, output="resumed.w2v", force=True, threads=1)
+    assert np.isfinite(model.vectors.matrix).all()
+
+
+def split_labelled(path):
+    split = split_dataset(read_dataset([path], ReadOptions()), seed=1)
+    assert split.labels and all(example.text for example in split.train)
+
+
+def split_tagged(path):
+    split = read_tagged(path, None, None, seed=1)
+    assert all(0 <= e[0] < e[1] <= len(s.words) for s in split.train for e in s.entities)
+
+
+def score_pairs(path):
+    assert (pairs := api.read_pairs(path)) and all(pair[0] and pair[1] for pair in pairs)
+    json.dumps(api.evaluate_pairs(VECTORS, path).to_json(), allow_nan=False)
+
+
+def score_questions(path):
+    assert (questions := api.read_questions(path)) and all(q[0] and q[1] for q in questions)
+    json.dumps(api.evaluate_analogies(VECTORS, path).to_json(), allow_nan=False)
+
+
+def read_any(path):
+    for source in open_sources([path], ReadOptions()):
+        rows = source.table.rows() if source.table else enumerate(source.prose())
+        "".join("".join(cells) for _, cells in rows).encode()
+    for texts in open_texts(path, ReadOptions()).batches(100):
+        "".join(texts).encode()
+
+
+PARSERS = {
+    "vectors": (lambda: cases("vectors/*"), query_foreign),
+    "models": (lambda: models("recipe.w2v", "chinese.w2v", "glove.w2v"), query_and_train),
+    "senses": (lambda: models("senses.w2v"), query_senses),
+    "classifiers": (classifiers, predict),
+    "taggers": (taggers, predict),
+    "checkpoints": (checkpoints, resume),
+    "fasttext-vectors": (lambda: [Sample("ns", lengths=(1, 4), labels=0).write()], query),
+    "fasttext-classifiers": (fasttext_classifiers, predict),
+    "trees": (lambda: [written("trees.txt", TREES * 8)], split_labelled),
+    "labelled": (lambda: cases("labelled*/*", "labelled-forms/multi-label/*"), split_labelled),
+    "entities": (lambda: cases("ner/*"), split_tagged),
+    "pairs": (lambda: [*cases("benchmarks/pairs*"), written("scws.txt", SCWS * 3)], score_pairs),
+    "questions": (lambda: cases("benchmarks/questions*"), score_questions),
+    "kinds": (lambda: cases("corpus-forms/*"), read_any),
+}
+
+
+def mutant(valid, turn):
+    """The same file for the same turn. It keeps the suffix, which may settle a doubt."""
+    source = Path(valid[turn % len(valid)])
+    mutate(source, target := f"mutant{source.suffix}", random.Random(turn))
+    return target
+
+
+def is_answered(use, path):
+    """Whether the file gave a result. Anything else but a W2vError is raised."""
+    with warnings.catch_warnings(action="error"), contextlib.suppress(api.W2vError):
+        use(path)
+        return True
+    return False

@@ -1,0 +1,100 @@
+"""Ways to damage a valid file: its bytes, or the record and the arrays of a `.w2v`."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from w2vcli.formats.container import Container, is_container, write_container
+
+# fmt: off
+PIECES = [
+    *(bytes([byte]) for byte in b" \t\n\r\"',;:|()[]{}<>\\#-.019\0\1\x7f\x80\xff"),
+    b"\xff\xff\xff\x7f", b"\0\0\0\x80", bytes(4), b"\xef\xbb\xbf", "²".encode(), "\u2028".encode(),
+    b"nan", b"null", b"1e999", b"9" * 20, b"9" * 5000, b"[" * 2000, b"(1 " * 2000, b"\\ud800",
+    b"__label__", b"<b>", b"B-", b"\n\n",
+]
+VALUES = [None, True, -1, 0, 1, 2, 0.5, 2**31, 2**70, 1e300, "", "x", "\ud800", [], [0], [[]], {}]
+# fmt: on
+TYPES = ["?", "u1", "i1", "i4", "i8", "f2", "f4", "f8"]
+_TOKEN = re.compile(rb"[\w.]+|[^\n]*\n")
+
+
+def mutate(source, target, random):
+    """A `.w2v` is mostly changed part by part, since its checksums stop any changed byte."""
+    data = Path(source).read_bytes()
+    Path(target).unlink(missing_ok=True)  # it may still be mapped into memory
+    if is_container(data) and random.random() < 0.8:
+        _mutate_container(source, target, random)
+        return
+    for _ in range(random.choice([1, 1, 2, 4])):
+        data = _mutated_bytes(data, random)
+    Path(target).write_bytes(data)
+
+
+def _mutated_bytes(data, random):
+    at = random.randint(0, min(len(data), random.choice([100, 1500, len(data)])))  # headers
+    piece, token = random.choice(PIECES), _TOKEN.search(data, at)
+    start, stop = token.span() if token else (at, at)
+    line = data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at) + 1]
+    return random.choice(
+        [
+            data[:at] + piece + data[at + len(piece) :],
+            data[:at] + piece + data[at:],
+            data[:start] + piece + data[stop:],
+            data[:at] + random.randbytes(1) + data[at + 1 :],
+            data[:at] + data[at + random.choice([1, 2, 8, 60]) :],
+            data.replace(line, random.choice([b"", line * 2]), 1),
+            data.replace(data[start:stop] or b" ", piece[:20]),
+            random.choice([data[:at], data[at:]]),
+        ]
+    )
+
+
+def _mutate_container(source, target, random):
+    with safe_open(source, "numpy") as file:
+        record, arrays = json.loads(file.metadata()["w2v"]), load_file(source)
+    has_checksums = record.pop("checksum", None) and record.pop("checksums")
+    if random.random() < 0.5:
+        _mutate_record(record, random)
+    elif random.random() < 0.1:
+        del arrays[random.choice(sorted(arrays))]
+    else:
+        name = random.choice(sorted(arrays))
+        arrays[name] = np.ascontiguousarray(_mutated_array(arrays[name], random))
+    if has_checksums:
+        write_container(Container(record, arrays), target)
+    else:
+        save_file(arrays, target, {"w2v": json.dumps(record)})
+
+
+def _mutate_record(record, random):
+    holder, key = random.choice(list(_places(record)))
+    if random.random() < 0.15:
+        del holder[key]
+    else:
+        holder[key] = random.choice(VALUES)
+
+
+def _places(holder):
+    """Of a long list, only the first two items."""
+    for key in holder if isinstance(holder, dict) else range(len(holder))[:2]:
+        yield holder, key
+        if isinstance(holder[key], dict | list):
+            yield from _places(holder[key])
+
+
+def _mutated_array(array, random):
+    with np.errstate(all="ignore"):
+        value = np.array(random.choice([-1, 0, 10, 2**31 - 1, 1e30, np.nan])).astype(array.dtype)
+        retyped = array.astype(random.choice(TYPES))
+    one, every = array.copy(), np.full_like(array, value)
+    one.reshape(-1)[random.randint(0, array.size) :][:1] = value
+    cut = [array[1:], array[:1], array[:0], array[..., 1:], array[..., :1], array[..., :0]]
+    turned = [array[::-1], array.T, array.ravel(), array[None], array[..., None]]
+    return random.choice(
+        [one, one, one, every, retyped, retyped, *cut, *turned, array.repeat(2, 0)]
+    )

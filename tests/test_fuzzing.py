@@ -1,0 +1,14 @@
+"""Mutated files give a result or one error. tests/benchmarks/fuzz.py tries many more."""
+
+import pytest
+from fuzzing import PARSERS, is_answered, mutant
+
+TURNS = 100
+SLOW_TURNS = {"models": 40, "checkpoints": 25}  # these train on each file
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_a_mutated_file_gives_a_sound_result_or_one_error(parser):
+    make, use = PARSERS[parser]
+    valid, turns = list(make()), SLOW_TURNS.get(parser, TURNS)
+    assert 0 < sum(is_answered(use, mutant(valid, turn)) for turn in range(turns)) < turns
