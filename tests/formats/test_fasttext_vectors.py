@@ -107,5 +107,13 @@ def test_words_that_are_not_utf8_are_spelt_out_or_decoded(sample):
     assert api.load("stray.bin", encoding="latin-1").vectors.vocabulary[3] == "dög"
 
 
+def test_a_damaged_bucket_never_reaches_an_embedding(sample):
+    bucket = min(set(sample.rows_of("Zürich")).difference(*map(sample.rows_of, WORDS)))
+    row = sample.inputs[bucket].astype("<f4").tobytes()
+    Path("model.bin").write_bytes(sample.data.replace(row, b"\xff" * len(row)))
+    with pytest.raises(api.W2vError, match="'Zürich' holds NaN"):
+        api.embed("model.bin", ["Zürich"])
+
+
 def test_a_quantised_file_is_pointed_to_predict(w2v):
     assert w2v("similar", "cat", "--vectors", Sample(quantised=True).write()).fails_with("predict")

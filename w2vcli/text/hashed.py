@@ -82,5 +82,5 @@ class HashedSubwords:
         if not len(rows):
             return None
         rows, repeats = np.unique(rows, return_counts=True)
-        with np.errstate(all="ignore"):  # a damaged row is reported where the vector is used
+        with np.errstate(all="ignore"):  # a damaged row is reported by `Vectors.compose`
             return np.asarray((repeats / repeats.sum()) @ self.matrix[rows], np.float32)

@@ -130,7 +130,10 @@ class Vectors(Mapping[str, Floats]):
         """A vector from a word's parts, if `find` does not find it."""
         tokens = [word] if isinstance(self.subwords, HashedSubwords) else self.tokenize(word)
         if len(tokens) == 1:
-            return self.subwords.compose(tokens[0]) if self.subwords else None
+            vector = self.subwords.compose(tokens[0]) if self.subwords else None
+            if vector is not None:  # fastText's buckets are too many to scan as they are opened
+                check_values(vector[None], [word], "The vector file")
+            return vector
         if word.isascii() or not self.tokenizer or self.tokenizer.rules == FIRST_RULES:
             return None
         # The segmenter cuts many compounds, such as 浏览器, which are then the mean of their parts.
