@@ -86,7 +86,7 @@ def test_text_saved_another_way_is_the_same(data):
 def test_words_in_a_code_page_are_recognised_or_can_be_named(w2v):
     assert "clichés" in load_vectors(datapath("pang_lee_polarity_fasttext.vec")).vocabulary
     Path("koi.txt").write_bytes("да 1 2\n".encode("koi8-r"))
-    assert w2v("export", "koi.txt", "-o", "-", "--encoding", "koi8-r").out == "1 2\nда 1 2\n"
+    assert w2v("export", "koi.txt", "-o", "-", "--encoding", "koi8-r").out == "1 2\nда 1.0 2.0\n"
     assert w2v("export", "koi.txt", "-o", "-", "--encoding", "x").fails_with("unknown", code=2)
 
 
