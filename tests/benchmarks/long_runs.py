@@ -1,8 +1,8 @@
-"""Scale, kills, deterministic threads and a local cluster, each beside one plain run.
+"""Scale, kills, shards and a local cluster, each beside one plain run.
 
-usage: python tests/benchmarks/long_runs.py CORPUS --scorer SCRIPT [--model cbow] [--jobs ...]
+usage: python tests/benchmarks/long_runs.py CORPUS PANEL_FOLDER [--model cbow] [--jobs ...]
 
-The scorer is run on each result as a word2vec binary. Private memory is read from Linux's /proc.
+Private memory is read from Linux's /proc.
 """
 
 import argparse
@@ -15,34 +15,42 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
+from panel import panel
 from processes import W2V, run
+from tornado.iostream import SSLIOStream
+
+from w2vcli import api
+from w2vcli.train.engines.cluster import ClusterWorkers
 
 KILLS = 20
 
 
 class Bench:
     def __init__(self, arguments, folder):
-        self.corpus, self.scorer, self.folder = arguments.corpus, arguments.scorer, folder
+        self.corpus, self.arguments, self.folder = arguments.corpus, arguments, folder
         self.train = [*W2V, "train", "--model", arguments.model]
 
     def score(self, name):
-        binary = self.folder / "scored.bin"
-        run([*W2V, "export", "--vectors", self.folder / name, "-o", binary, "-q"])
-        return run([sys.executable, self.scorer, binary]).output.strip()
+        return panel(api.load(self.folder / name).vectors, self.arguments.panel)["mean"]
 
     def timed(self, name, *options):
-        result = run([*self.train, self.corpus, "-o", self.folder / name, *options])
-        print(f"{name}: {result.seconds:.1f} s, {result.megabytes:.0f} MB", flush=True)
+        result = run([*self.train, self.corpus, "-o", self.folder / name, "--json", "-q", *options])
+        training = json.loads(result.output)["train_seconds"]
+        print(
+            f"{name}: {result.seconds:.1f} s, of which {training:.1f} training;",
+            f"{result.megabytes:.0f} MB; panel {self.score(name)}",
+            flush=True,
+        )
 
     def same(self, first, *others):
         files = [self.folder / name for name in others]
         return all(filecmp.cmp(self.folder / first, file, shallow=False) for file in files)
 
     def plain(self):
-        self.timed("plain", "--threads", 2, "-q")
-        print("plain:", self.score("plain"), flush=True)
+        self.timed("plain", "--threads", 2)
 
     def scale(self):
         """The corpus ten times over, with ten times the least count: the same vocabulary."""
@@ -96,38 +104,82 @@ class Bench:
         # The library that writes the file has a temporary name of its own.
         return [*self.folder.glob("*.partial"), *self.folder.glob(".*")]
 
-    def deterministic(self):
-        names = [f"deterministic-{threads}" for threads in (2, 1, 4)]
-        for name in names:
-            self.timed(name, "--deterministic", "--threads", name[-1], "-q")
-        print(f"equal files: {self.same(*names)};", self.score(names[0]), flush=True)
+    def shards(self):
+        for shards in self.arguments.shards:
+            self.timed(f"{shards}-shards", "--deterministic", "--shards", shards, "--threads", 2)
+
+    def same_bytes(self):
+        for threads in 1, 3:
+            self.timed(f"{threads}-threads", "--deterministic", "--threads", threads)
+        print("equal files:", self.same("1-threads", "3-threads"), flush=True)
 
     def cluster(self):
-        self.timed("cluster", "--cluster", "local:4")
-        print("four workers:", self.score("cluster"), flush=True)
+        self.timed("two-workers", "--cluster", "local:2")
+
+    def traffic(self):
+        """Workers' bytes are from Dask's records. The driver's are counted at its sockets."""
+        driver, marks = [0], []
+
+        def counting(name):
+            original = getattr(SSLIOStream, name)
+
+            def count(*arguments):
+                size = original(*arguments)
+                driver[0] += size or 0
+                return size
+
+            return patch.object(SSLIOStream, name, count)
+
+        def mark(workers):
+            sent = workers._cluster.client.run(
+                lambda dask_worker: dask_worker.transfer_outgoing_bytes_total
+            )
+            marks.append((driver[0], sum(sent.values()), workers._cluster.rounds))
+
+        def learn(workers, *arguments, original=ClusterWorkers._learn):
+            mark(workers)
+            outcomes = original(workers, *arguments)
+            mark(workers)
+            return outcomes
+
+        with (
+            counting("read_from_fd"),
+            counting("write_to_fd"),
+            patch.object(ClusterWorkers, "_learn", learn),
+        ):
+            model = api.train(self.corpus, model=self.arguments.model, cluster="local:4")
+        orders, sent, rounds = (
+            last - first for first, last in zip(marks[0], marks[-1], strict=True)
+        )
+        tokens = model.corpus["kept_tokens"] * len(model.losses)
+        print(
+            f"four workers, {rounds} rounds: {2 * sent / tokens:.1f} bytes sent and received for",
+            f"each token; {orders / 1e6:.1f} MB through the driver and its scheduler in training,",
+            f"{driver[0] / 1e6:.0f} MB in all; panel",
+            panel(model.vectors, self.arguments.panel)["mean"],
+            flush=True,
+        )
 
     def lost_worker(self):
         """Needs `cluster` before it."""
-        command = [
-            *self.train,
-            self.corpus,
-            "-q",
-            "--cluster",
-            "local:4",
-            "-o",
-            self.folder / "lost",
-        ]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            time.sleep(35)
+        options = ["--cluster", "local:2", "-o", self.folder / "lost"]
+        command = [*self.train, self.corpus, *options]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            any(line.startswith("Settings") for line in process.stderr)
+            time.sleep(4)
             max(psutil.Process(process.pid).children(), key=lambda c: c.memory_info().rss).kill()
-        print(f"a worker killed, equal files: {self.same('cluster', 'lost')}", flush=True)
+            noticed = "was lost" in process.stderr.read()
+        print(
+            f"loss noticed: {noticed}; equal files: {self.same('two-workers', 'lost')}", flush=True
+        )
 
 
 def main():
-    jobs = ["plain", "scale", "kills", "deterministic", "cluster", "lost_worker"]
+    jobs = ["plain", "scale", "kills", "shards", "same_bytes", "cluster", "lost_worker", "traffic"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
-    parser.add_argument("--scorer", required=True)
+    parser.add_argument("panel", help="the folder that panel.py takes")
+    parser.add_argument("--shards", nargs="+", type=int, default=[4, 16, 32])
     parser.add_argument("--model", default="cbow")
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     arguments = parser.parse_args()

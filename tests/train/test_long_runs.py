@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from w2v_kernels.simd.matrices import zero_matrix
-from w2v_kernels.word2vec.merging import add_updates, apply_sums, take_updates
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import reading_container, write_container
@@ -130,27 +128,6 @@ def test_init_keeps_foreign_words_that_hold_spaces(w2v, cases, new_text):
     )
 
 
-def test_the_merge_agrees_with_its_formula():
-    random, base = np.random.default_rng(0), zero_matrix(30, 19)
-    base[:] = random.normal(size=base.shape)
-    shared = random.normal(size=base.shape) * random.uniform(0, 3, (30, 1))
-    deltas = (shared + random.normal(size=(4, *base.shape))) * (random.random((4, 30, 1)) < 0.5)
-    summed, squared = deltas.sum(axis=0), (deltas**2).sum(axis=(0, 2))
-    scale = np.minimum(1, 1.5 * squared / np.maximum((summed**2).sum(axis=1), 1e-30))
-    expected = base + scale[:, None] * summed
-
-    sums, squares, rows = np.zeros_like(base), np.zeros(30, np.float32), np.zeros(30, np.int32)
-    for delta in deltas:
-        copy, changes = (base + delta).astype(np.float32), np.empty_like(base)
-        count = take_updates(copy, base, rows, changes)
-        assert rows[:count].tolist() == np.flatnonzero(delta.any(axis=1)).tolist()
-        assert (copy == base).all()
-        add_updates(rows[:count], changes, sums, squares)
-    assert apply_sums(sums, squares, 1.5, base, rows) == np.count_nonzero(squared)
-    np.testing.assert_allclose(base, expected, atol=1e-4)
-    assert not sums.any()
-
-
 def test_init_trains_the_capitalised_words_of_cased_vectors(w2v):
     Path("cased.txt").write_text("Chad 1 0 0 1\nAfrica 0 1 0 1\n")
     Path("new.txt").write_text("Chad lies in Africa\n" * 50)
@@ -231,3 +208,13 @@ def test_a_run_that_is_cut_into_other_jobs_resumes_at_the_same_share():
     history = History(total_jobs=90, jobs=31)
     history.rescale(60)
     assert (history.jobs, history.total_jobs) == (20, 60)
+
+
+def test_more_shards_make_another_file_that_is_as_good(w2v, corpus, planted):
+    options = ["train", corpus, "--deterministic", "--epochs", 30]
+    for shards in 4, 32:
+        w2v(*options, "--shards", shards, "-o", shards)
+    assert (load_model("4").vectors.matrix != load_model("32").vectors.matrix).any()
+    score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 32, "--json")
+    assert score.json["accuracy"] > 0.9
+    assert w2v("train", corpus, "--shards", 8).fails_with("does not use --shards", code=2)

@@ -144,6 +144,10 @@ def train(
         bool | None,
         _running("--deterministic", help="The same bytes for a seed, on any number of threads."),
     ] = None,
+    shards: Annotated[
+        int | None,
+        _running(help="The most cores that --deterministic uses; by default 4."),
+    ] = None,
     cluster: Annotated[
         str | None, _running(help="Train on Dask: a scheduler's address, or local:N.")
     ] = None,

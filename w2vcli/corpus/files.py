@@ -44,7 +44,7 @@ def file_texts(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
     passed_over: list[NotTextError] = []
     has_text = False
     for source in open_sources(corpus_files(paths), options):
-        if options.format == "auto" and _holds_labels(source):
+        if options.format == "auto" and holds_labels(source):
             passed_over.append(NotTextError(source.name, "a list of labels"))
             continue
         try:
@@ -63,7 +63,7 @@ def file_texts(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
     report_passed_over(passed_over, is_all=not has_text)
 
 
-def _holds_labels(source: RecordSource) -> bool:
+def holds_labels(source: RecordSource) -> bool:
     """As train_labels.txt does beside train_text.txt."""
     is_named_so = not LABEL_NAMES.isdisjoint(name_words(source.path.name))
     return is_named_so and not source.is_alone and lists_labels(source.sample)

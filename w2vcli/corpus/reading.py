@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from w2v_kernels.text.intern import DROPPED, renumber
-from w2vcli.arrays import Ids
+from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.config import CorpusConfig
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.corpus.encoder import Encoded, Encoder
@@ -45,14 +45,14 @@ def read_corpus(
     if known is not None:  # new words are to be learned, not cut into old ones
         start = replace(start, vocabulary=None)
     scripts = ScriptWatch(start)
-    encoded = _encode(text_blocks(source, config), scripts)
+    encoded = encode(text_blocks(source, config), scripts)
     if encoded.tokens == 0:
         raise W2vError("The corpus holds no text: not one word was found in it.")
     rounds = []
     for k in range(len(start.phrases) or ROUNDS * config.phrases):
         rounds.append(start.phrases[k] if start.phrases else find_phrases(encoded))
         join_phrases(encoded, rounds[k])
-        encoded.ids, _ = _renumber(encoded.ids, np.arange(len(encoded.counts), dtype=np.int32))
+        encoded.ids, _ = renumbered(encoded.ids, np.arange(len(encoded.counts), dtype=np.int32))
     if config.phrases:
         note(f"Found {sum(map(len, rounds)):,} phrases.")
     corpus = _keep_vocabulary(encoded, config, start, known or _NO_WORDS)
@@ -60,7 +60,7 @@ def read_corpus(
     return replace(corpus, tokenizer=finished)
 
 
-def _encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
+def encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
     try:
         with (
             tempfile.TemporaryFile(prefix="w2v-") as spool,
@@ -89,6 +89,22 @@ def _encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
 def _keep_vocabulary(
     encoded: Encoded, config: CorpusConfig, tokenizer: Tokenizer, known: Vocabulary
 ) -> Corpus:
+    old_ids, vocabulary, min_count = choose_vocabulary(encoded, config, known)
+    new_ids = np.full(len(encoded.counts), DROPPED, np.int32)
+    new_ids[old_ids] = np.arange(len(old_ids))
+    ids, neighbours = renumbered(encoded.ids, new_ids)
+    if neighbours == 0:
+        raise W2vError(
+            "No line holds two words of the vocabulary, and windows do not cross lines. "
+            "Put each sentence or document on one line, or lower `min_count`."
+        )
+    return Corpus(ids, vocabulary, encoded.counts[old_ids], tokenizer, encoded.tokens, min_count)
+
+
+def choose_vocabulary(
+    encoded: Encoded, config: CorpusConfig, known: Vocabulary = _NO_WORDS
+) -> tuple[Longs, Vocabulary, int]:
+    """The ids of the words to keep, those words, and the least count."""
     min_count = config.min_count or max(n for size, n in _MIN_COUNTS if encoded.tokens >= size)
     known_ids = _ids_of(known, encoded)
     is_new = encoded.counts >= min_count
@@ -102,18 +118,10 @@ def _keep_vocabulary(
             f"The vocabulary is empty: of the corpus's {encoded.tokens:,} words, fewer than two "
             f"distinct ones occur {min_count} times or more. Lower `min_count`, or add text."
         )
-    new_ids = np.full(len(is_new), DROPPED, np.int32)
-    new_ids[old_ids] = np.arange(len(old_ids))
-    ids, neighbours = _renumber(encoded.ids, new_ids)
-    if neighbours == 0:
-        raise W2vError(
-            "No line holds two words of the vocabulary, and windows do not cross lines. "
-            "Put each sentence or document on one line, or lower `min_count`."
-        )
     counts = encoded.counts[old_ids]
     lifetime = None if known.counts is None else counts + np.pad(known.counts, (0, len(order)))
     vocabulary = Vocabulary([*known, *(spellings[k] for k in order.tolist())], lifetime)
-    return Corpus(ids, vocabulary, counts, tokenizer, encoded.tokens, min_count)
+    return old_ids, vocabulary, min_count
 
 
 def _ids_of(known: Vocabulary, encoded: Encoded) -> Ids:
@@ -121,7 +129,7 @@ def _ids_of(known: Vocabulary, encoded: Encoded) -> Ids:
     return encoded.ids_of(" ".join(word.translate(_NO_GAPS) or "\0" for word in known))
 
 
-def _renumber(ids: Ids, new_ids: Ids) -> tuple[Ids, int]:
+def renumbered(ids: Ids, new_ids: Ids) -> tuple[Ids, int]:
     size = neighbours = 0
     for at, span in spans(ids):
         size, found = renumber(ids, at, at + len(span), new_ids, size)

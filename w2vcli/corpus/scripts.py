@@ -51,6 +51,10 @@ class ScriptWatch:
                 return
         self._saw_raw = True
 
+    def include(self, other: "ScriptWatch") -> None:
+        """Take in what was seen of another piece of the corpus."""
+        self._saw_segmented |= other._saw_segmented
+
     def tokenizer_for(self, vocabulary: Vocabulary) -> Tokenizer:
         """The one to store with the corpus's words."""
         start = self._start

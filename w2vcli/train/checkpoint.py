@@ -161,7 +161,15 @@ def free_checkpoint_path(output: Source) -> Path:
     return first
 
 
-def fingerprint(corpus: Corpus) -> int:
+def counts_fingerprint(corpus: Corpus) -> int:
+    """It needs no ids, which workers may hold. Words of one count rank in order of first sight."""
+    return zlib.crc32(
+        corpus.counts.astype("<i8").data, zlib.crc32(corpus.vocabulary.to_bytes().data)
+    )
+
+
+def _ids_fingerprint(corpus: Corpus) -> int:
+    """The one that the first release recorded."""
     checksum = zlib.crc32(corpus.vocabulary.to_bytes().data)
     for _, ids in spans(corpus.ids):
         checksum = zlib.crc32(ids.data, checksum)
@@ -181,9 +189,13 @@ class Checkpointer:
     resumed: Checkpoint | None = None
 
     def __post_init__(self) -> None:
-        self._fingerprint = fingerprint(self.corpus)
+        self._fingerprint = counts_fingerprint(self.corpus)
         self._replaces = self.output and _stamp(self.output)
-        if self.resumed and self.resumed.fingerprint != self._fingerprint:
+        if (
+            self.resumed
+            and self.resumed.fingerprint != self._fingerprint
+            and self.resumed.fingerprint != _ids_fingerprint(self.corpus)
+        ):
             raise W2vError(
                 f"{self.resumed.path} was made from a different corpus. Give the same files in "
                 "the same order, and the same `init` if the run had one."

@@ -34,6 +34,7 @@ class Job(NamedTuple):
     done: float  # the share of the whole run that comes before it
     seed: int
     text: tuple[Ids, Longs] | None = None  # ids and their blocks, for a learner with no corpus
+    offset: float = 0.0  # how far into its chunk that text stands
 
     def rate(self, first: float) -> float:
         """The learning rate, which falls linearly over the run from `first`."""
@@ -68,6 +69,9 @@ class Engine(Protocol):
     def run(self, jobs: list[Job], stop: threading.Event) -> Iterator[Outcome]:
         """The outcomes in order, of all jobs or of those that were learned before `stop`."""
 
+    def collect(self, stop: threading.Event) -> None:
+        """Bring what has been learned into the trainer's parameters."""
+
 
 class Threads:
     """Threads that update the one model without locks (Hogwild)."""
@@ -84,6 +88,9 @@ class Threads:
 
         with closing(map_workers([partial(work, learn) for learn in self._learners], jobs)) as done:
             yield from filter(None, takewhile(bool, done))
+
+    def collect(self, stop: threading.Event) -> None:
+        """It is learned there."""
 
 
 def run_epochs(
@@ -114,7 +121,10 @@ def run_epochs(
                 and history.jobs
                 and (stop.is_set() or (checkpointer.due() and history.jobs < total))
             ):
+                engine.collect(stop)
                 checkpointer.save(trainer.state(), history, last=stop.is_set())
+        if not stop.is_set():
+            engine.collect(stop)
     if stop.is_set():
         raise KeyboardInterrupt
     if not any(history.examples):

@@ -20,7 +20,8 @@ from w2vcli.text.tokenizer import ITEMS, RULES
 from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
-from w2vcli.train.engines.connecting import check_cluster
+from w2vcli.train.engines.reading import read_on_workers
+from w2vcli.train.engines.tasks import Cluster, open_cluster
 from w2vcli.train.huang import trainer as huang
 from w2vcli.train.huang.settings import HuangSettings
 from w2vcli.train.items import fitting as items
@@ -74,21 +75,28 @@ def train(
             target, kind, [*files, *init_paths, *([resumed.path] if resumed else [])], force
         )
 
-    corpus = _read(files, texts, reading, base, resumed.rules if resumed else RULES)
-    settings = _with_defaults(settings, options, corpus, base)
-    if isinstance(settings, ItemSettings) and base is None and not resumed:
-        settings = tuned(corpus, settings, options.keys())
-    record = _announce(name, corpus, settings)
+    with open_cluster(getattr(settings, "cluster", None)) as cluster:
+        corpus: Corpus | None = None
+        # A deterministic run's shards must hold the same text with or without a cluster.
+        if cluster and base is None and not options.get("deterministic"):
+            corpus = read_on_workers(cluster, files, reading, resumed)
+        corpus = corpus or _read(files, texts, reading, base, resumed.rules if resumed else RULES)
+        settings = _with_defaults(settings, options, corpus, base)
+        if isinstance(settings, ItemSettings) and base is None and not resumed:
+            settings = tuned(corpus, settings, options.keys())
+        record = _announce(name, corpus, settings)
 
-    checkpointer = None
-    file = None if target is None or is_stream(target) else target
-    if path := resumed.path if resumed else file and free_checkpoint_path(file):
-        origin = str(Path(init_paths[0]).resolve()) if init_paths else None
-        began = asdict(reading) | record | {"init": origin}
-        checkpointer = Checkpointer(path, file, checkpoint_every, corpus, record, began, resumed)
-    start = time.perf_counter()
-    model = _fit(corpus, settings, checkpointer, base)
-    seconds = time.perf_counter() - start
+        checkpointer = None
+        file = None if target is None or is_stream(target) else target
+        if path := resumed.path if resumed else file and free_checkpoint_path(file):
+            origin = str(Path(init_paths[0]).resolve()) if init_paths else None
+            began = asdict(reading) | record | {"init": origin}
+            checkpointer = Checkpointer(
+                path, file, checkpoint_every, corpus, record, began, resumed
+            )
+        start = time.perf_counter()
+        model = _fit(corpus, settings, checkpointer, base, cluster)
+        seconds = time.perf_counter() - start
     model = replace(model, settings=record, corpus=corpus.figures(), train_seconds=seconds)
 
     if target:
@@ -120,13 +128,17 @@ def _read(
 
 
 def _fit(
-    corpus: Corpus, settings: ModelSettings, checkpointer: Checkpointer | None, base: Model | None
+    corpus: Corpus,
+    settings: ModelSettings,
+    checkpointer: Checkpointer | None,
+    base: Model | None,
+    cluster: Cluster | None,
 ) -> Model:
     match settings:
         case ItemSettings():
-            return items.fit(corpus, settings, checkpointer, base)
+            return items.fit(corpus, settings, checkpointer, base, cluster)
         case Word2VecSettings():
-            return word2vec.fit(corpus, settings, checkpointer, base)
+            return word2vec.fit(corpus, settings, checkpointer, base, cluster)
         case GloveSettings():
             return glove.fit(corpus, settings, checkpointer)
         case HuangSettings():
@@ -155,8 +167,6 @@ def _check_ahead(settings: ModelSettings, base: Model | None) -> None:
             "`init` goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
             "and SGD."
         )
-    if isinstance(settings, Word2VecSettings) and settings.cluster:
-        check_cluster(settings.cluster)
 
 
 def _with_defaults(

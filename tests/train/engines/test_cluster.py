@@ -1,5 +1,7 @@
 """Training on real Dask workers, all on this machine's loopback."""
 
+import gzip
+import itertools
 import os
 import signal
 import socket
@@ -14,10 +16,11 @@ import distributed
 import psutil
 import pytest
 
-from w2vcli.train.engines.cluster import ClusterWorkers
+from w2vcli import api
+from w2vcli.train.engines.cluster import ClusterWorkers, deal
 from w2vcli.train.engines.connecting import connected
 
-OPTIONS = ["--deterministic", "--epochs", 2]
+OPTIONS = ["--deterministic", "--epochs", 8]
 
 
 @pytest.fixture(scope="module")
@@ -79,23 +82,101 @@ def test_each_tls_mistake_is_one_error(w2v, client, corpus, monkeypatch):
             assert run.fails_with(message), run.err
 
 
-def test_killing_a_worker_changes_nothing(w2v, client, address, corpus, monkeypatch):
-    submit, shards, killed = ClusterWorkers._submit, [], []
-
-    def submit_then_kill(workers, broadcast, jobs, place):
-        shards.append(submit(workers, broadcast, jobs, place))
-        if len(shards) == 10:
-            killed.append(client.cluster.workers[0].pid)
-            psutil.Process(killed[0]).kill()
-        if len(shards) == 30:  # so that its successor, which knows no model, gets work too
-            client.wait_for_workers(2, timeout=60)
-        return shards[-1]
-
-    monkeypatch.setattr(ClusterWorkers, "_submit", submit_then_kill)
-    assert w2v("train", corpus, *OPTIONS, "--cluster", address, "-o", "far").code == 0
+@pytest.fixture
+def alone(w2v, corpus):
+    """The file that threads make."""
     w2v("train", corpus, *OPTIONS, "-o", "near")
-    assert killed
-    assert Path("far").read_bytes() == Path("near").read_bytes()
+    return Path("near").read_bytes()
+
+
+def at_round(monkeypatch, number, act):
+    submit, rounds = ClusterWorkers._submit_round, itertools.count(1)
+
+    def act_then_submit(*arguments):
+        if next(rounds) == number:
+            act()
+        return submit(*arguments)
+
+    monkeypatch.setattr(ClusterWorkers, "_submit_round", act_then_submit)
+
+
+@pytest.mark.parametrize("checkpoints", [[], ["--checkpoint-every", 0]])
+def test_killing_a_worker_changes_nothing(
+    w2v, client, address, corpus, alone, monkeypatch, checkpoints
+):
+    client.wait_for_workers(2, timeout=120)
+    at_round(monkeypatch, 20, psutil.Process(client.cluster.workers[0].pid).kill)
+    run = w2v("train", corpus, *OPTIONS, *checkpoints, "--cluster", address, "-o", "far")
+    assert "A worker was lost" in run.err
+    assert Path("far").read_bytes() == alone
+
+
+def test_a_run_stopped_in_mid_cycle_resumes_on_threads(
+    w2v, client, address, corpus, alone, monkeypatch
+):
+    client.wait_for_workers(2, timeout=120)
+    monkeypatch.setattr("w2vcli.train.engines.cluster._BYTES_PER_TASK", 1)  # both own rows
+    at_round(monkeypatch, 20, lambda: signal.raise_signal(signal.SIGINT))
+    run = w2v("train", corpus, *OPTIONS, "--cluster", address, "-o", "far")
+    assert run.fails_with("--resume", code=130), run.err
+    assert "Resuming" in w2v("train", corpus, "--resume", "far.checkpoint").err
+    assert Path("far").read_bytes() == alone
+
+
+@pytest.fixture
+def shared_files(client, corpus, monkeypatch):
+    """Plain text to cut, a compressed table and a file to pass over."""
+    client.wait_for_workers(2, timeout=120)
+    monkeypatch.setattr("w2vcli.train.engines.reading._LEAST_BYTES", 0)
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text(corpus.read_text(), "utf-8-sig", newline="\r\n")
+    rows = b'{"id": 1, "text": "the empress of caf\\u00e9 rules the land"}\n' * 20
+    Path("texts/b.jsonl.gz").write_bytes(gzip.compress(rows))
+    Path("texts/README").write_text("about " * 20)
+    return "texts"
+
+
+def test_workers_read_what_the_driver_would_and_a_lost_part_is_read_again(
+    w2v, client, address, shared_files, planted, monkeypatch
+):
+    at_round(monkeypatch, 20, psutil.Process(client.cluster.workers[0].pid).kill)
+    run = w2v("train", shared_files, "--epochs", 12, "--cluster", address, "-o", "far")
+    for told in "workers read the corpus", "b.jsonl.gz as", "Passed over", "worker was lost":
+        assert told in run.err
+    w2v("train", shared_files, "--epochs", 1, "-o", "near")
+    far, near = api.load("far"), api.load("near")
+    assert (far.corpus, far.vectors.tokenizer) == (near.corpus, near.vectors.tokenizer)
+    assert list(far.vectors.vocabulary) == list(near.vectors.vocabulary)
+    assert (far.vectors.vocabulary.counts == near.vectors.vocabulary.counts).all()
+    assert w2v("analogy", "king", "man", "woman", "--vectors", "far").rows[0][0] == "queen"
+
+
+@pytest.mark.parametrize("on_cluster", [True, False])
+def test_a_run_whose_workers_read_resumes(w2v, address, shared_files, monkeypatch, on_cluster):
+    at_round(monkeypatch, 40, lambda: signal.raise_signal(signal.SIGINT))
+    assert w2v("train", shared_files, "--epochs", 4, "--cluster", address).code == 130
+    run = w2v(
+        "train", shared_files, "--resume", "vectors.w2v", *["--cluster", address] * on_cluster
+    )
+    assert run.code == 0 and "Resuming" in run.err
+    assert ("workers read the corpus" in run.err) == on_cluster
+
+
+def test_text_is_sent_to_workers_that_have_other_files(w2v, address, shared_files, monkeypatch):
+    monkeypatch.setattr("w2vcli.corpus.pieces._stamp", lambda path: (path.stat().st_size, 0))
+    run = w2v("train", shared_files, "--epochs", 1, "--cluster", address)
+    assert run.code == 0 and "workers read" not in run.err
+
+
+def test_a_bad_byte_in_a_workers_piece_is_named_by_its_line(w2v, address, shared_files):
+    Path("bad.txt").write_bytes("the café is open\n".encode() * 100_000 + b"caf\xe9 au lait\n")
+    assert w2v("train", "bad.txt", "--cluster", address).fails_with("bad.txt", "line 100001")
+
+
+def test_shards_are_dealt_evenly_and_stay_with_their_text():
+    assert deal(3, {"a": [2], "new": [], "b": [0]}) == {"a": [2], "b": [0], "new": [1]}
+    assert deal(4, {"a": [0, 1, 2, 3], "b": [1]}) == {"a": [0, 1], "b": [2, 3]}
+    assert deal(1, {"idle": [], "a": [0]}) == {"a": [0]}
 
 
 def test_local_workers_learn_skipgram(w2v, corpus):

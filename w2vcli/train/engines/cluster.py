@@ -1,109 +1,167 @@
-"""Shards learned by Dask workers. They need no shared disk: text and changed rows are sent."""
+"""Shards on Dask workers, which merge them among themselves. The driver only gives orders.
 
+In a round each worker learns, and cuts its updates into slices. The owner of a slice merges it, and
+all fetch the result. The driver gets the model only for a checkpoint and at the end.
+"""
+
+import math
 import threading
 import time
-import uuid
-from collections.abc import Iterator
-from concurrent.futures import Future, wait
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
-from w2vcli.arrays import Ids
+from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.train.engines.rounds import Rows, Shardable, ShardResult
-from w2vcli.train.engines.worker import Broadcast, forget_run, keep_broadcast, learn_shard
-from w2vcli.train.loop import Job
+from w2vcli.train.engines import worker
+from w2vcli.train.engines.replicas import Plan
+from w2vcli.train.engines.schedule import Round
+from w2vcli.train.engines.tasks import Cluster, StoppedError
+from w2vcli.train.engines.worker import LostWorkerError, Setup
+from w2vcli.train.loop import Outcome
 
-_WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
+Result = TypeVar("Result")
+Deliver = Callable[[str], Any]  # puts a shard's text on that worker, and returns the future of that
+
+_BYTES_PER_TASK = 600_000  # that 10 Gbit/s carry in and out while the scheduler handles a task
+_MOST_LOSSES = 10  # in a row, without a cycle gained
+_MOST_AT_RISK = 600  # seconds of work, in a run that has no checkpoints to collect the model for
 
 
 class ClusterWorkers:
-    """Each round, a worker gets the rows that changed and a shard's text, and returns its updates.
+    """After a loss, the workers start from the driver's model and learn the cycles since again."""
 
-    Dask reruns a dead worker's shard elsewhere. A worker that is new, or has missed a round, says
-    so and gets the whole model.
-    """
+    def __init__(
+        self,
+        cluster: Cluster,
+        plan: Plan,
+        model: dict[str, Floats],
+        parts: Sequence[Deliver],
+        deterministic: bool,
+    ) -> None:
+        self._cluster, self._plan, self._model = cluster, plan, model
+        self._parts, self._deterministic = parts, deterministic
+        self._hosts: list[str] = []  # the workers that hold shards; none until they are dealt
+        self._cycles: list[list[Round]] = []  # since the driver's model
+        self._attempt = 0
+        self._learned = 0  # how many of those cycles the hosts have behind them
+        self._collected = time.monotonic()
 
-    def __init__(self, client: Any, trainer: Shardable, dim: int, one_thread: bool) -> None:
-        self._client, self._trainer, self._dim, self._one_thread = client, trainer, dim, one_thread
-        self._run, self._round = uuid.uuid4().hex, 0
-
-    def addresses(self, stop: threading.Event | None = None) -> list[str]:
-        deadline = time.monotonic() + _WORKER_SECONDS
-        while not (found := sorted(self._client.nthreads())) and not (stop and stop.is_set()):
-            if time.monotonic() > deadline:
-                raise W2vError("The cluster has no workers. Start some with `dask worker`.")
-            time.sleep(0.2)
-        return found
-
-    def learn(
-        self, shards: list[list[Job]], updated: dict[str, Ids], stop: threading.Event
-    ) -> Iterator[ShardResult]:
-        self._round += 1
+    def learn(self, cycle: list[Round], stop: threading.Event) -> dict[int, Outcome] | None:
         try:
-            yield from self._learn(shards, updated, stop)
-        except W2vError:
-            raise
-        except Exception as error:  # Dask raises whatever a worker did, and errors of its own
-            raise W2vError(
-                f"The cluster failed: {error!r}. Workers and scheduler need this version of w2v."
-            ) from error
+            if self._could_spread():
+                self.collect(stop)
+                self._hosts = []
+            elif time.monotonic() > self._collected + _MOST_AT_RISK:
+                self.collect(stop)
+            outcomes = self._surely(partial(self._learn, cycle, stop), stop)
+        except StoppedError:
+            return None
+        self._cycles.append(cycle)
+        return outcomes
 
-    def close(self) -> None:
-        with suppress(Exception):  # the cluster may be what failed
-            self._client.run(forget_run, self._run)
-        note(f"The cluster worked for {self._round} rounds.")
-
-    def _learn(
-        self, shards: list[list[Job]], updated: dict[str, Ids], stop: threading.Event
-    ) -> Iterator[ShardResult]:
-        if not (workers := self.addresses(stop)):
+    def collect(self, stop: threading.Event) -> None:
+        if not self._cycles:
             return
-        broadcast, whole = self._send(updated, whole=self._round == 1), None
-        places = [workers[k % len(workers)] for k in range(len(shards))]
-        futures = [self._submit(broadcast, *pair) for pair in zip(shards, places, strict=True)]
-        for jobs, place, future in zip(shards, places, futures, strict=True):
-            result = self._result(future, stop)
-            if result is None and not stop.is_set():
-                whole = whole or self._send(updated, whole=True)
-                result = self._result(self._submit(whole, jobs, place), stop)
-            if result is None:
-                return
-            yield result
+        try:
+            slices = self._surely(lambda: self._on_each_host(worker.settled), stop)
+        except StoppedError:  # the model would first have to be learned again
+            raise KeyboardInterrupt from None
+        for name, matrix in self._plan.matrices(np.concatenate(slices)).items():
+            self._model[name][:, : self._plan.dim] = matrix
+        self._cycles, self._learned, self._collected = [], 0, time.monotonic()
 
-    def _send(self, updated: dict[str, Ids], whole: bool) -> Any:
-        """As a task, not by `scatter`: the scheduler can then make it again for another worker."""
-        rows = {}
-        for name, matrix in self._trainer.parameters.items():
-            numbers = np.arange(len(matrix), dtype=np.int32) if whole else updated[name]
-            rows[name] = Rows(numbers, matrix[numbers, : self._dim])
-        trainer = self._trainer.replica({}) if whole else None
-        broadcast = Broadcast(self._run, self._round, rows, trainer, self._one_thread)
-        return self._client.submit(keep_broadcast, broadcast, pure=False)
+    def _could_spread(self) -> bool:
+        """Some worker has more than one shard, and another has come that has none."""
+        crowded = 0 < len(self._hosts) < len(self._parts)
+        return crowded and len(self._cluster.present()) > len(self._hosts)
 
-    def _submit(self, broadcast: Any, jobs: list[Job], place: str) -> Any:
-        options = {"pure": False, "workers": [place], "allow_other_workers": True}
-        return self._client.submit(
-            partial(learn_shard, jobs=jobs), broadcast, key=f"shard-{uuid.uuid4().hex}", **options
+    def _surely(self, work: Callable[[], Result], stop: threading.Event) -> Result:
+        for _ in range(_MOST_LOSSES):
+            try:
+                if not self._hosts:
+                    self._deal(stop)
+                    for cycle in self._cycles:
+                        self._learn(cycle, stop)
+                return work()
+            except LostWorkerError:
+                note("A worker was lost. The cluster learns its work again.")
+                self._hosts = []
+            except StoppedError:
+                self._hosts = self._hosts if self._learned == len(self._cycles) else []
+                raise
+        raise W2vError(
+            f"The cluster lost a worker {_MOST_LOSSES} times in a row. Are they out of memory?"
         )
 
-    def _result(self, future: Any, stop: threading.Event) -> ShardResult | None:
-        """Fetched on a thread of its own, as Dask would wait for ever if no worker were left."""
-        fetched: Future[ShardResult | None] = Future()
+    def _deal(self, stop: threading.Event) -> None:
+        """Shards go evenly to the workers, and stay where their text is if they can."""
+        cluster, self._attempt, self._learned = self._cluster, self._attempt + 1, 0
+        workers = cluster.enlist(stop)
+        asked = [cluster.submit(each, worker.held_shards, cluster.run) for each in workers]
+        held = dict(zip(workers, cluster.results(asked, stop), strict=True))
+        dealt = deal(len(self._parts), held)
+        cluster.workers = hosts = list(dealt)
+        missing = [(k, host) for host in hosts for k in dealt[host] if k not in held[host]]
+        cluster.results([self._parts[k](host) for k, host in missing], stop)
 
-        def fetch() -> None:
-            try:
-                fetched.set_result(future.result())
-            except BaseException as error:
-                fetched.set_exception(error)
+        model = {name: m[:, : self._plan.dim] for name, m in self._model.items() if m.any()}
+        setup = cluster.send(hosts[0], Setup(self._plan, model, self._deterministic))
+        begun = [self._submit(host, worker.begin, dealt[host], setup) for host in hosts]
+        cluster.results(begun, stop)
+        self._hosts = hosts
 
-        threading.Thread(target=fetch, daemon=True).start()
-        while not wait([fetched], timeout=0.2).done:
-            if stop.is_set():
-                return None
-            self.addresses(stop)
-        return fetched.result()
+    def _learn(self, cycle: list[Round], stop: threading.Event) -> dict[int, Outcome]:
+        merged: list[Any] = []
+        for round in cycle:  # a round is submitted while the one before it runs
+            earlier, merged = merged, self._submit_round(round, merged)
+            self._cluster.wait(earlier, stop)
+        self._cluster.wait(merged, stop)
+        shares = zip(self._hosts, _slices(self._plan.schedule.rows, len(self._hosts)), strict=True)
+        ends = [self._submit(host, worker.end_cycle, rows, *merged) for host, rows in shares]
+        outcomes = {k: each for end in self._cluster.results(ends) for k, each in end.items()}
+        self._learned += 1
+        return outcomes
+
+    def _submit_round(self, round: Round, merged: list[Any]) -> list[Any]:
+        self._cluster.rounds += 1
+        hosts, size = self._hosts, round.due * self._plan.dim
+        updates = [self._submit(host, worker.learn, round, *merged) for host in hosts]
+        # Each further owner shares the traffic, but costs a task for every host.
+        owners, merging = min(len(hosts), max(1, math.isqrt(size // _BYTES_PER_TASK))), []
+        for k, rows in enumerate(_slices(round.due, owners)):
+            pieces = [
+                self._cluster.submit(host, worker.cut, rows, each) if owners > 1 else each
+                for host, each in zip(hosts, updates, strict=True)
+            ]
+            # Small merges come every other round, so this gives every host its turn at them.
+            owner = hosts[(self._cluster.rounds // 2 * owners + k) % len(hosts)]
+            merging.append(self._submit(owner, worker.merge, rows.start, *pieces))
+        return merging
+
+    def _on_each_host(self, function: Callable[..., Any]) -> list[Any]:
+        return self._cluster.results([self._submit(host, function) for host in self._hosts])
+
+    def _submit(self, host: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._cluster.submit(host, function, self._cluster.run, self._attempt, *arguments)
+
+
+def deal(shards: int, held: dict[str, list[int]]) -> dict[str, list[int]]:
+    """The shards of each worker that gets any, given those whose text it holds."""
+    hosts = sorted(held, key=lambda each: -len(held[each]))[:shards]
+    sizes = {host: len(range(k, shards, len(hosts))) for k, host in enumerate(hosts)}
+    free, dealt = list(range(shards)), {}
+    for host in hosts:
+        dealt[host] = [shard for shard in held[host] if shard in free][: sizes[host]]
+        free = [shard for shard in free if shard not in dealt[host]]
+    for host in hosts:
+        dealt[host] += [free.pop(0) for _ in range(sizes[host] - len(dealt[host]))]
+    return dealt
+
+
+def _slices(size: int, count: int) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(size * k // count for k in range(count + 1))]

@@ -23,14 +23,6 @@ _INSTALL = 'In a clone of w2v, run: pip install ".[cluster]"'
 _TLS_SETTINGS = "ca-file, client.cert and client.key under distributed.comm.tls in Dask's settings"
 
 
-def check_cluster(address: str) -> None:
-    """Fail before the corpus is read, not after."""
-    _import_dask()
-    if _local_workers(address) is None:
-        with connected(address):
-            pass
-
-
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """A client of the scheduler at ADDRESS or, for `local:N`, of N workers that it starts."""

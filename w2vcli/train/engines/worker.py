@@ -1,72 +1,98 @@
-"""What runs on a Dask worker: it keeps a replica of the model from round to round."""
+"""What runs on a Dask worker, which keeps its shards between tasks."""
 
 import threading
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from w2v_kernels.simd.matrices import zero_matrix
-from w2vcli.train.engines.rounds import Replica, Rows, Shardable, ShardResult
-from w2vcli.train.loop import Job
-
-
-class Broadcast:
-    """Rows as they stand at the start of a round: all of them if it holds a trainer.
-
-    A plain class, because Dask would search a tuple or a dataclass for tasks.
-    """
-
-    def __init__(
-        self,
-        run: str,
-        round: int,
-        rows: dict[str, Rows],
-        trainer: Shardable | None,
-        one_thread: bool,
-    ) -> None:
-        self.run, self.round, self.rows = run, round, rows
-        self.trainer, self.one_thread = trainer, one_thread
+from w2v_kernels.word2vec.merging import Updates
+from w2vcli.arrays import Floats, Ids
+from w2vcli.train.engines.parts import Part
+from w2vcli.train.engines.replicas import Plan, Replicas, sliced
+from w2vcli.train.engines.schedule import Round
+from w2vcli.train.loop import Outcome
 
 
-class _Held(NamedTuple):
-    replica: Replica
-    round: int  # that it is ready for
+class LostWorkerError(Exception):
+    """A worker left, or came back without what it held."""
 
 
-_held: dict[str, _Held] = {}  # for each run
-_lock = threading.Lock()  # a shard has all of the worker's threads
+@dataclass(frozen=True)
+class Setup:
+    plan: Plan
+    model: dict[str, Floats]  # a matrix that is left out is zero
+    deterministic: bool
 
 
-def keep_broadcast(broadcast: Broadcast) -> Broadcast:
-    return broadcast
+@dataclass
+class _Held:
+    attempt: int  # tasks of an earlier one may still arrive
+    replicas: Replicas
+    settled: Floats | None = None  # this worker's slice of the model after the last whole cycle
 
 
-def learn_shard(broadcast: Broadcast, jobs: list[Job]) -> ShardResult | None:
-    """None if this worker lacks the model that the broadcast's rows belong in."""
-    with _lock:
-        held = _held.get(broadcast.run)
-        if held and held.round >= broadcast.round - 1:
-            replica = held.replica
-        elif broadcast.trainer:
-            replica = _new_replica(broadcast, broadcast.trainer)
-        else:
-            return None
-        for name, (numbers, values) in broadcast.rows.items():
-            replica.base[name][numbers, : values.shape[1]] = values
-            replica.refresh(name, numbers)
-        _held[broadcast.run] = _Held(replica, broadcast.round)
-        outcomes, updates = replica.learn(jobs, threading.Event())
-    # Without padding, which differs between processors.
-    dim = next(iter(broadcast.rows.values())).values.shape[1]
-    return ShardResult(
-        outcomes, {name: Rows(n, v[:, :dim].copy()) for name, (n, v) in updates.items()}
-    )
+_parts: dict[str, dict[int, Part]] = {}  # by run and shard
+_held: dict[str, _Held] = {}
+_pieces: dict[str, dict[int, tuple[str, Ids]]] = {}
+
+
+def pieces_of(run: str) -> dict[int, tuple[str, Ids]]:
+    """The words and ids of the pieces that were read here, until they become a part."""
+    return _pieces.setdefault(run, {})
+
+
+def held_shards(run: str) -> list[int]:
+    return list(_parts.get(run, {}))
+
+
+def keep_part(run: str, shard: int, part: Part) -> None:
+    _parts.setdefault(run, {})[shard] = part
+
+
+def begin(run: str, attempt: int, shards: list[int], setup: Setup) -> None:
+    from distributed import get_worker
+
+    _held.pop(run, None)
+    if not set(shards) <= set(held_shards(run)):
+        raise LostWorkerError
+    parts = _parts[run] = {shard: _parts[run][shard] for shard in shards}
+    threads = get_worker().state.nthreads
+    replicas = Replicas(setup.plan, setup.model, parts, threads, setup.deterministic)
+    _held[run] = _Held(attempt, replicas)
+
+
+def learn(run: str, attempt: int, round: Round, *merged: Updates) -> dict[int, Updates]:
+    replicas = _find(run, attempt).replicas
+    replicas.apply(merged)
+    return replicas.learn(round, threading.Event())
+
+
+def cut(rows: slice, updates: dict[int, Updates]) -> dict[int, Updates]:
+    return {shard: sliced(each, rows) for shard, each in updates.items()}
+
+
+def merge(run: str, attempt: int, first: int, *updates: dict[int, Updates]) -> Updates:
+    by_shard = {shard: each for of_worker in updates for shard, each in of_worker.items()}
+    return _find(run, attempt).replicas.merge(first, by_shard)
+
+
+def end_cycle(run: str, attempt: int, rows: slice, *merged: Updates) -> dict[int, Outcome]:
+    held = _find(run, attempt)
+    held.replicas.apply(merged)
+    held.settled = held.replicas.base[rows, : held.replicas.plan.dim].copy()
+    return held.replicas.take_outcomes()
+
+
+def settled(run: str, attempt: int) -> Floats | None:
+    return _find(run, attempt).settled
 
 
 def forget_run(run: str) -> None:
     _held.pop(run, None)
+    _parts.pop(run, None)
+    _pieces.pop(run, None)
 
 
-def _new_replica(broadcast: Broadcast, trainer: Shardable) -> Replica:
-    from distributed import get_worker
-
-    base = {name: zero_matrix(*rows.values.shape) for name, rows in broadcast.rows.items()}
-    return Replica(trainer, base, 1 if broadcast.one_thread else get_worker().state.nthreads)
+def _find(run: str, attempt: int) -> _Held:
+    held = _held.get(run)
+    if held is None or held.attempt != attempt:
+        raise LostWorkerError
+    return held

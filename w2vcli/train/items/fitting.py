@@ -7,15 +7,20 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.corpus import Corpus
 from w2vcli.train.checkpoint import Checkpointer
+from w2vcli.train.engines.tasks import Cluster
 from w2vcli.train.items.settings import ItemSettings
 from w2vcli.train.word2vec import fitting as word2vec
 from w2vcli.vectors.vectors import Model
 
 
 def fit(
-    corpus: Corpus, settings: ItemSettings, checkpointer: Checkpointer | None, base: Model | None
+    corpus: Corpus,
+    settings: ItemSettings,
+    checkpointer: Checkpointer | None,
+    base: Model | None,
+    cluster: Cluster | None,
 ) -> Model:
-    model = word2vec.fit(corpus, settings, checkpointer, base)
+    model = word2vec.fit(corpus, settings, checkpointer, base, cluster)
     if not settings.popularity_axis:
         return model
     matrix = with_popularity(model.vectors.matrix, corpus.lifetime_counts, settings.popularity_axis)

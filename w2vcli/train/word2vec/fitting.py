@@ -1,6 +1,5 @@
 """word2vec from a corpus to a model: windows, a loss and an optimiser are put together here."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +17,8 @@ from w2vcli.errors import W2vError
 from w2vcli.machine import page_out, trim_heap
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer
-from w2vcli.train.engines.cluster import ClusterWorkers
-from w2vcli.train.engines.connecting import connected
-from w2vcli.train.engines.rounds import SHARDS, Rounds, ThreadWorkers
-from w2vcli.train.loop import Engine, Threads, require_rows, run_epochs
+from w2vcli.train.engines.tasks import Cluster
+from w2vcli.train.loop import require_rows, run_epochs
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.continuing import start_from
 from w2vcli.train.word2vec.finishing import finish
@@ -30,6 +27,7 @@ from w2vcli.train.word2vec.ngrams import NgramTable, shared_ngrams
 from w2vcli.train.word2vec.optimizers import BatchDescent, Sgd
 from w2vcli.train.word2vec.rates import input_rates, output_rates
 from w2vcli.train.word2vec.settings import Word2VecSettings
+from w2vcli.train.word2vec.sharding import new_engine
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 from w2vcli.train.word2vec.windows import WindowSource, reach_of
 from w2vcli.vectors.vectors import Model
@@ -49,6 +47,7 @@ def fit(
     settings: Word2VecSettings,
     checkpointer: Checkpointer | None = None,
     base: Model | None = None,
+    cluster: Cluster | None = None,
 ) -> Model:
     lengths = tuple(settings.ngram_lengths) if settings.subwords else ()
     ngrams = shared_ngrams(corpus.vocabulary, lengths, settings.ngram_least_words)
@@ -61,9 +60,9 @@ def fit(
     if base is not None:
         start_from(base, learned, ngrams)
         trainer.untrained_loss *= _INIT_LOSS
-    with ExitStack() as stack:
-        engine = _new_engine(trainer, settings, stack)
-        losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
+    engine = new_engine(trainer, corpus, ngrams, cluster)
+    losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
+    del engine  # with the shards' copies of the model
     trainer.optimizer.begin_epoch(settings.epochs)
     page_out(corpus.ids)  # makes room for the vectors
     model = finish(corpus, settings, ngrams, learned["inputs"], learned["outputs"])
@@ -120,8 +119,7 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     if adjacent := min(settings.adjacent_words, words):
         sizes["adjacent"] = rows_for(adjacent)
     batch = settings.optimizer == "batch"
-    replicas = min(settings.threads, SHARDS) * settings.deterministic + bool(settings.cluster)
-    require_rows(2 * (1 + replicas + batch) * sum(sizes.values()) + 2 * words, dim, words)
+    require_rows(2 * (1 + batch) * sum(sizes.values()) + 2 * words, dim, words)
 
     loss = new_loss(corpus.counts, settings)
     # Skip-gram's pairs share the reading of their rows, and so cost less than CBOW's one.
@@ -160,19 +158,6 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
         step_size=_step_size(loss, noise, settings),
         size=corpus.kept_tokens,
     )
-
-
-def _new_engine(trainer: Word2VecTrainer, settings: Word2VecSettings, stack: ExitStack) -> Engine:
-    if settings.cluster:
-        client = stack.enter_context(connected(settings.cluster))
-        workers = ClusterWorkers(client, trainer, settings.dim, settings.deterministic)
-        stack.callback(workers.close)
-        return Rounds(
-            trainer, SHARDS if settings.deterministic else len(workers.addresses()), workers
-        )
-    if settings.deterministic:
-        return Rounds(trainer, SHARDS, ThreadWorkers(trainer, min(settings.threads, SHARDS)))
-    return Threads(trainer, settings.useful_threads)
 
 
 def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:

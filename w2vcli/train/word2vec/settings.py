@@ -51,6 +51,7 @@ class Word2VecSettings(ModelSettings):
     ns_exponent: Annotated[float, Range(-2, 2)] = field(default=0.75, repr=False)
     ngram_sizes: str = field(default="4-5", repr=False)
     deterministic: bool = field(default=False, repr=False)
+    shards: Annotated[int, Range(2, 256)] = field(default=4, repr=False)
     cluster: str | None = field(default=None, repr=False)
     # The rest have no flag.
     subsampled_noise: bool = field(default=False, repr=False)  # see new_loss
@@ -99,6 +100,8 @@ class Word2VecSettings(ModelSettings):
         )
         if self.loss != "negative":
             unused |= dict.fromkeys(_OF_NOISE, f"`loss='{self.loss}'`")
+        if not self.deterministic:
+            unused["shards"] = "`deterministic=False`"
         if not self.subwords:
             unused["ngram_sizes"] = "`subwords=False`"
         if self.architecture == "skipgram" or self.slow_form:

@@ -84,9 +84,6 @@ class Word2VecTrainer:
         limits = cbow_limits(words, step.block_size + 2 * round(context), size)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
 
-    def packed(self, job: Job) -> Job:
-        return self.windows.packed(job)
-
     def replica(self, parameters: dict[str, Floats]) -> Self:
         matrices = {name: SharedMatrix(matrix) for name, matrix in parameters.items()}
         return replace(self, matrices=matrices, windows=self.windows.without_corpus())

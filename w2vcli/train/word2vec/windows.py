@@ -54,14 +54,8 @@ class WindowSource:
 
     def place(self, job: Job) -> int:
         """About how many windows come before the job, from a start that the seed sets."""
-        return self._start + round(self._per_epoch * (job.epoch + job.chunk / self.chunks))
-
-    def packed(self, job: Job) -> Job:
-        """The job with a copy of its blocks, for a source `without_corpus`."""
-        blocks = self._blocks_of(job)
-        ids = np.concatenate([self._ids[start:stop] for start, stop in blocks.tolist()])
-        sizes = blocks[:, 1] - blocks[:, 0]
-        return job._replace(text=(ids, np.stack([sizes.cumsum() - sizes, sizes.cumsum()], axis=1)))
+        epochs = job.epoch + (job.chunk + job.offset) / self.chunks
+        return self._start + round(self._per_epoch * epochs)
 
     def without_corpus(self) -> Self:
         twin = copy.copy(self)

@@ -1,0 +1,56 @@
+import threading
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from w2vcli.train.engines.parts import Part
+from w2vcli.train.engines.replicas import Plan, Shard
+from w2vcli.train.engines.schedule import Schedule
+from w2vcli.train.loop import Job
+
+
+def cycles(schedule):
+    """Those of the first epoch."""
+    done = 0
+    while done < schedule.chunks:
+        last = min(done + schedule.cycle_size(done), schedule.chunks)
+        yield schedule.rounds([Job(0, chunk, 0, 0) for chunk in range(done, last)])
+        done = last
+
+
+@pytest.mark.parametrize("shards", [2, 32])
+def test_a_cycle_merges_frequent_rows_often_and_ends_with_all(shards):
+    schedule = Schedule(shards, rows=10**6, epochs=3, tokens=10**9, chunks=30_000)
+    for cycle in cycles(schedule):
+        due = [round.due for round in cycle]
+        assert due[-1] == schedule.rows and due[len(due) // 2 - 1] == 0.4 * schedule.rows
+        assert 0 < due[0] < due[1] and sum(due) < 3 * schedule.rows
+    rounds = [round for cycle in cycles(schedule) for round in cycle]
+    assert (rounds[0].start, rounds[-1].stop) == (0, 1)
+    assert all(first.stop == second.start for first, second in pairwise(rounds))
+
+
+class Recorder:
+    chunks = 10
+
+    def __init__(self):
+        self.seen = []
+
+    def replica(self, parameters):
+        return self
+
+    def new_learner(self):
+        return lambda job: self.seen.append(job.text[0]) or (0.0, 1)
+
+
+@pytest.mark.parametrize(("size", "shards"), [(123_456, 3), (2_000, 4), (17, 2)])
+def test_the_shards_learn_each_token_once_an_epoch(size, shards):
+    ids, recorder, schedule = np.arange(size), Recorder(), Schedule(shards, 1, 1, size, 10)
+    plan = Plan(recorder, schedule, {"rows": 1}, {}, np.zeros(1, np.int32), dim=16, seed=1)
+    for number in range(shards):
+        shard = Shard(plan, number, Part(ids, number, shards), threads=2)
+        for round in (round for cycle in cycles(schedule) for round in cycle):
+            shard.learn(np.zeros((1, 16), np.float32), round, threading.Event())
+    assert np.array_equal(np.sort(np.concatenate(recorder.seen)), ids)
+    assert max(map(len, recorder.seen)) <= max(1_000, size / recorder.chunks)
