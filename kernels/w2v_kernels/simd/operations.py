@@ -123,11 +123,16 @@ def exchange(code: Code) -> list[Any]:
 @instruction(lambda square: square)
 def transposed(code: Code) -> list[Any]:
     """transposed(square): for a tile of `LANES` vectors, lane j of vector k is lane k of j."""
-    vectors, half = code.vectors(0), LANES // 2
-    zipped = [k + side for k in range(LANES) for side in (0, LANES)]
-    for _ in range(half.bit_length()):  # so many perfect shuffles swap the bits of j and k
-        pairs = zip(vectors[:half], vectors[half:], strict=True)
-        vectors = [code.shuffle(*pair, zipped[at:][:LANES]) for pair in pairs for at in (0, LANES)]
+    # Each round swaps one bit of j and k. Only those above 2 cross groups of four lanes, which
+    # is slow in AVX2.
+    vectors = code.vectors(0)
+    for bit in (1 << power for power in range(LANES.bit_length() - 1)):
+        low = [LANES + j - bit if j & bit else j for j in range(LANES)]
+        high = [lane + bit for lane in low]
+        vectors = [
+            code.shuffle(vectors[k & ~bit], vectors[k | bit], high if k & bit else low)
+            for k in range(LANES)
+        ]
     return vectors
 
 

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from w2v_kernels.jit import inlined
 from w2v_kernels.simd.lanes import I32, LANES, PACKED, VECTOR, Code, Lanes, count_of, instruction
 from w2v_kernels.simd.matrices import Floats, Ids
-from w2v_kernels.simd.operations import load, store, transposed, width, zeros
+from w2v_kernels.simd.operations import load, spread, store, transposed, width, zeros
 
 _WORDS, _HALVES = ir.VectorType(I32, LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
 _SQUARE = tuple(range(LANES))
@@ -49,6 +49,12 @@ def _multiply_add(code: Code, total: Any, a: Any, b: Any) -> Any:
         return code.add(total, code.multiply(a, b))
     a, b = (code.builder.bitcast(vector, _WORDS) for vector in (a, b))
     return code.call("llvm.x86.avx512bf16.dpbf16ps.512", VECTOR, total, a, b)
+
+
+@instruction(lambda sums, factors, vector: sums)
+def _add_products(code: Code) -> list[Any]:
+    """sums + factors * vector"""
+    return [_multiply_add(code, *operands) for operands in code.broadcast()]
 
 
 @instruction(lambda matrix, rows, column, like, left, first, right, second: types.UniTuple(left, 2))
@@ -102,12 +108,16 @@ def product_tiles(
     """`len(like)` rows of a @ b, or of a.T @ b if `turned`: two vectors each, from `column` on.
 
     The sum runs over `depth` numbers, which must be packed: a's columns (or its rows, if turned)
-    and b's rows. `like` is 0, 1, 2 and so on. Where b ends, the second tile repeats the first.
+    and b's rows. `like` is 0, 1, 2 and so on. Where b ends, the second tile is zero.
     """
-    left, right, second = zeros(like), zeros(like), min(column + LANES, width(b) - LANES)
-    rows = a[row:]
+    left, right, rows = zeros(like), zeros(like), a[row:]
+    if column + LANES == width(b):
+        for k in range(depth // PACKED):
+            factors = spread(a, k, row, like) if turned else spread(rows, like, k, 1)
+            left = _add_products(left, factors, load(b, k, column))
+        return left, right
     for k in range(depth // PACKED):
-        one, other = load(b, k, column), load(b, k, second)
+        one, other = load(b, k, column), load(b, k, column + LANES)
         if turned:
             left, right = _add_multiples(a, k, row, like, left, one, right, other)
         else:

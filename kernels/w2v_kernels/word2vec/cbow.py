@@ -6,13 +6,15 @@ import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros
-from w2v_kernels.simd.operations import LANES, load, store, width, zeros
+from w2v_kernels.simd.operations import LANES, add_to, load, store, width, zeros
 from w2v_kernels.word2vec.adjacent import Adjacent, add_adjacent, update_adjacent
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
 from w2v_kernels.word2vec.rows import (
     Inputs,
+    destination,
     prefetch_input,
     read_input,
+    row_in_use,
     update_input,
     with_fixed_width,
 )
@@ -102,10 +104,13 @@ def _learn_blocks(
 def _enter(inputs: Inputs, words: Ids, j: int, sums: Sums) -> None:
     """Read the input at position j, once for all the windows that hold it."""
     prefetch_input(inputs, words, j)
-    read_input(inputs, words[j], sums.row, 0)
+    source, row = inputs.matrix, row_in_use(inputs.copies, words[j])
+    if len(inputs.ngrams):  # else the word's own row is its vector, and needs no copy
+        read_input(inputs, words[j], sums.row, 0)
+        source, row = sums.row, 0
     vectors, wrap = sums.vectors, len(sums.vectors) - 1
     for d in range(0, width(vectors), LANES):
-        store(vectors, (j + 1) & wrap, d, load(vectors, j & wrap, d) + load(sums.row, 0, d))
+        store(vectors, (j + 1) & wrap, d, load(vectors, j & wrap, d) + load(source, row, d))
 
 
 @inlined
@@ -139,6 +144,12 @@ def _leave(
     inputs: Inputs, word: int, limit: Any, sums: Sums, first: int, j: int, last: int
 ) -> None:
     """Update the input at position j, once for all the windows that held it."""
+    if not len(inputs.ngrams):  # one row takes the update, which then needs no copy
+        matrix, own = destination(inputs.matrix, inputs.sums), row_in_use(inputs.copies, word)
+        rate = limit * inputs.rates[np.uint32(word)]
+        for d in range(0, width(matrix), LANES):
+            add_to(matrix, own, d, _sum_around(sums.updates, first, j, last, d) * rate)
+        return
     for d in range(0, width(sums.updates), LANES):
         store(sums.row, 0, d, _sum_around(sums.updates, first, j, last, d))
     update_input(inputs, word, sums.row, 0, limit)

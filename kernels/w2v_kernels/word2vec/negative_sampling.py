@@ -28,12 +28,16 @@ from w2v_kernels.word2vec.sampling import AliasTable, draw_noise
 from w2v_kernels.word2vec.targets import Targets, new_targets
 
 PANEL = 30  # negatives that are scored together, before any of them is updated
+_FEWEST = 18  # negatives that an `oversampling` below 1 leaves; fewer make worse vectors
 # The rows of U, and of X, whose products fill the registers. A tuple's length sets a tile's.
 _NEGATIVES, _INPUTS = tuple(range(6)), tuple(range(LANES // 2))
 
 
 class Operand(NamedTuple):
-    """A matrix, packed in both of the ways that a product may need. See simd/packing.py."""
+    """A matrix, packed in both of the ways that a product may need. See simd/packing.py.
+
+    In float32 the two are one array, and G's is `scores` itself.
+    """
 
     columns: Floats
     rows: Floats
@@ -76,7 +80,8 @@ class NegativeStep(NamedTuple):
                 _pack(outputs, self.noise[group, first : first + count], self.u)
                 _score(self, count)
                 loss += total(_gradient(self, count, rate))
-                _pack(self.scores, self.counting[:count], self.g)
+                if PACKED > 1:
+                    _pack(self.scores, self.counting[:count], self.g)
                 _update_outputs(self, group, first, count)
                 _update_inputs(self, block, number, count)
         return loss
@@ -107,10 +112,12 @@ class NegativeSampling:
         block_size, positions = size * self.groups, len(true.first) - 1
         # A group draws what its average input is due, rounded up to whole tiles.
         due = self.negatives * max(len(true.words) / max(positions, 1), 1)
-        drawn = math.ceil(self.oversampling * due / len(_NEGATIVES)) * len(_NEGATIVES)
+        wanted = max(self.oversampling * due, min(due, _FEWEST))
+        drawn = math.ceil(wanted / len(_NEGATIVES)) * len(_NEGATIVES)
         noise = np.empty((-(-positions // block_size) * self.groups + 1, drawn), np.int32)
         draw_noise(self.noise, place * drawn // size, noise.ravel())
         redirect(noise.ravel(), outputs.copies)
+        g = _new_operand(PANEL, size)
         return NegativeStep(
             new_targets(outputs, true),
             block_size,
@@ -121,14 +128,15 @@ class NegativeSampling:
             x=_new_operand(size, dim),
             x_transposed=fixed_zeros(padded(dim // PACKED), size),
             u=_new_operand(PANEL, dim),
-            g=_new_operand(PANEL, size),
-            scores=fixed_zeros(PANEL, size),
+            g=g,
+            scores=g.rows if PACKED == 1 else fixed_zeros(PANEL, size),
             counting=np.arange(PANEL, dtype=np.int32),
         )
 
 
 def _new_operand(rows: int, columns: int) -> Operand:
-    return Operand(fixed_zeros(rows, columns // PACKED), fixed_zeros(rows // PACKED, columns))
+    packed = fixed_zeros(rows, columns // PACKED)
+    return Operand(packed, packed if PACKED == 1 else fixed_zeros(rows // PACKED, columns))
 
 
 @inlined
@@ -144,7 +152,8 @@ def _weigh(step: NegativeStep, members: Ids, start: int, stop: int) -> None:
 @inlined
 def _pack(matrix: Floats, rows: Ids, operand: Operand) -> None:
     pack_columns(matrix, rows, operand.columns)
-    pack_rows(matrix, rows, operand.rows)
+    if PACKED > 1:
+        pack_rows(matrix, rows, operand.rows)
 
 
 @inlined
@@ -185,7 +194,8 @@ def _update_outputs(step: NegativeStep, group: int, first: int, count: int) -> N
             left, right = product_tiles(step.g.columns, k, _NEGATIVES, x, d, size, False)
             add_to(matrix, rows, d, times_rates(left, outputs.rates, rows))
             if d + LANES < width(x):
-                prefetch(outputs.matrix, upcoming, d + LANES)
+                if LANES == 16:  # two shorter vectors share a cache line
+                    prefetch(outputs.matrix, upcoming, d + LANES)
                 add_to(matrix, rows, d + LANES, times_rates(right, outputs.rates, rows))
 
 

@@ -1,5 +1,7 @@
 """The word2vec kernels against a naive float64 version of the same steps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
@@ -211,10 +213,20 @@ def test_copies_learn_in_place_of_their_rows(model, loss):
         assert (np.vstack([got[-3:], got[3:-3]]) == want).all()
 
 
-@pytest.mark.parametrize("true_words", [1, 6, 7])
-def test_a_group_draws_no_fewer_negatives_than_each_of_its_inputs_is_due(true_words):
-    problem = Problem(19, Reach(1, 1), sampling(5))
+def negatives_drawn(true_words, oversampling=1.0):
+    problem = Problem(19, Reach(1, 1), replace(sampling(5), oversampling=oversampling))
     first = np.arange(41, dtype=np.int32) * true_words
     true = centres(problem.windows)._replace(words=np.zeros(first[-1], np.int32), first=first)
-    drawn = problem.loss.step(Outputs(problem.outputs), true, 0).noise.shape[1]
-    assert 5 * true_words <= drawn < 5 * true_words + 6
+    step = problem.loss.step(Outputs(problem.outputs), true, 0)
+    assert step.weight * step.noise.shape[1] == pytest.approx(5)
+    return step.noise.shape[1]
+
+
+@pytest.mark.parametrize("true_words", [1, 6, 7])
+def test_a_group_draws_no_fewer_negatives_than_each_of_its_inputs_is_due(true_words):
+    assert 5 * true_words <= negatives_drawn(true_words) < 5 * true_words + 6
+
+
+@pytest.mark.parametrize(("true_words", "drawn"), [(2, 12), (4, 18), (12, 30)])
+def test_a_group_draws_fewer_negatives_only_where_many_are_due(true_words, drawn):
+    assert negatives_drawn(true_words, oversampling=0.5) == drawn

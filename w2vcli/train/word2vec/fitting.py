@@ -34,6 +34,8 @@ from w2vcli.vectors.vectors import Model
 
 _SAFE_GROUP_STEP = 1.3  # the learning rate times the inputs that push one negative at once
 _MOST_OVERSAMPLING = 4
+_FULL_NOISE_RATE = 0.042  # below it, skip-gram's groups draw fewer negatives, in proportion
+_LEAST_NOISE_SHARE = 0.5
 _FEW_NOISE_WORDS = 16
 _INIT_LOSS = 4  # on a short new text, a trained model can start far worse than an untrained one
 _LONGEST_START, _HALF_START = 1.4, 1000
@@ -95,7 +97,8 @@ def _sharing(settings: Word2VecSettings) -> tuple[int, int, float]:
     """The inputs that share their negatives, such groups in a block, and the oversampling."""
     rate = 0.0 if settings.slow_form else settings.lr
     if settings.architecture == "skipgram" and 32 * rate <= _SAFE_GROUP_STEP:
-        return 32, 1, settings.oversampling
+        share = min(max(settings.lr / _FULL_NOISE_RATE, _LEAST_NOISE_SHARE), 1.0)
+        return 32, 1, share * settings.oversampling
     # CBOW's neighbouring inputs are much alike, and lose a point if they share.
     groups = 8 if settings.architecture == "cbow" else 2
     return (
