@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source examples/setup.sh --all-extras
-pytest "$@"
+pytest -n auto --maxprocesses 4 --dist worksteal "$@"

@@ -130,7 +130,7 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     work = 3 * max(dim, 32) * loss.scores(true_words)  # as multiply-adds in a window
     uses = epochs * corpus.counts * keep_probabilities(corpus.counts, settings.sample)
     if settings.slow_form:
-        _check_time(work * float(uses.sum()), words, settings)
+        _check_time(loss, float(uses.sum()), words, settings)
     windows = WindowSource(
         corpus, settings.sample, reach_of(settings), _CHUNK_WORK // work, settings.seed
     )
@@ -163,7 +163,9 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     )
 
 
-def _check_time(work: float, words: int, settings: Word2VecSettings) -> None:
+def _check_time(loss: Loss, windows: float, words: int, settings: Word2VecSettings) -> None:
+    true_words = settings.window + 1 if settings.architecture == "skipgram" else 1
+    work = windows * 3 * max(settings.dim, 32) * loss.scores(true_words)
     hours = work / (_SLOW_WORK_PER_SECOND * settings.useful_threads) / 3600
     if hours > _MOST_HOURS:
         mend = (
