@@ -18,7 +18,7 @@ from w2vcli import api
 from w2vcli.classify.data.conll import read_tagged
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 from w2vcli.io.records import open_sources
 from w2vcli.io.texts import open_texts
 
@@ -118,7 +118,7 @@ def resume(path):
 
 
 def split_labelled(path):
-    split = split_dataset(read_dataset([path], ReadOptions()), seed=1)
+    split = split_dataset(read_dataset([path], LabelOptions()), seed=1)
     assert split.labels and all(example.text for example in split.train)
 
 
@@ -138,10 +138,10 @@ def score_questions(path):
 
 
 def read_any(path):
-    for source in open_sources([path], ReadOptions()):
+    for source in open_sources([path], LabelOptions()):
         rows = source.table.rows() if source.table else enumerate(source.prose())
         "".join("".join(cells) for _, cells in rows).encode()
-    for texts in open_texts(path, ReadOptions()).batches(100):
+    for texts in open_texts(path, LabelOptions()).batches(100):
         "".join(texts).encode()
 
 

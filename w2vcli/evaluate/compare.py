@@ -24,7 +24,7 @@ from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import score_pairs, spearman
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, NaMeaning, ReadOptions
+from w2vcli.io.options import FileFormat, LabelOptions, NaMeaning
 from w2vcli.report import note
 from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.vectors.vectors import Vectors
@@ -108,7 +108,7 @@ def compare(
         raise UsageError("`binary`, `text_column` and `label_column` need `sentiment`.")
     if missing := [path for path in paths_among(*vectors) if not Path(path).exists()]:
         raise W2vError(f"Cannot read {missing[0]}: No such file or directory.")
-    options = ReadOptions(
+    options = LabelOptions(
         text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
     )
     tasks = [
@@ -150,7 +150,7 @@ def similarity_task(name: str, path: Source, encoding: str | None) -> Task:
     return Task(name, "spearman", run, lambda results: spearman(*results.T))
 
 
-def sentiment_task(name: str, path: Source, options: ReadOptions, binary: bool, seed: int) -> Task:
+def sentiment_task(name: str, path: Source, options: LabelOptions, binary: bool, seed: int) -> Task:
     """The linear classifier without fine-tuning, so that only the vectors carry information."""
     from w2vcli.classify.text.encoded import EncodedSplit
     from w2vcli.classify.text.linear import fit_frozen

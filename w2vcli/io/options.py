@@ -23,7 +23,6 @@ class ReadOptions(Settings):
     format: FileFormat = "auto"
     text_column: str | Sequence[str] | None = None  # several are joined in order
     label_column: str | None = None
-    na: NaMeaning = "auto"  # of a label such as NA
 
     @property
     def text_names(self) -> list[str]:
@@ -33,6 +32,13 @@ class ReadOptions(Settings):
     @property
     def column_names(self) -> list[str]:
         return self.text_names + ([self.label_column] if self.label_column else [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions(ReadOptions):
+    """For labelled data."""
+
+    na: NaMeaning = "auto"  # of a label such as NA
 
 
 @dataclass(frozen=True, kw_only=True)

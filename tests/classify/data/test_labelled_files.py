@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import W2vError
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 
 ROWS = [
     ("a warm, lovely film", "pos"),
@@ -31,12 +31,12 @@ def pairs(examples):
 
 
 def read(*paths, **options):
-    return pairs(read_dataset(paths, ReadOptions(**options)).train)
+    return pairs(read_dataset(paths, LabelOptions(**options)).train)
 
 
 def examples(content, **options):
     Path("data").write_bytes(content.encode())
-    return read_dataset(["data"], ReadOptions(**options)).train
+    return read_dataset(["data"], LabelOptions(**options)).train
 
 
 def parse(content, **options):
@@ -160,7 +160,7 @@ def test_a_folder_for_each_class_inside_a_folder_for_each_split():
     for split in ("train", "test"):
         write({f"d/{split}/{k}/{n}.txt": f"{split}\n{text}" for n, (text, k) in enumerate(ROWS)})
     write({"d/train/unsup/0.txt": "no label", "d/train/pos/.DS_Store": "junk"})
-    data = read_dataset(["d"], ReadOptions())
+    data = read_dataset(["d"], LabelOptions())
     for split in ("train", "test"):
         assert sorted(pairs(getattr(data, split))) == sorted((f"{split} {t}", k) for t, k in ROWS)
 
@@ -174,7 +174,7 @@ def test_tables_named_after_their_classes():
 
 def test_splits_by_other_names_are_never_classes():
     write({f"d/{part}/{k}/1.txt": "a b" for part in ("TrainSet", "test1") for k in "xy"})
-    assert len(read_dataset(["d"], ReadOptions()).test) == 2
+    assert len(read_dataset(["d"], LabelOptions()).test) == 2
     Path("d/test1").rename("d/later")
     with pytest.raises(W2vError, match="The classes could be"):
         read("d")

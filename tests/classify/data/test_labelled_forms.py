@@ -17,13 +17,13 @@ from w2vcli.classify.data.memory import examples_of
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.errors import W2vError
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 
 TEXTS = [f"the soup of day {n} was fine" for n in range(60)]
 
 
 def read(*paths, **options):
-    return read_dataset(paths, ReadOptions(**options))
+    return read_dataset(paths, LabelOptions(**options))
 
 
 def write(name, content):
@@ -213,7 +213,7 @@ def test_a_test_part_without_labels_is_drawn(forms, caplog, test):
 
 def test_a_given_test_part_needs_labels(forms):
     with pytest.raises(W2vError, match=r"test\.csv has no column label"):
-        read_dataset([forms / "clean.csv"], ReadOptions(), test=forms / "unlabelled-test/test.csv")
+        read_dataset([forms / "clean.csv"], LabelOptions(), test=forms / "unlabelled-test/test.csv")
 
 
 @pytest.mark.parametrize(

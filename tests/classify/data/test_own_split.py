@@ -9,7 +9,7 @@ from table_forms import delimited, objects, workbook
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.errors import W2vError
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 
 HEADER = ["text", "label"]
 ROWS = [[f"the soup of day {n} was fine", "ab"[n % 2]] for n in range(60)]
@@ -22,7 +22,7 @@ def with_column(name, parts=PARTS):
 
 def read(data, na="auto", **held_out):
     Path("data").write_bytes(data)
-    return read_dataset(["data"], ReadOptions(na=na), **held_out)
+    return read_dataset(["data"], LabelOptions(na=na), **held_out)
 
 
 def labelled(labels, column="label", **options):

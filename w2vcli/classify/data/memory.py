@@ -14,7 +14,7 @@ from w2vcli.classify.data.layouts import NO_LABEL
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import UsageError
 from w2vcli.io.opening import Source
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing, note
 
@@ -26,7 +26,7 @@ def load_dataset(
     paths: Sequence[Source],
     texts: Iterable[str] | None,
     labels: Iterable[Any] | None,
-    options: ReadOptions,
+    options: LabelOptions,
     **held_out: Labelled | Source | None,
 ) -> Dataset:
     """The data of files or of `texts` and `labels`, with any `dev` and `test` of either kind."""

@@ -14,13 +14,13 @@ from w2vcli.errors import W2vError
 from w2vcli.formats.loading import paths_among
 from w2vcli.io.files.unpacking import as_folders
 from w2vcli.io.opening import Source
-from w2vcli.io.options import ReadOptions
+from w2vcli.io.options import LabelOptions
 from w2vcli.report import listing, note
 
 
 def read_dataset(
     paths: Sequence[Source],
-    options: ReadOptions,
+    options: LabelOptions,
     dev: Source | None = None,
     test: Source | None = None,
 ) -> Dataset:
@@ -60,7 +60,7 @@ def files_in(paths: Sequence[object]) -> list[Path]:
 def _read_part(
     paths: list[Path],
     name: str,
-    options: ReadOptions,
+    options: LabelOptions,
     tables: TableReader,
     is_optional: bool = False,
 ) -> dict[str, Examples]:

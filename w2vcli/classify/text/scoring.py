@@ -22,7 +22,7 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.fasttext import LABEL_PREFIX
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import FileFormat, LabelOptions
 from w2vcli.io.tables.writing import save_rows
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture
@@ -74,7 +74,7 @@ def confusion_matrix(
         if isinstance(model, Tagger):
             raise W2vError(f"{classifier} is a tagger of entities, which `w2v ner --test` scores.")
         origin = model.origin if isinstance(model, Classifier) else _origin_of(model)
-        options = ReadOptions(
+        options = LabelOptions(
             text_column=text_column or origin.text_column,
             label_column=label_column or origin.label_column,
             encoding=encoding,

@@ -25,7 +25,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, is_standard_stream
-from w2vcli.io.options import FileFormat, NaMeaning, ReadOptions
+from w2vcli.io.options import FileFormat, LabelOptions, NaMeaning
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.sweep import draw_sweep
 from w2vcli.report import note
@@ -65,7 +65,7 @@ def train_classifier(
     ):
         vectors = None
     _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
-    reading = ReadOptions(
+    reading = LabelOptions(
         text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
     )
     data = load_dataset(paths, texts, labels, reading, dev=dev, test=test)
