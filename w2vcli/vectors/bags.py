@@ -57,7 +57,9 @@ class Bags:
         """1 / size^power for each entry: 1 gives the mean, and 0 the sum."""
         return np.repeat(np.maximum(self.sizes, 1).astype(np.float32) ** -power, self.sizes)
 
-    def weights_after_dropout(self, power: float, share: float, rng: np.random.Generator) -> Floats:
+    def weights_after_dropout(
+        self, power: float, share: float, rng: "np.random.Generator"
+    ) -> Floats:
         """As `weights`, among the entries that stay. A bag that would lose all keeps all."""
         stays = rng.random(len(self.rows), np.float32) >= share
         left = np.diff(np.concatenate([[0], np.cumsum(stays)])[self.starts])
