@@ -97,7 +97,9 @@ def _sharing(settings: Word2VecSettings) -> tuple[int, int, float]:
     """The inputs that share their negatives, such groups in a block, and the oversampling."""
     rate = 0.0 if settings.slow_form else settings.lr
     if settings.architecture == "skipgram" and 32 * rate <= _SAFE_GROUP_STEP:
-        share = min(max(settings.lr / _FULL_NOISE_RATE, _LEAST_NOISE_SHARE), 1.0)
+        # Fewer negatives make the outputs noisier, which costs a point if they join the vectors.
+        least = _LEAST_NOISE_SHARE if settings.combine == "input" else 1.0
+        share = min(max(settings.lr / _FULL_NOISE_RATE, least), 1.0)
         return 32, 1, share * settings.oversampling
     # CBOW's neighbouring inputs are much alike, and lose a point if they share.
     groups = 8 if settings.architecture == "cbow" else 2
