@@ -47,7 +47,9 @@ def _profiles(model: Model, rows: Longs, use_outputs: bool) -> Iterator[Floats]:
     """Blocks of (words, landmarks), each row of length 1 or 0."""
     words = contexts = model.vectors.matrix
     if use_outputs and model.outputs is not None and model.inputs is not None:
-        words, contexts = model.outputs, model.inputs
+        # The finished vectors make the better landmarks, unless they are concatenated.
+        words = model.outputs
+        contexts = contexts if contexts.shape == words.shape else model.inputs
     common = rows[:LANDMARKS]
     landmarks = _centred(contexts[common], unit_rows(contexts[common]).mean(axis=0))
     centre = unit_rows(words[common]).mean(axis=0)
