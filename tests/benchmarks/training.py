@@ -13,6 +13,7 @@ import json
 import statistics
 import sys
 import tempfile
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -166,7 +167,9 @@ def rewritten(corpus, rewrite, folder):
 
 def compile_kernels(train, corpus):
     """On the whole corpus, as the kernels that a run needs depend on its vocabulary."""
-    run([*train, corpus, *["--epochs", 1, "--sample", 1e-6] * ("lsa" not in train)])
+    brief = {} if "lsa" in train else {"--epochs": 1, "--sample": 1e-6}
+    kept = [word for before, word in pairwise(["", *train]) if not {before, word} & brief.keys()]
+    run([*kept, corpus, *chain(*brief.items())])
 
 
 def time_release(name, arguments, folder):
