@@ -120,6 +120,16 @@ def test_the_default_rate_survives_long_runs_of_one_word(train, planted, options
     assert np.abs(model.vectors.matrix).max() < 10
 
 
+@pytest.mark.parametrize(("words", "window", "negative"), [(20, 20, 15), (35, 50, 5)])
+def test_cbows_rate_survives_a_wide_window_over_few_words(w2v, words, window, negative):
+    Path("few.txt").write_text(
+        " ".join(f"w{k}" for k in np.random.default_rng(0).choice(words, 10**5))
+    )
+    options = ["--model", "cbow", "--window", window, "--negative", negative, "--epochs", 2]
+    losses = w2v("train", "few.txt", *options, "--json").json["loss"]
+    assert losses[-1] < 0.7 * (1 + negative) * math.log(2)
+
+
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 def test_the_default_rate_survives_a_vocabulary_of_three(w2v, model):
     Path("three.txt").write_text(" ".join(np.random.default_rng(0).choice(list("abc"), 100_000)))

@@ -9,6 +9,7 @@ from w2vcli.train.word2vec.settings import Word2VecSettings
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _HIGHEST_RATE = 2
 _SAFE_NOISE_SHARE = 0.03
+_USUAL_LOAD = 25  # CBOW's window times its negatives; with more, the safe share is smaller
 
 
 def damped_rates(shares: np.ndarray, damping: float) -> Floats:
@@ -38,5 +39,7 @@ def output_rates(
     """
     rates = damped_rates(shares, settings.output_damping)
     if settings.loss == "negative" and not settings.slow_form:
-        rates *= _SAFE_NOISE_SHARE / np.maximum(noise, _SAFE_NOISE_SHARE)
+        load = settings.window * settings.negative if settings.architecture == "cbow" else 0
+        safe = _SAFE_NOISE_SHARE / max(load / _USUAL_LOAD, 1) ** 0.5
+        rates *= safe / np.maximum(noise, safe)
     return None if (rates == 1).all() else rates
