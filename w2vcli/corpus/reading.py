@@ -17,6 +17,7 @@ from w2vcli.corpus.scripts import ScriptWatch
 from w2vcli.corpus.strings import runs_of
 from w2vcli.corpus.text import Texts, text_blocks
 from w2vcli.errors import W2vError
+from w2vcli.io.files.temporary import needing_room
 from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
 from w2vcli.text.tokenizer import RULES, Tokenizer
@@ -61,27 +62,25 @@ def read_corpus(
 
 
 def encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
-    try:
-        with (
-            tempfile.TemporaryFile(prefix="w2v-") as spool,
-            progress("Reading", None, "characters") as advance,
-            ThreadPoolExecutor(2) as helper,  # encodes two blocks while the next is read and split
-        ):
-            encoder = Encoder(spool, scripts.tokenizer, helper)
-            encoding = helper.submit(lambda: None)
-            for text in blocks:
-                scripts.see(text)
-                runs = runs_of(text)
-                encoding.result()
-                encoding = helper.submit(encoder.add, runs, scripts.tokenizer)
-                advance(len(text))
+    with (
+        needing_room(
+            "keep the encoded corpus in",
+            "It takes 4 bytes a word; set TMPDIR to a folder with room.",
+        ),
+        tempfile.TemporaryFile(prefix="w2v-") as spool,
+        progress("Reading", None, "characters") as advance,
+        ThreadPoolExecutor(2) as helper,  # encodes two blocks while the next is read and split
+    ):
+        encoder = Encoder(spool, scripts.tokenizer, helper)
+        encoding = helper.submit(lambda: None)
+        for text in blocks:
+            scripts.see(text)
+            runs = runs_of(text)
             encoding.result()
-            encoded = encoder.finish()
-    except OSError as error:
-        raise W2vError(
-            f"Cannot keep the encoded corpus in {tempfile.gettempdir()}: {error.strerror}. "
-            "It takes 4 bytes a word; set TMPDIR to a folder with room."
-        ) from error
+            encoding = helper.submit(encoder.add, runs, scripts.tokenizer)
+            advance(len(text))
+        encoding.result()
+        encoded = encoder.finish()
     scripts.report()
     return encoded
 

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from w2vcli.arrays import Longs
-from w2vcli.errors import W2vError
+from w2vcli.io.files.temporary import needing_room
 from w2vcli.text.copies import FINGERPRINT, fingerprints
 
 IN_MEMORY_BYTES = 1 << 24
@@ -37,14 +37,9 @@ class TextStore:
         encoded = [text.encode("utf-8", "replace") for text in texts]
         self._offsets.extend(accumulate(map(len, encoded), initial=self._offsets.pop()))
         self._prints += fingerprints(texts).tobytes()
-        try:
+        with needing_room("keep the texts in"):
             self._file.write(b"".join(encoded))
             self._file.flush()
-        except OSError as error:
-            raise W2vError(
-                f"Cannot keep the texts in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room."
-            ) from error
 
     def batches(self, rows: Longs) -> Iterator[list[str]]:
         """The texts of these rows, with one read for neighbours that lie in the same megabyte."""

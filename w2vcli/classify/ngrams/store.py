@@ -12,7 +12,7 @@ from w2vcli.arrays import Ids, Longs
 from w2vcli.classify.data.examples import Examples
 from w2vcli.classify.ngrams.words import WordTable
 from w2vcli.classify.text.calibration import label_bags
-from w2vcli.errors import W2vError
+from w2vcli.io.files.temporary import needing_room
 from w2vcli.report import progress
 from w2vcli.vectors.bags import Bags
 
@@ -51,14 +51,9 @@ class RowStore:
 
     def _write(self, texts: list[str]) -> Longs:
         ids = self.words.encode(texts)
-        try:
+        with needing_room("keep the encoded rows in"):
             self._file.write(ids.data)
             self._file.flush()
-        except OSError as error:
-            raise W2vError(
-                f"Cannot keep the encoded rows in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room."
-            ) from error
         return np.diff(np.flatnonzero(ids < 0), prepend=-1)
 
     def deal(self, rows: range, rng: np.random.Generator) -> list[Longs]:

@@ -12,6 +12,7 @@ from typing import IO
 from w2vcli.errors import W2vError
 from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.files.streams import SAMPLE_BYTES, check_expansion, reader_of, unpacking
+from w2vcli.io.files.temporary import needing_room
 
 MAX_MEMBERS = 5_000_000
 MAX_NESTING = 3
@@ -34,14 +35,9 @@ def seekable(stream: io.BufferedReader, blocks: Iterator[bytes], name: str) -> I
         yield stream
         return
     with tempfile.TemporaryFile(prefix="w2v-") as copy:
-        try:
+        with needing_room(f"copy {name} to"):
             copy.writelines(blocks)
             copy.seek(0)
-        except OSError as error:
-            raise W2vError(
-                f"Cannot copy {name} to {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room."
-            ) from error
         yield copy
 
 

@@ -13,6 +13,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
 from w2vcli.io.files.contents import contents_of
 from w2vcli.io.files.folders import is_clutter
+from w2vcli.io.files.temporary import needing_room
 from w2vcli.io.opening import Source, open_bytes
 from w2vcli.report import logger
 
@@ -63,15 +64,12 @@ def _write(members: archives.Members, folder: Path, name: str) -> None:
         parts = [part for part in re.split(r"[/\\:]", member) if part.strip(". ")]
         if not parts or any(map(is_clutter, parts)):
             continue
-        try:
+        with needing_room(
+            f"unpack {name} in", "Unpack it yourself, or set TMPDIR to a folder with room."
+        ):
             folder.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
             with folder.joinpath(*parts).open("wb") as file:
                 shutil.copyfileobj(stream, file)
-        except OSError as error:
-            raise W2vError(
-                f"Cannot unpack {name} in {tempfile.gettempdir()}: {error.strerror}. "
-                "Unpack it yourself, or set TMPDIR to a folder with room."
-            ) from error
 
 
 def _without_wrapper(folder: Path) -> Path:

@@ -16,7 +16,7 @@ import numpy as np
 from w2v_kernels.counts.cooccurrence import CELL, Cells, Window
 from w2v_kernels.counts.tiles import CONTEXT_CLASSES, WORD_CLASSES, deal_patches
 from w2vcli.corpus import Corpus
-from w2vcli.errors import W2vError
+from w2vcli.io.files.temporary import needing_room
 from w2vcli.train.counts.counting import count_strips
 
 TILES_PER_STRIP = 32
@@ -70,14 +70,11 @@ class Tiles(ExitStack):
         return self.enter_context(tempfile.TemporaryFile(prefix="w2v-"))
 
     def _spill(self, tile: Cells) -> _OnDisk:
-        try:
+        with needing_room(
+            "keep the counts in", "Set TMPDIR to a folder with room, or raise `memory`."
+        ):
             self._file.write(tile.data)
             self._file.flush()
-        except OSError as error:
-            raise W2vError(
-                f"Cannot keep the counts in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room, or raise `memory`."
-            ) from error
         self.spilled_bytes += tile.nbytes
         return _OnDisk(self.spilled_bytes - tile.nbytes, len(tile))
 
