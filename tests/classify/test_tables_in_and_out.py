@@ -24,7 +24,8 @@ def test_csv_comes_back_whole_with_its_predictions(w2v, model, cases):
     assert [row[:3] for row in found] == rows_of(path.read_text()) and len(found) == 4
     assert [row[3] for row in found[1::2]] == ["positive", "negative"]
     assert found[0][3:] == ["prediction", "probability"] and 0.5 < float(found[1][4]) <= 1
-    assert [p.label for p in api.predict(model, path)] == [row[3] for row in found[1:]]
+    assert [p.label for p in api.predict(model, path)][::2] == [row[3] for row in found[1::2]]
+    assert found[2] == ["8", "", "south", "", ""]
     assert rows_of(w2v("predict", model, path, "-k", 2).out)[1][3] == "positive|negative"
     assert len(w2v("predict", model, path, "--format", "text").rows) == 5
 

@@ -123,3 +123,11 @@ def test_any_content_gives_texts_or_a_message(content):
                 assert all(len(b.texts(columns)) == len(b) for b in source.table.batches)
             else:
                 assert "\r" not in "".join(source.prose())
+
+
+@pytest.mark.parametrize(("kind", "read"), [("auto", 1), ("text", 4)])
+def test_a_saved_websites_code_is_passed_over(kind, read):
+    Path("site").mkdir()
+    for name in "index.html", "app.min.js", "style.css", "robots.txt":
+        Path("site", name).write_text("some words here")
+    assert len(list(open_sources(["site"], ReadOptions(format=kind)))) == read

@@ -6,8 +6,9 @@ from pathlib import Path
 from threading import Timer
 
 import pytest
+from table_forms import workbook
 
-from w2vcli.errors import UsageError
+from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.texts import open_texts
 
@@ -47,3 +48,23 @@ def test_a_pipe_that_stays_open_is_judged_on_what_has_arrived(arrived, texts, mo
 def test_the_keys_of_a_dictionary_are_not_taken_for_texts():
     with pytest.raises(UsageError, match="dictionary"):
         list(open_texts({"text": ["a fine film"]}, ReadOptions()).batches(9))
+
+
+def test_of_a_workbook_the_sheet_of_texts_is_read_below_its_preamble():
+    texts = ["my card has not come", "how do I top up", "the rate is wrong"]
+    rows = [[at, "Ann", text, at / 2] for at, text in enumerate(texts)]
+    data = [["Tickets"], ["Exported by", "Ann Lee"], [], ["No", "Agent", "Asked", "Refund"], *rows]
+    notes, sums = [["Notes"], *([text] for text in texts)], [["Agent", "Sum"], ["Ann", 3]]
+    Path("book").write_bytes(workbook(notes=notes, data=data, sums=sums))
+    found = open_texts("book", ReadOptions())
+    assert found.table.header == data[3] and list(found.batches(9)) == [texts]
+    Path("book").write_bytes(workbook(january=data, february=data))
+    with pytest.raises(W2vError, match="more to read, in book, sheet february"):
+        open_texts("book", ReadOptions())
+
+
+def test_the_user_agents_of_a_log_are_no_texts():
+    rows = (f"{n},/p/{n},Mozilla/5.0 (X11; Linux x86_64) Firefox/{n}.0\n" for n in range(9))
+    Path("log.csv").write_text("id,page,agent\n" + "".join(rows))
+    with pytest.raises(W2vError, match="no text column"):
+        open_texts("log.csv", ReadOptions())

@@ -11,7 +11,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
 from w2vcli.io.files.contents import contents_of
 from w2vcli.io.files.decoding import NotTextError, decode
-from w2vcli.io.files.folders import files_of, is_about_the_data, is_clutter
+from w2vcli.io.files.folders import files_of, is_about_the_data, is_clutter, is_page_asset
 from w2vcli.io.files.streams import decompressed
 from w2vcli.io.lines import line_batches, whole_lines
 from w2vcli.io.markup import prose_of
@@ -109,9 +109,12 @@ class _Opener:
             self.passed_over.append(error.with_traceback(None))
 
     def _check_name(self, place: RecordSource) -> None:
-        is_about = is_about_the_data(place.path.name) and self._options.format != "text"
-        if is_about and not place.is_alone:
+        if place.is_alone or self._options.format == "text":
+            return
+        if is_about_the_data(place.path.name):
             raise NotTextError(place.name, "about the data", "`format='text'` reads it too.")
+        if is_page_asset(place.path.name):
+            raise NotTextError(place.name, "a website's code", "`format='text'` reads it too.")
 
     def _by_content(
         self, stream: io.BufferedReader, place: RecordSource, depth: int

@@ -15,8 +15,8 @@ from w2vcli.io.opening import Source, is_typed
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.tables.table import Table
-from w2vcli.io.tables.text_columns import describe, text_columns
-from w2vcli.report import note
+from w2vcli.io.tables.text_columns import describe, prose_columns, text_columns
+from w2vcli.report import listing, note
 
 
 class NotTextsError(UsageError, ValueError):
@@ -73,6 +73,8 @@ def open_texts(
         raise W2vError(f"Cannot read {given}: it is a folder. Give one of its files.")
     sources = open_sources([given], options, patient=False)
     source = next(sources)
+    if source.format == "excel":
+        source = _main_sheet([source, *sources])
     if not (table := source.table):
         if options.text_names:
             raise W2vError(f"{source.name} is no table, so `text_column` has no column to name.")
@@ -91,6 +93,18 @@ def table_texts(table: Table, options: ReadOptions) -> Texts:
     if columns:
         note(f"Reading {table.name} as {describe(table, columns)}.")
     return Texts((batch.texts(columns) for batch in table.batches), table, tuple(columns))
+
+
+def _main_sheet(sheets: list[RecordSource]) -> RecordSource:
+    """The one sheet with a header over texts and other columns, unlike a cover or a summary."""
+    tables = [(sheet, sheet.table) for sheet in sheets if sheet.table and sheet.format == "excel"]
+    found = [sheet for sheet, t in tables if t.header and t.width > 1 and prose_columns(t)]
+    if len(found) != 1 or len(tables) < len(sheets):
+        list(_no_more(iter(sheets[1:])))
+        return sheets[0]
+    if others := [sheet.path.name for sheet in sheets if sheet is not found[0]]:
+        note(f"Passed over the sheet{'s' * (len(others) > 1)} {listing(others)}.")
+    return found[0]
 
 
 def _no_more(sources: Iterator[RecordSource]) -> Iterator[Any]:

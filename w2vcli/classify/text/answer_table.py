@@ -46,13 +46,16 @@ class AnswerTable:
             self.write(file, as_text=suffix not in (".parquet", ".xlsx"))
 
     def _columns(self, batch: Batch) -> list[tuple[Any, ...]]:
-        texts, rows = batch.texts(self.text_columns), []
+        """A row without text gets empty cells."""
+        every = batch.texts(self.text_columns)
+        texts, rows = list(filter(str.strip, every)), []
         has_lists = self.table.format in ("json", "jsonl")
         for start in range(0, len(texts), BATCH_TEXTS):
             found = self.answer(texts[start : start + BATCH_TEXTS])
             cells: Any = _entity_cells if isinstance(found, TaggedTexts) else _label_cells
             rows += cells(found, has_lists)
-        return list(zip(*rows, strict=True))
+        answers, empty = iter(rows), (None,) * len(self.names)
+        return list(zip(*(next(answers) if text.strip() else empty for text in every), strict=True))
 
 
 def _label_cells(found: Predictions, has_lists: bool) -> list[tuple[Any, ...]]:

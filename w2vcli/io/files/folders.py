@@ -13,6 +13,7 @@ _ABOUT_THE_DATA = re.compile(
     r"(?i:read_?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
     r"|mimetype|(dataset_(infos?|dict)|state)\.json"
 )
+_PAGE_ASSET = re.compile(r".*\.(css|m?js)(\.map|\.download)?|robots\.txt", re.IGNORECASE)
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -23,6 +24,11 @@ def is_clutter(name: str) -> bool:
 
 def is_about_the_data(name: str) -> bool:
     return _ABOUT_THE_DATA.fullmatch(name) is not None
+
+
+def is_page_asset(name: str) -> bool:
+    """What a saved website holds beside its pages."""
+    return _PAGE_ASSET.fullmatch(name) is not None
 
 
 def files_of(paths: Sequence[Source]) -> list[Source]:

@@ -41,6 +41,12 @@ def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
         return Head(at, rows[at], named=True)
     if rows and len(rows[0]) == 1 and name_key(rows[0][0]) in TEXT_NAMES | keys:
         return Head(0, rows[0], named=True)
+    # A report's preamble may have two cells a row, as in `Exported by, Ann`.
+    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
+    full = next((at for at, row in enumerate(rows) if filled(row) >= usual), 0)
+    is_preamble = full < MAX_TITLE_ROWS and all(filled(row) <= 2 for row in rows[:full])
+    if full and is_preamble and usual > 2 and _is_unnamed_header(rows[full:]):
+        return Head(full, rows[full])
     width = usual_width(rows)
     wide = (at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if filled(row) >= min(width, 2))
     start = next(wide, 0)

@@ -54,6 +54,8 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
         titles = [at for at in prose if _is_title(names[at], at in varied)]
         return sorted({*named, *(at for at in titles if names[at].count(".") <= depth)})
     spaced = [at for at, cells in samples.items() if spaced_share(cells) > 0.5]
+    if table.width > 1:  # a log's user agents have spaces too
+        spaced = [at for at in spaced if not samples[at][0].startswith("Mozilla/")]
     found = varied or prose or (spaced if len(spaced) == 1 or table.width == 1 else [])
     if not table.first:
         raise NotTextError(table.name, "a table without rows")
