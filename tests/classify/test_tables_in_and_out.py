@@ -120,3 +120,15 @@ def test_a_tagger_reads_the_column_asked_for_and_tags_a_table(w2v, vectors, conl
     Path("d.csv").write_text("id,text\n1,the film name3 and it\n")
     header, row = rows_of(w2v("predict", "m", "d.csv").out)
     assert header[2] == "entities" and row[2][3:] == ": name3"
+
+
+def test_any_table_can_be_saved_as_a_sheet_if_it_fits(w2v, model):
+    Path("d.json").write_text(json.dumps([{"id": 10**17 + 1, "text": "=a great film"}]))
+    assert w2v("predict", model, "d.json", "-o", "out.xlsx").code == 0
+    book = CalamineWorkbook.from_path("out.xlsx")
+    header, row = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert header[1:3] == ["text", "prediction"]
+    assert row[:3] == [str(10**17 + 1), "=a great film", "positive"]
+    Path("d.json").write_text(json.dumps([{"text": "great " * 6000}]))
+    assert w2v("predict", model, "d.json", "-o", "long.xlsx").fails_with("Row 2 does not fit")
+    assert not Path("long.xlsx").exists()

@@ -131,3 +131,10 @@ def test_a_saved_websites_code_is_passed_over(kind, read):
     for name in "index.html", "app.min.js", "style.css", "robots.txt":
         Path("site", name).write_text("some words here")
     assert len(list(open_sources(["site"], ReadOptions(format=kind)))) == read
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
+def test_excel_is_told_that_a_table_is_now_utf_8(encoding):
+    text = "id;text\n1;Das Café gehört zu den schönsten in München\n"
+    output = written(text.encode(encoding)).decode()
+    assert "schönsten" in output and output.startswith("\ufeff") == (encoding != "utf-8")

@@ -132,7 +132,7 @@ class _Opener:
                 with archives.seekable(stream, blocks, name) as file:
                     yield _holding(place, binary_tables.arrow_table(file, name, start[:4]))
             else:
-                yield self._text(blocks, place, has_mark=start.startswith(b"\xef\xbb\xbf"))
+                yield self._text(start, blocks, place)
 
     def _members(
         self, members: archives.Members, archive: RecordSource, depth: int
@@ -155,7 +155,7 @@ class _Opener:
             else:
                 yield _holding(place, table)
 
-    def _text(self, data: Iterator[bytes], place: RecordSource, has_mark: bool) -> RecordSource:
+    def _text(self, start: bytes, data: Iterator[bytes], place: RecordSource) -> RecordSource:
         name, asked = place.name, self._options.column_names
         rest = decode(data, name, self._options.encoding)
         sample = next(rest, "")
@@ -178,6 +178,8 @@ class _Opener:
                 layout = None
         if layout is None:
             return replace(place, format=kind or "text", blocks=blocks, sample=sample)
+        # Tables are written back as UTF-8. If this was not plain UTF-8, Excel needs to be told.
+        has_mark = not sample.encode(errors="replace").startswith(start[:-4])
         layout = layout._replace(dialect=layout.dialect._replace(has_mark=has_mark))
         return _holding(place, delimited_table(whole_lines(blocks, name), name, layout))
 

@@ -1,7 +1,7 @@
 """A table written back with a model's answers as further columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +11,7 @@ from w2vcli.errors import UsageError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
 from w2vcli.io.tables.table import Batch, Table
-from w2vcli.io.tables.writing import write_table
+from w2vcli.io.tables.writing import as_sheet, write_table
 from w2vcli.vectors.embedding import BATCH_TEXTS
 
 _SUFFIXES = {
@@ -20,7 +20,7 @@ _SUFFIXES = {
     "jsonl": (".jsonl", ".ndjson", ".json"),
     "json": (".json",),
     "parquet": (".parquet", ".csv"),
-    "excel": (".xlsx", ".csv"),
+    "excel": (".csv",),
 }
 _OTHER_SUFFIXES = {".xls", ".ods", ".arrow", ".feather", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 
@@ -41,9 +41,13 @@ class AnswerTable:
     def save(self, path: Source) -> None:
         suffix, allowed = Path(path).suffix.lower(), _SUFFIXES[self.table.format]
         if suffix in _OTHER_SUFFIXES.union(*_SUFFIXES.values()) and suffix not in allowed:
-            raise UsageError(f"A table keeps its format, so end `output` in {allowed[0]}.")
+            raise UsageError(
+                f"A table keeps its format or becomes a sheet, so end `output` in {allowed[0]} "
+                "or .xlsx."
+            )
+        saved = replace(self, table=as_sheet(self.table)) if suffix == ".xlsx" else self
         with replacing(path) as scratch, scratch.open("wb") as file:
-            self.write(file, as_text=suffix not in (".parquet", ".xlsx"))
+            saved.write(file, as_text=suffix not in (".parquet", ".xlsx"))
 
     def _columns(self, batch: Batch) -> list[tuple[Any, ...]]:
         """A row without text gets empty cells."""

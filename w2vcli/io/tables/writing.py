@@ -4,11 +4,13 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
+from w2vcli.errors import W2vError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
 from w2vcli.io.tables.columns import is_number
@@ -47,6 +49,15 @@ def write_table(
         for piece in pieces(table, names, results):
             file.write(piece.encode(errors="backslashreplace"))  # JSON's spelling of a surrogate
             file.flush()
+
+
+def as_sheet(table: Table) -> Table:
+    """Any table as a sheet. The cells of other formats stay text, so long ids keep their digits."""
+    if table.format == "excel":
+        return table
+    batches = (replace(batch, stored=list(_cells(table, batch))) for batch in table.batches)
+    heading = [table.header] if table.header else []
+    return replace(table, format="excel", batches=batches, heading=heading)
 
 
 def save_rows(path: Source, header: list[str], rows: Iterable[Sequence[str | float]]) -> None:
@@ -166,6 +177,11 @@ def _write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
         for at, row in enumerate(rows):
             for column, value in enumerate(row):
                 if value and isinstance(value, str):  # `write` would take `=1` for a formula
-                    sheet.write_string(at, column, value)
+                    failed = sheet.write_string(at, column, value)
                 else:
-                    sheet.write(at, column, value, formats.get(type(value)))
+                    failed = sheet.write(at, column, value, formats.get(type(value)))
+                if failed:
+                    raise W2vError(
+                        f"Row {at + 1:,} does not fit a sheet, which holds 1,048,576 rows and "
+                        "32,767 characters in a cell. Save the table in another format."
+                    )
