@@ -2,13 +2,15 @@
 
 import json
 import re
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from w2vcli.formats.container import Container, is_container, write_container
+from w2vcli.formats.container import Container, write_container
+from w2vcli.formats.signatures import FASTTEXT_MAGIC, format_of
 
 # fmt: off
 PIECES = [
@@ -19,15 +21,17 @@ PIECES = [
 ]
 VALUES = [None, True, -1, 0, 1, 2, 0.5, 2**31, 2**70, 1e300, "", "x", "\ud800", [], [0], [[]], {}]
 # fmt: on
+NAMES = ["default", "cbow", "items", "glove", "lsa", "huang", "hs", "whitespace", "O", "a\tb\n"]
 TYPES = ["?", "u1", "i1", "i4", "i8", "f2", "f4", "f8"]
 _TOKEN = re.compile(rb"[\w.]+|[^\n]*\n")
+_SMALL_INT = re.compile(rb"(?=([^\0]\0\0\0))")
 
 
 def mutate(source, target, random):
     """A `.w2v` is mostly changed part by part, since its checksums stop any changed byte."""
     data = Path(source).read_bytes()
     Path(target).unlink(missing_ok=True)  # it may still be mapped into memory
-    if is_container(data) and random.random() < 0.8:
+    if format_of(data) == "w2v" and random.random() < 0.8:
         _mutate_container(source, target, random)
         return
     for _ in range(random.choice([1, 1, 2, 4])):
@@ -37,6 +41,8 @@ def mutate(source, target, random):
 
 def _mutated_bytes(data, random):
     at = random.randint(0, min(len(data), random.choice([100, 1500, len(data)])))  # headers
+    if format_of(data) == "fasttext" and random.random() < 0.5:
+        return _mutated_size(data, random)
     piece, token = random.choice(PIECES), _TOKEN.search(data, at)
     start, stop = token.span() if token else (at, at)
     line = data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at) + 1]
@@ -54,17 +60,29 @@ def _mutated_bytes(data, random):
     )
 
 
+def _mutated_size(data, random):
+    """In a binary file, one of the small int32s or all that equal it, as sizes must agree."""
+    fields = [(found.start(), found[1]) for found in _SMALL_INT.finditer(data)]
+    at, old = random.choice(fields or [(0, FASTTEXT_MAGIC)])
+    new = random.choice([*_near(int.from_bytes(old, "little")), 0, 1, -1, 2**16, 2**31 - 1])
+    new = (new % 2**32).to_bytes(4, "little")
+    return random.choice([data[:at] + new + data[at + 4 :]] * 3 + [data.replace(old, new)])
+
+
+def _near(number):
+    return [number - 1, number + 1, number * 2, number // 2, -number, number * 1000]
+
+
 def _mutate_container(source, target, random):
     with safe_open(source, "numpy") as file:
         record, arrays = json.loads(file.metadata()["w2v"]), load_file(source)
     has_checksums = record.pop("checksum", None) and record.pop("checksums")
-    if random.random() < 0.5:
-        _mutate_record(record, random)
-    elif random.random() < 0.1:
-        del arrays[random.choice(sorted(arrays))]
-    else:
-        name = random.choice(sorted(arrays))
-        arrays[name] = np.ascontiguousarray(_mutated_array(arrays[name], random))
+    for _ in range(random.choice([1, 1, 1, 2])):
+        if random.random() < 0.5:
+            _mutate_record(record, random)
+        else:
+            _mutate_arrays(arrays, random)
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     if has_checksums:
         write_container(Container(record, arrays), target)
     else:
@@ -73,10 +91,24 @@ def _mutate_container(source, target, random):
 
 def _mutate_record(record, random):
     holder, key = random.choice(list(_places(record)))
+    old = holder[key]
     if random.random() < 0.15:
         del holder[key]
+    elif random.random() < 0.4 and isinstance(old, int | float | str | list):
+        holder[key] = random.choice(_like(old))
     else:
-        holder[key] = random.choice(VALUES)
+        holder[key] = deepcopy(random.choice(VALUES))
+
+
+def _like(value):
+    """Values of the same type, which pass a check of the type alone."""
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, str):
+        return NAMES
+    if isinstance(value, list):
+        return [value[1:], value[:1], value[::-1], value * 2, value[:1] * len(value)]
+    return _near(value)
 
 
 def _places(holder):
@@ -85,6 +117,35 @@ def _places(holder):
         yield holder, key
         if isinstance(holder[key], dict | list):
             yield from _places(holder[key])
+
+
+def _mutate_arrays(arrays, random):
+    name, chance = random.choice(sorted(arrays)), random.random()
+    array = arrays[name]
+    if chance < 0.1:
+        del arrays[name]
+    elif chance < 0.3:
+        old = random.choice(array.shape)
+        new = random.choice([0, 1, 2, max(old - 1, 0), old + 1, 2 * old])
+        arrays |= {name: _resized(array, old, new) for name, array in arrays.items()}
+    elif chance < 0.7 and _is_words(array):
+        arrays[name] = np.frombuffer(_mutated_bytes(array.tobytes(), random), np.uint8)
+    else:
+        arrays[name] = _mutated_array(array, random)
+
+
+def _is_words(array):
+    return array.dtype == np.uint8 and array.ndim == 1
+
+
+def _resized(array, old, new):
+    """With `new` in place of each size that is `old`, so that the arrays still fit each other."""
+    if not _is_words(array):
+        return np.resize(array, [new if size == old else size for size in array.shape])
+    words = array.tobytes().split(b"\n")[:-1]
+    if len(words) != old:
+        return array
+    return np.frombuffer(b"".join(word + b"\n" for word in (words * 2)[:new]), np.uint8)
 
 
 def _mutated_array(array, random):

@@ -14,7 +14,7 @@ import numpy as np
 
 from w2vcli.api import similarity, train
 from w2vcli.corpus import Texts
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 from w2vcli.io.lines import arriving_lines
 from w2vcli.senses.choosing import LINE_END, contexts_at
 from w2vcli.senses.training import train_senses
@@ -94,7 +94,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
-    chooser = load_vectors(options.vectors)
+    chooser = as_vectors(options.vectors)
     batches = arriving_lines(options.corpus, None)
     lines = [" ".join(chooser.tokenize(line)) for batch in batches for line in batch]
     sets = pair_sets(chooser, lines, np.random.default_rng(options.seed))

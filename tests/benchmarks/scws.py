@@ -8,7 +8,7 @@ import sys
 from w2vcli.evaluate.contextual import MEASURES, contextual_scores
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.similarity import score_pairs
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 
 
 def main(scws, *files):
@@ -23,7 +23,7 @@ def main(scws, *files):
     }
     print("file", "pairs", "answered", "one vector", *MEASURES.values(), sep="\t")
     for file in files:
-        vectors = load_vectors(file)
+        vectors = as_vectors(file)
         for name, part in parts.items():
             result = score_pairs(vectors, part)
             scores = [result.spearman, *contextual_scores(vectors, result).values()]

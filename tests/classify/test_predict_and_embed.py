@@ -73,7 +73,7 @@ def test_a_file_of_the_first_format_still_predicts_the_same(w2v, cases):
 
 
 def test_files_that_are_no_classifier(w2v, model, vectors, texts):
-    assert w2v("predict", vectors, texts).fails_with("no classifier", "w2v sentiment")
+    assert w2v("predict", vectors, texts).fails_with("no classifier", "w2v classify")
     Path("cut").write_bytes(model.read_bytes()[:-9])
     assert w2v("predict", "cut", texts).fails_with("damaged")
     frozen = Path(__file__).parent.parent / "released/0.1.0/frozen.w2v"

@@ -8,7 +8,7 @@ from gensim.models import KeyedVectors
 from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
 
 from w2vcli import api
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 
 WORDS = ["the", "Zürich", "国王", "at\xa0home", "\x85", "3.5", "#"]
 
@@ -37,7 +37,7 @@ def test_text_gives_every_float32_back():
     bits = np.r_[np.random.default_rng(0).integers(0x58000000, size=998), 0, 0x15AE43FD]
     values = bits.astype(np.uint32).view(np.float32)
     api.export(vectors_of({"up": values, "down": -values}), "out.txt")
-    np.testing.assert_array_equal(load_vectors("out.txt").matrix, [values, -values])
+    np.testing.assert_array_equal(as_vectors("out.txt").matrix, [values, -values])
 
 
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}])
@@ -45,7 +45,7 @@ def test_we_read_what_gensim_writes_exactly(options):
     theirs = KeyedVectors(8)
     theirs.add_vectors(WORDS, random_vectors(WORDS).matrix)
     theirs.save_word2vec_format("theirs", **options)
-    ours = load_vectors("theirs")
+    ours = as_vectors("theirs")
     assert ours.vocabulary.words == WORDS
     np.testing.assert_array_equal(ours.matrix, theirs.vectors)
 
@@ -54,8 +54,8 @@ def test_we_read_what_gensim_writes_exactly(options):
 def test_a_word_with_spaces_is_respelt_and_still_found(w2v, cases, name):
     source = cases / "vectors" / "blank-words.txt"
     assert "'. . .' is written as '._._.'" in w2v("export", source, "-o", name).err
-    written = load_vectors(name)
-    np.testing.assert_array_equal(written.matrix, load_vectors(source).matrix)
+    written = as_vectors(name)
+    np.testing.assert_array_equal(written.matrix, as_vectors(source).matrix)
     assert written.find(". . .") == 5
 
 
@@ -68,7 +68,7 @@ def test_losing_subwords_is_remarked(w2v):
     save(royals_with_subwords())
     assert "subwords" in w2v("export", "-o", "out.txt").err
     assert "subwords" not in w2v("export", "-o", "out.w2v").err
-    assert load_vectors("out.w2v").compose("kings") is not None
+    assert as_vectors("out.w2v").compose("kings") is not None
 
 
 def test_bad_outputs_are_refused_and_nothing_is_lost(w2v, cases):

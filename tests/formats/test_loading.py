@@ -15,8 +15,8 @@ from sample_vectors import ROYALS, random_vectors, save
 
 from w2vcli import api
 from w2vcli.errors import W2vError
-from w2vcli.formats import loading
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats import foreign
+from w2vcli.formats.loading import as_vectors
 from w2vcli.vectors.vectors import Model
 
 CASES = Path(__file__).parents[1] / "cases" / "vectors"
@@ -33,14 +33,14 @@ CLEAN = "2 2\nnaïve 1.5 -2\ncafé 0.25 1e-3\n"
 
 def load(data, **options):
     Path("file").write_bytes(data.encode() if isinstance(data, str) else data)
-    return load_vectors("file", **options)
+    return as_vectors("file", **options)
 
 
 @pytest.mark.parametrize("name", GOOD)
 def test_every_good_case_answers_queen(w2v, name):
     rows = w2v("analogy", "king", "man", "woman", "-n", 1, "--vectors", CASES / name).rows
     assert rows == [["queen", "0.9586"]]
-    np.testing.assert_allclose(load_vectors(CASES / name).matrix[:5], list(ROYALS.values()))
+    np.testing.assert_allclose(as_vectors(CASES / name).matrix[:5], list(ROYALS.values()))
 
 
 @pytest.mark.parametrize("path", sorted(CASES.glob("bad-*")), ids=lambda path: path.name)
@@ -58,7 +58,7 @@ def test_every_bad_case_names_its_cause(w2v, path):
     ],
 )
 def test_odd_cases_keep_their_words_and_say_what_was_odd(w2v, name, extra_words, remark):
-    assert load_vectors(CASES / name).vocabulary.words == [*ROYALS, *extra_words]
+    assert as_vectors(CASES / name).vocabulary.words == [*ROYALS, *extra_words]
     said = w2v("info", CASES / name).err
     assert remark in said if remark else not said
 
@@ -84,7 +84,7 @@ def test_text_saved_another_way_is_the_same(data):
 
 
 def test_words_in_a_code_page_are_recognised_or_can_be_named(w2v):
-    assert "clichés" in load_vectors(datapath("pang_lee_polarity_fasttext.vec")).vocabulary
+    assert "clichés" in as_vectors(datapath("pang_lee_polarity_fasttext.vec")).vocabulary
     Path("koi.txt").write_bytes("да 1 2\n".encode("koi8-r"))
     assert w2v("export", "koi.txt", "-o", "-", "--encoding", "koi8-r").out == "1 2\nда 1.0 2.0\n"
     assert w2v("export", "koi.txt", "-o", "-", "--encoding", "x").fails_with("unknown", code=2)
@@ -127,7 +127,7 @@ def test_an_archive_is_not_taken_for_the_text_inside_it():
     with zipfile.ZipFile("glove.zip", "w") as archive:
         archive.writestr("glove.txt", CLEAN[4:])
     with pytest.raises(W2vError, match="zip archive"):
-        load_vectors("glove.zip", limit=1)
+        as_vectors("glove.zip", limit=1)
 
 
 def test_a_missing_file_says_how_to_get_one(w2v):
@@ -159,7 +159,7 @@ def test_duplicates_in_the_middle_leave_the_other_rows_aligned():
 )
 def test_real_files_read_as_in_gensim(name, options):
     theirs = KeyedVectors.load_word2vec_format(datapath(name), **options)
-    ours = load_vectors(datapath(name))
+    ours = as_vectors(datapath(name))
     assert ours.vocabulary.words == theirs.index_to_key
     np.testing.assert_array_equal(ours.matrix, theirs.vectors)
 
@@ -167,10 +167,10 @@ def test_real_files_read_as_in_gensim(name, options):
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.bin.gz", "v.w2v"])
 @pytest.mark.parametrize("limit", [1, 77, 300, 301, None])
 def test_limit_keeps_the_first_words_across_blocks(name, limit, monkeypatch):
-    monkeypatch.setattr(loading, "SAMPLE_BYTES", 500)
+    monkeypatch.setattr(foreign, "SAMPLE_BYTES", 500)
     whole = random_vectors([f"слово{row}" for row in range(300)])
     api.save(Model(whole), name)
-    part = load_vectors(name, limit)
+    part = as_vectors(name, limit)
     assert part.vocabulary.words == whole.vocabulary.words[:limit]
     np.testing.assert_array_equal(part.matrix, whole.matrix[:limit])
 

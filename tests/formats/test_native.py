@@ -89,6 +89,7 @@ def test_a_later_version_asks_for_an_upgrade(w2v):
         ({}, {"training.outputs": np.full((2, 2), np.nan, np.float32)}),
         ({"hashed_subwords": {"lengths": [3]}}, {"subwords.vectors": np.ones((0, 2), np.float32)}),
         ({"hashed_subwords": {"lengths": [2**31]}}, {"subwords.vectors": np.ones((1, 2), "f4")}),
+        ({"hashed_subwords": {"lengths": [3, 3]}}, {"subwords.vectors": np.ones((1, 2), "f4")}),
         ({}, {"training.outputs": np.ones((1, 2), np.float32)}),
         ({}, {"words": np.frombuffer(b"a\n\xff\n", np.uint8)}),
     ],

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from w2vcli import api
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 from w2vcli.io.lines import line_batches
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors
@@ -45,7 +45,7 @@ def any_vectors(draw):
 @example(vectors=Vectors(Vocabulary(["5", "6"]), np.array([[3], [4]], np.float32)))
 def test_what_we_write_reads_back(kind, vectors):
     api.save(Model(vectors), "out", kind)
-    back = load_vectors("out")
+    back = as_vectors("out")
     np.testing.assert_array_equal(back.matrix, vectors.matrix)
     for row, (word, read) in enumerate(zip(vectors.vocabulary, back.vocabulary, strict=True)):
         must_be_respelt = not word or set(word) & set(" \t\r\0") or (kind, row) == ("glove", 0)

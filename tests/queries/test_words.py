@@ -9,7 +9,7 @@ from gensim.models import KeyedVectors
 from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, vectors_of
 
 from w2vcli import api
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.text.vocabulary import SEARCHES_BEFORE_INDEX, Vocabulary
 from w2vcli.vectors import query
@@ -79,13 +79,13 @@ def test_words_go_through_the_models_tokenizer_and_a_change_is_remarked(w2v):
 
 
 def test_in_a_cased_file_the_exact_spelling_wins_and_then_the_first():
-    vectors = load_vectors(save(random_vectors(["Apple", "apple", "Paris"])))
+    vectors = as_vectors(save(random_vectors(["Apple", "apple", "Paris"])))
     for _ in range(SEARCHES_BEFORE_INDEX):  # both before and after the index is built
         assert [vectors.find(word) for word in ["apple", "APPLE", "paris"]] == [1, 0, 2]
 
 
 def test_a_query_leaves_the_stored_words_undecoded():
-    vectors = load_vectors(save(random_vectors(50)))
+    vectors = as_vectors(save(random_vectors(50)))
     api.analogy(vectors, "w1", "W2", "w3")
     assert not {"words", "_rows", "_folded_rows"} & vars(vectors.vocabulary).keys()
 

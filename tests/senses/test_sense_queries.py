@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 
 from w2vcli.arrays import unit_rows
 from w2vcli.formats.container import reading_container, write_container
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 from w2vcli.senses.choosing import TEMPERATURE
 from w2vcli.senses.labelling import Labeller, labelled
 from w2vcli.text.tokenizer import Tokenizer
@@ -104,7 +104,7 @@ def test_disambiguate_keeps_the_text_and_its_lines(ask):
     ],
 )
 def test_labels_follow_the_models_tokenizer(planted, word, tokenizer, line, expected):
-    vectors = load_vectors(planted / "senses.w2v")
+    vectors = as_vectors(planted / "senses.w2v")
     words = Vocabulary(word if old == "bank" else old for old in vectors.vocabulary)
     (uses,) = Labeller(replace(vectors, vocabulary=words, tokenizer=tokenizer)).uses([line])
     assert labelled(line, uses) == expected
@@ -112,7 +112,7 @@ def test_labels_follow_the_models_tokenizer(planted, word, tokenizer, line, expe
 
 @given(st.lists(st.sampled_from([" Bank ", "bank", " rivera ", "İ", "½"]) | st.text(max_size=3)))
 def test_labelling_sees_the_tokenizers_words_and_only_adds_labels(planted, pieces):
-    vectors, line = load_vectors(planted / "senses.w2v"), "".join(pieces).replace("#", "")
+    vectors, line = as_vectors(planted / "senses.w2v"), "".join(pieces).replace("#", "")
     (uses,) = Labeller(vectors).uses([line])
     assert len(uses) == vectors.tokenize(line).count("bank")
     assert labelled(line, uses).replace("#1", "").replace("#2", "") == line
@@ -128,12 +128,12 @@ def test_export_adds_a_row_for_each_sense_and_a_native_copy_keeps_them(ask, w2v)
 
 
 def test_a_limit_drops_the_senses_of_the_words_that_it_drops(ask, planted):
-    limit = 1 + min(map(load_vectors(planted / "base.w2v").find, ["bank", "star"]))
+    limit = 1 + min(map(as_vectors(planted / "base.w2v").find, ["bank", "star"]))
     assert ask("export", "-o", "few.txt", "--limit", limit).code == 0
     assert ask("export", "-o", "few.w2v", "--limit", limit).code == 0
-    words = load_vectors("few.txt").vocabulary
+    words = as_vectors("few.txt").vocabulary
     assert ("bank#1" in words) != ("star#1" in words)
-    assert len(words) == limit + len(load_vectors("few.w2v").senses.owners)
+    assert len(words) == limit + len(as_vectors("few.w2v").senses.owners)
 
 
 def test_a_damaged_sense_part_is_named(planted, w2v):
@@ -151,7 +151,7 @@ def test_a_map_of_a_word_shows_its_senses(ask):
 
 
 def test_measures_in_context_match_their_formulas(ask, w2v, planted):
-    vectors, random = load_vectors(planted / "senses.w2v"), np.random.default_rng(0)
+    vectors, random = as_vectors(planted / "senses.w2v"), np.random.default_rng(0)
     senses, rows, expected = vectors.senses, [], []
 
     def in_context(word, neighbour):

@@ -5,7 +5,7 @@ import pytest
 from planted_senses import AMBIGUOUS, lines, topic_of
 
 from w2vcli import api
-from w2vcli.formats.loading import load_model, load_vectors
+from w2vcli.formats.loading import as_vectors, load_model
 from w2vcli.senses.training import learned_offsets
 
 
@@ -28,14 +28,14 @@ def describe(vectors, word):
 
 
 def topics_of_senses(path, word):
-    return [topic_of(sense.neighbours[0].word) for sense in describe(load_vectors(path), word)]
+    return [topic_of(sense.neighbours[0].word) for sense in describe(as_vectors(path), word)]
 
 
 def test_each_planted_meaning_gets_a_sense_and_other_words_keep_one(planted):
     path = planted / "senses.w2v"
     assert topics_of_senses(path, "bank") == AMBIGUOUS["bank"]
     assert sorted(topics_of_senses(path, "star")) == sorted(AMBIGUOUS["star"])
-    vectors = load_vectors(path)
+    vectors = as_vectors(path)
     assert {vectors.vocabulary[row] for row in vectors.senses.owners} == AMBIGUOUS.keys()
     assert [s.share for s in describe(vectors, "bank")] == pytest.approx([2 / 3, 1 / 3], abs=0.02)
 
@@ -48,7 +48,7 @@ def test_the_base_model_stays_as_it_was(planted):
 
 def test_a_fixed_number_of_senses_goes_to_every_frequent_word(train):
     assert train("--senses", 4).code == 0
-    vectors = load_vectors("out.w2v")
+    vectors = as_vectors("out.w2v")
     assert [len(describe(vectors, word)) for word in ("bank", "moneya", "seldom")] == [4, 4, 1]
 
 
@@ -59,7 +59,7 @@ def test_seed_and_window_change_the_result_and_nothing_else_does(train, monkeypa
 
     usual = result()
     assert usual != result("--seed", 2) and usual != result("--window", 2)
-    assert load_vectors("out.w2v").senses.space.window == 2
+    assert as_vectors("out.w2v").senses.space.window == 2
     monkeypatch.setattr("w2vcli.senses.text._POSITIONS_AT_ONCE", 5000)
     assert usual == result()
 
@@ -118,12 +118,12 @@ def test_the_commonest_words_of_a_large_vocabulary_keep_one_sense(train, w2v, mo
     for commonest, senses in (150, 1), (0, 2):
         monkeypatch.setattr("w2vcli.senses.induction._COMMONEST", commonest)
         assert train(corpus="large.txt", base="vectors.w2v").code == 0
-        assert len(describe(load_vectors("out.w2v"), "bank")) == senses
+        assert len(describe(as_vectors("out.w2v"), "bank")) == senses
 
 
 def test_new_senses_replace_the_rows_of_exported_ones(train, planted, w2v):
     assert w2v("export", planted / "senses.w2v", "-o", "old.txt").code == 0
     assert train("--senses", 2, "-o", "new.txt", base="old.txt").fails_with("5 rows", code=0)
-    old, new = (load_vectors(name) for name in ("old.txt", "new.txt"))
+    old, new = (as_vectors(name) for name in ("old.txt", "new.txt"))
     assert "star#3" in old.vocabulary and "star#3" not in new.vocabulary
     assert (old.matrix[old.find("star#1")] != new.matrix[new.find("star#1")]).all()

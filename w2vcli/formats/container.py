@@ -5,7 +5,7 @@ Arrays are mapped into memory, and each has a checksum. See docs/formats.md.
 
 import json
 import mmap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,8 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from w2vcli.arrays import MAX_VALUE
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats.precision import Precision, dequantize, quantize
+from w2vcli.formats.precision import Arrays, Precision, dequantize, quantize
+from w2vcli.formats.signatures import START_BYTES, format_of
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.text.vocabulary import Vocabulary
@@ -42,7 +43,7 @@ class Container:
     """Each part (vectors, training, classifier...) adds one key of the record and its arrays."""
 
     record: dict[str, Any] = field(default_factory=dict)
-    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)
     unread: tuple[str, ...] = ()  # how the names of the arrays start whose values are not checked
 
     def array(self, name: str, *shape: int | None, dtype: str = "float32") -> NDArray[Any]:
@@ -63,15 +64,10 @@ class Container:
 
 
 def check_names(names: Any) -> list[str]:
-    """Labels or tags from a record: some strings that can be printed."""
-    if not isinstance(names, list) or not "".join(names).encode():
-        raise ValueError("it has no list of labels")
+    """Labels or tags from a record: distinct strings that can be printed."""
+    if not isinstance(names, list) or not "".join(names).encode() or len(set(names)) < len(names):
+        raise ValueError("it has no list of distinct labels")
     return names
-
-
-def is_container(start: bytes) -> bool:
-    """Whether a file's first bytes (32 are enough) are ours."""
-    return start[_SIZE_BYTES:].startswith(b'{"__metadata__":{"w2v"')
 
 
 def write_container(container: Container, path: Source, precision: Precision = "float32") -> None:
@@ -98,10 +94,23 @@ def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Co
 
     Every array is verified, except those whose names start with one of `unread`.
     """
-    if is_standard_stream(path) or Path(path).is_fifo():
-        raise W2vError("A .w2v file is mapped into memory and cannot be piped. Give its path.")
+    with _reporting_damage(path):
+        record, arrays = _map(path, lambda name: not name.startswith(unread))
+        for name in [name for name in arrays if name.startswith("record.")]:
+            record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
+        yield Container(record, dequantize(arrays), unread)
+
+
+def verify_arrays(path: Source, prefix: str) -> None:
+    """Compare just the arrays whose names start so with their checksums."""
+    with _reporting_damage(path):
+        _map(path, lambda name: name.startswith(prefix))
+
+
+@contextmanager
+def _reporting_damage(path: Source) -> Iterator[None]:
     try:
-        yield _read(Path(path), unread)
+        yield
     except NewerFileError as error:
         raise W2vError(
             f"{path} was saved by a newer version of w2v ({error}). Upgrade w2v to open it."
@@ -123,9 +132,11 @@ def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Co
         ) from error
 
 
-def _read(path: Path, unread: tuple[str, ...]) -> Container:
-    with path.open("rb") as file:
-        if not is_container(file.read(32)):
+def _map(path: Source, is_verified: Callable[[str], bool]) -> tuple[dict[str, Any], Arrays]:
+    if is_standard_stream(path) or Path(path).is_fifo():
+        raise W2vError("A .w2v file is mapped into memory and cannot be piped. Give its path.")
+    with Path(path).open("rb") as file:
+        if format_of(file.read(START_BYTES)) != "w2v":
             raise W2vError(f"{path} is not a file that w2v saved, or must be decompressed first.")
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with safe_open(path, "numpy") as checked:  # the library checks the layout but would copy
@@ -143,19 +154,15 @@ def _read(path: Path, unread: tuple[str, ...]) -> Container:
         if entry["dtype"] in _DTYPES  # others belong to parts that a later release added
     }
     if record["version"] != 1 or "checksum" in record:
-        _verify(record, arrays, unread)
-    for name in [name for name in arrays if name.startswith("record.")]:
-        record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
-    return Container(record, dequantize(arrays), unread)
+        _verify(record, arrays, is_verified)
+    return record, arrays
 
 
-def _verify(
-    record: dict[str, Any], arrays: dict[str, NDArray[Any]], unread: tuple[str, ...]
-) -> None:
+def _verify(record: dict[str, Any], arrays: Arrays, is_verified: Callable[[str], bool]) -> None:
     if record.pop("checksum") != _record_checksum(record):
         raise ValueError("its record does not match its checksum")
     for name, checksum in record.pop("checksums").items():
-        if not name.startswith(unread) and _array_checksum(arrays[name]) != checksum:
+        if is_verified(name) and _array_checksum(arrays[name]) != checksum:
             raise ValueError(f"the array {name} does not match its checksum")
 
 

@@ -4,7 +4,6 @@ The file has no checksum, so each size in it is checked against the others and a
 """
 
 import mmap
-import os
 import re
 import struct
 from dataclasses import dataclass
@@ -18,11 +17,10 @@ from w2vcli.arrays import MAX_VALUE, Floats, Ids, Longs
 from w2vcli.errors import W2vError
 from w2vcli.formats.foreign import MAX_DIM
 from w2vcli.io.opening import Source
+from w2vcli.text.hashed import MAX_NGRAM
 from w2vcli.vectors.bags import ABSENT
 
-MAGIC = struct.pack("<i", 793712314)
 LABEL_PREFIX = "__label__"  # a file does not record any other
-MAX_NGRAM = 100  # characters or words
 CENTROIDS = 256  # of each part of a quantised row
 _LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 _SUPERVISED = 3  # CBOW and skip-gram are 1 and 2
@@ -71,13 +69,6 @@ class FastTextFile:
             return buckets + len(self.words.counts)
         rows = self.kept.take(buckets, mode="clip")
         return np.where(rows > 0, rows, ABSENT)
-
-
-def is_fasttext(path: Source) -> bool:
-    if not Path(path).is_file() or not os.access(path, os.R_OK):
-        return False
-    with Path(path).open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
 
 
 def check_numbers(values: Floats, name: str) -> None:

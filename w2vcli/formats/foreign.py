@@ -3,15 +3,19 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.formats.binary_rows import binary_rows
+from w2vcli.formats.signatures import check_may_be_rows
 from w2vcli.formats.text_rows import Batch, text_rows
 from w2vcli.io.files.decoding import codec_for
 from w2vcli.io.lines import line_batches
+from w2vcli.io.opening import SAMPLE_BYTES, Source, name_of, open_bytes
 from w2vcli.report import note, progress
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Vectors, check_values
@@ -26,10 +30,19 @@ _NOT_PRINTABLE = re.compile(rb"[^\t\r\n -~]")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the error handler `surrogateescape` keeps it
 
 
-def read_foreign(
+def read_foreign(path: Source, limit: int | None, encoding: str | None) -> Vectors:
+    """Read word2vec text or binary, GloVe or .vec."""
+    with open_bytes(path) as stream:
+        start = stream.read(SAMPLE_BYTES)
+        check_may_be_rows(start, name_of(path))
+        blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
+        return _read(start, blocks, name_of(path), limit, encoding)
+
+
+def _read(
     start: bytes, blocks: Iterator[bytes], name: str, limit: int | None, encoding: str | None
 ) -> Vectors:
-    """Read word2vec text or binary, GloVe or .vec. `start` is the first of the `blocks`."""
+    """`start` is the first of the `blocks`."""
     is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     codec = codec_for(encoding or ("utf-16" if is_utf16 else "utf-8"))
     header = _HEADER.match(start[:200].decode(codec, "replace"))

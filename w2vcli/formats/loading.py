@@ -2,38 +2,17 @@
 
 import os
 from dataclasses import replace
-from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from w2vcli.errors import W2vError
-from w2vcli.formats.container import is_container
-from w2vcli.formats.fasttext import MAGIC, is_fasttext
-from w2vcli.formats.fasttext_vectors import read_fasttext_model
-from w2vcli.formats.foreign import read_foreign
+from w2vcli.formats.container import verify_arrays
 from w2vcli.formats.native import TRAINING_ARRAYS, read_model
-from w2vcli.io.opening import SAMPLE_BYTES, Source, is_standard_stream, name_of, open_bytes
+from w2vcli.formats.signatures import mapped_format
+from w2vcli.io.opening import Source, is_standard_stream, name_of
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 VectorsSource = Vectors | Model | Source
-
-# How the files start that people mistake for vectors.
-_NOT_VECTORS = {
-    (
-        b"<!DOCTYPE",
-        b"<!doctype",
-        b"<html",
-        b"<HTML",
-        b"<?xml",
-    ): "a web page, so its download failed. Fetch it again",
-    (b"version https://git-lfs",): "a Git LFS pointer. Fetch the file with `git lfs pull`",
-    (b"PK\x03\x04",): "a zip archive. Unpack it, and give one of its files",
-    (b"\x93NUMPY",): "a NumPy array, which has no words. Save it as word2vec text",
-    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
-        "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`"
-    ),
-}
 
 
 @entry_point
@@ -60,10 +39,6 @@ def paths_among(*arguments: object) -> list[Source]:
     return [argument for argument in arguments if isinstance(argument, str | os.PathLike)]
 
 
-def load_vectors(path: Source, limit: int | None = None, encoding: str | None = None) -> Vectors:
-    return load_model(path, limit, encoding).vectors
-
-
 def load_model(
     path: Source,
     limit: int | None = None,
@@ -82,43 +57,26 @@ def load_model(
             f"Cannot read {path}: no such file. Name your vectors with `vectors`, or make "
             "some with `w2v train CORPUS`."
         )
-    if is_fasttext(path):
+    kind = mapped_format(path)
+    # The readers of other tools' files would add a twentieth to the time of every query.
+    if kind == "fasttext":
+        from w2vcli.formats.fasttext_vectors import read_fasttext_model
+
         return _first_words(read_fasttext_model(path, encoding), limit)
-    if not _is_native(path):
-        return Model(_load_foreign(path, limit, encoding))
+    if kind is None:
+        from w2vcli.formats.foreign import read_foreign
+
+        return Model(read_foreign(path, limit, encoding))
     model = _first_words(read_model(path, () if scan else TRAINING_ARRAYS + unread), limit)
     if scan:
         check_values(model.vectors.matrix, model.vectors.vocabulary, name_of(path))
     return model
 
 
-def _is_native(path: Source) -> bool:
-    """Not through `open_bytes`, whose decompressors would add a tenth to a query's time."""
-    if is_standard_stream(path) or not Path(path).is_file() or not os.access(path, os.R_OK):
-        return False
-    with Path(path).open("rb") as file:
-        return is_container(file.read(32))
-
-
-def _load_foreign(path: Source, limit: int | None, encoding: str | None) -> Vectors:
-    with open_bytes(path) as stream:
-        start = stream.read(SAMPLE_BYTES)
-        _refuse_other_files(start, path)
-        blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
-        return read_foreign(start, blocks, name_of(path), limit, encoding)
-
-
-def _refuse_other_files(start: bytes, path: Source) -> None:
-    if is_container(start) or start.startswith(MAGIC):
-        kind = "a .w2v file" if is_container(start) else "a fastText model"
-        raise W2vError(
-            f"{name_of(path)} is {kind}, which is mapped into memory and cannot be piped or "
-            "compressed. Give the path of the decompressed file."
-        )
-    opening = start[:100].lstrip()
-    for signatures, description in _NOT_VECTORS.items():
-        if opening.startswith(signatures):
-            raise W2vError(f"{name_of(path)} holds no vectors: it is {description}.")
+def verify_subwords(source: VectorsSource) -> None:
+    """For a query that left them unread, and then has to compose a word."""
+    if isinstance(source, str | os.PathLike) and mapped_format(source) == "w2v":
+        verify_arrays(source, "subwords.")
 
 
 def _first_words(model: Model, limit: int | None) -> Model:

@@ -8,13 +8,12 @@ from typing import Annotated, Any, get_args
 from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import Container, NewerFileError, reading_container, write_container
-from w2vcli.formats.fasttext import MAX_NGRAM
 from w2vcli.formats.precision import Precision
 from w2vcli.formats.senses import pack_senses, unpack_senses
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.settings import Range, check
-from w2vcli.text.hashed import HashedSubwords
+from w2vcli.text.hashed import MAX_NGRAM, HashedSubwords
 from w2vcli.text.subwords import Subwords
 from w2vcli.text.tokenizer import FIRST_RULES, RULES, Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
@@ -34,7 +33,7 @@ def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
     with reading_container(path, unread) as container:
         if "checkpoint" in container.record:
             note(f"{path} is an unfinished run. `w2v train CORPUS --resume {path}` finishes it.")
-        if "classifier" in container.record and "words" not in container.arrays:
+        if {"classifier", "tagger"} & container.record.keys() and "words" not in container.arrays:
             raise W2vError(
                 f"{path} is a classifier, which holds no vectors. `w2v predict` runs it."
             )
@@ -84,8 +83,9 @@ def unpack_vectors(container: Container) -> Vectors:
 
 
 def _lengths(record: dict[str, Any]) -> tuple[int, ...]:
-    if not (lengths := tuple(check("lengths", n, _NgramLength) for n in record["lengths"])):
-        raise ValueError("its n-grams have no length")
+    lengths = tuple(check("lengths", n, _NgramLength) for n in record["lengths"])
+    if not 0 < len(lengths) == len(set(lengths)):
+        raise ValueError("its n-grams have no length, or one twice")
     return lengths
 
 

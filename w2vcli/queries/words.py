@@ -9,13 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats.loading import VectorsSource, as_model, load_model, paths_among
+from w2vcli.formats.loading import VectorsSource, as_model, load_model, paths_among, verify_subwords
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.queries.results import Asked, Neighbours, Similarity, Unanswered
 from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
-from w2vcli.vectors.composed import ComposedMatrix
 from w2vcli.vectors.inventory import split_label
 from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
 from w2vcli.vectors.next_items import NextItems, Ranking
@@ -143,9 +142,8 @@ class _Asking:
         unread = ["vectors"] if self.kind == "similarity" else []
         vectors = _open(source, limit, "subwords.", *unread)
         typed = [word for word in (*words, *self.minus) if isinstance(word, str)]
-        has_checksums = not isinstance(vectors.matrix, ComposedMatrix)
-        if vectors.subwords and has_checksums and not all(word in vectors for word in typed):
-            vectors = _open(source, limit, *unread)
+        if vectors.subwords and not all(word in vectors for word in typed):
+            verify_subwords(source)
         return next(self._answers(vectors, [self._read(vectors, words)]))
 
     def many(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, Ids, Longs
 
 END_OF_LINE = "</s>"  # fastText's word for a line end, and the one word without n-grams
+MAX_NGRAM = 100  # characters or words, in a model that is read
 _FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 _ONE_WORD = re.compile(r"[^ \t\n\r\f\v\0]+")
 

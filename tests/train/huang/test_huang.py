@@ -13,7 +13,7 @@ from w2v_kernels.simd.operations import LANES
 from w2vcli.api import similar
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
-from w2vcli.formats.loading import load_vectors
+from w2vcli.formats.loading import as_vectors
 from w2vcli.gradcheck import huang
 from w2vcli.gradcheck.check import as_point
 
@@ -55,7 +55,7 @@ def train(w2v):
 
 
 def topic_accuracy():
-    vectors = load_vectors("out.w2v")
+    vectors = as_vectors("out.w2v")
     words = [word for topic in TOPICS for word in words_of(topic)]
     return np.mean([topic_of(similar(vectors, w, n=1)[0].word) == topic_of(w) for w in words])
 
@@ -75,7 +75,7 @@ def test_only_the_global_network_sees_past_the_window(train):
 def test_a_seed_fixes_the_result_and_every_option_changes_it(train):
     def result(*options):
         assert train(lines(100), *options).code == 0
-        return load_vectors("out.w2v").matrix.tobytes()
+        return as_vectors("out.w2v").matrix.tobytes()
 
     options = [], ["--seed", 2], ["--window", 2], ["--negative", 70], ["--sample", 0], ["--lr", 1]
     results = [result(*option) for option in options]

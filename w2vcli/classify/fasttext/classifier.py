@@ -32,7 +32,7 @@ class FastTextClassifier:
         if not file.supervised:
             raise W2vError(
                 f"{file.name} holds fastText's word vectors but no classifier. Train one with "
-                f"`w2v sentiment DATA --vectors {file.name} -o MODEL`."
+                f"`w2v classify DATA --vectors {file.name} -o MODEL`."
             )
         self.labels = file.labels.lines.decode(errors="backslashreplace").split("\n")[:-1]
         self._inputs, self._outputs = InputLayer(file), OutputLayer(file)

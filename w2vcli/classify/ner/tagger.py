@@ -25,7 +25,7 @@ from w2vcli.classify.ner.report import TaggerReport
 from w2vcli.classify.ner.splitting import tokens_of
 from w2vcli.classify.network.layers import Layer, class_scores
 from w2vcli.classify.settings import TaggerSettings
-from w2vcli.formats.container import Container, check_names, reading_container, write_container
+from w2vcli.formats.container import Container, check_names, write_container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
@@ -115,27 +115,26 @@ def _mentions(text: str, tokens: list[Token], entities: list[Entity]) -> list[Me
     return [Mention(start, end, kind, text[start:end]) for start, end, kind in spans]
 
 
-def read_tagger(path: Source) -> Tagger:
-    with reading_container(path) as container:
-        record, features = container.record["tagger"], container.words("tagger.features")
-        tags = check_names(record["tags"])
-        if tags[0] != "O" or not all(tag.startswith(("B-", "I-")) for tag in tags[1:]):
-            raise ValueError("its tags are not BIO")
-        layers = [
-            Layer.unpack(container, f"tagger.{depth}.weights", f"tagger.{depth}.bias")
-            for depth in range(record["layers"])
-        ]
-        tagger = Tagger(
-            tags,
-            TaggerSettings(window=record["window"]).window,
-            check("outside_penalty", record["outside_penalty"], Annotated[float, Range(-1e3, 1e3)]),
-            {feature: row for row, feature in enumerate(features)},
-            container.array("tagger.spellings", len(features), None),
-            layers,
-        )
-        if "tagger.centre" in container.arrays:
-            vectors = unpack_vectors(container)
-            centre = container.array("tagger.centre", vectors.dim)
-            tagger = replace(tagger, vectors=vectors, centre=centre)
-        tagger.predict(["a"])  # arrays that do not fit must fail here, not amid a stream
-        return tagger
+def unpack_tagger(container: Container) -> Tagger:
+    record, features = container.record["tagger"], container.words("tagger.features")
+    tags = check_names(record["tags"])
+    if tags[0] != "O" or not all(tag.startswith(("B-", "I-")) for tag in tags[1:]):
+        raise ValueError("its tags are not BIO")
+    layers = [
+        Layer.unpack(container, f"tagger.{depth}.weights", f"tagger.{depth}.bias")
+        for depth in range(record["layers"])
+    ]
+    tagger = Tagger(
+        tags,
+        TaggerSettings(window=record["window"]).window,
+        check("outside_penalty", record["outside_penalty"], Annotated[float, Range(-1e3, 1e3)]),
+        {feature: row for row, feature in enumerate(features)},
+        container.array("tagger.spellings", len(features), None),
+        layers,
+    )
+    if "tagger.centre" in container.arrays:
+        vectors = unpack_vectors(container)
+        centre = container.array("tagger.centre", vectors.dim)
+        tagger = replace(tagger, vectors=vectors, centre=centre)
+    tagger.predict(["a"])  # arrays that do not fit must fail here, not amid a stream
+    return tagger

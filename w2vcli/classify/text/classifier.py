@@ -13,8 +13,7 @@ from w2vcli.classify.text.calibration import activate
 from w2vcli.classify.text.heads import PooledModel
 from w2vcli.classify.text.predictions import Predictions, ranked
 from w2vcli.classify.text.report import ClassifierReport
-from w2vcli.errors import W2vError
-from w2vcli.formats.container import Container, check_names, reading_container, write_container
+from w2vcli.formats.container import Container, check_names, write_container
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
@@ -146,35 +145,29 @@ class Classifier:
         return f"<Classifier of {len(self.labels):,} labels ({listing(self.labels)}){score}>"
 
 
-def read_classifier(path: Source) -> Classifier:
-    with reading_container(path) as container:
-        if "classifier" not in container.record:
-            raise W2vError(
-                f"{path} holds vectors but no classifier. Train one with "
-                f"`w2v sentiment DATA --vectors {path} -o MODEL`."
-            )
-        record, arrays = container.record["classifier"], container.arrays
-        labels = check_names(record["labels"])
-        trained = container.array("classifier.trained", None, dtype="int64")
-        priors, thresholds = container.array("classifier.shares", len(labels)), None
-        if "classifier.thresholds" in arrays:
-            thresholds = container.array("classifier.thresholds", len(labels))
-        if not 0 <= priors.min() <= priors.max() <= 1:
-            raise ValueError("the shares of its labels are not from 0 to 1")
-        origin = record["origin"] | {"trained": np.array(trained)}
-        ngrams = None
-        if "ngrams" in record:
-            from w2vcli.classify.ngrams.model import NgramModel  # only this needs Numba
+def unpack_classifier(container: Container) -> Classifier:
+    record, arrays = container.record["classifier"], container.arrays
+    labels = check_names(record["labels"])
+    trained = container.array("classifier.trained", None, dtype="int64")
+    priors, thresholds = container.array("classifier.shares", len(labels)), None
+    if "classifier.thresholds" in arrays:
+        thresholds = container.array("classifier.thresholds", len(labels))
+    if not 0 <= priors.min() <= priors.max() <= 1:
+        raise ValueError("the shares of its labels are not from 0 to 1")
+    origin = record["origin"] | {"trained": np.array(trained)}
+    ngrams = None
+    if "ngrams" in record:
+        from w2vcli.classify.ngrams.model import NgramModel  # only this needs Numba
 
-            ngrams = NgramModel.unpack(container, record["ngrams"])
-        classifier = Classifier(
-            labels,
-            priors,
-            PooledModel.unpack(container, record["heads"]) if record["heads"] else None,
-            ngrams,
-            thresholds,
-            check("may_give_none", record.get("may_give_none", False), bool),
-            Origin(**origin),
-        )
-        classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
-        return classifier
+        ngrams = NgramModel.unpack(container, record["ngrams"])
+    classifier = Classifier(
+        labels,
+        priors,
+        PooledModel.unpack(container, record["heads"]) if record["heads"] else None,
+        ngrams,
+        thresholds,
+        check("may_give_none", record.get("may_give_none", False), bool),
+        Origin(**origin),
+    )
+    classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
+    return classifier
