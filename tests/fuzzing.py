@@ -24,6 +24,7 @@ from w2vcli.io.texts import open_texts
 
 CASES, RELEASED = Path(__file__).with_name("cases"), Path(__file__).parent / "released" / "0.1.0"
 CORPUS, VECTORS = RELEASED / "corpus.txt", RELEASED / "recipe.w2v"
+REVIEWS = RELEASED / "reviews.csv"
 TEXTS = ["The king's film was good in New York!", "", "moneya bank riverd", "the cat 北京 cats 😀"]
 TREES = "(3 (2 a) (4 (3 fine) (2 film)))\n(1 (2 (2 the) (2 end)) (0 -LRB-dull))\n"
 SCWS = "1\tking\tn\tman\tn\tx <b> king </b> y\t<b> man </b> z\t1.5\t2\n"
@@ -49,11 +50,22 @@ def models(*names):
         yield from (RELEASED / name, name, f"small-{name}")
 
 
+def item_models():
+    api.train(CORPUS, items=True, dim=8, epochs=1, output="items.w2v")
+    api.export(Sample("ns", lengths=(1, 4), labels=0).write(), "hashed.w2v")
+    return ["items.w2v", "hashed.w2v"]
+
+
 def classifiers():
     yield from (RELEASED / f"{name}.w2v" for name in ("binary", "deep", "frozen", "tuned"))
     for data in "clean.csv", "multi-label/joined.csv":
         api.train_classifier(CASES / "labelled-forms" / data, vectors=None).save(Path(data).stem)
         yield Path(data).stem
+    api.train_classifier(REVIEWS, vectors=VECTORS, classifier="deep", output="deep.w2v")
+    texts = [f"text {n % 260} {n}" for n in range(1300)]  # so many classes get codes
+    labels = [text.split()[1] for text in texts]
+    api.train_classifier(texts=texts, labels=labels, vectors=None, max_size=60_000, output="many")
+    yield from ("deep.w2v", "many")
 
 
 def taggers():
@@ -81,6 +93,11 @@ def query(path):
             assert all(abs(match.score) < 1.001 for match in api.similar(path, word))
     vectors = api.load(path).vectors
     assert len(vectors.vocabulary) == len(vectors.matrix) > 0 and np.isfinite(vectors.matrix).all()
+    with contextlib.suppress(api.W2vError):
+        words = (vectors.vocabulary.words * 3)[-3:]
+        json.dumps(api.analogy(vectors, *words, method="mul").to_json(), allow_nan=False)
+        json.dumps(api.search(vectors, TEXTS, "the film").to_json(), allow_nan=False)
+        json.dumps(api.similar(path, words[0], ranking="next").to_json(), allow_nan=False)
     assert np.isfinite(api.embed(vectors, [*TEXTS, vectors.vocabulary[0]])).all()
     json.dumps([api.info(path).to_json(), api.word_counts(path)], allow_nan=False)
     api.export(path, "exported.txt", force=True)
@@ -107,9 +124,16 @@ def predict(path):
     model = api.load_classifier(path)
     found = model.predict(TEXTS) if isinstance(model, api.Tagger) else model.predict(TEXTS, k=2)
     assert len(list(found)) == len(TEXTS) and repr(model) and "".join(model.labels).encode()
+    json.dumps(found.to_json(), allow_nan=False)
     if isinstance(found, api.Predictions):
         assert ((found.best_probabilities >= 0) & (found.best_probabilities < 1.001)).all()
         assert len(list(model.predict(TEXTS))) == len(TEXTS)
+
+
+def predict_and_score(path):
+    predict(path)
+    with contextlib.suppress(api.W2vError):  # the data may lack the model's labels
+        json.dumps(api.confusion_matrix(path, REVIEWS).to_json(), allow_nan=False)
 
 
 def resume(path):
@@ -148,8 +172,9 @@ def read_any(path):
 PARSERS = {
     "vectors": (lambda: cases("vectors/*"), query_foreign),
     "models": (lambda: models("recipe.w2v", "chinese.w2v", "glove.w2v"), query_and_train),
+    "other-models": (item_models, query_and_train),
     "senses": (lambda: models("senses.w2v"), query_senses),
-    "classifiers": (classifiers, predict),
+    "classifiers": (classifiers, predict_and_score),
     "taggers": (taggers, predict),
     "checkpoints": (checkpoints, resume),
     "fasttext-vectors": (lambda: [Sample("ns", lengths=(1, 4), labels=0).write()], query),

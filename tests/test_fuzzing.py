@@ -4,7 +4,7 @@ import pytest
 from fuzzing import PARSERS, is_answered, mutant
 
 TURNS = 100
-SLOW_TURNS = {"models": 40, "checkpoints": 25}  # these train on each file
+SLOW_TURNS = {"models": 30, "other-models": 20, "checkpoints": 20, "classifiers": 60}
 
 
 @pytest.mark.parametrize("parser", PARSERS)

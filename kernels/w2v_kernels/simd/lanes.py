@@ -78,8 +78,13 @@ class Code:
             data = builder.bitcast(data, ir.FloatType().as_pointer())
         offset = self.context.cast(builder, self.values[2], column, types.intp)
         starts = [self.context.cast(builder, index, rows, types.intp) for index in indices]
-        starts = [builder.gep(data, [builder.mul(start, stride)]) for start in starts]
-        return [builder.bitcast(builder.gep(at, [offset]), pointee.as_pointer()) for at in starts]
+        starts = [builder.mul(start, stride) for start in starts]
+        if config.BOUNDSCHECK and pointee != ir.IntType(8):  # a prefetch may point anywhere
+            size = builder.mul(builder.extract_value(array.shape, 0), stride)
+            for start in starts:  # of the first lane only: some tables have spare floats at the end
+                cgutils.do_boundscheck(self.context, builder, builder.add(start, offset), size)
+        firsts = [builder.gep(builder.gep(data, [start]), [offset]) for start in starts]
+        return [builder.bitcast(first, pointee.as_pointer()) for first in firsts]
 
     def load(self, address: Any, kind: Any = VECTOR) -> Any:
         return self.builder.load(address, align=4, typ=kind)

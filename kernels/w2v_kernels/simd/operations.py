@@ -5,7 +5,8 @@ which broadcast a scalar or a single vector as NumPy does, and LLVM fuses
 `a + b * c` into one instruction. All is written in LLVM's portable vectors, so it runs on any CPU.
 
 Matrices are C-contiguous float32, with rows padded to a multiple of `LANES`. Where a function takes
-`rows`, one index means one vector and a tuple of indices means a tile. Nothing checks bounds.
+`rows`, one index means one vector and a tuple of indices means a tile. Bounds are checked only
+under NUMBA_BOUNDSCHECK=1.
 """
 
 import functools

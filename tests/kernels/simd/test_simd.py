@@ -82,3 +82,17 @@ sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", "standard"]))
         [sys.executable, "-c", script], env=os.environ | settings, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_bounds_are_checked_on_request():
+    script = """
+import numba, numpy as np, pytest
+from w2v_kernels.simd.operations import LANES, load, total
+read = numba.njit(lambda matrix, row, column: total(load(matrix, row, column)))
+matrix = np.ones((2, LANES), np.float32)
+assert read(matrix, 1, 0) == LANES
+for place in (2, 0), (-1, 0), (1, LANES):
+    pytest.raises(IndexError, read, matrix, *place)
+"""
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
