@@ -13,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from mutations import mutate
 from sample_fasttext import Sample
+from sample_texts import ENTITIES, PAIRS, QUESTIONS, TREES
 
 from w2vcli import api
 from w2vcli.classify.data.conll import read_tagged
@@ -26,8 +27,6 @@ CASES, RELEASED = Path(__file__).with_name("cases"), Path(__file__).parent / "re
 CORPUS, VECTORS = RELEASED / "corpus.txt", RELEASED / "recipe.w2v"
 REVIEWS = RELEASED / "reviews.csv"
 TEXTS = ["The king's film was good in New York!", "", "moneya bank riverd", "the cat 北京 cats 😀"]
-TREES = "(3 (2 a) (4 (3 fine) (2 film)))\n(1 (2 (2 the) (2 end)) (0 -LRB-dull))\n"
-SCWS = "1\tking\tn\tman\tn\tx <b> king </b> y\t<b> man </b> z\t1.5\t2\n"
 NGRAMS = {"word_ngrams": 3, "lengths": (1, 4)}
 SMALLEST = NGRAMS | {"quantised": True, "norms": True, "quantised_outputs": True, "pruned": True}
 
@@ -37,9 +36,10 @@ def cases(*patterns):
     return [path for path in found if path.is_file() and not path.name.startswith("bad-")]
 
 
-def written(name, text):
-    Path(name).write_text(text, "utf-8")
-    return name
+def written(texts):
+    for at, text in enumerate(texts):
+        Path(name := f"seed{at}.txt").write_text(text, "utf-8")
+        yield name
 
 
 def models(*names):
@@ -107,6 +107,8 @@ def query_foreign(path):
     words = api.load(path).vectors.vocabulary
     assert len(set(words)) == len(words)
     query(path)
+    again = api.load("exported.txt").vectors
+    assert np.array_equal(again.matrix, api.load(path).vectors.matrix)
 
 
 def query_and_train(path):
@@ -144,6 +146,7 @@ def resume(path):
 def split_labelled(path):
     split = split_dataset(read_dataset([path], LabelOptions()), seed=1)
     assert split.labels and all(example.text for example in split.train)
+    assert all(p.start < p.end <= len(e.text) for e in split.train for p in e.phrases)
 
 
 def split_tagged(path):
@@ -179,11 +182,11 @@ PARSERS = {
     "checkpoints": (checkpoints, resume),
     "fasttext-vectors": (lambda: [Sample("ns", lengths=(1, 4), labels=0).write()], query),
     "fasttext-classifiers": (fasttext_classifiers, predict),
-    "trees": (lambda: [written("trees.txt", TREES * 8)], split_labelled),
+    "trees": (lambda: written(TREES), split_labelled),
     "labelled": (lambda: cases("labelled*/*", "labelled-forms/multi-label/*"), split_labelled),
-    "entities": (lambda: cases("ner/*"), split_tagged),
-    "pairs": (lambda: [*cases("benchmarks/pairs*"), written("scws.txt", SCWS * 3)], score_pairs),
-    "questions": (lambda: cases("benchmarks/questions*"), score_questions),
+    "entities": (lambda: [*cases("ner/*"), *written(ENTITIES)], split_tagged),
+    "pairs": (lambda: [*cases("benchmarks/pairs*"), *written(PAIRS)], score_pairs),
+    "questions": (lambda: [*cases("benchmarks/questions*"), *written(QUESTIONS)], score_questions),
     "kinds": (lambda: cases("corpus-forms/*"), read_any),
 }
 

@@ -22,6 +22,7 @@ PIECES = [
 VALUES = [None, True, -1, 0, 1, 2, 0.5, 2**31, 2**70, 1e300, "", "x", "\ud800", [], [0], [[]], {}]
 # fmt: on
 NAMES = ["default", "cbow", "items", "glove", "lsa", "huang", "hs", "whitespace", "O", "a\tb\n"]
+STRETCH_BYTES = 250_000
 TYPES = ["?", "u1", "i1", "i4", "i8", "f2", "f4", "f8"]
 _TOKEN = re.compile(rb"[\w.]+|[^\n]*\n")
 _SMALL_INT = re.compile(rb"(?=([^\0]\0\0\0))")
@@ -34,6 +35,8 @@ def mutate(source, target, random):
     if format_of(data) == "w2v" and random.random() < 0.8:
         _mutate_container(source, target, random)
         return
+    if random.random() < 0.01:
+        data = _stretched(data, random)
     for _ in range(random.choice([1, 1, 2, 4])):
         data = _mutated_bytes(data, random)
     Path(target).write_bytes(data)
@@ -58,6 +61,14 @@ def _mutated_bytes(data, random):
             random.choice([data[:at], data[at:]]),
         ]
     )
+
+
+def _stretched(data, random):
+    """A few bytes repeated, in one place or wherever they occur, to show quadratic costs."""
+    at = random.randrange(len(data))
+    piece = data[at : at + random.choice([1, 2, 3, 4, 8, 30])]
+    places = random.choice([1, data.count(piece)])
+    return data.replace(piece, piece * (STRETCH_BYTES // (places * len(piece)) + 1), places)
 
 
 def _mutated_size(data, random):

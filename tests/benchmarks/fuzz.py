@@ -29,7 +29,8 @@ def fuzz(name, seconds):
     make, use = PARSERS[name]
     valid, places, turn, answered = list(make()), set(), 0, 0
     for path in valid:  # compiles the kernels; a resumed checkpoint is used up
-        is_answered(use, shutil.copy(path, f"mutant{Path(path).suffix}"))
+        if not is_answered(use, shutil.copy(path, f"mutant{Path(path).suffix}")):
+            print(f"  {path} is refused as it is")
     start = time.process_time()
     while time.process_time() - start < seconds:
         signal.setitimer(signal.ITIMER_PROF, SECONDS_AN_INPUT)

@@ -1,0 +1,26 @@
+"""Small files in layouts that tests/cases lacks, as seeds for the fuzzer."""
+
+import json
+
+TREES = ["(3 (2 a) (4 (3 fine) (2 film)))\n(1 (2 (2 the) (2 end)) (0 -LRB-dull))\n" * 8]
+PAIRS = [
+    "1\tking\tn\tman\tn\tx <b> king </b> y\t<b> man </b> z\t1.5\t2\n" * 3,
+    "Rated;;\nWort 1;Wort 2;Wert\nking-n;man-n;7,5\nqueen-n;woman-n;1\nking-n;queen-n;2\n",
+]
+QUESTIONS = [
+    "man\tking/monarch\nwoman\tqueen\nboy\tprince\n",
+    ",type,word1,word2,word3,target\n" + "0,family,man,king,woman,queen\n" * 3,
+    "JJ_JJR good better old older\nJJ_JJR old older good better\n",
+]
+_SENTENCES = [
+    "d 0 0 Ada NNP (PER*\nd 0 1 King NNP *)\nd 0 2 left VB *\nd 0 3 Lima NNP (LOC)\n\n",
+    "Ada|NNP|I-PER left|VB|O Lima|NNP|I-LOC\n",
+    "1\ten:Ada\tPER_B\n2\ten:left\tO\n3\ten:Lima\tLOC_B\n",
+    json.dumps({"tokens": ["Ada", "King", "left", "Lima"], "ner_tags": [1, 2, 0, 3]}) + "\n",
+]
+ENTITIES = [
+    *(sentence * 6 for sentence in _SENTENCES),
+    "Sentence #,Word,Tag\n" + "".join(f'Sentence: {n},Ada,B-per\n,",",O\n' for n in range(6)),
+    "tokens,tags\n" + "\"['Ada', 'left']\",\"['B-PER', 'O']\"\n" * 6,
+    "-DOCSTART- -X- O\n\nAda B-NP B-PER\nleft B-VP O\n\n" * 20,
+]
