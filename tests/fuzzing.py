@@ -16,9 +16,9 @@ from sample_fasttext import Sample
 from sample_texts import ENTITIES, PAIRS, QUESTIONS, TREES
 
 from w2vcli import api
-from w2vcli.classify.data.conll import read_tagged
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.classify.data.tagged.splitting import read_tagged
 from w2vcli.io.options import LabelOptions
 from w2vcli.io.records import open_sources
 from w2vcli.io.texts import open_texts

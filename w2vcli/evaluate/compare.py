@@ -9,11 +9,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.classify.data.conll import read_tagged
 from w2vcli.classify.data.examples import labels_of, texts_of
 from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
+from w2vcli.classify.data.tagged.splitting import read_tagged
 from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
 from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
 from w2vcli.errors import UsageError, W2vError

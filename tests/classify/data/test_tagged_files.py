@@ -8,7 +8,8 @@ from arro3.core import Array, DataType, Table, list_array
 from arro3.io import write_parquet
 from xlsxwriter import Workbook
 
-from w2vcli.classify.data.conll import read_sentences, read_tagged
+from w2vcli.classify.data.tagged.sentences import read_sentences
+from w2vcli.classify.data.tagged.splitting import read_tagged
 from w2vcli.errors import W2vError
 
 WORDS = [["Ada", "King", "left", "Lima", ","], ['"', "Rain", "in", "Oslo"]]

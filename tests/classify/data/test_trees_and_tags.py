@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vcli.classify.data.conll import read_sentences, read_tagged
+from w2vcli.classify.data.tagged.sentences import read_sentences
+from w2vcli.classify.data.tagged.splitting import read_tagged
 from w2vcli.classify.data.trees import parse_tree, read_trees
 from w2vcli.classify.ner.entities import (
     Entity,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from w2vcli.arrays import Longs
-from w2vcli.classify.data.conll import Sentence, TaggedSplit
+from w2vcli.classify.data.tagged.sentences import Sentence
+from w2vcli.classify.data.tagged.splitting import TaggedSplit
 from w2vcli.classify.ner.decoding import decode
 from w2vcli.classify.ner.entities import (
     OUTSIDE,

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from w2vcli.classify.data.conll import read_tagged
 from w2vcli.classify.data.reading import files_in
+from w2vcli.classify.data.tagged.splitting import read_tagged
 from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
 from w2vcli.classify.ner.fitting import tag_test_sentences
 from w2vcli.classify.ner.report import EntityScores, TaggerReport

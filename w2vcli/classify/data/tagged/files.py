@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from w2vcli.classify.data.tag_columns import TAG, Row, Tagged, tagged_sentences
-from w2vcli.classify.data.tag_lists import holds_lists, listed_sentences
+from w2vcli.classify.data.tagged.columns import Row
+from w2vcli.classify.data.tagged.lists import holds_lists, listed_sentences
+from w2vcli.classify.data.tagged.notations import TAG
+from w2vcli.classify.data.tagged.word_rows import Tagged, tagged_sentences
 from w2vcli.errors import W2vError
 from w2vcli.io.records import RecordSource
 from w2vcli.io.tables.delimited import find_layout
@@ -14,9 +16,8 @@ from w2vcli.io.tables.rows import best_reading, split_line
 from w2vcli.io.tables.table import Table
 
 _FIELD = re.compile(r"[^ \t]+")
-_INLINE = re.compile(
-    r"([^ |]+\|(?:[^ |]+\|)?(?:O|[BI]-[\w-]+)(?: +|$))+"
-)  # WikiNER: Paris|NNP|I-LOC
+# WikiNER has a sentence on each line, of words such as Paris|NNP|I-LOC.
+_INLINE = re.compile(r"([^ |]+\|(?:[^ |]+\|)?(?:O|[BI]-[\w-]+)(?: +|$))+")
 _LIST_START = re.compile(r"""\[['"].*\[""")
 
 
@@ -48,7 +49,7 @@ def _text_rows(source: RecordSource) -> Iterator[Row]:
         for number, line in enumerate(lines, 1):
             yield from (Row(number, word.split("|")) for word in _FIELD.findall(line))
             yield Row(number, [])
-    elif most(re.compile(r"[^\t]*[,;][^\t]*").fullmatch) and not most(_has_a_spaced_tag):
+    elif most(_has_commas) and not most(_has_a_spaced_tag):
         dialect = find_layout(source.sample, separators=";,").dialect
         read = best_reading(lines, 1, dialect, goes_on=False)
         if read.fault:
@@ -58,6 +59,10 @@ def _text_rows(source: RecordSource) -> Iterator[Row]:
     else:
         has_tabs = most(re.compile(r"\t").search)
         yield from (Row(at, _fields(line, has_tabs)) for at, line in enumerate(lines, 1))
+
+
+def _has_commas(line: str) -> bool:
+    return ("," in line or ";" in line) and "\t" not in line
 
 
 def _has_a_spaced_tag(line: str) -> bool:

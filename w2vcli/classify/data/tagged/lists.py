@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from w2vcli.classify.data.cells import list_items
-from w2vcli.classify.data.tag_columns import TAG_NAMES, WORD_NAMES, Tagged
+from w2vcli.classify.data.tagged.columns import TAG_NAMES, WORD_NAMES
+from w2vcli.classify.data.tagged.word_rows import Tagged
 from w2vcli.errors import W2vError
 from w2vcli.io.tables.columns import find_column, name_key
 from w2vcli.io.tables.table import Table, cell_text
@@ -21,7 +22,8 @@ _MOST_BYTES = 1 << 20
 def holds_lists(table: Table) -> bool:
     words = _named(table, WORD_NAMES)
     cells = [] if words is None else table.first.values(words)[:100]
-    return 2 * sum(len(_items(cell)) > 1 for cell in cells) > len(cells) or table.format[0] == "j"
+    has_several_words = 2 * sum(len(_items(cell)) > 1 for cell in cells) > len(cells)
+    return has_several_words or table.format in ("json", "jsonl")
 
 
 def listed_sentences(table: Table, folder: Path, tag_column: str | None) -> list[Tagged]:

@@ -1,0 +1,1 @@
+"""Sentences with tagged entities, from CoNLL files and their kin. See docs/ner.md."""
