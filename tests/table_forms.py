@@ -8,9 +8,9 @@ import lzma
 import tarfile
 import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import xlsxwriter
-from arro3.core import Array, DataType, Table
-from arro3.io import write_ipc, write_ipc_stream, write_parquet
 
 
 def delimited(header, rows, **dialect):
@@ -26,9 +26,10 @@ def json_lines(records, **style):
     return "".join(json.dumps(record, **style) + "\n" for record in records).encode()
 
 
-def arrow(header, rows, write=write_parquet):
-    columns = [Array([row[at] for row in rows], DataType.string()) for at in range(len(header))]
-    write(Table.from_arrays(columns, names=header), file := io.BytesIO())
+def arrow(header, rows, writer=pq.ParquetWriter):
+    table = pa.table(list(zip(*rows, strict=True)), names=header)
+    with writer(file := io.BytesIO(), table.schema) as opened:
+        opened.write_table(table)
     return file.getvalue()
 
 
@@ -69,8 +70,8 @@ FORMS = {
     "json-wrapped": lambda *table: json.dumps({"v": 1, "data": objects(*table)}, indent=1).encode(),
     "json-stream": lambda *table: json_lines(objects(*table), indent=2),
     "parquet": arrow,
-    "feather": lambda *table: arrow(*table, write=write_ipc),
-    "arrow": lambda *table: arrow(*table, write=write_ipc_stream),
+    "feather": lambda *table: arrow(*table, writer=pa.ipc.new_file),
+    "arrow": lambda *table: arrow(*table, writer=pa.ipc.new_stream),
     "xlsx": lambda header, rows: workbook(data=[header, *rows]),
     "csv.gz": lambda *table: gzip.compress(delimited(*table)),
     "parquet.zip": lambda *table: zipped({"a/part": arrow(*table)}),

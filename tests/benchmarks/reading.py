@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from arro3.core import Array, DataType, Table
-from arro3.io import write_parquet
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from w2vcli.corpus import CorpusConfig, Texts, read_corpus
 
@@ -24,9 +24,7 @@ def write_tables(texts, folder):
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([list(columns), *rows])
     with (folder / "table.jsonl").open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
-    arrays = [Array(list(map(str, cells)), DataType.string()) for cells in columns.values()]
-    table = Table.from_arrays(arrays, names=list(columns))
-    write_parquet(table, folder / "table.parquet", compression="snappy")
+    pq.write_table(pa.table(columns), folder / "table.parquet")
     return sorted(folder.iterdir())
 
 

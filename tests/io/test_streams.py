@@ -3,10 +3,11 @@
 import bz2
 import gzip
 import lzma
+import pickle
 from pathlib import Path
 
 import pytest
-from table_forms import tarred, zipped
+from table_forms import FORMS, tarred, zipped
 from xopen import xopen
 
 from w2vcli.errors import W2vError
@@ -70,6 +71,20 @@ def test_damaged_archives_are_errors():
             read(data)
 
 
+@pytest.mark.parametrize("form", ["parquet", "arrow"])
+def test_any_damaged_byte_of_a_binary_table_gives_rows_or_one_error(form, capfd):
+    data = FORMS[form](["id", "text"], [["1", "a b"], ["2", "c d"]])
+    failures = 0
+    for at in range(8, len(data), 3):
+        Path("data").write_bytes(data[:at] + bytes([data[at] ^ 0x41]) + data[at + 1 :])
+        try:
+            for source in open_sources(["data"], ReadOptions()):
+                list(source.table.rows())
+        except W2vError:
+            failures += 1
+    assert failures and not capfd.readouterr().err
+
+
 def test_limits_on_archives(monkeypatch):
     with pytest.raises(W2vError, match="inside 3 other archives"):
         read(zipped({"a": tarred({"b": zipped({"c": zipped({"d": TEXT})})})}))
@@ -111,6 +126,9 @@ def test_wide_encodings_are_not_binary(encoding):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20), "PNG"),
         (bytes(range(256)) * 9, "binary data"),
         (bytes(999), "binary data"),
+        ((900).to_bytes(8, "little") + TEXT, "binary data"),
+        (pickle.dumps({f"word{n}": n for n in range(50)}, protocol=2), "binary data"),
+        (b"{\\rtf1 all ascii}", "RTF"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "office document"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

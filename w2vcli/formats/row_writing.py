@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 
 import numpy as np
 
@@ -44,17 +43,12 @@ def blocks_of(vectors: Vectors, path: Source) -> Iterator[slice]:
 
 def spell_numbers(rows: Floats, separator: str) -> bytes:
     """A line for each row, each number in the fewest digits that give its float32 back exactly."""
-    from arro3.core import Array, Table
-    from arro3.io import write_csv
+    import orjson  # several times as fast as Python at spelling numbers
 
-    # Arrow spells numbers several times as fast as Python does. It puts each on a line.
-    column = Array.from_numpy(np.ravel(rows))
-    write_csv(Table.from_arrays([column], names=["number"]), lines := BytesIO(), header=False)
-    text = np.frombuffer(lines.getbuffer(), np.uint8)
-    ends = np.flatnonzero(text == ord("\n")).reshape(rows.shape)
-    text[ends[:, :-1]] = ord(separator)
+    lists = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
+    text = lists[2:-2].replace(b"],[", b"\n").replace(b",", separator.encode()) + b"\n"
     # Readers that parse to float64 first round this one spelling to the wrong float32.
-    return text.tobytes().replace(b"7.038531e-26", b"7.0385307e-26")
+    return text.replace(b"7.038531e-26", b"7.0385307e-26")
 
 
 def _text_rows(words: Sequence[str], rows: Floats) -> bytes:

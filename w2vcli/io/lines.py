@@ -33,7 +33,7 @@ def _typed_lines(encoding: str | None) -> Iterator[list[str]]:
 
 def _read_lines(path: Source, encoding: str | None) -> Iterator[list[str]]:
     with open_bytes(path) as stream:
-        text = decode(blocks_of(stream, patient=False), name_of(path), encoding)
+        text = decode(blocks_of(stream, streaming=True), name_of(path), encoding)
         yield from line_batches(text, name_of(path))
 
 
@@ -42,15 +42,18 @@ def unify_line_ends(text: str) -> str:
 
 
 def line_batches(
-    blocks: Iterator[str], name: str, mend: str = _ONLY_A_CORPUS
+    blocks: Iterator[str], name: str, advice: str = _ONLY_A_CORPUS
 ) -> Iterator[list[str]]:
     """The lines that each block completes. They end at LF, CRLF or CR and nowhere else."""
-    for text in whole_lines(blocks, name, MAX_LINE_CHARACTERS, mend):
+    for text in whole_lines(blocks, name, MAX_LINE_CHARACTERS, advice):
         yield unify_line_ends(text).removesuffix("\n").split("\n")
 
 
 def whole_lines(
-    blocks: Iterator[str], name: str, most: int = MAX_RECORD_CHARACTERS, mend: str = _ONLY_A_CORPUS
+    blocks: Iterator[str],
+    name: str,
+    most: int = MAX_RECORD_CHARACTERS,
+    advice: str = _ONLY_A_CORPUS,
 ) -> Iterator[str]:
     """The same text in blocks that end with a line. None is empty."""
     rest = ""
@@ -61,7 +64,7 @@ def whole_lines(
         if (text.find("\n") if "\n" in block else len(text) - cut) > most:
             raise W2vError(
                 f"{name} has a line of over {most:,} characters, which starts {text[:30]!r}. "
-                + mend
+                + advice
             )
         if cut:
             yield text[:cut]

@@ -71,7 +71,7 @@ def open_texts(
         return Texts(arriving_lines(given, options.encoding))
     if Path(given).is_dir():
         raise W2vError(f"Cannot read {given}: it is a folder. Give one of its files.")
-    sources = open_sources([given], options, patient=False)
+    sources = open_sources([given], options, streaming=True)
     source = next(sources)
     if source.format == "excel":
         source = _main_sheet([source, *sources])

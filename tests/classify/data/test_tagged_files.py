@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from arro3.core import Array, DataType, Table, list_array
-from arro3.io import write_parquet
 from xlsxwriter import Workbook
 
 from w2vcli.classify.data.tagged.sentences import read_sentences
@@ -113,13 +113,9 @@ def test_numbered_tags_get_their_names():
 
 
 def test_parquet_keeps_the_names_of_its_tags():
-    kinds = {"tokens": (WORDS, DataType.string()), "ner_tags": (NUMBERS, DataType.int64())}
-    offsets = Array([0, 5, 9], DataType.int32())
-    arrays = {
-        name: list_array(offsets, Array(a + b, kind)) for name, ((a, b), kind) in kinds.items()
-    }
+    columns = {"tokens": WORDS, "ner_tags": NUMBERS}
     info = {"info": {"features": {"ner_tags": {"feature": {"names": NAMES}}}}}
-    write_parquet(Table.from_pydict(arrays, metadata={"huggingface": json.dumps(info)}), "data")
+    pq.write_table(pa.table(columns, metadata={"huggingface": json.dumps(info)}), "data")
     assert read() == SENTENCES
 
 

@@ -27,7 +27,7 @@ def read_label_cells(data: Dataset, na: NaMeaning) -> Dataset:
     if missing := _missing_values(data.class_sizes, na):
         rows = sum(data.class_sizes[cell] for cell in missing)
         note(f"Left out {rows:,} rows with no label ({listing(missing)}).")
-        data = Dataset(*(renamed(part, dict.fromkeys(missing)) for part in data.parts))
+        data = data.map(lambda part: renamed(part, dict.fromkeys(missing)))
     sizes = data.class_sizes
     lists = _lists(sizes) or _joined(sizes)
 
@@ -36,11 +36,11 @@ def read_label_cells(data: Dataset, na: NaMeaning) -> Dataset:
 
     if not lists:
         return data
-    return Dataset(*(replace(p, label_sets=list(map(labels_in, p.label_sets))) for p in data.parts))
+    return data.map(lambda part: replace(part, label_sets=list(map(labels_in, part.label_sets))))
 
 
 def na_spellings(labels: Collection[str]) -> set[str]:
-    """Those that may mean no label. SNLI writes - or -1, which could be no side of its classes."""
+    """The labels that may mean no label. SNLI writes - or -1, which elsewhere are classes."""
     found = _NA_SPELLINGS.intersection(labels)
     keys = {label: label_key(label) for label in labels if label not in found}
     others = set(keys.values()) - {"-", "-1"}
@@ -76,12 +76,12 @@ def _is_a_code_among(cell: str, others: Collection[str]) -> bool:
     if cell == "nan":
         alike = [x for x in others if len(x) == len(cell) and x.islower()]
     else:
-        alike = [x for x in others if len(x) <= _LONGEST_CODE and x.isupper()] * (cell == "NA")
+        alike = [x for x in others if cell == "NA" and len(x) <= _LONGEST_CODE and x.isupper()]
     return 2 * len(alike) >= len(others)
 
 
 def _lists(cells: Collection[str]) -> dict[str, list[str]]:
-    """As JSON, Python and NumPy write them. Lists of 0 and 1 have a place for each label."""
+    """Cells that are lists as JSON, Python and NumPy write them, one-hot lists included."""
     lists = {cell: list_items(cell) for cell in cells if cell[0] == "[" and cell[-1] == "]"}
     lengths, values = set(map(len, lists.values())), set().union(*lists.values())
     if len(lengths) == 1 and min(lengths) > 2 and values <= {"0", "1", "0.0", "1.0"}:
@@ -111,9 +111,8 @@ def _joined(sizes: Counter[str]) -> dict[str, list[str]]:
         # Names such as `very good` share words too, so those between spaces must also come alone.
         known = sizes.keys() if mark == " " else {part for part, n in uses.items() if n > 1}
         recombined = sum(sizes[cell] for cell, parts in joined.items() if known >= set(parts))
-        if 2 * recombined > sum(map(sizes.__getitem__, joined)) and (
-            mark != " " or len(joined) > 2
-        ):
+        are_enough = mark != " " or len(joined) > 2
+        if are_enough and 2 * recombined > sum(sizes[cell] for cell in joined):
             note(f"Took cells such as {listing(list(joined)[:1])} for several labels.")
             return joined
     return {}

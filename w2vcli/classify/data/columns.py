@@ -1,4 +1,4 @@
-"""Which columns of a table are the text, and which the label. A doubt is a question."""
+"""Which columns of a table are the text, and which the label. In doubt the user is asked."""
 
 import re
 from collections import Counter
@@ -103,19 +103,22 @@ class _Sample:
             raise NoLabelsError(
                 f"{table.name} has no label column among {listing(table.names, 12)}"
             )
-        if self._say_the_same(found):
+        if self._are_equivalent(found):
             return found[:1]
         flags = [at for at in free if self._holds_flags(at)]
         if table.header and len(flags) >= _FEWEST_FLAGS and set(found) <= set(flags):
             return flags
         names = listing([table.names[at] for at in found], 12)
-        several = ", or join those of 0 and 1 with commas" * (len(flags) > 1)
+        several = ", or join those of 0 and 1 with commas" if len(flags) > 1 else ""
         raise W2vError(
             f"{table.name}: the label could be column {names}; choose with `label_column`{several}."
         )
 
     def _named(self, free: list[int]) -> list[int]:
-        """A `target` may be what a stance is about, and a `sentiment` one task of several."""
+        """Columns with a label's name, and their rivals if that name leaves doubt.
+
+        `target` may hold the topic of a stance, and `sentiment` may be one task of several.
+        """
         named = [at for at in free if self.keys[at] in LABEL_NAMES | _SURE_NAMES]
         named = named or self._label_like(self._ending_in({"label", "sentiment"}, free))
         if not named or any(self.keys[at] in _SURE_NAMES for at in named):
@@ -150,20 +153,20 @@ class _Sample:
         return is_short and not ("train" in distinct and SPLIT_WORDS.keys() >= distinct)
 
     def _may_be_labels(self, column: int) -> bool:
-        """Scores, and sets of labels, seldom repeat."""
+        """By its name alone, since scores and sets of labels seldom repeat."""
         is_named = self.keys[column] in OTHER_NAMES | _RIVAL_WORDS
         return is_named and not is_prose(self.cells(column))
 
     def _holds_flags(self, column: int) -> bool:
-        """A stray cell is left for the reading to name, with its line."""
+        """Nearly all cells are 0 or 1. A stray one is an error later, when its line is known."""
         counts = Counter(map(str.lower, self.cells(column)))
         return sum(counts[flag] for flag in FLAGS) > 0.95 * counts.total()
 
     def _has_words(self, column: int) -> bool:
         return not all(map(is_number, set(filter(None, self.cells(column)))))
 
-    def _say_the_same(self, columns: list[int]) -> bool:
-        """Whether all divide the rows alike, as `1` and `positive` do."""
+    def _are_equivalent(self, columns: list[int]) -> bool:
+        """Whether they are one column, or spell the same classes, as `1` and `positive` do."""
         joint = set(zip(*map(self.cells, columns), strict=True))
         alike = all(len(set(self.cells(at))) == len(joint) for at in columns)
         return alike and (len(columns) == 1 or len(joint) > 1 or self.is_whole)

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count, islice
-from typing import Literal, NamedTuple
+from itertools import chain, compress, count, islice
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from w2vcli.errors import W2vError
 
 SplitName = Literal["train", "dev", "test"]
 Labels = tuple[str, ...]  # of one row
+NO_LABEL: Labels = ("",)  # the label is missing; () says that none of the labels applies
 UNKNOWN_LABEL = -1
 
 
@@ -41,6 +42,34 @@ class Example(NamedTuple):
     text: str
     label: str  # several are joined by commas
     phrases: Iterable[Phrase] = ()
+
+
+class LabelledBatch(NamedTuple):
+    """Rows as a reader gives them. The last two fields are empty where a format has none."""
+
+    lines: Sequence[int]
+    texts: list[str]
+    labels: list[Labels]
+    phrases: Sequence[Iterable[Phrase]] = ()
+    sections: Sequence[str] = ()  # what may name each row's part of a split
+
+    def complete(self) -> "LabelledBatch":
+        """The rows that have both a text and a label."""
+        if all(self.texts) and NO_LABEL not in self.labels:
+            return self
+        keep = [
+            text and found != NO_LABEL for text, found in zip(self.texts, self.labels, strict=True)
+        ]
+        columns: list[Any] = [list(compress(column, keep)) for column in self]
+        return LabelledBatch(*columns)
+
+    def lines_without_label(self) -> list[int]:
+        rows = zip(self.lines, self.texts, self.labels, strict=True)
+        return [line for line, text, labels in rows if text and labels == NO_LABEL]
+
+    def lines_without_text(self) -> list[int]:
+        rows = zip(self.lines, self.texts, self.labels, strict=True)
+        return [line for line, text, labels in rows if not text and labels != NO_LABEL]
 
 
 class LabelIds(NamedTuple):
@@ -175,6 +204,9 @@ class Dataset:
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))
+
+    def map(self, change: Callable[[Examples], Examples]) -> "Dataset":
+        return Dataset(*map(change, self.parts))
 
     @property
     def examples(self) -> Examples:

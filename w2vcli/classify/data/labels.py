@@ -25,6 +25,7 @@ _ANSWERS = {"yes", "no", "true", "false", "real", "fake", "spam", "ham"}
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 _HUNDREDTHS = re.compile(r"[.,]\d+[1-9]")
+# The most classes on a scale of half steps, of quarter steps, and of whole points (0 to 20).
 _MOST_HALVES, _MOST_QUARTERS, _MOST_POINTS = 12, 5, 21
 _MEASURES = {"score", "rating", "points", "grade", "percent", "price", "sentiment", "polarity"}
 _CLASS_WORDS = {"class", "category", "intent", "topic", "id", "code"}
@@ -48,7 +49,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 
 def are_verdicts(labels: Iterable[str]) -> bool:
-    """Words that can only be classes, and that leave room for no other."""
+    """Whether all are words such as positive or spam, beside which `NA` cannot be a class."""
     return all(name_key(label) in _POLARITY.keys() | _ANSWERS for label in labels)
 
 
@@ -57,7 +58,7 @@ def are_scores(sizes: Counter[str], column: str = "") -> bool:
 
 
 def _are_points(labels: Collection[str], column: str) -> bool:
-    """Many whole numbers may number classes, unless the column's name or a top of 100 tells."""
+    """Many whole numbers are ids of classes, unless the column is a `score` or they end at 100."""
     numbers = {float(key) for key in map(label_key, labels) if _WHOLE_NUMBER.fullmatch(key)}
     if len(numbers) <= max(_MOST_POINTS, 0.9 * len(labels)):
         return False
@@ -67,7 +68,7 @@ def _are_points(labels: Collection[str], column: str) -> bool:
 
 
 def _are_fractions(sizes: Counter[str]) -> bool:
-    """Finer than half stars: very many, with hundredths, or unrepeated."""
+    """Mostly numbers with decimals, too many for a scale or too seldom repeated."""
     numbers = list(filter(_SCORE.fullmatch, sizes))
     fractions = sum(not _WHOLE_NUMBER.fullmatch(number) for number in numbers)
     steps = _MOST_QUARTERS if any(map(_HUNDREDTHS.search, numbers)) else _MOST_HALVES
@@ -130,7 +131,7 @@ def two_sides(data: Dataset) -> Relabelling:
 def relabel(data: Dataset, names: Relabelling) -> Dataset:
     if not names:
         return data
-    result = Dataset(*(renamed(part, names) for part in data.parts))
+    result = data.map(lambda part: renamed(part, names))
     if left_out := len(data) - len(result):
         neutral = [label for label, name in names.items() if name is None]
         note(f"Left out {left_out} neutral rows (label {listing(neutral)}).")

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.classify.data.examples import Collector, Dataset, Examples, Labels
+from w2vcli.classify.data.examples import NO_LABEL, Collector, Dataset, Examples, Labels
 from w2vcli.classify.data.labels import unify_spellings
-from w2vcli.classify.data.layouts import NO_LABEL
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.errors import UsageError
 from w2vcli.io.opening import Source
@@ -32,7 +31,8 @@ def load_dataset(
     """The data of files or of `texts` and `labels`, with any `dev` and `test` of either kind."""
     if bool(paths) == (texts is not None or labels is not None):
         raise UsageError("Give either the paths of labelled data, or `texts` and `labels`.")
-    parts, files = {} if paths else {"train": examples_of(texts, labels)}, {}
+    parts = {} if paths else {"train": examples_of(texts, labels)}
+    files = {}
     for name, part in held_out.items():
         if isinstance(part, tuple):
             if len(part) != 2:
@@ -50,15 +50,16 @@ def examples_of(texts: Iterable[str] | None, labels: Iterable[Any] | None) -> Ex
     if getattr(labels, "ndim", 1) != 1:
         raise UsageError("`labels` must be one column: a label or a list of labels for each text.")
     rows = zip_longest(map(str.strip, checked_texts(texts)), map(_labels_in, labels))
-    collector, empty, sizes = Collector(), list[int](), [0, 0]
+    collector, empty, text_count, label_count = Collector(), list[int](), 0, 0
     while batch := list(islice(rows, _BATCH_ROWS)):
-        columns = list(zip(*batch, strict=True))
         is_whole = [text and found not in (None, NO_LABEL) for text, found in batch]
-        empty += [at for at, whole in enumerate(is_whole, sizes[0]) if not whole]
-        sizes = [n + len(c) - c.count(None) for n, c in zip(sizes, columns, strict=True)]
-        collector.add(list(compress(columns[0], is_whole)), compress(columns[1], is_whole))
-    if sizes[0] != sizes[1] or not sizes[0]:
-        raise UsageError(f"There are {sizes[0]:,} `texts` and {sizes[1]:,} `labels`.")
+        empty += [at for at, whole in enumerate(is_whole, text_count) if not whole]
+        own_texts, own_labels = zip(*batch, strict=True)  # the shorter is padded with None
+        text_count += len(batch) - own_texts.count(None)
+        label_count += len(batch) - own_labels.count(None)
+        collector.add(list(compress(own_texts, is_whole)), compress(own_labels, is_whole))
+    if text_count != label_count or not text_count:
+        raise UsageError(f"There are {text_count:,} `texts` and {label_count:,} `labels`.")
     if empty:
         note(f"Left out {len(empty)} rows with no text or no label, at index {listing(empty)}.")
     return collector.finish()

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from w2vcli.errors import W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
 from w2vcli.io.tables.columns import is_known_name, name_words
-from w2vcli.io.tables.table import Batch, Table, column_getter
+from w2vcli.io.tables.table import Table, batches_of
 
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
 _TEXT_WORDS = {"text", "texts", "x", "sentences", "data", "input", "inputs", "seq", "in", "tweets"}
 _SUFFIX_WORDS = {"txt", "csv", "tsv", "gz", "bz", "xz", "zst"}
-_BATCH_ROWS = 10_000
 
 
 def parallel_files(paths: list[Path]) -> list[tuple[Path, Path]]:
@@ -58,13 +57,8 @@ def joined_table(texts: Path, labels: Path, options: ReadOptions) -> Table:
             else:
                 yield text + tuple(label[at] for at in added)
 
-    def batches(left_to_read: Iterator[tuple[str, ...]]) -> Iterator[Batch]:
-        done = 0
-        while part := list(islice(left_to_read, _BATCH_ROWS)):
-            yield Batch(range(done + 1, (done := done + len(part)) + 1), column_getter(part), part)
-
     header = [*names, *(others[at] for at in added)]
-    return Table(f"{texts} with {labels.name}", "tsv", header, len(header), batches(rows()))
+    return Table(f"{texts} with {labels.name}", "tsv", header, len(header), batches_of(rows()))
 
 
 def _rows(path: Path, role: str, options: ReadOptions) -> Iterator[tuple[str, ...]]:
@@ -74,7 +68,7 @@ def _rows(path: Path, role: str, options: ReadOptions) -> Iterator[tuple[str, ..
         if table := source.table:
             yield tuple(table.header or (f"{role} {name}" for name in table.names))
             for batch in table.batches:
-                yield from zip(*map(batch.cells, range(table.width)), strict=True)
+                yield from batch.cell_rows(table.width)
         else:
             lines = chain.from_iterable(source.lines())
             first = next(lines, "")

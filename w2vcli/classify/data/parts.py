@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path, PurePath
 
 from w2vcli.classify.data.columns import names_its_labels
-from w2vcli.classify.data.examples import Collector, Examples, NoLabelsError
+from w2vcli.classify.data.examples import Collector, Examples, LabelledBatch, NoLabelsError
 from w2vcli.classify.data.labels import are_verdicts, renamed
-from w2vcli.classify.data.layouts import (
-    NO_LABEL,
-    Rows,
-    TableReader,
-    marked_rows,
-    plain_rows,
-    table_in,
-)
+from w2vcli.classify.data.line_rows import labelled_lines, plain_lines
 from w2vcli.classify.data.names import class_names, entries, is_data, part_named
 from w2vcli.classify.data.own_split import OwnSplit
 from w2vcli.classify.data.parallel import joined_table, parallel_files
+from w2vcli.classify.data.table_rows import TableReader, table_in
 from w2vcli.errors import W2vError
 from w2vcli.io.files.folders import files_of
 from w2vcli.io.lines import MAX_LINE_CHARACTERS, unify_line_ends
@@ -80,81 +74,87 @@ class PartReader:
     def _read_files(self, paths: list[Path]) -> dict[str, str]:
         """Labelled files are joined. Of plain files each is a class, whose name is returned."""
         named_as_classes = len(paths) > 1 and are_verdicts(class_names([*paths]))
-        plain, labelled, lists = list[PurePath](), list[str](), list[str]()
+        plain, labelled, label_lists = list[PurePath](), list[str](), list[str]()
         for source in open_sources(paths, self._options):
             table = table_in(source, self._options, source.is_alone or source.is_named_as_table)
-            if table and not (named_as_classes and self._lacks_labels(table)):
-                try:
-                    sheet = source.path.name if table.format == "excel" else ""
-                    self._add(self._tables.rows(table, sheet), source.name)
-                    labelled.append(source.path.name)
-                    if sheet and len(labelled) > 1 and not part_named(source.path):
-                        note(f"The rows of {source.name} are joined to those before it.")
-                    continue
-                except NoLabelsError:
-                    if source.is_alone:
-                        raise
-                    if labelled and table.format == "excel":
-                        note(f"Left out {source.name}, which has no labels.")
-                        continue
-            elif rows := marked_rows(source):
-                self._add(rows, source.name)
+            is_a_class = table and named_as_classes and self._lacks_labels(table)
+            is_later_sheet = bool(labelled) and source.format == "excel"
+            if not is_a_class and self._add_labelled(source, table):
                 labelled.append(source.path.name)
-                continue
-            if source.is_alone:
+                if is_later_sheet and not part_named(source.path):
+                    note(f"The rows of {source.name} are joined to those before it.")
+            elif is_later_sheet and not is_a_class:
+                note(f"Left out {source.name}, which has no labels.")
+            elif source.is_alone:
                 if not source.table and not source.sample.strip():
                     raise W2vError(f"{source.name} is empty.")
                 raise NoLabelsError(f"{source.name} has no labels")
-            plain.append(source.path)
-            lists += [source.path.name] * lists_labels(source.sample)
-            self._add(self._unlabelled_rows(source, table), source.name)
-        _check_plain_files([path.name for path in plain], labelled, lists)
+            else:
+                plain.append(source.path)
+                if lists_labels(source.sample):
+                    label_lists.append(source.path.name)
+                self._add(self._unlabelled_rows(source, table), source.name)
+        _check_plain_files([path.name for path in plain], labelled, label_lists)
         return dict(zip(map(str, plain), class_names(plain), strict=True))
+
+    def _add_labelled(self, source: RecordSource, table: Table | None) -> bool:
+        """Whether it had labels."""
+        sheet = source.path.name if source.format == "excel" else ""
+        rows = self._tables.rows(table, sheet) if table else labelled_lines(source)
+        if rows is None:
+            return False
+        try:
+            self._add(rows, source.name)
+        except NoLabelsError:
+            if source.is_alone:
+                raise
+            return False
+        return True
 
     def _lacks_labels(self, table: Table) -> bool:
         """In `pos.csv` a column such as `source` is no label: the file's name is."""
         return bool(table.header) and not (self._options.label_column or names_its_labels(table))
 
-    def _unlabelled_rows(self, source: RecordSource, table: Table | None) -> Iterator[Rows]:
+    def _unlabelled_rows(
+        self, source: RecordSource, table: Table | None
+    ) -> Iterator[LabelledBatch]:
         if not (found := table or source.table):
-            yield from plain_rows(source, str(source.path))
+            yield from plain_lines(source, str(source.path))
             return
         columns = text_columns(found, self._options) if found.header else range(found.width)
         for batch in found.batches:
             texts = list(map(str.strip, batch.texts(columns)))
-            yield Rows(batch.lines, texts, [(str(source.path),)] * len(texts))
+            yield LabelledBatch(batch.lines, texts, [(str(source.path),)] * len(texts))
 
-    def _add(self, batches: Iterable[Rows], name: str, unit: str = "line") -> None:
+    def _add(self, batches: Iterable[LabelledBatch], name: str, unit: str = "line") -> None:
         """The rows that have a text and a label; a note gives the places of the rest."""
         lacking: dict[str, list[int]] = {"label": [], "text": []}
         before = len(self._collector)
-        for lines, texts, labels, phrases, sections in batches:
-            if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
-                line = lines[texts.index(max(texts, key=len))]
+        for batch in batches:
+            longest = max(batch.texts, key=len, default="")
+            if len(longest) > MAX_TEXT_CHARACTERS:
+                line = batch.lines[batch.texts.index(longest)]
                 raise W2vError(_too_long(f"{name}, {unit} {line}"))
-            if not all(texts) or NO_LABEL in labels:
-                rows = list(zip(lines, texts, labels, strict=True))
-                lacking["label"] += [at for at, text, found in rows if text and found == NO_LABEL]
-                lacking["text"] += [
-                    at for at, text, found in rows if not text and found != NO_LABEL
-                ]
-                whole = [text and found != NO_LABEL for _, text, found in rows]
-                texts, labels = list(compress(texts, whole)), list(compress(labels, whole))
-                phrases, sections = list(compress(phrases, whole)), list(compress(sections, whole))
-            self._collector.add(texts, labels, phrases)
-            self._split.add(sections or [""] * len(texts))
+            kept = batch.complete()
+            if kept is not batch:
+                lacking["label"] += batch.lines_without_label()
+                lacking["text"] += batch.lines_without_text()
+            self._collector.add(kept.texts, kept.labels, kept.phrases)
+            self._split.add(kept.sections or [""] * len(kept.texts))
         for what, places in lacking.items():
             if places and len(self._collector) > before:
                 shown = f"{unit} {listing(places)}"
                 note(f"{name}: left out {len(places)} rows with no {what}, at {shown}.")
 
 
-def _documents(folder: Path, options: ReadOptions) -> Iterator[Rows]:
+def _documents(folder: Path, options: ReadOptions) -> Iterator[LabelledBatch]:
     files, label, done = files_of([folder]), folder.resolve().name, 0
     found = map(_whole_text, open_sources(files, options))
     with progress(f"Reading {folder}", len(files), "files") as advance:
         while texts := list(islice(found, _FILES_AT_ONCE)):
-            yield Rows(range(done + 1, done + len(texts) + 1), texts, [(label,)] * len(texts))
+            yield LabelledBatch(
+                range(done + 1, done + len(texts) + 1), texts, [(label,)] * len(texts)
+            )
             done += len(texts)
             advance(len(texts))
 
@@ -173,7 +173,7 @@ def _too_long(place: str) -> str:
     return f"{place}: a text of over {MAX_TEXT_CHARACTERS:,} characters. Shorten or remove it."
 
 
-def _check_plain_files(plain: list[str], labelled: list[str], lists: list[str]) -> None:
+def _check_plain_files(plain: list[str], labelled: list[str], label_lists: list[str]) -> None:
     if plain and labelled:
         raise W2vError(
             f"These are different data sets: {listing(labelled)} with labels, and "
@@ -181,8 +181,9 @@ def _check_plain_files(plain: list[str], labelled: list[str], lists: list[str]) 
         )
     if len(plain) == 1:
         raise NoLabelsError(f"{plain[0]} has no labels")
-    if 0 < len(lists) < len(plain):
+    if 0 < len(label_lists) < len(plain):
         raise W2vError(
-            f"{lists[0]} holds labels, not the texts of a class. If they are those of another "
-            "file's lines, name the two alike, as in train_text.txt and train_labels.txt."
+            f"{label_lists[0]} holds labels, not the texts of a class. If they are those of "
+            "another file's lines, name the two alike, as in train_text.txt and "
+            "train_labels.txt."
         )

@@ -96,7 +96,7 @@ def _check_classes(examples: Examples, missing: list[str]) -> None:
 
 
 def _stratify(examples: Examples, held_out: int, rng: np.random.Generator) -> Longs:
-    """Each row's part, as `draw_parts` numbers them. A group goes by the class of its first row."""
+    """Each row's part, as `draw_parts` numbers them. Near-copies follow the first of them."""
     rows, strata = np.arange(len(examples)), _rarest_labels(examples)
     groups = copy_groups(examples.fingerprints)
     can_split = np.bincount(strata[groups == rows], minlength=strata.max() + 1) > held_out

@@ -1,6 +1,7 @@
-"""Bytes to text: it reads right, or the run stops at the line."""
+"""Bytes to text. Bytes that do not fit the encoding stop the run at their line."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,17 +12,22 @@ import numpy as np
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.report import note
 
-_CONTROLS = bytes([*range(9), *range(14, 26)])
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# Files that can pass for text, by their first five bytes.
+_DOCUMENTS = {
+    b"%PDF-": "a file of type PDF",
+    b"{\\rtf": "a file of type RTF",
+    b"\x93NUMP": "NumPy's binary data",
+}
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")  # but not white space, Ctrl-Z or escape
 # UTF-8 for an accented letter, or for more than a code page would spell by chance.
 _LIKE_UTF8 = re.compile(rb"[\xc2-\xf4](?:(?<=[\xc2\xc3])[\x80-\xbf]|[\x80-\xbf][\x80-\xff])")
 
 
 class NotTextError(W2vError):
-    """A file that holds no text to read. Among other files it is passed over."""
+    """A file that holds no text to read. Among other files it is skipped."""
 
-    def __init__(self, name: str, kind: str, mend: str = "") -> None:
-        super().__init__(f"{name} is {kind}. {mend}".strip())
+    def __init__(self, name: str, kind: str, advice: str = "") -> None:
+        super().__init__(f"{name} is {kind}. {advice}".strip())
         self.name, self.kind = name, kind
 
 
@@ -35,13 +41,17 @@ def codec_for(encoding: str) -> str:
 
 
 def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    """Text with its own line ends. The first block tells the encoding, unless that is given."""
+    """Blocks of text with the file's own line ends. None ends between a CR and its LF."""
     sample = next(blocks, b"")
-    _refuse_binary(sample, name, encoding)
-    chosen = encoding or _detect_encoding(sample, name)
-    is_guess = not encoding and not chosen.lower().startswith("utf")
-    decoder = codecs.getincrementaldecoder(codec_for(chosen))()
-    line, held = 1, ""
+    if kind := _DOCUMENTS.get(sample[:5]):
+        raise NotTextError(name, f"{kind}, not plain text")
+    chosen = encoding or _detect_encoding(sample)
+    if chosen is None or _is_binary(sample, chosen):
+        raise NotTextError(name, f"{_binary_kind(sample)}, not plain text")
+    if is_guess := not encoding and not chosen.lower().startswith("utf"):
+        note(f"Reading {name} as {chosen}; `encoding` overrides.")
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec_for(chosen))(), False)
+    line = 1
     for block in chain([sample], blocks, [b""]):
         try:
             text = decoder.decode(block, final=not block)
@@ -52,60 +62,46 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         if is_guess and len(text) >= len(block) - 1 and (at := _find_utf8(block)) is not None:
             raise _not_encoded_in(chosen, name, line + _count_lines(block[:at]))
         line += _count_lines(block)
-        text, held = held + text, ""
-        if block and text.endswith("\r"):  # its LF may be in the next block
-            text, held = text[:-1], "\r"
         if text:
             yield text
 
 
-def _refuse_binary(sample: bytes, name: str, encoding: str | None) -> None:
-    start = sample[: 1 << 16]
-    is_binary = b"\0\0" in start[:8] or len(start.translate(None, _CONTROLS)) < 0.98 * len(start)
-    if start.startswith((b"%PDF-", b"{\\rtf", b"\x93NUMPY")) or (
-        is_binary and not _is_wide(start, encoding)
-    ):
-        import filetype
-
-        found = filetype.guess(start)
-        kind = f"a file of type {found.extension.upper()}" if found else "binary data"
-        raise NotTextError(name, f"{kind}, not plain text")
-
-
-def _is_wide(sample: bytes, encoding: str | None) -> bool:
-    """UTF-16 and UTF-32 are full of bytes that would otherwise be control characters."""
-    if sample.startswith(_WIDE_MARKS):
-        return True
-    encoding = encoding or _guess(sample) or "utf-8"
-    if not codecs.lookup(codec_for(encoding)).name.startswith(("utf-16", "utf-32")):
-        return False
-    return "\0" not in sample.decode(encoding, errors="ignore")
-
-
-def _detect_encoding(sample: bytes, name: str) -> str:
-    if b"\0" not in sample and not sample.startswith(_WIDE_MARKS):
-        if sample.isascii() or _is_mostly_utf8(sample):  # whatever markup in it suggests
+def _detect_encoding(sample: bytes) -> str | None:
+    """UTF-8, or else chardet's answer, which takes 0.1 s to load."""
+    if b"\0" not in sample:
+        if _is_mostly_utf8(sample):
             return "utf-8"
+        # chardet scores only 16 KB, in which ASCII would crowd out the evidence.
         sample = b"\n".join(line for line in sample.split(b"\n") if not line.isascii())
-    encoding = _guess(sample) or "ascii"
-    if encoding == "ascii":
-        return "utf-8"
-    if not encoding.lower().startswith("utf"):
-        note(f"Reading {name} as {encoding}; `encoding` overrides.")
-    return encoding
-
-
-def _guess(sample: bytes) -> str | None:
     import chardet
 
-    return chardet.detect(sample, max_bytes=len(sample))["encoding"]
+    found = chardet.detect(sample, max_bytes=len(sample))["encoding"]
+    return "utf-8" if found == "ascii" else found
+
+
+def _is_binary(sample: bytes, encoding: str) -> bool:
+    """chardet takes pickles for UTF-16, and is not asked about a given encoding."""
+    text = sample[: 1 << 14].decode(codec_for(encoding), "ignore")
+    starts_with_a_length = "\0\0" in text[:8]  # as .w2v does, before megabytes of words
+    return starts_with_a_length or len(_CONTROL.findall(text)) > 0.02 * len(text)
+
+
+def _binary_kind(sample: bytes) -> str:
+    import chardet
+
+    mime_type = chardet.detect(sample)["mime_type"] or ""
+    if mime_type.startswith("text/") or mime_type.endswith("octet-stream"):
+        return "binary data"
+    return f"a file of type {re.split('[/.]|x-', mime_type)[-1].upper()}"
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
-    """UTF-8 with a stray byte passes for a code page, in which its accents would be garbage."""
+    """With one stray byte, UTF-8 would be taken for a code page, and its accents be garbage."""
+    if sample.isascii():
+        return True
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
     stray = text.count("\ufffd") - sample.count("\ufffd".encode())
-    return len(text) - len(text.encode("ascii", "ignore")) > 2 * stray or text.isascii()
+    return not stray or len(text) - len(text.encode("ascii", "ignore")) > 2 * stray
 
 
 def _find_utf8(block: bytes) -> int | None:

@@ -34,14 +34,14 @@ def reader_of(blocks: Iterable[bytes]) -> io.BufferedReader:
     return io.BufferedReader(_BlockReader(blocks), SAMPLE_BYTES)
 
 
-def blocks_of(stream: io.BufferedReader, patient: bool = True) -> Iterator[bytes]:
-    """Whole blocks, so that a pipe is judged as its file is; unless `patient`, what has arrived."""
-    return iter(partial(stream.read if patient else stream.read1, SAMPLE_BYTES), b"")
+def blocks_of(stream: Any, streaming: bool = False) -> Iterator[bytes]:
+    """Full blocks, so that a pipe is judged as its file is; if `streaming`, what has arrived."""
+    return iter(partial(stream.read1 if streaming else stream.read, SAMPLE_BYTES), b"")
 
 
 @contextmanager
-def unpacking(name: str) -> Iterator[None]:
-    """Words a library's failure; each format has its own exceptions."""
+def reporting_damage(name: str) -> Iterator[None]:
+    """Turn any failure of a format's library into one error. Each has its own exceptions."""
     try:
         yield
     except (W2vError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
@@ -78,7 +78,7 @@ def _unpacked(
         packed += len(block := stream.read1(_PACKED_BLOCK))
         return block
 
-    with unpacking(name):
+    with reporting_damage(name):
         for block in unpack(reader_of(iter(read, b""))):
             unpacked += len(block)
             check_expansion(packed, unpacked, name)
@@ -89,7 +89,7 @@ def _by_xopen(kind: str, stream: io.BufferedReader) -> Iterator[bytes]:
     from xopen import xopen
 
     with xopen(stream, "rb", threads=0, format=kind) as file:
-        yield from iter(partial(file.read, SAMPLE_BYTES), b"")
+        yield from blocks_of(file)
 
 
 def _stream_by_stream(decompressor: Callable[[], Any], file: io.BufferedReader) -> Iterator[bytes]:

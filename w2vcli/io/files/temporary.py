@@ -8,11 +8,11 @@ from w2vcli.errors import W2vError
 
 
 @contextmanager
-def needing_room(task: str, mend: str = "Set TMPDIR to a folder with room.") -> Iterator[None]:
+def needing_room(task: str, advice: str = "Set TMPDIR to a folder with room.") -> Iterator[None]:
     """`task` leads up to the folder's name, as in "keep the counts in"."""
     try:
         yield
     except OSError as error:
         raise W2vError(
-            f"Cannot {task} {tempfile.gettempdir()}: {error.strerror}. {mend}"
+            f"Cannot {task} {tempfile.gettempdir()}: {error.strerror}. {advice}"
         ) from error

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.items.ids import Parting
-from w2vcli.io.items.order import is_moment
+from w2vcli.io.items.ids import Splitter
+from w2vcli.io.items.order import is_timestamp
 from w2vcli.io.options import ItemOptions
 from w2vcli.io.tables.columns import find_column, name_key
 from w2vcli.io.tables.table import SAMPLE_ROWS, Table
@@ -28,7 +28,7 @@ _FEWEST_EVENTS = 5  # rows that show a pattern
 _MOST_EVENT_COLUMNS = 8  # without a header; wider rows of one length are walks
 
 
-class Columns(NamedTuple):
+class EventColumns(NamedTuple):
     item: int
     group: int | None  # without one, each cell of `item` is a whole sequence
     order: int | None
@@ -75,7 +75,7 @@ def has_times(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the rows have one width, and some of their columns are times, but not all."""
     if len(rows) < _FEWEST_EVENTS or len(set(map(len, rows))) > 1:
         return False
-    return len({all(map(is_moment, cells)) for cells in zip(*rows[1:], strict=True)}) == 2
+    return len({all(map(is_timestamp, cells)) for cells in zip(*rows[1:], strict=True)}) == 2
 
 
 def _have_spaces(cells: Sequence[str], keys: Sequence[str]) -> bool:
@@ -84,24 +84,26 @@ def _have_spaces(cells: Sequence[str], keys: Sequence[str]) -> bool:
     return is_long and not any(" " in key for key in keys)
 
 
-def choose_columns(table: Table, options: ItemOptions) -> Columns:
+def choose_columns(table: Table, options: ItemOptions) -> EventColumns:
     lists = [at for at in range(table.width) if _holds_lists(table, at)]
     if not options.item_names and (table.width == 1 or len(lists) == 1 == table.width - 1):
-        return Columns(lists[0] if lists else 0, None, None)
+        return EventColumns(lists[0] if lists else 0, None, None)
     if (item := _choose(table, "item_column", options.item_column, [])) is None:
-        raise question(table, "item_column", "the items")
+        raise _ask_for_column(table, "item_column", "the items")
     if not options.group_column and _holds_sequences(table, item):
         if options.order_column not in (None, FILE_ORDER):
-            raise question(table, "group_column", "the basket, session or user")
-        return Columns(item, None, None)
+            raise _ask_for_column(table, "group_column", "the basket, session or user")
+        return EventColumns(item, None, None)
     if (group := _choose(table, "group_column", options.group_column, [item])) is None:
-        raise question(table, "group_column", "the basket, session or user")
+        raise _ask_for_column(table, "group_column", "the basket, session or user")
     if options.order_column == FILE_ORDER and FILE_ORDER not in table.names:
-        return Columns(item, group, None)
-    return Columns(item, group, _choose(table, "order_column", options.order_column, [item, group]))
+        return EventColumns(item, group, None)
+    return EventColumns(
+        item, group, _choose(table, "order_column", options.order_column, [item, group])
+    )
 
 
-def question(table: Table, setting: str, what: str) -> W2vError:
+def _ask_for_column(table: Table, setting: str, what: str) -> W2vError:
     columns = listing(table.names, 12)
     return W2vError(
         f"{table.name} looks like a table. Which column holds {what}? `{setting}` takes "
@@ -134,9 +136,9 @@ def _holds_sequences(table: Table, column: int) -> bool:
     if _holds_lists(table, column):
         return True
     cells = table.sample(column)
-    parting = Parting.of(cells)
-    rows = [parting.split(cell) for cell in cells]
-    if parting.is_list or _ITEMS.fullmatch(name_key(table.names[column])):
+    splitter = Splitter.of(cells)
+    rows = [splitter.split(cell) for cell in cells]
+    if splitter.is_list or _ITEMS.fullmatch(name_key(table.names[column])):
         return any(len(row) > 1 for row in rows)
     codes = sum(len(row) > 1 and all(re.search(r"\d", cell) for cell in row) for row in rows)
     return 2 * codes > len(rows)

@@ -5,11 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from w2vcli.arrays import Ids as Codes
-from w2vcli.arrays import Longs
+from w2vcli.arrays import Ids, Longs
 from w2vcli.errors import W2vError
-from w2vcli.io.items.columns import FILE_ORDER, Columns
-from w2vcli.io.items.ids import Ids, are_floats
+from w2vcli.io.items.columns import FILE_ORDER, EventColumns
+from w2vcli.io.items.ids import ItemIds, are_floats
 from w2vcli.io.items.order import UnorderedError, possible_ranks
 from w2vcli.io.tables.table import Table
 from w2vcli.report import note
@@ -20,17 +19,17 @@ class _Column:
 
     def __init__(self) -> None:
         self.cells: dict[str, int] = {}
-        self._batches: list[Codes] = []
+        self._batches: list[Ids] = []
 
     def add(self, cells: list[str]) -> None:
         known = self.cells
         self._batches.append(np.array([known.setdefault(c, len(known)) for c in cells], np.int32))
 
-    def codes(self) -> Codes:
+    def codes(self) -> Ids:
         return np.concatenate(self._batches)
 
     def ids(self) -> list[str]:
-        return list(map(Ids(are_floats(self.cells)).__getitem__, self.cells))
+        return list(map(ItemIds(are_floats(self.cells)).__getitem__, self.cells))
 
 
 class Events:
@@ -38,10 +37,10 @@ class Events:
 
     def __init__(self) -> None:
         self._items, self._groups, self._times = _Column(), _Column(), _Column()
-        self._places: list[tuple[str, Codes]] = []  # each batch's table and lines
+        self._places: list[tuple[str, Ids]] = []  # each batch's table and lines
         self._is_timed: bool | None = None
 
-    def add(self, table: Table, columns: Columns) -> None:
+    def add(self, table: Table, columns: EventColumns) -> None:
         if self._is_timed not in (None, columns.order is not None):
             raise W2vError(f"Of {table.name} and the table before it, only one has times.")
         self._is_timed = columns.order is not None
@@ -60,8 +59,8 @@ class Events:
         items = self._items.codes()
         groups = np.array([numbers[name] for name in group_names])[self._groups.codes()]
         has_item, has_group = (names != "")[items], groups > 0
-        if partial := np.count_nonzero(has_item != has_group):
-            note(f"Left out {partial:,} of {len(items):,} rows, which lack an item or a group.")
+        if incomplete := np.count_nonzero(has_item != has_group):
+            note(f"Left out {incomplete:,} of {len(items):,} rows, which lack an item or a group.")
         if not len(rows := np.flatnonzero(has_item & has_group)):
             return
         rows = self._in_order(rows, groups[rows])

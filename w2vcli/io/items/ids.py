@@ -28,7 +28,7 @@ def are_floats(cells: Iterable[str]) -> bool:
     return bool(decimals) and all(cell.endswith(".0") for cell in decimals)
 
 
-class Ids(dict[str, str]):
+class ItemIds(dict[str, str]):
     """The id for each cell, worked out once. A blank cell has the empty id."""
 
     def __init__(self, floats: bool = False) -> None:
@@ -54,8 +54,8 @@ class Ids(dict[str, str]):
         return " ".join(filter(None, map(self.__getitem__, cells)))
 
 
-class Parting(NamedTuple):
-    """How lines part their ids. Between tabs or commas, an id may have spaces."""
+class Splitter(NamedTuple):
+    """How the ids of a line are separated. Between tabs or commas, an id may have spaces."""
 
     separator: str = " "
     is_list: bool = False  # as Python and JSON write one

@@ -22,7 +22,7 @@ class UnorderedError(ValueError):
     """Its argument is the place of the first cell that is no number or date."""
 
 
-def is_moment(cell: str) -> bool:
+def is_timestamp(cell: str) -> bool:
     """A date, a time, or the seconds or milliseconds since 1970 of a recent one."""
     if _NUMBER.fullmatch(cell):
         return bool(re.fullmatch(r"(9\d{8}|8\d{8}|1\d{9})(\d{3})?(\.\d+)?", cell))
@@ -34,8 +34,8 @@ def possible_ranks(cells: Sequence[str]) -> list[Longs]:
     cells = [cell.strip() for cell in cells]
     is_numeric = re.fullmatch(r"[-+\d.,eE ]+", cells[0]) and not _is_date(cells[0])
     ranks, failures = [], []
-    for style in True, False:
-        parsed = ((_number if is_numeric else _moment)(cell, style) for cell in cells)
+    for style in True, False:  # a decimal point or comma; the day or the month first
+        parsed = ((_number if is_numeric else _timestamp)(cell, style) for cell in cells)
         keys = list(takewhile(lambda key: key is not None, parsed))
         if len(keys) < len(cells):
             failures.append(len(keys))
@@ -65,7 +65,7 @@ def _number(cell: str, decimal_point: bool) -> Decimal | int | None:
     return Decimal(cell) if _NUMBER.fullmatch(cell) else None
 
 
-def _moment(cell: str, day_first: bool) -> datetime | None:
+def _timestamp(cell: str, day_first: bool) -> datetime | None:
     if found := _YEAR_LAST.fullmatch(cell):
         first, mark, second, year, rest = found.groups()
         day, month = (first, second) if day_first or mark == "." else (second, first)

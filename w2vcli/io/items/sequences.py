@@ -19,7 +19,7 @@ from w2vcli.io.items.columns import (
     is_numbered,
 )
 from w2vcli.io.items.events import Events
-from w2vcli.io.items.ids import Ids, Parting, are_floats
+from w2vcli.io.items.ids import ItemIds, Splitter, are_floats
 from w2vcli.io.lines import unify_line_ends
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ItemOptions
@@ -43,7 +43,7 @@ def given_sequences(sequences: Iterable[Any], options: ItemOptions, name: str) -
         raise UsageError(f"Columns are for files, and `{name}` has none.")
     if hasattr(sequences, "keys"):  # iterating a dictionary or a data frame would give its keys
         raise UsageError(f"`{name}` is a table. Give a list of ids for each group in it.")
-    ids = Ids()
+    ids = ItemIds()
     for row, sequence in enumerate(sequences):
         if isinstance(sequence, str):
             yield " ".join(sequence.splitlines())
@@ -58,7 +58,7 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
     asked = [name for name in options.item_names if name != FILE_ORDER]
     # The rules that tell a table from prose would take baskets for a table, or for tagged words.
     kind = "text" if options.format in ("auto", "csv", "tsv") else options.format
-    events, told = Events(), set()
+    events, noted = Events(), set()
     for source in open_sources(paths, replace(options, format=kind, text_column=asked)):
         if not (table := source.table or _table_in(source, asked, options)):
             yield from _from_lines(source, may_have_titles=options.format != "text")
@@ -71,9 +71,9 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
             if group:
                 reading = f"events: {item} for each {group}, in the order of {order or 'the rows'}"
                 events.add(table, columns)
-            if reading not in told:
+            if reading not in noted:
                 note(f"Reading {table.name} as {reading}.")
-                told.add(reading)
+                noted.add(reading)
             yield from () if group else _from_cells(table, columns.item)
     yield from events.lines()
 
@@ -85,7 +85,7 @@ def _table_in(source: RecordSource, asked: list[str], options: ItemOptions) -> T
         return None
     if table := source.undelimited_table():
         return table
-    is_spaced = Parting.of(source.sample.splitlines()[:SAMPLE_ROWS]) == Parting()
+    is_spaced = Splitter.of(source.sample.splitlines()[:SAMPLE_ROWS]) == Splitter()
     separators = " " if is_spaced else SEPARATORS
     if asked:
         return source.as_table(asked, separators)
@@ -130,10 +130,10 @@ def _from_lines(source: RecordSource, may_have_titles: bool) -> Iterator[str]:
     sample = unify_line_ends(source.sample).split("\n")[:SAMPLE_ROWS]
     if titles := _count_titles(sample) if may_have_titles else 0:
         note(f"{source.name}: took all before line {titles + 1} for a title, not for data.")
-    parting = Parting.of(sample[titles:])
+    splitter = Splitter.of(sample[titles:])
     is_plain = not any('"' in line or ".0" in line for line in sample)
     lines = islice(chain.from_iterable(source.lines()), titles, None)
-    return lines if parting == Parting() and is_plain else _from_lists(map(parting.split, lines))
+    return lines if splitter == Splitter() and is_plain else _from_lists(map(splitter.split, lines))
 
 
 def _count_titles(sample: list[str]) -> int:
@@ -154,12 +154,12 @@ def _from_lists(rows: Iterator[list[str]]) -> Iterator[str]:
     first = list(islice(rows, SAMPLE_ROWS))
     if first and is_numbered(first[0], first[1:]):
         del first[0]
-    return map(Ids(are_floats(chain.from_iterable(first))).line, chain(first, rows))
+    return map(ItemIds(are_floats(chain.from_iterable(first))).line, chain(first, rows))
 
 
 def _from_cells(table: Table, column: int) -> Iterator[str]:
-    parting = Parting.of(table.sample(column))
-    ids = Ids(are_floats(chain.from_iterable(map(parting.split, table.sample(column)))))
+    splitter = Splitter.of(table.sample(column))
+    ids = ItemIds(are_floats(chain.from_iterable(map(splitter.split, table.sample(column)))))
     for batch in table.batches:
         for value, cell in zip(batch.values(column), batch.texts([column]), strict=True):
-            yield ids.line(value if isinstance(value, list) else parting.split(cell))
+            yield ids.line(value if isinstance(value, list) else splitter.split(cell))

@@ -1,7 +1,7 @@
 """What a column holds, judged by its name and its cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from w2vcli.errors import W2vError
 from w2vcli.report import listing
@@ -41,16 +41,18 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def share(cells: Sequence[str], matches: Callable[[str], object]) -> float:
+    return sum(bool(matches(cell)) for cell in cells) / max(len(cells), 1)
+
+
 def spaced_share(cells: Sequence[str]) -> float:
     """The share of the first cells that have several words."""
-    sample = cells[:1000]
-    return sum(bool(_SPACED.search(cell[:200])) for cell in sample) / max(len(sample), 1)
+    return share(cells[:1000], lambda cell: _SPACED.search(cell[:200]))
 
 
 def is_prose(cells: Sequence[str]) -> bool:
     """Whether many cells are sentences, as ids, dates, names and addresses of pages are not."""
-    sample = cells[:200]
-    return sum(map(_is_sentence, sample)) > 0.4 * len(sample)
+    return share(cells[:200], _is_sentence) > 0.4
 
 
 def _is_sentence(cell: str) -> bool:

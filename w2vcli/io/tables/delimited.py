@@ -7,7 +7,7 @@ from typing import NamedTuple
 from w2vcli.errors import W2vError
 from w2vcli.io.tables.columns import TEXT_NAMES, name_key, spaced_share
 from w2vcli.io.tables.header import Head, find_head, regularity, usual_width
-from w2vcli.io.tables.rows import Rows, best_reading, lines_of, split_rows
+from w2vcli.io.tables.rows import ParsedRows, best_reading, lines_of, split_rows
 from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, column_getter
 
 SEPARATORS = "\t;|,"  # the rarest in prose comes first, and wins a tie
@@ -76,7 +76,7 @@ def find_layout(
 
 def delimited_table(blocks: Iterable[str], name: str, layout: Layout) -> Table:
     layout.head.report(name, layout.lines)
-    fitter = _Fitter(layout, name)
+    fitter = _RowFitter(layout, name)
     rows = split_rows(blocks, layout.dialect, name, layout.start, layout.width)
     batches = map(fitter.batch, rows)
     kind = "tsv" if layout.dialect.separator == "\t" else "csv"
@@ -101,10 +101,10 @@ def _layout(lines: list[str], dialect: Dialect, asked: Collection[str], goes_on:
     kept = {at: row for at, row in enumerate(stripped) if any(row)}
     rows, places = list(kept.values()), list(kept)
     head = find_head(rows, asked)
-    heading = "".join(read.stored[: places[head.size - 1] + 1]) if head.size else ""
+    heading = "".join(read.verbatim[: places[head.size - 1] + 1]) if head.size else ""
     numbers = [read.lines[at] for at in places]
     start = len(lines_of(heading))
-    is_punctuation = _is_punctuation(dialect, read.stored[:SAMPLE_ROWS])
+    is_punctuation = _is_punctuation(dialect, read.verbatim[:SAMPLE_ROWS])
     return Layout(dialect, head, rows, numbers, start + 1, heading, is_punctuation)
 
 
@@ -116,7 +116,7 @@ def _is_punctuation(dialect: Dialect, lines: list[str]) -> bool:
     return mark != "\t" and 2 * sum(bare) <= len(bare)
 
 
-class _Fitter:
+class _RowFitter:
     """Pads short rows, mends or refuses long ones, and drops blank lines and repeated headers."""
 
     def __init__(self, layout: Layout, name: str) -> None:
@@ -130,15 +130,15 @@ class _Fitter:
         spaced = spaced or [at for at, name in names if name in TEXT_NAMES]
         self._text = 0 if self._width == 1 else spaced[0] if len(spaced) == 1 else None
 
-    def batch(self, rows: Rows) -> Batch:
-        lines, cells, stored, _ = rows
+    def batch(self, rows: ParsedRows) -> Batch:
+        lines, cells, verbatim, _ = rows
         if set(map(len, cells)) != {self._width} or any(row in cells for row in self._headers):
             kept = [at for at, row in enumerate(cells) if self._is_row(row)]
             # A row that had to be fitted is written back from its cells.
-            stored = [stored[at] if len(cells[at]) == self._width else "" for at in kept]
+            verbatim = [verbatim[at] if len(cells[at]) == self._width else "" for at in kept]
             cells = [self._fit(cells[at], lines[at]) for at in kept]
             lines = [lines[at] for at in kept]
-        return Batch(lines, column_getter(cells), (stored, cells))
+        return Batch(lines, column_getter(cells), cells, verbatim)
 
     def _is_row(self, row: list[str]) -> bool:
         is_blank = len(row) == 1 and self._width > 1 and not row[0].strip()

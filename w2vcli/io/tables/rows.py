@@ -16,10 +16,10 @@ from w2vcli.io.tables.table import Dialect
 _SPACES = re.compile("[ \t\u3000]+")
 
 
-class Rows(NamedTuple):
+class ParsedRows(NamedTuple):
     lines: Sequence[int]
     cells: list[list[str]]
-    stored: list[str]  # the text of each row, with its line end
+    verbatim: list[str]  # the text of each row, with its line end
     fault: str = ""  # why the rows stop short of the lines that were given
 
 
@@ -33,7 +33,7 @@ def lines_of(text: str) -> list[str]:
 
 def split_rows(
     blocks: Iterable[str], dialect: Dialect, name: str, start: int, width: int
-) -> Iterator[Rows]:
+) -> Iterator[ParsedRows]:
     """The rows from line `start` on. Blocks end with a line, but a quoted cell may span them."""
     line, lines = 1, list[str]()
     for block in chain(blocks, [""]):
@@ -45,13 +45,13 @@ def split_rows(
         if rows.fault:
             raise W2vError(f"{name}, {rows.fault}")
         yield rows
-        used = rows.lines[-1] - line + len(lines_of(rows.stored[-1])) if rows.lines else 0
+        used = rows.lines[-1] - line + len(lines_of(rows.verbatim[-1])) if rows.lines else 0
         line, lines = line + used, lines[used:]
 
 
 def best_reading(
     lines: list[str], first: int, dialect: Dialect, goes_on: bool, width: int = 0
-) -> Rows:
+) -> ParsedRows:
     """A stray quote swallows what follows it, so the reading with fewer flaws is right."""
     if dialect.separator == " " or not any('"' in line for line in lines):
         return _literal(lines, first, dialect)
@@ -81,12 +81,12 @@ def split_line(line: str, separator: str) -> list[str]:
     return list(map(_unquote, cells)) if '"' in line else cells
 
 
-def _literal(lines: list[str], first: int, dialect: Dialect) -> Rows:
+def _literal(lines: list[str], first: int, dialect: Dialect) -> ParsedRows:
     cells = [split_line(line, dialect.separator) for line in lines]
-    return Rows(range(first, first + len(lines)), cells, lines)
+    return ParsedRows(range(first, first + len(lines)), cells, lines)
 
 
-def _quoted(lines: list[str], first: int, dialect: Dialect, goes_on: bool) -> Rows:
+def _quoted(lines: list[str], first: int, dialect: Dialect, goes_on: bool) -> ParsedRows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     reader = csv.reader(
         lines,
@@ -107,9 +107,9 @@ def _quoted(lines: list[str], first: int, dialect: Dialect, goes_on: bool) -> Ro
                 'Close it, and write "" for a quote inside.'
             )
     if len(cells) == len(lines):
-        return Rows(range(first, first + len(lines)), cells, lines)
-    stored = ["".join(lines[start:stop]) for start, stop in pairwise(starts)]
-    return Rows([first + start for start in starts[:-1]], cells, stored, fault)
+        return ParsedRows(range(first, first + len(lines)), cells, lines)
+    verbatim = ["".join(lines[start:stop]) for start, stop in pairwise(starts)]
+    return ParsedRows([first + start for start in starts[:-1]], cells, verbatim, fault)
 
 
 def _unquote(cell: str) -> str:
@@ -119,7 +119,7 @@ def _unquote(cell: str) -> str:
     return inside.replace('""', '"') if is_quoted else cell
 
 
-def _is_suspect(rows: Rows, dialect: Dialect) -> bool:
+def _is_suspect(rows: ParsedRows, dialect: Dialect) -> bool:
     """Whether rows differ in width, or one spans lines that each look like a whole row."""
     widths = set(map(len, rows.cells))
     if len(widths) > 1:
@@ -129,7 +129,7 @@ def _is_suspect(rows: Rows, dialect: Dialect) -> bool:
     if isinstance(rows.lines, range):  # a row on each line
         return False
     separators = widths.pop() - 1
-    spanning = (text.split("\n") for text in rows.stored if text.find("\n", 0, -1) >= 0)
+    spanning = (text.split("\n") for text in rows.verbatim if text.find("\n", 0, -1) >= 0)
     counts = ({line.count(dialect.separator) for line in row if line.strip()} for row in spanning)
     return separators > 0 and {separators} in counts
 

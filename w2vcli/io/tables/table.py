@@ -1,7 +1,7 @@
 """A table of any format, as batches of columns that are read once."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from w2vcli.errors import W2vError
 
 SAMPLE_ROWS = 500
+_BATCH_ROWS = 10_000
 _MAX_LIST_DEPTH = 10
 
 
@@ -18,14 +19,15 @@ class Dialect(NamedTuple):
     line_end: str = "\n"
     padded: bool = False  # spaces stand before opening quotes
     escape: str | None = None  # Spark and MySQL write \" for a quote
-    has_mark: bool = False  # the byte-order mark by which Excel knows UTF-8
+    has_bom: bool = False  # by which Excel knows UTF-8
 
 
 @dataclass(frozen=True)
 class Batch:
     lines: Sequence[int]  # where each row starts; its number in a format without lines
     values: Callable[[int], list[Any]]  # a column untouched: strings, numbers, lists or None
-    stored: Any  # the rows in their format's own form, from which they are written back
+    rows: Any  # for writing back: lists of cells, JSON objects or an Arrow record batch
+    verbatim: Sequence[str] = ()  # each row as the file spells it, where that can be kept
     sections: Sequence[str] = ()  # the key of each row's array, in a JSON object of arrays
 
     def __len__(self) -> int:
@@ -34,6 +36,9 @@ class Batch:
     def cells(self, column: int) -> list[str]:
         """A column as strings. A missing value is empty, and a list is JSON."""
         return [v if type(v) is str and v.isascii() else cell_text(v) for v in self.values(column)]
+
+    def cell_rows(self, width: int) -> Iterator[tuple[str, ...]]:
+        return zip(*map(self.cells, range(width)), strict=True)
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """A text for each row, perhaps empty: those columns, and the items of lists, joined."""
@@ -46,6 +51,10 @@ class Batch:
         return [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
+NewColumns = Sequence[Sequence[str | float | None]]
+Answered = Iterator[tuple[Batch, NewColumns]]  # each batch, with the columns to add to it
+
+
 @dataclass
 class Table:
     name: str
@@ -54,7 +63,7 @@ class Table:
     width: int
     batches: Iterator[Batch]
     dialect: Dialect = field(default_factory=Dialect)
-    heading: Any = None  # the titles and the header as stored
+    heading: Any = None  # for writing back: the titles and the header, or the Arrow schema
     first: Batch = field(init=False)  # for choosing columns; `batches` still starts with it
 
     def __post_init__(self) -> None:
@@ -72,13 +81,20 @@ class Table:
         if self.header:
             yield 1, self.header
         for batch in self.batches:
-            columns = (map(str.strip, batch.cells(at)) for at in range(self.width))
-            yield from zip(batch.lines, map(list, zip(*columns, strict=True)), strict=False)
+            for line, row in zip(batch.lines, batch.cell_rows(self.width), strict=False):
+                yield line, list(map(str.strip, row))
 
     def sample(self, column: int) -> list[str]:
         """The first texts of a column that are not blank."""
         texts = (text_of(value).strip() for value in self.first.values(column))
         return list(islice(filter(None, texts), SAMPLE_ROWS))
+
+
+def batches_of(rows: Iterable[Sequence[Any]], first_line: int = 1) -> Iterator[Batch]:
+    rows = iter(rows)
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        yield Batch(range(first_line, first_line + len(batch)), column_getter(batch), batch)
+        first_line += len(batch)
 
 
 def column_getter(rows: Sequence[Sequence[Any]]) -> Callable[[int], list[Any]]:

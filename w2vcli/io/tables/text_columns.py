@@ -60,8 +60,8 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     if not table.first:
         raise NotTextError(table.name, "a table without rows")
     if not found:
-        mend = f"Choose among {listing(names, 12)} with `text_column`, or give `format='text'`."
-        raise NotTextError(table.name, "a table with no text column", mend)
+        advice = f"Choose among {listing(names, 12)} with `text_column`, or give `format='text'`."
+        raise NotTextError(table.name, "a table with no text column", advice)
     return found if table.header is None else _settle(table, found, samples)
 
 
