@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from w2vcli.formats.container import reading_container, write_container
+from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.transformer import TextEmbedder
 from w2vcli.vectors.embedding import BATCH_TEXTS
 
@@ -72,6 +73,19 @@ def test_a_file_of_the_first_format_still_predicts_the_same(w2v, cases):
     assert rows == [["negative", "0.9963"], ["negative", "0.6997"]]
 
 
+def with_a_word_twice(stored):
+    words = Vocabulary.from_bytes(stored).words
+    return Vocabulary([*words[:-1], words[0]]).to_bytes()
+
+
+@pytest.mark.parametrize("part", [{"origin": {"relabelling": {"a": []}}}, {"labels": ["a", "a"]}])
+def test_a_record_that_does_not_fit_means_damage(w2v, model, texts, part):
+    with reading_container(model) as container:
+        container.record["classifier"] |= part
+        write_container(container, "odd")
+    assert w2v("predict", "odd", texts).fails_with("damaged")
+
+
 def test_files_that_are_no_classifier(w2v, model, vectors, texts):
     assert w2v("predict", vectors, texts).fails_with("no classifier", "w2v classify")
     Path("cut").write_bytes(model.read_bytes()[:-9])
@@ -79,6 +93,7 @@ def test_files_that_are_no_classifier(w2v, model, vectors, texts):
     frozen = Path(__file__).parent.parent / "released/0.1.0/frozen.w2v"
     for path, name, change in (
         (frozen, "centre", lambda old: old[:3]),
+        (frozen.with_name("tuned.w2v"), "0.terms", with_a_word_twice),
         (model, "ngrams.buckets", lambda old: old + (1 << 24)),
         (model, "ngrams.levels", lambda old: old[:-1]),
         (model, "ngrams.steps", lambda old: old * np.nan),

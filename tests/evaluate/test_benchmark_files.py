@@ -103,6 +103,7 @@ def test_questions_without_a_section_take_the_files_name():
         (read_pairs, "Word 1\tWord 2\tMean\nsun\tmoon\tn/a\n" + TABS, "line 2"),
         (read_pairs, SECTIONS, "line 1"),
         (read_pairs, "word " * 50_000, "100,000 characters"),
+        (read_pairs, ("cat dog" + " 1 2" * 20_000 + "\n") * 3, "at most 1,000 columns"),
         (read_questions, ": empty\n", "no questions"),
         (read_questions, SECTIONS + "one two three\n", "line 5: expected four words"),
         (read_questions, TABS, "line 1"),

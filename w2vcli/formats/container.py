@@ -62,6 +62,14 @@ class Container:
     def words(self, name: str) -> Vocabulary:
         return Vocabulary.from_bytes(self.array(name, None, dtype="uint8"))
 
+    def index(self, name: str) -> dict[str, int]:
+        """The row of each of those words."""
+        words = self.words(name)
+        rows = {word: row for row, word in enumerate(words)}
+        if len(rows) < len(words):
+            raise ValueError(f"{name} lists a word twice")
+        return rows
+
 
 def check_names(names: Any) -> list[str]:
     """Labels or tags from a record: distinct strings that can be printed."""

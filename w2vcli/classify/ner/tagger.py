@@ -116,7 +116,7 @@ def _mentions(text: str, tokens: list[Token], entities: list[Entity]) -> list[Me
 
 
 def unpack_tagger(container: Container) -> Tagger:
-    record, features = container.record["tagger"], container.words("tagger.features")
+    record, features = container.record["tagger"], container.index("tagger.features")
     tags = check_names(record["tags"])
     if tags[0] != "O" or not all(tag.startswith(("B-", "I-")) for tag in tags[1:]):
         raise ValueError("its tags are not BIO")
@@ -128,7 +128,7 @@ def unpack_tagger(container: Container) -> Tagger:
         tags,
         TaggerSettings(window=record["window"]).window,
         check("outside_penalty", record["outside_penalty"], Annotated[float, Range(-1e3, 1e3)]),
-        {feature: row for row, feature in enumerate(features)},
+        features,
         container.array("tagger.spellings", len(features), None),
         layers,
     )

@@ -42,6 +42,7 @@ class Origin:
     def __post_init__(self) -> None:
         for own in fields(self):
             check(own.name, getattr(self, own.name), own.type)
+        check("relabelling", list(self.relabelling.values()), list[str | None])
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -60,11 +60,10 @@ class Head:
         ]
         if "tuning" not in record:
             return cls(record["unit_length"], layers)
-        terms = container.words(f"{prefix}.terms")
+        terms = container.index(f"{prefix}.terms")
         table = container.array(f"{prefix}.term_rows", len(terms), None)
         power = check("power", record["tuning"]["power"], Annotated[float, Range(0, 1)])
-        rows = {term: row for row, term in enumerate(terms)}
-        return cls(record["unit_length"], layers, TermEmbedding(Terms(rows), table, power))
+        return cls(record["unit_length"], layers, TermEmbedding(Terms(terms), table, power))
 
 
 @dataclass(frozen=True, eq=False)
