@@ -86,6 +86,14 @@ def test_a_record_that_does_not_fit_means_damage(w2v, model, texts, part):
     assert w2v("predict", "odd", texts).fails_with("damaged")
 
 
+def test_fewer_labels_than_scores_mean_damage(w2v, model, texts):
+    with reading_container(model) as container:
+        container.record["classifier"]["labels"] = ["one"]
+        container.arrays["classifier.shares"] = np.ones(1, np.float32)
+        write_container(container, "odd")
+    assert w2v("predict", "odd", texts).fails_with("damaged", "score for each label")
+
+
 def test_files_that_are_no_classifier(w2v, model, vectors, texts):
     assert w2v("predict", vectors, texts).fails_with("no classifier", "w2v classify")
     Path("cut").write_bytes(model.read_bytes()[:-9])

@@ -124,6 +124,8 @@ def unpack_tagger(container: Container) -> Tagger:
         Layer.unpack(container, f"tagger.{depth}.weights", f"tagger.{depth}.bias")
         for depth in range(record["layers"])
     ]
+    if len(layers[-1].bias) != len(tags):
+        raise ValueError("it has not one score for each tag")
     tagger = Tagger(
         tags,
         TaggerSettings(window=record["window"]).window,

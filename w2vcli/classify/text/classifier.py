@@ -170,5 +170,7 @@ def unpack_classifier(container: Container) -> Classifier:
         check("may_give_none", record.get("may_give_none", False), bool),
         Origin(**origin),
     )
-    classifier.predict([""])  # arrays that do not fit must fail here, not amid a stream
+    # Arrays that do not fit must fail here, not amid a stream.
+    if classifier.scores([""])[0].shape != (1, len(labels)):
+        raise ValueError("it has not one score for each label")
     return classifier
