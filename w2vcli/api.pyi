@@ -44,6 +44,7 @@ from .plots.plotting import plot as plot
 from .queries.results import Neighbours as Neighbours
 from .queries.results import Similarity as Similarity
 from .queries.results import Unanswered as Unanswered
+from .queries.senses import senses_many as senses_many
 from .queries.texts import embed as embed
 from .queries.texts import embed_batches as embed_batches
 from .queries.words import analogy as analogy

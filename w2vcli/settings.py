@@ -83,14 +83,11 @@ def entry_point(function: Callable[Arguments, Result]) -> Callable[Arguments, Re
         except TypeError as error:
             raise UsageError(f"{function.__name__}: {error}.") from None
         for name, value in bound.arguments.items():
-            kind, annotation = (
-                signature.parameters[name].kind,
-                signature.parameters[name].annotation,
-            )
-            if kind is inspect.Parameter.VAR_POSITIONAL:
-                bound.arguments[name] = tuple(check(name, item, annotation) for item in value)
-            elif kind is not inspect.Parameter.VAR_KEYWORD:
-                bound.arguments[name] = check(name, value, annotation)
+            parameter = signature.parameters[name]
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                bound.arguments[name] = tuple(check(name, v, parameter.annotation) for v in value)
+            elif parameter.kind is not parameter.VAR_KEYWORD:
+                bound.arguments[name] = check(name, value, parameter.annotation)
         with progress_bars(bound.arguments.get("progress", False)):
             return function(*bound.args, **bound.kwargs)
 

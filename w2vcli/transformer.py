@@ -1,6 +1,5 @@
 """Steps for scikit-learn: `make_pipeline(TextEmbedder(path), SVC())`, or `TextClassifier()`."""
 
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -23,17 +22,12 @@ from w2vcli.classify.data.splitting import split_without_test
 from w2vcli.classify.settings import ClassifierKind, ClassifierSettings, FineTune
 from w2vcli.classify.text.fitting import fit
 from w2vcli.formats.loading import VectorsSource, as_vectors
+from w2vcli.formats.old_pickles import alias_moved_classes, upgraded_embedder
 from w2vcli.io.texts import checked_texts
-from w2vcli.settings import check
-from w2vcli.text import subwords, tokenizer, vocabulary
-from w2vcli.vectors import inventory
+from w2vcli.settings import DEFAULT_VECTORS, check
 from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling, embed_texts
-from w2vcli.vectors.vectors import Vectors
 
-# A pickle of 0.1.0 loads this module first, and then looks for these where they used to be.
-for _module in (inventory, subwords, tokenizer, vocabulary):
-    sys.modules[f"w2vcli.{_module.__name__.rpartition('.')[2]}"] = _module
-vars(sys.modules["w2vcli.vectors"])["Vectors"] = Vectors
+alias_moved_classes()  # a pickle of a step imports this module first
 
 
 class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -46,7 +40,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def __init__(
         self,
-        vectors: VectorsSource = "vectors.w2v",
+        vectors: VectorsSource = DEFAULT_VECTORS,
         normalize: bool = False,
         pooling: Pooling = DEFAULT_POOLING,
     ) -> None:
@@ -68,10 +62,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return embed_texts(list(checked_texts(X)), self.vectors_, self.normalize, self.pooling)[0]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A step that 0.1.0 pickled goes on taking means, of words cut by the first rules."""
-        if "pooling" not in state:
-            state = {name: _with_first_rules(value) for name, value in state.items()}
-        super().__setstate__({"pooling": "mean"} | state)
+        super().__setstate__(upgraded_embedder(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,9 +139,3 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def _with_first_rules(value: Any) -> Any:
-    if not isinstance(value, Vectors) or not value.tokenizer:
-        return value
-    return replace(value, tokenizer=replace(value.tokenizer, rules=tokenizer.FIRST_RULES))

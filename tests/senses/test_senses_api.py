@@ -33,6 +33,15 @@ def test_wrong_arguments_are_refused_before_the_vectors_are_read(arguments):
         api.train_senses(vectors="missing.w2v", **arguments)
 
 
+def test_many_words_are_answered_and_one_that_fails_does_not_stop_the_rest(planted):
+    model = planted / "senses.w2v"
+    Path("words.txt").write_text("bank\n\nbank#9\n bank#2\n")
+    first, failed, last = api.senses_many(model, "words.txt", n=2)
+    assert isinstance(failed, api.Unanswered) and failed.number == 3
+    assert [first, last] == list(api.senses_many(model, ["bank", "bank#2"], n=2))
+    assert last == api.senses(model, "bank#2", n=2)
+
+
 def test_a_listing_is_the_commands_and_reads_as_a_table(planted, ask):
     corpus = planted / "corpus.txt"
     found = api.senses(planted / "senses.w2v", "bank#2", n=2, corpus=corpus)

@@ -1,6 +1,6 @@
 """`sentiment` and `ner`: train on labelled data, and score the result."""
 
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -110,7 +110,6 @@ def sentiment(
     quiet: Quiet = False,
 ) -> None:
     """Train a classifier of texts, for sentiment or any other labels, and score it."""
-    settings = ClassifierSettings.pick(locals())
     report = api.train_classifier(
         *data,
         vectors=None if no_vectors else vectors or str(DEFAULT_VECTORS),
@@ -123,7 +122,12 @@ def sentiment(
         encoding=encoding,
         output=output,
         plot=plot,
-        **asdict(settings),
+        binary=binary,
+        classifier=classifier,
+        fine_tune=fine_tune,
+        ngrams=ngrams,
+        seed=seed,
+        max_size=max_size,
     ).report
     assert report is not None
     if as_json:

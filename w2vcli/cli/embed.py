@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from w2vcli import api
 from w2vcli.cli.options import (
@@ -15,11 +15,11 @@ from w2vcli.cli.options import (
     Json,
     Quiet,
     TextColumns,
+    TextsFile,
     VectorsFile,
     output_file,
 )
-from w2vcli.cli.output import counted_if_saved, print_json_array
-from w2vcli.errors import UsageError
+from w2vcli.cli.output import check_printed_or_saved, counted_if_saved, print_json_array
 from w2vcli.queries.texts import as_tsv
 from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling
 
@@ -28,12 +28,7 @@ app = typer.Typer()
 
 @app.command(epilog="Example: w2v embed sentences.txt -o sentences.npy")
 def embed(
-    file: Annotated[
-        Path,
-        Argument(
-            metavar="[FILE]", help="A text on each line, or a table.", show_default="standard input"
-        ),
-    ] = STANDARD_INPUT,
+    file: TextsFile = STANDARD_INPUT,
     vectors: VectorsFile = DEFAULT_VECTORS,
     pooling: Annotated[
         Pooling, Option(help="best: rare words count more, and what all words share is taken out.")
@@ -49,8 +44,7 @@ def embed(
     quiet: Quiet = False,
 ) -> None:
     """Give each line or row of text a vector, pooled from its words' vectors."""
-    if output and as_json:
-        raise UsageError("--json prints the vectors and -o saves them. Give one of the two.")
+    check_printed_or_saved(output, as_json)
     options: dict[str, Any] = {"pooling": pooling, "normalize": normalize}
     options |= {"text_column": text_column, "format": format, "encoding": encoding}
     if output:

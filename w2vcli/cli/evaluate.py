@@ -7,9 +7,16 @@ import typer
 from typer import Argument, Option
 
 from w2vcli import api
-from w2vcli.cli.options import DEFAULT_VECTORS, Encoding, Json, Limit, Quiet, VectorsFile
+from w2vcli.cli.options import (
+    DEFAULT_VECTORS,
+    AnalogyMethod,
+    Encoding,
+    Json,
+    Limit,
+    Quiet,
+    VectorsFile,
+)
 from w2vcli.cli.output import print_json, print_rows
-from w2vcli.cli.query import AnalogyMethod
 from w2vcli.evaluate.analogy import DEFAULT_RESTRICT, AnalogyResult
 from w2vcli.evaluate.contextual import MEASURES
 from w2vcli.evaluate.similarity import SimilarityResult

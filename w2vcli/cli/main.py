@@ -4,18 +4,15 @@ import atexit
 import gc
 import importlib
 import os
-import signal
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Timer
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
 from w2vcli.cli.console import say
+from w2vcli.cli.interrupts import ending_on_interrupt
 from w2vcli.errors import UsageError, W2vError
 
 # Under each heading of --help: the modules, each with a Typer `app`, and their commands.
@@ -121,46 +118,10 @@ def build_app(command: str | None = None) -> typer.Typer:
     return app
 
 
-@contextmanager
-def _ending_on_interrupt() -> Iterator[None]:
-    """Python prints and drops a Ctrl-C that lands in a finaliser or a callback. Raise it again."""
-    timers: list[Timer] = []
-
-    def raise_again(dropped: Any) -> None:
-        if issubclass(dropped.exc_type, KeyboardInterrupt):
-            timers.append(Timer(0.05, signal.raise_signal, [signal.SIGTERM]))  # once it is over
-            timers[-1].start()
-        else:
-            sys.__unraisablehook__(dropped)
-
-    sys.unraisablehook = raise_again
-    try:
-        yield
-    except BaseException as error:
-        if not _is_interrupt(error):
-            raise
-        sys.exit(130)
-    finally:
-        # After a Ctrl-C inside an `exec`, Python ends by the signal, unless another `exec` follows.
-        exec("")
-        if timers:  # the command may have ended first, or failed for want of the callback
-            timers[-1].cancel()
-            sys.exit(130)
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """A compiled module that is being imported turns a Ctrl-C into an ImportError."""
-    while error and not isinstance(error, KeyboardInterrupt):
-        error = error.__context__
-    return error is not None
-
-
 def main() -> None:
     # Searching Numba's many objects for cycles, as they load and again at exit, took 0.3 s.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # SIGTERM unwinds like Ctrl-C, so that scratch files go and checkpoints are written.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    with _ending_on_interrupt():
+    with ending_on_interrupt():
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")

@@ -13,6 +13,7 @@ from w2vcli.cli.options import (
     GroupColumn,
     InputFormat,
     ItemColumn,
+    ItemRanking,
     Json,
     Limit,
     OrderColumn,
@@ -20,7 +21,6 @@ from w2vcli.cli.options import (
     VectorsFile,
 )
 from w2vcli.cli.output import print_figures, print_json
-from w2vcli.cli.query import ItemRanking
 from w2vcli.vectors.query import DEFAULT_COUNT
 
 app = typer.Typer()

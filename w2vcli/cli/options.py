@@ -10,6 +10,8 @@ from typer import Argument, Option
 from w2vcli import settings
 from w2vcli.cli.console import start_reporting
 from w2vcli.io.options import FileFormat, NaMeaning
+from w2vcli.vectors.next_items import Ranking
+from w2vcli.vectors.query import Method
 
 DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")
@@ -46,6 +48,12 @@ def _column_of(what: str) -> Any:
 CorpusPaths = Annotated[
     list[Path], Argument(help="Files, folders, archives or -: text, tables or web pages.")
 ]
+TextsFile = Annotated[
+    Path,
+    Argument(
+        metavar="[FILE]", help="A text on each line, or a table.", show_default="standard input"
+    ),
+]
 VectorsFile = Annotated[
     Path,
     Option(
@@ -68,6 +76,10 @@ TextColumns = Annotated[
 ]
 FORMAT_HELP = f"What the files are, one of {', '.join(get_args(FileFormat))}. text is all prose."
 InputFormat = Annotated[FileFormat, Option(metavar="NAME", help=FORMAT_HELP)]
+AnalogyMethod = Annotated[Method, Option("--method", help="3CosAdd or 3CosMul.")]
+ItemRanking = Annotated[
+    Ranking, Option(help="For a model of items, next also weighs how popular each one is.")
+]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 
 LabelColumn = Annotated[str | None, _column_of("labels")]

@@ -9,7 +9,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any
 
-from w2vcli.io.opening import Source, is_typed
+from w2vcli.errors import UsageError
+from w2vcli.io.opening import Source, is_standard_stream, is_typed
 from w2vcli.report import Batch, counted, printable
 
 Cell = str | int | float | None
@@ -20,10 +21,23 @@ def on_terminal() -> bool:
     return sys.stdout.isatty()
 
 
+def is_piped_output(output: Source | None, as_json: bool) -> bool:
+    """Whether `-o -` takes standard output, so that nothing else may be printed."""
+    is_piped = output is not None and is_standard_stream(output)
+    if is_piped and as_json:
+        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    return is_piped
+
+
+def check_printed_or_saved(output: Source | None, as_json: bool) -> None:
+    if output and as_json:
+        raise UsageError("--json prints the result and -o saves it. Give one of the two.")
+
+
 def counted_if_saved(
     batches: Iterable[Batch], source: Source, title: str, unit: str
 ) -> Iterable[Batch]:
-    """A bar for answers that stream into a file. Others may reach the screen, and mix with it."""
+    """A bar only if standard output is a file: on a screen it would mix with the answers."""
     is_saved = sys.stderr.isatty() and stat.S_ISREG(os.fstat(1).st_mode)
     return counted(batches, title, unit) if is_saved and not is_typed(source) else batches
 
@@ -107,7 +121,7 @@ def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str)
 
 
 def _widths(columns: Sequence[Sequence[str]], room: int) -> list[int]:
-    """Columns give way down to their longest word. Then the table grows wider than the screen."""
+    """Columns shrink, but not below their longest word, even if the table is then too wide."""
     from rich.cells import cell_len
 
     longest = max(room, 40)  # only a word that is longer than a line is broken

@@ -16,23 +16,23 @@ from w2vcli.cli.options import (
     Json,
     Quiet,
     TextColumns,
+    TextsFile,
     output_file,
     output_option,
 )
-from w2vcli.cli.output import Cell, byte_output, on_terminal, print_json_array, print_lines
-from w2vcli.errors import UsageError
+from w2vcli.cli.output import (
+    Cell,
+    byte_output,
+    check_printed_or_saved,
+    on_terminal,
+    print_json_array,
+    print_lines,
+)
 from w2vcli.io.opening import is_typed
 from w2vcli.report import printable
 
 app = typer.Typer()
 _STEPS = 10_000  # from 0 to 1, at four decimals
-
-Lines = Annotated[
-    Path,
-    Argument(
-        metavar="[FILE]", help="A text on each line, or a table.", show_default="standard input"
-    ),
-]
 
 
 @app.command(epilog="Example: echo 'a warm, lovely film' | w2v predict model.w2v")
@@ -41,7 +41,7 @@ def predict(
         Path,
         Argument(help="What `w2v sentiment -o` or `w2v ner -o` saved, or fastText's .bin or .ftz."),
     ],
-    file: Lines = STANDARD_INPUT,
+    file: TextsFile = STANDARD_INPUT,
     k: Annotated[
         int | None,
         output_option(
@@ -64,8 +64,7 @@ def predict(
     quiet: Quiet = False,
 ) -> None:
     """Give each line or row its likeliest label with its probability, or its entities."""
-    if output and as_json:
-        raise UsageError("--json prints the answers and -o saves them. Give one of the two.")
+    check_printed_or_saved(output, as_json)
     stream = api.predict(
         model,
         file,
@@ -88,7 +87,7 @@ def predict(
             print(_label_lines(batch), end="", flush=True)
         else:
             rows: Any = zip(batch, batch.texts, strict=True)
-            print_lines([*_cells(row), *[text] * echo] for row, text in rows)
+            print_lines([*_cells(row), *([text] if echo else [])] for row, text in rows)
 
 
 def _cells(row: "api.Prediction | list[api.Mention]") -> list[Cell]:
@@ -98,7 +97,7 @@ def _cells(row: "api.Prediction | list[api.Mention]") -> list[Cell]:
 
 
 def _label_lines(batch: "api.Predictions") -> str:
-    """What `_cells` would give, put together from pieces that are each spelt only once."""
+    """The TSV of `_cells` for a batch, from tables of the labels and probabilities as text."""
     labels, places = np.unique(batch.best, return_inverse=True)
     names = np.array([printable(batch.classes[label]) for label in labels.tolist()], object)
     cells = np.empty((len(batch), 3 * batch.best.shape[1]), object)

@@ -1,6 +1,5 @@
 """`analogy`, `similar` and `similarity`."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +8,8 @@ from typer import Argument, Option
 from w2vcli import api
 from w2vcli.cli.options import (
     DEFAULT_VECTORS,
+    AnalogyMethod,
+    ItemRanking,
     Json,
     Limit,
     Quiet,
@@ -16,21 +17,16 @@ from w2vcli.cli.options import (
     encoding_of,
     top,
 )
-from w2vcli.cli.output import print_json, print_lines, print_rows
-from w2vcli.cli.standard_input import Answer, print_answers
-from w2vcli.queries.results import Neighbours, Similarity, Unanswered
+from w2vcli.cli.output import Cell, print_json, print_lines, print_rows
+from w2vcli.cli.standard_input import print_answers
+from w2vcli.queries.results import Neighbours, Similarity
 from w2vcli.queries.words import check_count
-from w2vcli.vectors.next_items import Ranking
-from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method
+from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD
 
 app = typer.Typer()
 
 _FROM_INPUT = "Without words, each line of standard input is a query."
 Count = Annotated[int, top("Words to show.")]
-AnalogyMethod = Annotated[Method, Option("--method", help="3CosAdd or 3CosMul.")]
-ItemRanking = Annotated[
-    Ranking, Option(help="For a model of items, next also weighs how popular each one is.")
-]
 InputEncoding = Annotated[str | None, encoding_of("standard input")]
 
 
@@ -51,9 +47,8 @@ def analogy(
         check_count("analogy", words)
         _show(api.analogy(vectors, words[0], words[1], words[2], **options), "Score", as_json)
     else:
-        _show_all(
-            api.answer_queries(vectors, "analogy", "-", encoding=encoding, **options), as_json
-        )
+        answers = api.answer_queries(vectors, "analogy", "-", encoding=encoding, **options)
+        print_answers(answers, _rows, as_json)
 
 
 @app.command(epilog="Example: w2v similar paris -n 5")
@@ -75,13 +70,13 @@ def similar(
 ) -> None:
     """Find the words nearest to a word, a sense such as bank#2, or the sum of several."""
     options: dict[str, Any] = {"minus": minus or [], "n": n, "context": context, "limit": limit}
-    options["ranking"], score = ranking, "Cosine" if ranking == "cosine" else "Score"
+    options["ranking"] = ranking
+    score = "Cosine" if ranking == "cosine" else "Score"
     if words and words != ["-"]:
         _show(api.similar(vectors, *words, **options), score, as_json)
     else:
-        _show_all(
-            api.answer_queries(vectors, "similar", "-", encoding=encoding, **options), as_json
-        )
+        answers = api.answer_queries(vectors, "similar", "-", encoding=encoding, **options)
+        print_answers(answers, _rows, as_json)
 
 
 @app.command(epilog="Example: w2v similarity cat dog")
@@ -99,7 +94,7 @@ def similarity(
         _show(api.similarity(vectors, *words, limit=limit), "Cosine", as_json)
     else:
         answers = api.answer_queries(vectors, "similarity", "-", limit=limit, encoding=encoding)
-        _show_all(answers, as_json)
+        print_answers(answers, _rows, as_json)
 
 
 def _show(answer: Neighbours | Similarity, score: str, as_json: bool) -> None:
@@ -111,9 +106,6 @@ def _show(answer: Neighbours | Similarity, score: str, as_json: bool) -> None:
         print_rows(["Word", score], answer)
 
 
-def _show_all(answers: Iterable[Neighbours | Similarity | Unanswered], as_json: bool) -> None:
-    def shown(answer: Neighbours | Similarity) -> Answer:
-        rows = [[answer]] if isinstance(answer, Similarity) else answer
-        return Answer(" ".join(answer.asked.query), rows, answer.to_json())
-
-    print_answers((a if isinstance(a, Unanswered) else shown(a) for a in answers), as_json)
+def _rows(answer: Neighbours | Similarity) -> list[tuple[Cell, ...]]:
+    query = " ".join(answer.asked.query)
+    return [(query, answer)] if isinstance(answer, Similarity) else [(query, *m) for m in answer]

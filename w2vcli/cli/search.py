@@ -19,9 +19,8 @@ from w2vcli.cli.options import (
     top,
 )
 from w2vcli.cli.output import print_json, print_rows
-from w2vcli.cli.standard_input import Answer, print_answers
+from w2vcli.cli.standard_input import print_answers
 from w2vcli.errors import UsageError
-from w2vcli.queries.results import Unanswered
 from w2vcli.vectors.query import DEFAULT_COUNT
 
 app = typer.Typer()
@@ -65,7 +64,4 @@ def search(
             print_rows(["Row", "Score", "Text"], hits)
     else:
         answers = api.search_many(vectors, file, "-", n, limit=limit, **reading)
-        shown = (
-            a if isinstance(a, Unanswered) else Answer(a.query, a, a.to_json()) for a in answers
-        )
-        print_answers(shown, as_json)
+        print_answers(answers, lambda hits: [(hits.query, *hit) for hit in hits], as_json)

@@ -26,11 +26,16 @@ from w2vcli.cli.options import (
     output_file,
     top,
 )
-from w2vcli.cli.output import counted_if_saved, on_terminal, print_figures, print_json, print_rows
-from w2vcli.cli.standard_input import Answer, answer_lines, print_answers
-from w2vcli.errors import UsageError
-from w2vcli.formats.loading import load_model
-from w2vcli.io.opening import check_one_stream, is_standard_stream
+from w2vcli.cli.output import (
+    counted_if_saved,
+    is_piped_output,
+    on_terminal,
+    print_figures,
+    print_json,
+    print_rows,
+)
+from w2vcli.cli.standard_input import print_answers
+from w2vcli.queries.results import Unanswered
 from w2vcli.report import note, printable
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.listing import DEFAULT_NEIGHBOURS
@@ -71,8 +76,7 @@ def train_senses(
 ) -> None:
     """Give each ambiguous word a vector for each of its meanings."""
     start = time.perf_counter()
-    if is_standard_stream(output) and as_json:
-        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    is_piped = is_piped_output(output, as_json)
     model = api.train_senses(
         corpus,
         vectors=vectors,
@@ -91,7 +95,7 @@ def train_senses(
     summary = inventory_of(model.vectors).figures() | {"seconds": time.perf_counter() - start}
     if as_json:
         print_json(summary)
-    elif not is_standard_stream(output):
+    elif not is_piped:
         print_figures(summary)
 
 
@@ -113,31 +117,28 @@ def senses(
     quiet: Quiet = False,
 ) -> None:
     """Show each sense of a word, with its share of the uses and its neighbours."""
-    words = None if words == ["-"] else words
-    check_one_stream(vectors, *corpus or [], *([] if words else ["-"]))
-    loaded = load_model(vectors, scan=False).vectors
-    inventory_of(loaded)  # vectors without senses are refused before anything is typed
-    if corpus:
-        loaded = api.with_examples(
-            loaded,
-            corpus,
-            words=words or None,
-            encoding=encoding,
-            text_column=text_column,
-            format=format,
-        )
-
-    def ask(word: str) -> Answer:
-        found = api.senses(loaded, word, n=n)
-        return Answer(word, [sense.row() for sense in found.senses], found.to_json())
-
-    if not words:
-        print_answers(answer_lines(ask, "bank", encoding), as_json)
-    elif as_json:
-        documents = [ask(word).document for word in words]
-        print_json(documents[0] if len(words) == 1 else documents)
+    asked = words if words and words != ["-"] else "-"
+    found = api.senses_many(
+        vectors,
+        asked,
+        n=n,
+        corpus=corpus,
+        encoding=encoding,
+        text_column=text_column,
+        format=format,
+    )
+    if asked == "-":
+        print_answers(found, lambda a: [(a.word, *sense.row()) for sense in a.senses], as_json)
+        return
+    answers = []
+    for answer in found:
+        if isinstance(answer, Unanswered):
+            raise answer.error
+        answers.append(answer)
+    if as_json:
+        print_json(answers[0].to_json() if len(asked) == 1 else [a.to_json() for a in answers])
     else:
-        rows = [row for word in words for row in ask(word).rows]
+        rows = [sense.row() for answer in answers for sense in answer.senses]
         print_rows(["Sense", "Share", "Neighbours", "Example"], rows)
         if on_terminal() and not corpus and not any(row[-1] for row in rows):
             note("For examples, name a text with `corpus`.")
@@ -152,9 +153,7 @@ def disambiguate(
     quiet: Quiet = False,
 ) -> None:
     """Copy a text with a label such as bank#2 on each ambiguous word."""
-    check_one_stream(file, vectors)
-    loaded = load_model(vectors, scan=False)
-    labelled = api.disambiguate_batches(loaded, file, encoding=encoding)
+    labelled = api.disambiguate_batches(vectors, file, encoding=encoding)
     batches = counted_if_saved(labelled, file, "Labelling", "lines")
     if as_json:
         print_json([line.to_json() for batch in batches for line in batch])

@@ -25,9 +25,8 @@ from w2vcli.cli.options import (
     output_option,
     panel,
 )
-from w2vcli.cli.output import print_figures, print_json
-from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.opening import is_standard_stream
+from w2vcli.cli.output import is_piped_output, print_figures, print_json
+from w2vcli.errors import W2vError
 from w2vcli.io.options import FileFormat
 from w2vcli.text.tokenizer import TokenizerKind
 from w2vcli.train.counts.settings import Matrix, Weighting
@@ -175,9 +174,7 @@ def train(
             raise W2vError(
                 f"{output} already exists. Replace it with --force, or name another with -o."
             )
-    piped = output is not None and is_standard_stream(output)
-    if piped and as_json:
-        raise UsageError("-o - needs standard output to itself. Leave out --json.")
+    is_piped = is_piped_output(output, as_json)
     options = {name: value for name, value in context_.params.items() if name not in _OWN_OPTIONS}
     options["text_column"] = text_column or None
     trained = api.train(*corpus, output=output, **options)
@@ -189,5 +186,5 @@ def train(
     }
     if as_json:
         print_json(summary | {"loss": trained.losses, "settings": trained.settings})
-    elif not piped:
+    elif not is_piped:
         print_figures(summary | ({"loss": trained.losses[-1]} if trained.losses else {}))

@@ -11,7 +11,8 @@ from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, as_vectors, paths_among
 from w2vcli.geometry.change import distances, neighbour_overlap
 from w2vcli.geometry.shared import Pairs, SharedWords
-from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.io.atomic import note_saved
+from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.report import listing, note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.lookup import term_at
@@ -84,8 +85,7 @@ def align(
     turned = _turned(b, rotation)
     if output is not None:
         save(turned, output, kind)
-        if not is_standard_stream(output):
-            note(f"Saved {output}.")
+        note_saved(output)
 
     distance = distances(*models, shared)
     farthest = np.argsort(-distance, kind="stable")[:n]

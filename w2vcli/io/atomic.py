@@ -1,4 +1,4 @@
-"""The one way out: an output is checked before work starts, and appears whole or not at all."""
+"""Writing files: an output is checked before work starts, and appears whole or not at all."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from typing import IO
 
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.report import note
 
 
 def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
@@ -45,6 +46,11 @@ def replacing(path: Source) -> Iterator[Path]:
             f"Cannot write {path}: {error.strerror or error}. Any earlier file is intact. "
             "Make room, or choose another place with `output`."
         ) from error
+
+
+def note_saved(path: Source) -> None:
+    if not is_standard_stream(path):
+        note(f"Saved {path}.")
 
 
 @contextmanager

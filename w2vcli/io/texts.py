@@ -24,15 +24,15 @@ class NotTextsError(UsageError, ValueError):
 
 
 @dataclass(frozen=True)
-class Texts:
+class OpenedTexts:
     """Read once: either `batches`, or the rows of `table`."""
 
-    arrivals: Iterable[Iterable[str]]
+    arrivals: Iterable[Iterable[str]]  # the texts, in the groups in which they were read
     table: Table | None = None
     columns: tuple[int, ...] = ()
 
     def batches(self, most: int) -> Iterator[list[str]]:
-        """None waits for more texts than have arrived."""
+        """A batch never waits for texts that have not yet arrived."""
         for texts in map(iter, self.arrivals):
             while batch := list(islice(texts, most)):
                 yield batch
@@ -60,15 +60,15 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
 
 def open_texts(
     given: Iterable[str] | Source, options: ReadOptions, likely: str | Sequence[str] | None = None
-) -> Texts:
+) -> OpenedTexts:
     """A text for every line or row, blank ones too, so that the answers line up with them.
 
     The `likely` columns are the text if a table has them all, and no others are asked for.
     """
     if not isinstance(given, str | PathLike):
-        return Texts([checked_texts(given)])
+        return OpenedTexts([checked_texts(given)])
     if is_typed(given):
-        return Texts(arriving_lines(given, options.encoding))
+        return OpenedTexts(arriving_lines(given, options.encoding))
     if Path(given).is_dir():
         raise W2vError(f"Cannot read {given}: it is a folder. Give one of its files.")
     sources = open_sources([given], options, streaming=True)
@@ -80,7 +80,7 @@ def open_texts(
             raise W2vError(f"{source.name} is no table, so `text_column` has no column to name.")
         is_labelled = source.format == "fasttext"  # its labels would pass for words
         lines = line_batches(source.prose(), source.name) if is_labelled else source.lines()
-        return Texts(chain(lines, _no_more(sources)))
+        return OpenedTexts(chain(lines, _no_more(sources)))
     names = replace(options, text_column=likely).text_names
     if not options.text_names and set(names) <= set(table.names):
         options = replace(options, text_column=names)
@@ -88,11 +88,11 @@ def open_texts(
     return table_texts(table, options)
 
 
-def table_texts(table: Table, options: ReadOptions) -> Texts:
+def table_texts(table: Table, options: ReadOptions) -> OpenedTexts:
     columns = text_columns(table, options) if table.first else []
     if columns:
         note(f"Reading {table.name} as {describe(table, columns)}.")
-    return Texts((batch.texts(columns) for batch in table.batches), table, tuple(columns))
+    return OpenedTexts((batch.texts(columns) for batch in table.batches), table, tuple(columns))
 
 
 def _main_sheet(sheets: list[RecordSource]) -> RecordSource:
@@ -100,7 +100,8 @@ def _main_sheet(sheets: list[RecordSource]) -> RecordSource:
     tables = [(sheet, sheet.table) for sheet in sheets if sheet.table and sheet.format == "excel"]
     found = [sheet for sheet, t in tables if t.header and t.width > 1 and prose_columns(t)]
     if len(found) != 1 or len(tables) < len(sheets):
-        list(_no_more(iter(sheets[1:])))
+        if len(sheets) > 1:
+            raise _more_to_read(sheets[1])
         return sheets[0]
     if others := [sheet.path.name for sheet in sheets if sheet is not found[0]]:
         note(f"Passed over the sheet{'s' * (len(others) > 1)} {listing(others)}.")
@@ -108,9 +109,11 @@ def _main_sheet(sheets: list[RecordSource]) -> RecordSource:
 
 
 def _no_more(sources: Iterator[RecordSource]) -> Iterator[Any]:
-    """Also keeps the file open until its end."""
-    for source in sources:
-        raise W2vError(
-            f"There is more to read, in {source.name}. Give one file or sheet at a time."
-        )
+    """Yields nothing. Chained after a source, it keeps the file open, and refuses a second."""
+    if source := next(sources, None):
+        raise _more_to_read(source)
     yield from ()
+
+
+def _more_to_read(source: RecordSource) -> W2vError:
+    return W2vError(f"There is more to read, in {source.name}. Give one file or sheet at a time.")

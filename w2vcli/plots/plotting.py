@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_model, as_vectors, paths_among
-from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.io.atomic import note_saved
+from w2vcli.io.opening import Source
 from w2vcli.plots import selection
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.losses import draw_losses
 from w2vcli.plots.projection import Projection
 from w2vcli.plots.word_map import DEFAULT_SEED, draw_word_map
-from w2vcli.report import note
 from w2vcli.settings import Count, Range, Seed, check, entry_point
 
 if TYPE_CHECKING:
@@ -74,8 +74,8 @@ def plot(
             chosen = selection.commonest_words(loaded, n)
         figure = draw_word_map(chosen, output, method, seed)
         picture = Plot(chosen.title, [term.word for term in chosen.terms], figure)
-    if output is not None and not is_standard_stream(output):
-        note(f"Saved {output}.")
+    if output is not None:
+        note_saved(output)
     return picture
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
@@ -20,6 +20,8 @@ from w2vcli.settings import entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Coverage, Pooling, embed_texts
 from w2vcli.vectors.vectors import Vectors
 
+TextsSource = Iterable[str] | Source
+
 
 @dataclass(frozen=True)
 class SavedRows:
@@ -30,33 +32,16 @@ class SavedRows:
 
 @overload
 def embed(
-    vectors: VectorsSource,
-    texts: Iterable[str] | Source,
-    *,
-    pooling: Pooling = DEFAULT_POOLING,
-    normalize: bool = False,
-    text_column: str | Sequence[str] | None = None,
-    format: FileFormat = "auto",
-    encoding: str | None = None,
-    progress: bool = False,
+    vectors: VectorsSource, texts: TextsSource, *, output: None = None, **options: Any
 ) -> Floats: ...
 @overload
 def embed(
-    vectors: VectorsSource,
-    texts: Iterable[str] | Source,
-    *,
-    pooling: Pooling = DEFAULT_POOLING,
-    normalize: bool = False,
-    text_column: str | Sequence[str] | None = None,
-    format: FileFormat = "auto",
-    encoding: str | None = None,
-    output: Source,
-    progress: bool = False,
+    vectors: VectorsSource, texts: TextsSource, *, output: Source, **options: Any
 ) -> SavedRows: ...
-@entry_point
+@entry_point  # type: ignore[misc]  # the overloads leave the options to this signature
 def embed(
     vectors: VectorsSource,
-    texts: Iterable[str] | Source,
+    texts: TextsSource,
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
@@ -87,7 +72,7 @@ def embed(
 @entry_point
 def embed_batches(
     vectors: VectorsSource,
-    texts: Iterable[str] | Source,
+    texts: TextsSource,
     *,
     pooling: Pooling = DEFAULT_POOLING,
     normalize: bool = False,
@@ -108,7 +93,7 @@ def as_tsv(rows: Floats) -> str:
 
 def _embed(
     vectors: Vectors,
-    texts: Iterable[str] | Source,
+    texts: TextsSource,
     pooling: Pooling,
     normalize: bool,
     options: ReadOptions,

@@ -6,9 +6,9 @@ from itertools import islice
 from os import PathLike
 from typing import Any
 
-from w2vcli.formats.loading import VectorsSource, as_vectors
+from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.lines import arriving_lines
-from w2vcli.io.opening import Source
+from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.report import counted, note
 from w2vcli.senses.labelling import Labeller, Use, labelled
 from w2vcli.settings import check, entry_point
@@ -51,6 +51,7 @@ def disambiguate_batches(
     vectors: VectorsSource, texts: Iterable[str] | Source, *, encoding: str | None = None
 ) -> Iterator[list[LabelledText]]:
     """As `disambiguate`, as the texts arrive and in constant memory."""
+    check_one_stream(*paths_among(vectors, texts))
     labeller, undecided = Labeller(as_vectors(vectors)), 0
     for batch in _batches(texts, encoding):
         uses = labeller.uses(batch)

@@ -15,7 +15,8 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.formats.senses import without_sense_rows
-from w2vcli.io.opening import Source, check_one_stream, is_standard_stream
+from w2vcli.io.atomic import note_saved
+from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.io.texts import checked_texts
 from w2vcli.machine import usable_cores
@@ -76,8 +77,7 @@ def train_senses(
     model = replace(base, vectors=_with_senses(base.vectors, source, settings, reading))
     if output is not None:
         save(model, output, kind)
-        if not is_standard_stream(output):
-            note(f"Saved {output}.")
+        note_saved(output)
     return model
 
 

@@ -10,7 +10,7 @@ from w2vcli.corpus import Corpus, CorpusConfig, Texts, corpus_files, read_corpus
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
-from w2vcli.io.atomic import is_stream
+from w2vcli.io.atomic import is_stream, note_saved
 from w2vcli.io.items.sequences import ItemLists, given_sequences, read_sequences
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.io.texts import checked_column
@@ -101,8 +101,7 @@ def train(
 
     if target:
         save(model, target, kind)
-        if not is_standard_stream(target):
-            note(f"Saved {target}.")
+        note_saved(target)
     if checkpointer:
         checkpointer.path.unlink(missing_ok=True)
     return model
