@@ -72,3 +72,11 @@ def test_ctrl_c_while_a_dataclass_is_made_ends_the_command_with_its_code():
     )
     Path("program.py").write_text(script)
     assert subprocess.run([sys.executable, "-m", "program"]).returncode == 130
+
+
+def test_columns_move_closer_to_fit_the_terminal(monkeypatch, capsys):
+    monkeypatch.setattr("w2vcli.cli.output.on_terminal", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    print_rows(["a" * 11] * 6, [["b" * 11] * 6])
+    header, _, row = capsys.readouterr().out.splitlines()
+    assert len(header) <= 80 and row.split() == ["b" * 11] * 6

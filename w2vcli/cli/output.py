@@ -105,9 +105,14 @@ def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str)
     from rich.text import Text  # users' words must never be read as markup or emoji codes
 
     lines = [[printable(_text(cell)) for cell in row] for row in (headers, *rows)]
-    console, gaps = Console(), 3 * len(headers) - 1
-    widths = _widths(list(zip(*lines, strict=True)), console.width - gaps)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, width=sum(widths) + gaps)
+    console = Console()
+    for indent in 1, 0:  # the columns move closer before the table outgrows the screen
+        gaps = (2 + indent) * len(headers) - 1
+        widths = _widths(list(zip(*lines, strict=True)), console.width - gaps)
+        if sum(widths) + gaps <= console.width:
+            break
+    padding = 0, 1, 0, indent
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, width=sum(widths) + gaps, padding=padding)
     for column, (header, width) in enumerate(zip(lines[0], widths, strict=True)):
         numeric = not any(isinstance(row[column], str) for row in rows)
         table.add_column(
