@@ -25,7 +25,7 @@ def arriving_lines(
 
 
 def _typed_lines(encoding: str | None) -> Iterator[list[str]]:
-    """A terminal knows its encoding. Backspace can leave half a character behind."""
+    """In the terminal's encoding. Errors pass: backspace can cut a character in half."""
     codec = codec_for(encoding or sys.stdin.encoding)
     sys.stdin.reconfigure(encoding=codec, errors="replace")  # type: ignore[union-attr]
     return ([line.rstrip("\n")] for line in sys.stdin)

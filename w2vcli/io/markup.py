@@ -112,7 +112,7 @@ def _subtitles(blocks: Iterator[str]) -> Iterator[str]:
     lines = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
     for line in chain(lines, [""]):
         if is_time := TIME_CODES.match(line):
-            cue = cue and cue[: -1 if cue[-1].isdigit() else None]
+            cue = cue[:-1] if cue and cue[-1].isdigit() else cue  # the next cue's number
         if is_time or not line:
             if cue:
                 yield " ".join(cue) + "\n"

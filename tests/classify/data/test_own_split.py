@@ -93,3 +93,15 @@ def test_a_common_minus_one_is_a_question():
         labelled([-1, 0, 1, 2] * 9)
     assert len(labelled([-1, 0, 1, 2] * 9, na="class")) == 36
     assert len(labelled([-1, 0, 1, 2] * 9, na="missing")) == 27
+
+
+@pytest.mark.parametrize("title", ["Cover", "Read me"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sheet_of_notes_is_left_out_before_or_after_the_data(title, order):
+    sheets = [(title, [["These answers were given in May"]]), ("Answers", [HEADER, *ROWS])]
+    assert [[e.text, e.label] for e in read(workbook(**dict(sheets[::order]))).train] == ROWS
+
+
+def test_sheets_without_labels_are_the_classes():
+    sheets = {name: [[text] for text, label in ROWS if label == name] for name in "ab"}
+    assert sorted([e.text, e.label] for e in read(workbook(**sheets)).train) == sorted(ROWS)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from w2vcli.classify.data.columns import names_its_labels
 from w2vcli.classify.data.examples import Collector, Examples, LabelledBatch, NoLabelsError
@@ -19,12 +20,18 @@ from w2vcli.io.lines import MAX_LINE_CHARACTERS, unify_line_ends
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.sniffing import lists_labels
+from w2vcli.io.tables.columns import is_prose
 from w2vcli.io.tables.table import Table
 from w2vcli.io.tables.text_columns import text_columns
 from w2vcli.report import listing, note, progress
 
 MAX_TEXT_CHARACTERS = MAX_LINE_CHARACTERS
 _FILES_AT_ONCE = 200
+
+
+class _ClassFile(NamedTuple):
+    path: PurePath
+    lists_labels: bool  # rather than texts
 
 
 class PartReader:
@@ -74,32 +81,41 @@ class PartReader:
     def _read_files(self, paths: list[Path]) -> dict[str, str]:
         """Labelled files are joined. Of plain files each is a class, whose name is returned."""
         named_as_classes = len(paths) > 1 and are_verdicts(class_names([*paths]))
-        plain, labelled, label_lists = list[PurePath](), list[str](), list[str]()
+        labelled, plain, spare_sheets = list[str](), list[_ClassFile](), list[RecordSource]()
         for source in open_sources(paths, self._options):
             table = table_in(source, self._options, source.is_alone or source.is_named_as_table)
             is_a_class = table and named_as_classes and self._lacks_labels(table)
-            is_later_sheet = bool(labelled) and source.format == "excel"
             if not is_a_class and self._add_labelled(source, table):
-                labelled.append(source.path.name)
-                if is_later_sheet and not part_named(source.path):
+                if labelled and source.format == "excel" and not part_named(source.path):
                     note(f"The rows of {source.name} are joined to those before it.")
-            elif is_later_sheet and not is_a_class:
-                note(f"Left out {source.name}, which has no labels.")
+                labelled.append(source.path.name)
             elif source.is_alone:
                 if not source.table and not source.sample.strip():
                     raise W2vError(f"{source.name} is empty.")
                 raise NoLabelsError(f"{source.name} has no labels")
+            elif source.format == "excel" and not is_a_class:
+                spare_sheets.append(source)  # a cover, or a class: the other sheets will tell
             else:
-                plain.append(source.path)
-                if lists_labels(source.sample):
-                    label_lists.append(source.path.name)
-                self._add(self._unlabelled_rows(source, table), source.name)
-        _check_plain_files([path.name for path in plain], labelled, label_lists)
-        return dict(zip(map(str, plain), class_names(plain), strict=True))
+                plain.append(self._add_class(source, table))
+        for sheet in spare_sheets:
+            if labelled:
+                note(f"Left out {sheet.name}, which has no labels.")
+            else:
+                plain.append(self._add_class(sheet, sheet.table))
+        _check_plain_files(plain, labelled)
+        found = [file.path for file in plain]
+        return dict(zip(map(str, found), class_names(found), strict=True))
+
+    def _add_class(self, source: RecordSource, table: Table | None) -> _ClassFile:
+        """Its rows are labelled with its path, until all the names are known."""
+        self._add(self._unlabelled_rows(source, table), source.name)
+        return _ClassFile(source.path, lists_labels(source.sample))
 
     def _add_labelled(self, source: RecordSource, table: Table | None) -> bool:
         """Whether it had labels."""
         sheet = source.path.name if source.format == "excel" else ""
+        if sheet and table and table.width == 1 and is_prose(table.sample(0)):
+            return False
         rows = self._tables.rows(table, sheet) if table else labelled_lines(source)
         if rows is None:
             return False
@@ -173,7 +189,9 @@ def _too_long(place: str) -> str:
     return f"{place}: a text of over {MAX_TEXT_CHARACTERS:,} characters. Shorten or remove it."
 
 
-def _check_plain_files(plain: list[str], labelled: list[str], label_lists: list[str]) -> None:
+def _check_plain_files(files: list[_ClassFile], labelled: list[str]) -> None:
+    plain = [file.path.name for file in files]
+    label_lists = [file.path.name for file in files if file.lists_labels]
     if plain and labelled:
         raise W2vError(
             f"These are different data sets: {listing(labelled)} with labels, and "

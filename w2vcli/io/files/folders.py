@@ -10,7 +10,7 @@ from w2vcli.io.opening import Source, is_standard_stream
 
 # `LICENSE-MIT` is, but not `license_plates.txt`. The JSON files are Hugging Face's.
 _ABOUT_THE_DATA = re.compile(
-    r"(?i:read_?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
+    r"(?i:read[_ ]?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
     r"|mimetype|(dataset_(infos?|dict)|state)\.json"
 )
 _PAGE_ASSET = re.compile(r".*\.(css|m?js)(\.map|\.download)?|robots\.txt", re.IGNORECASE)

@@ -55,7 +55,8 @@ class Layout(NamedTuple):
         return sum(len(row) >= width for row in self.rows) / max(len(self.rows), 1)
 
     def evidence(self) -> tuple[bool, float]:
-        if self.dialect.separator == " ":  # the others may part cells that have spaces
+        """For choosing among separators: whether it shows a header, and how regular it is."""
+        if self.dialect.separator == " ":  # the last resort, as cells may hold spaces
             return False, 0.0
         weight = 0.6 if self.is_punctuation else 1
         return self.head.named and self.width > 1, weight * regularity(self.rows)
@@ -109,26 +110,32 @@ def _layout(lines: list[str], dialect: Dialect, asked: Collection[str], goes_on:
 
 
 def _is_punctuation(dialect: Dialect, lines: list[str]) -> bool:
-    """In prose a space follows the mark, or a closing quote, or the thousands of a number."""
+    """Whether the separator is mostly followed by a space, a closing quote or three digits."""
     mark = dialect.separator
     is_bare = re.compile(rf'[{mark}](?!\d{{3}}(?:[ .]|,\d)|["”’] )\S|" ?[{mark}] +"').search
     bare = [bool(is_bare(line)) for line in lines if mark in line]
     return mark != "\t" and 2 * sum(bare) <= len(bare)
 
 
+def _only_text_column(layout: Layout) -> int | None:
+    if layout.width == 1:
+        return 0
+    found = [at for at, cells in enumerate(layout.columns) if spaced_share(cells) > 0.5]
+    names = enumerate(map(name_key, layout.head.header or ()))
+    found = found or [at for at, name in names if name in TEXT_NAMES]
+    return found[0] if len(found) == 1 else None
+
+
 class _RowFitter:
-    """Pads short rows, mends or refuses long ones, and drops blank lines and repeated headers."""
+    """Pads short rows, rejoins or refuses long ones, and drops blank lines and repeated headers."""
 
     def __init__(self, layout: Layout, name: str) -> None:
         self._name, self._width, header = name, layout.width, layout.head.header
         # Files that were joined keep their headers, and their byte-order marks.
-        marks = ("{}", "\ufeff{}", '\ufeff"{}"')
-        self._headers = [[mark.format(header[0]), *header[1:]] for mark in marks if header]
+        firsts = [header[0], f"\ufeff{header[0]}", f'\ufeff"{header[0]}"'] if header else []
+        self._headers = [[first, *(header or [])[1:]] for first in firsts]
         self._separator, self._columns = layout.dialect.separator, layout.columns
-        spaced = [at for at, cells in enumerate(self._columns) if spaced_share(cells) > 0.5]
-        names = enumerate(map(name_key, header or ()))
-        spaced = spaced or [at for at, name in names if name in TEXT_NAMES]
-        self._text = 0 if self._width == 1 else spaced[0] if len(spaced) == 1 else None
+        self._text_column = _only_text_column(layout)
 
     def batch(self, rows: ParsedRows) -> Batch:
         lines, cells, verbatim, _ = rows
@@ -148,10 +155,10 @@ class _RowFitter:
         width, join = self._width, self._separator.join
         if not "".join(row[width:]).strip():
             return row[:width] + [""] * (width - len(row))
-        # Typed by hand, a text has no quotes around its separators. At an edge that is no doubt.
-        if self._text == width - 1 and (width <= 2 or self._separator == "\t"):
+        # A text may hold unquoted separators. In the first or last column they can be put back.
+        if self._text_column == width - 1 and (width <= 2 or self._separator == "\t"):
             return [*row[: width - 1], join(row[width - 1 :])]
-        if self._text == 0 and width == 2 and row[-1].strip() in self._columns[1]:
+        if self._text_column == 0 and width == 2 and row[-1].strip() in self._columns[1]:
             return [join(row[:-1]), row[-1]]
         raise W2vError(
             f"{self._name}, line {line}: {len(row)} cells where the table has {width}. "

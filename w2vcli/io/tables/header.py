@@ -30,7 +30,10 @@ class Head(NamedTuple):
 
 
 def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
-    """No row is blank, and cells are stripped. Of several headers, a title has the fewest names."""
+    """The header is the row with the most known names, or else a first row unlike the rest.
+
+    The rows must have stripped cells, and none may be blank.
+    """
     keys = set(map(name_key, asked))
     names = {
         at: sum(is_known_name(cell) or name_key(cell) in keys for cell in row)
@@ -41,12 +44,8 @@ def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
         return Head(at, rows[at], named=True)
     if rows and len(rows[0]) == 1 and name_key(rows[0][0]) in TEXT_NAMES | keys:
         return Head(0, rows[0], named=True)
-    # A report's preamble may have two cells a row, as in `Exported by, Ann`.
-    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
-    full = next((at for at, row in enumerate(rows) if filled(row) >= usual), 0)
-    is_preamble = full < MAX_TITLE_ROWS and all(filled(row) <= 2 for row in rows[:full])
-    if full and is_preamble and usual > 2 and _is_unnamed_header(rows[full:]):
-        return Head(full, rows[full])
+    if (at := _preamble_size(rows)) and _is_unnamed_header(rows[at:]):
+        return Head(at, rows[at])
     width = usual_width(rows)
     wide = (at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if filled(row) >= min(width, 2))
     start = next(wide, 0)
@@ -67,8 +66,16 @@ def filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _preamble_size(rows: Rows) -> int:
+    """Above a wider table, a report may have rows of two cells, such as `Exported by, Ann`."""
+    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
+    size = next((at for at, row in enumerate(rows) if filled(row) >= usual), 0)
+    is_preamble = usual > 2 and size < MAX_TITLE_ROWS and all(filled(r) <= 2 for r in rows[:size])
+    return size if is_preamble else 0
+
+
 def _may_head(rows: Rows, at: int) -> bool:
-    """No cell of a header is a number, or comes again in its column as a class `review` does."""
+    """A header has no numbers, and no cell that recurs below it, as the class `review` would."""
     header = rows[at]
     if filled(header) < 2 or any(map(is_number, header)):
         return False
@@ -90,11 +97,12 @@ def _is_unnamed_header(rows: Rows) -> bool:
         return False
     if all(spaced_share(column) > 0.5 for column in columns):
         return not spaced_share(first)
+    # One long cell is a text, so the row is data. Several are the questions of a survey.
     return sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
 
 
 def _is_like(cell: str, column: list[str]) -> bool:
-    """It comes again, but for its digits if it is an id or a date."""
+    """Whether it recurs in the column, if digits are ignored, as in ids and dates."""
     return bool(cell) and _pattern(cell) in map(_pattern, column)
 
 

@@ -13,7 +13,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.lines import MAX_RECORD_CHARACTERS
 from w2vcli.report import listing, note
 
-_MAX_NESTING = 3000  # ijson needs memory for its square
+_MAX_NESTING = 3000  # ijson's memory grows with the square of the depth
 _MOST_TEXT_FIELDS = 100  # an object with more strings maps ids to texts
 _UNFINISHED = {"start_map", "start_array", "map_key"}
 _NOT_BRACKETS = bytes(range(256)).translate(None, b"[]{}")
@@ -27,7 +27,7 @@ class Wrapping(NamedTuple):
 
     def holds(self, array: str, record: Any) -> bool:
         """Arrays side by side, as `train` and `test` are, hold records if they have the field."""
-        keys = record if isinstance(record, dict) else ["item"] * isinstance(record, list)
+        keys = record if isinstance(record, dict) else ["item"] if isinstance(record, list) else []
         is_beside = array.rpartition(".")[0] == self.array.rpartition(".")[0]
         return array == self.array or (is_beside and self.field in keys)
 
@@ -61,13 +61,16 @@ def document_records(
     else:
         parser = ijson.items_coro(found, prefix, multiple_values=True)
     items, arrays = _Items(ijson.ObjectBuilder), dict[str, None]()
-    done = waiting = nesting = 0
+    done = unfinished = nesting = 0
     for block in chain(filter(None, blocks), [""]):
         nesting += _nesting(data := block.encode())
         try:
             if nesting > _MAX_NESTING:
                 raise ValueError("nested too deeply")
-            parser.send(data) if data else parser.close()
+            if data:
+                parser.send(data)
+            else:
+                parser.close()
         except (ijson.JSONError, ValueError) as error:
             cause = str(error).partition("\n")[0].rstrip(".")
             number = done + len(list(items.of(found)) if wrapping else found) + 1
@@ -77,8 +80,8 @@ def document_records(
             ) from error
         values = list(items.of(found) if wrapping else found)
         found.clear()
-        waiting, nesting = (0, 0) if values else (waiting + len(block), nesting)
-        if waiting > MAX_RECORD_CHARACTERS:
+        unfinished, nesting = (0, 0) if values else (unfinished + len(block), nesting)
+        if unfinished > MAX_RECORD_CHARACTERS:
             raise W2vError(
                 f"{name}, record {done + 1} has over {MAX_RECORD_CHARACTERS:,} characters. "
                 "Save the data as an array of records, or as JSON Lines."
@@ -114,6 +117,7 @@ class _Items:
 
 @lru_cache(1000)
 def _place(path: str) -> Wrapping:
+    """ijson's path `data.item.body.text` is the array `data` and the field `body`."""
     array, is_item, inner = f"{path}.".partition(".item.")
     return Wrapping(array if is_item else "", inner.partition(".")[0])
 

@@ -1,4 +1,4 @@
-"""The columns of JSON are the fields of its first records. Later ones must not hide text."""
+"""The columns of JSON are the fields of its first records, so text in others is an error."""
 
 from typing import Any
 

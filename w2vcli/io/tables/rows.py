@@ -24,7 +24,7 @@ class ParsedRows(NamedTuple):
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends."""
+    """The lines with their ends, which are LF, CRLF or CR."""
     lines = text.splitlines(keepends=True)
     if all(line[-1] in "\r\n" for line in lines[:-1]):
         return lines
@@ -52,7 +52,10 @@ def split_rows(
 def best_reading(
     lines: list[str], first: int, dialect: Dialect, goes_on: bool, width: int = 0
 ) -> ParsedRows:
-    """A stray quote swallows what follows it, so the reading with fewer flaws is right."""
+    """Read as CSV, or with each line a row. A stray quote makes the first swallow later lines.
+
+    `first` is the number of the first line. If the file `goes_on`, the last row may be unfinished.
+    """
     if dialect.separator == " " or not any('"' in line for line in lines):
         return _literal(lines, first, dialect)
     quoted = _quoted(lines, first, dialect, goes_on)
@@ -61,21 +64,25 @@ def best_reading(
     literal = _literal(lines, first, dialect)
     rows = [row for row in literal.cells if any(row)]
     if quoted.fault:
-        opening = sum(any(cell.startswith('"') for cell in row) for row in rows)
-        width = width or usual_width(rows)
-        is_rare = opening <= len(rows) / 20
-        whole = sum(len(row) == width or (is_rare and len(row) > width) for row in rows)
-        is_stray = whole > (0.8 if is_rare else 0.9) * len(rows) or width < 2
-        return literal if is_stray else quoted
+        return literal if _has_stray_quotes(rows, width or usual_width(rows)) else quoted
     widths = {len(row) for row in quoted.cells if any(row)}
     if len(widths) == 1 and 1 < min(widths) < max(map(len, rows)):
         return quoted  # its rows all fit, and the other reading has one with too many cells
-    swallowed = len(quoted.cells) < len(lines)  # settles a tie
-    return literal if _flaws(rows) < _flaws(quoted.cells) + swallowed else quoted
+    joins_lines = len(quoted.cells) < len(lines)  # settles a tie
+    return literal if _flaws(rows) < _flaws(quoted.cells) + joins_lines else quoted
+
+
+def _has_stray_quotes(rows: list[list[str]], width: int) -> bool:
+    """Whether lines fit the table as they are. If few open a quote, they may be too wide."""
+    if width < 2:
+        return True
+    if sum(any(cell.startswith('"') for cell in row) for row in rows) <= len(rows) / 20:
+        return sum(len(row) >= width for row in rows) > 0.8 * len(rows)
+    return sum(len(row) == width for row in rows) > 0.9 * len(rows)
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    """A separator always parts cells, and quotes count only around a whole one."""
+    """Every separator ends a cell, and quotes count only around a whole one."""
     line = line.rstrip("\r\n")
     cells = _SPACES.split(line.strip(" \t")) if separator == " " else line.split(separator)
     return list(map(_unquote, cells)) if '"' in line else cells
@@ -135,7 +142,7 @@ def _is_suspect(rows: ParsedRows, dialect: Dialect) -> bool:
 
 
 def _flaws(rows: list[list[str]]) -> int:
-    """Rows of the wrong shape, and labels (the column that repeats most) that come only once."""
+    """The rows of the wrong shape, plus the unrepeated values of the column that repeats most."""
     rows = [row for row in rows if any(row)]
     columns = map(Counter, zip(*(row for row in rows if filled(row) > 1), strict=False))
     lone = min((list(counts.values()).count(1) for counts in columns), default=0)

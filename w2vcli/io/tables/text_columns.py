@@ -50,9 +50,9 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     varied = [at for at in prose if not _repeats(samples[at])]
     named = _named_texts(names, samples, prose)
     if named and not any(_outweighs(at, named, names, samples) for at in varied):
-        depth = names[named[0]].count(".")
+        depth = _depth(names[named[0]])
         titles = [at for at in prose if _is_title(names[at], at in varied)]
-        return sorted({*named, *(at for at in titles if names[at].count(".") <= depth)})
+        return sorted({*named, *(at for at in titles if _depth(names[at]) <= depth)})
     spaced = [at for at, cells in samples.items() if spaced_share(cells) > 0.5]
     if table.width > 1:  # a log's user agents have spaces too
         spaced = [at for at in spaced if not samples[at][0].startswith("Mozilla/")]
@@ -62,7 +62,7 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     if not found:
         advice = f"Choose among {listing(names, 12)} with `text_column`, or give `format='text'`."
         raise NotTextError(table.name, "a table with no text column", advice)
-    return found if table.header is None else _settle(table, found, samples)
+    return found if table.header is None else _choose_among(table, found, samples)
 
 
 def prose_columns(table: Table) -> list[int]:
@@ -86,19 +86,19 @@ def _named_texts(names: list[str], samples: dict[int, list[str]], prose: list[in
     named = [at for at in named if not (samples[at] and all(map(is_number, samples[at])))]
     short = [at for at in named if spaced_share(samples[at]) > 0.5 and not _repeats(samples[at])]
     named = [at for at in named if at in prose] or short or ([] if prose else named)
-    depth = min((names[at].count(".") for at in named), default=0)
-    return [at for at in named if names[at].count(".") == depth]
+    depth = min((_depth(names[at]) for at in named), default=0)
+    return [at for at in named if _depth(names[at]) == depth]
 
 
 def _outweighs(at: int, named: list[int], names: list[str], samples: dict[int, list[str]]) -> bool:
-    """Whether `text` is a mere detail of this column, as an answer's is of its `context`."""
-    if names[at].count(".") >= names[named[0]].count("."):
+    """Whether it is less nested and far longer, as `context` is beside `answers.text`."""
+    if _depth(names[at]) >= _depth(names[named[0]]):
         return False
     lengths = (fmean(map(len, samples[column] or [""])) for column in named)
     return fmean(map(len, samples[at])) > _FAR_LONGER * max(lengths)
 
 
-def _settle(table: Table, found: list[int], samples: dict[int, list[str]]) -> list[int]:
+def _choose_among(table: Table, found: list[int], samples: dict[int, list[str]]) -> list[int]:
     """Of several columns of prose: those with a text's name, and one far longer than the rest."""
     names, known = table.names, TEXT_NAMES | _TITLE_NAMES | _OTHER_TEXT_NAMES
     fullest = max(len(samples[at]) for at in found)
@@ -108,8 +108,8 @@ def _settle(table: Table, found: list[int], samples: dict[int, list[str]]) -> li
     length = {at: fmean(map(len, samples[at])) for at in found}
     longest = max(found, key=length.__getitem__)
     chosen = {at for at in found if known.intersection(name_words(names[at])[-1:])}
-    depth = min((names[at].count(".") for at in chosen), default=0)
-    chosen = {at for at in chosen if names[at].count(".") == depth or at == longest}
+    depth = min((_depth(names[at]) for at in chosen), default=0)
+    chosen = {at for at in chosen if _depth(names[at]) == depth or at == longest}
     rivals = (chosen or set(found)) - {longest}
     has_only_titles = bool(chosen) and all(
         name_words(names[at])[-1] in _TITLE_NAMES for at in chosen
@@ -132,5 +132,11 @@ def _is_title(name: str, is_varied: bool) -> bool:
     return is_varied or words[-1] != "subject"
 
 
+def _depth(name: str) -> int:
+    """Of a nested field: 1 for `user.name`."""
+    return name.count(".")
+
+
 def _repeats(cells: list[str]) -> bool:
+    """As the names of classes do."""
     return 2 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= _LONGEST_CLASS
