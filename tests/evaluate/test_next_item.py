@@ -9,7 +9,6 @@ import pytest
 from w2vcli import api
 from w2vcli.text.tokenizer import ITEMS
 from w2vcli.text.vocabulary import Vocabulary
-from w2vcli.vectors import next_items
 
 SIZE = 40
 
@@ -35,7 +34,8 @@ def naive_best(model, a, ranking, k):
 
 @pytest.mark.parametrize("ranking", ["cosine", "next"])
 def test_the_rates_and_the_neighbours_agree_with_loops(model, ranking, monkeypatch):
-    monkeypatch.setattr(next_items, "_BLOCK_SCORES", 1)
+    monkeypatch.setattr("w2vcli.vectors.best._BLOCK_SCORES", 1)
+    monkeypatch.setattr("w2vcli.vectors.best._LEAST_BLOCK_ROWS", 16)
     lines = np.random.default_rng(1).integers(SIZE + 3, size=(50, 6))
     pairs = [pair for line in lines.tolist() for pair in pairwise(line)]
     known = [pair for pair in pairs if max(pair) < SIZE]

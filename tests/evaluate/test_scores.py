@@ -31,7 +31,6 @@ PAIRS = "king man 9\nking queen 7\nking apple 1\nkings woman 9.5\nzzz man 3\n"
 @pytest.fixture(autouse=True)
 def files(monkeypatch):
     monkeypatch.setattr(analogy, "_CANDIDATES_AT_ONCE", 7)
-    monkeypatch.setattr(analogy, "_QUESTIONS_AT_ONCE", 50)
     monkeypatch.setattr(analogy, "_WORDS_AT_ONCE", 12)
     Path("questions.txt").write_text(QUESTIONS)
     Path("pairs.txt").write_text(PAIRS)

@@ -55,8 +55,9 @@ def test_only_common_words_are_shown_as_neighbours(monkeypatch):
 
 
 def test_distances_and_overlap_are_the_naive_ones_across_blocks(monkeypatch):
-    for name, value in {"LANDMARKS": 100, "_BLOCK_WORDS": 64, "_BLOCK_SCORES": 30 * SIZE}.items():
+    for name, value in {"LANDMARKS": 100, "_BLOCK_WORDS": 64}.items():
         monkeypatch.setattr(change, name, value)
+    monkeypatch.setattr("w2vcli.vectors.best._BLOCK_SCORES", 1)
     counts = np.arange(SIZE, 0, -1)
     a = replace(A, vocabulary=Vocabulary(A, counts))
     b = turned(counts=3 * counts)

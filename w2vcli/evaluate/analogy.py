@@ -1,7 +1,8 @@
 """Scoring analogy questions by gensim's rules, with a result for each question."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,7 @@ Flags = NDArray[np.bool_]
 DEFAULT_RESTRICT = 300_000
 NO_ROW = -1
 
-_QUESTIONS_AT_ONCE = 2048
-_WORDS_AT_ONCE = 400  # each has two rows of scores, as long as a block of candidates
+_WORDS_AT_ONCE = 400  # each has up to two rows of scores, as long as a block of candidates
 _CANDIDATES_AT_ONCE = 8192
 
 
@@ -160,6 +160,25 @@ def _earliest_term(vectors: Vectors, word: str) -> Term | None:
     return term_at(vectors, row) if term.word == spelling else term._replace(row=row)
 
 
+class _Batch(NamedTuple):
+    """Questions in a row that have few distinct words."""
+
+    words: Longs
+    subtracted: Longs  # the places in `words` of those that are some question's a
+    places: list[list[int]]  # of each question: a in `subtracted`, and b and c in `words`
+
+
+def _batches(triples: Longs) -> Iterator[_Batch]:
+    words, inverse = np.unique(triples, return_inverse=True)
+    if len(words) > _WORDS_AT_ONCE:
+        for half in np.array_split(triples, 2):
+            yield from _batches(half)
+    elif len(words):
+        places = inverse.reshape(-1, 3)
+        subtracted, places[:, 0] = np.unique(places[:, 0], return_inverse=True)
+        yield _Batch(words, subtracted, places.tolist())
+
+
 @dataclass(frozen=True)
 class _Solver:
     """Questions reuse a few words, so cosines are taken once a word and not once a question."""
@@ -170,41 +189,35 @@ class _Solver:
     rows: Longs
     method: Method
 
-    def solve(self, triples: Longs) -> list[int]:
-        predicted: list[int] = []
-        with progress("Answering", len(triples), "questions") as advance:
-            for start in range(0, len(triples), _QUESTIONS_AT_ONCE):
-                batch = triples[start : start + _QUESTIONS_AT_ONCE]
-                predicted += self._solve_batch(batch)
-                advance(len(batch))
-        return predicted
-
-    def _solve_batch(self, triples: Longs) -> list[int]:
-        words, inverse = np.unique(triples, return_inverse=True)
-        if len(words) > _WORDS_AT_ONCE:
-            return [row for half in np.array_split(triples, 2) for row in self._solve_batch(half)]
-        places = inverse.reshape(-1, 3).tolist()
+    def solve(self, triples: Longs) -> Longs:
+        batches, count = list(_batches(triples)), len(self.earliest)
         best_scores, best_rows = [-np.inf] * len(triples), [NO_ROW] * len(triples)
-        for start in range(0, len(self.earliest), _CANDIDATES_AT_ONCE):
-            block = slice(start, min(start + _CANDIDATES_AT_ONCE, len(self.earliest)))
-            gains, losses = map(list, self._parts(words, block))
-            pair, offset = None, gains[0]
-            for question, (a, b, c) in enumerate(places):
-                if pair != (a, b):  # files list a pair's questions together
-                    pair, offset = (a, b), gains[b] - losses[a]
-                scores = offset + gains[c]
-                best = scores.argmax()
-                if scores[best] > best_scores[question]:
-                    best_scores[question], best_rows[question] = scores[best], start + best
-        return best_rows
+        with progress("Answering", len(triples), "questions") as advance:
+            for start in range(0, count, _CANDIDATES_AT_ONCE):
+                block = slice(start, min(start + _CANDIDATES_AT_ONCE, count))
+                candidates = unit_rows(self.vectors.matrix[block])
+                scored = (self._scores(batch, candidates, block) for batch in batches)
+                for question, scores in enumerate(chain.from_iterable(scored)):
+                    best = scores.argmax()
+                    if scores[best] > best_scores[question]:
+                        best_scores[question], best_rows[question] = scores[best], start + best
+                advance(len(triples) * len(candidates) / count)
+        return np.array(best_rows, np.int64)
 
-    def _parts(self, words: Longs, block: slice) -> tuple[Floats, Floats]:
+    def _scores(self, batch: _Batch, candidates: Floats, block: slice) -> Iterator[Floats]:
         """A candidate scores gain(b) − loss(a) + gain(c); logarithms give 3CosMul that form."""
-        cosines = self.units[words] @ unit_rows(self.vectors.matrix[block]).T
-        if self.method == "add":
-            gains, losses = cosines, cosines.copy()
-        else:
-            gains, losses = log_factor(cosines), log_factor(cosines, divisor=True)
-        own = self.rows[words, None] == self.earliest[block]  # a question's words cannot answer it
-        gains[own], losses[own] = -np.inf, np.inf
-        return gains, losses
+        gains = self.units[batch.words] @ candidates.T
+        losses = gains[batch.subtracted]
+        if self.method == "mul":
+            gains, losses = log_factor(gains), log_factor(losses, divisor=True)
+        # A question's words cannot answer it, in any letter case.
+        rows, forms = self.rows[batch.words], self.earliest[block]
+        asked = np.flatnonzero(np.isin(forms, rows))
+        for parts, own, barred in (gains, rows, -np.inf), (losses, rows[batch.subtracted], np.inf):
+            words, columns = np.nonzero(own[:, None] == forms[asked])
+            parts[words, asked[columns]] = barred
+        pair, offset = None, gains[0]
+        for a, b, c in batch.places:
+            if pair != (a, b):  # files list a pair's questions together
+                pair, offset = (a, b), gains[b] - losses[a]
+            yield offset + gains[c]

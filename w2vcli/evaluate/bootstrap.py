@@ -34,7 +34,7 @@ def estimate(metric: Metric, results: Sequence[Results], seed: int) -> list[Esti
 
     def scores_on(items: NDArray[Any]) -> NDArray[np.float64]:
         """NaN where a sample has no score, as when all its pairs have one rating."""
-        return np.array([metric(result[items]) for result in results], np.float64)
+        return np.array([metric(result.take(items, axis=0)) for result in results], np.float64)
 
     size = len(results[0])
     if not size or np.isnan(scores := scores_on(np.arange(size))).any():

@@ -21,7 +21,7 @@ from w2vcli.evaluate.analogy import score_analogies
 from w2vcli.evaluate.bootstrap import Estimate, Metric, Results, estimate
 from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
-from w2vcli.evaluate.similarity import score_pairs, spearman
+from w2vcli.evaluate.similarity import levels, rank_correlation, score_pairs
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, LabelOptions, NaMeaning
@@ -145,9 +145,10 @@ def similarity_task(name: str, path: Source, encoding: str | None) -> Task:
 
     def run(vectors: Vectors) -> Outcome:
         result = score_pairs(vectors, pairs)
-        return Outcome(np.column_stack([result.ratings, result.cosines]), result.answered)
+        sides = levels(result.ratings), levels(result.cosines)
+        return Outcome(np.column_stack(sides), result.answered)
 
-    return Task(name, "spearman", run, lambda results: spearman(*results.T))
+    return Task(name, "spearman", run, lambda results: rank_correlation(*results.T))
 
 
 def sentiment_task(name: str, path: Source, options: LabelOptions, binary: bool, seed: int) -> Task:

@@ -58,6 +58,7 @@ def evaluate_next(
     format: FileFormat = "auto",
     encoding: str | None = None,
     limit: Count | None = None,
+    progress: bool = False,
 ) -> NextItemResult:
     """For every two neighbours in a sequence: is the second among the k best for the first?
 
@@ -66,7 +67,7 @@ def evaluate_next(
     options = ItemOptions.pick(locals())
     check_one_stream(*paths_among(vectors, sequences))
     model = as_model(vectors, limit)
-    bonus = NextItems.of(model).bonus if ranking == "next" else None
+    likely = NextItems.of(model) if ranking == "next" else None
     if isinstance(sequences, str | PathLike):
         pairs = _pairs(model.vectors, read_sequences([sequences], options))
     else:
@@ -78,7 +79,7 @@ def evaluate_next(
             f"None of the {len(pairs):,} pairs has both its items in the vectors, whose ids look "
             f"like {model.vectors.vocabulary[0][:40]!r}. `w2v train --items` keeps ids whole."
         )
-    found = hits(unit_rows(np.asarray(model.vectors.matrix)), known, k, bonus)
+    found = hits(unit_rows(np.asarray(model.vectors.matrix)), known, k, likely)
     counts = model.vectors.vocabulary.counts  # a file without them lists the commonest first
     popular = np.arange(len(model.vectors)) if counts is None else np.argsort(-counts, stable=True)
     rates = (int(hit.sum()) / len(pairs) for hit in (found, np.isin(known[:, 1], popular[:k])))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from w2vcli.arrays import Longs
 from w2vcli.evaluate.pairs import Pair
 from w2vcli.vectors.lookup import find_term
 from w2vcli.vectors.query import cosine
@@ -90,13 +91,26 @@ def score_pairs(vectors: Vectors, pairs: Sequence[Pair]) -> SimilarityResult:
 
 
 def spearman(first: Doubles, second: Doubles) -> float | None:
-    """The correlation of ranks; None if either side has no two values that differ."""
-    if len(first) < 2 or np.ptp(first) == 0 or np.ptp(second) == 0:
-        return None
-    return float(np.corrcoef(_ranks(first), _ranks(second))[0, 1])
+    """The correlation of ranks; None if either side has no two values that differ.
+
+    Importing SciPy for this would triple the command's time.
+    """
+    return rank_correlation(levels(first), levels(second))
 
 
-def _ranks(values: Doubles) -> Doubles:
-    """Ties share their mean rank. Importing SciPy for this would triple the command's time."""
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+def levels(values: Doubles) -> Longs:
+    """Each value's place among the distinct values."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def rank_correlation(first: Longs, second: Longs) -> float | None:
+    """`spearman` of any sample of two `levels`, which needs no sorting."""
+    x, y = _centred_ranks(first), _centred_ranks(second)
+    spread = np.sqrt((x @ x) * (y @ y))
+    return float(x @ y / spread) if spread else None
+
+
+def _centred_ranks(places: Longs) -> Doubles:
+    """Ties share their mean rank."""
+    sizes = np.bincount(places)
+    return (np.cumsum(sizes) - (sizes + len(places)) / 2)[places]

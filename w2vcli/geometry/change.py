@@ -7,14 +7,13 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.geometry.shared import SharedWords
 from w2vcli.report import progress
-from w2vcli.vectors.query import best_rows
+from w2vcli.vectors.best import nearest_others
 from w2vcli.vectors.vectors import Model
 
 LANDMARKS = 2_000  # the commonest shared words
 HALF_TRUSTED_COUNT = 20
 NEIGHBOURS = 10
 _BLOCK_WORDS = 500
-_BLOCK_SCORES = 1 << 23
 
 
 def distances(a: Model, b: Model, shared: SharedWords) -> Floats:
@@ -28,8 +27,9 @@ def distances(a: Model, b: Model, shared: SharedWords) -> Floats:
     parts = []
     with progress("Comparing", len(shared), "words") as advance:
         for ours, theirs in zip(*sides, strict=True):
-            comparable = ours.any(axis=1) & theirs.any(axis=1)
-            parts.append(np.clip(1 - np.vecdot(ours, theirs), 0, 1) * comparable)
+            lengths = np.sqrt(np.vecdot(ours, ours)) * np.sqrt(np.vecdot(theirs, theirs))
+            cosines = np.vecdot(ours, theirs) / np.where(lengths > 0, lengths, 1)
+            parts.append(np.clip(1 - cosines, 0, 1) * (lengths > 0))
             advance(len(ours))
     trust = shared.counts / (shared.counts + HALF_TRUSTED_COUNT)
     return np.asarray(np.concatenate(parts) * trust, np.float32)
@@ -44,7 +44,7 @@ def _has_word_outputs(model: Model) -> bool:
 
 
 def _profiles(model: Model, rows: Longs, use_outputs: bool) -> Iterator[Floats]:
-    """Blocks of (words, landmarks), each row of length 1 or 0."""
+    """Blocks of (words, landmarks)."""
     words = contexts = model.vectors.matrix
     if use_outputs and model.outputs is not None and model.inputs is not None:
         # The finished vectors make the better landmarks, unless they are concatenated.
@@ -56,7 +56,7 @@ def _profiles(model: Model, rows: Longs, use_outputs: bool) -> Iterator[Floats]:
     for start in range(0, len(rows), _BLOCK_WORDS):
         cosines = _centred(words[rows[start : start + _BLOCK_WORDS]], centre) @ landmarks.T
         np.fill_diagonal(cosines[:, start:], 0)  # a landmark says nothing of itself
-        yield unit_rows(np.square(np.maximum(cosines, 0, out=cosines), out=cosines))
+        yield np.square(cosines.clip(0, 1, out=cosines), out=cosines)
 
 
 def _centred(matrix: Floats, centre: Floats) -> Floats:
@@ -68,15 +68,6 @@ def neighbour_overlap(a: Floats, b: Floats) -> float:
 
     `a` and `b` are the unit vectors of the shared words.
     """
-    ours, theirs = _nearest(a), _nearest(b)
+    own = np.arange(min(LANDMARKS, len(a)))
+    ours, theirs = (np.vstack([*nearest_others(u[own], u, own, NEIGHBOURS)]) for u in (a, b))
     return float((ours[:, :, None] == theirs[:, None, :]).any(axis=2).mean())
-
-
-def _nearest(units: Floats) -> Longs:
-    asked, count = units[:LANDMARKS], min(NEIGHBOURS, len(units) - 1)
-    step, nearest = max(1, _BLOCK_SCORES // len(units)), []
-    for start in range(0, len(asked), step):
-        cosines = asked[start : start + step] @ units.T
-        np.fill_diagonal(cosines[:, start:], -np.inf)
-        nearest += [best_rows(row, count) for row in cosines]
-    return np.array(nearest)

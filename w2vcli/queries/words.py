@@ -198,11 +198,11 @@ class _Asking:
     def _answers(self, vectors: Vectors, read: list[tuple[Asked, Query]]) -> Iterator[Answer]:
         if self.kind == "similarity":
             return (Similarity.of(asked, cosine(*query.terms)) for asked, query in read)
-        bonus = self.likely.query_bonus if self.likely else None
+        bonus = self.likely.bonus if self.likely else None
         found = search(vectors, [query for _, query in read], self.n, bonus)
         score = "score" if self.kind == "analogy" or bonus else "cosine"
         return (Neighbours.of(asked, next(found), score) for asked, _ in read)
 
 
 def _spellings(words: Sequence[Word]) -> list[str]:
-    return [RAW if np.ndim(word) else str(word) for word in words]
+    return [str(word) if isinstance(word, str | int) else RAW for word in words]

@@ -10,6 +10,7 @@ from w2vcli.errors import W2vError
 from w2vcli.report import progress
 from w2vcli.search.texts import PooledTexts, Sparse
 from w2vcli.vectors.bags import ABSENT
+from w2vcli.vectors.best import best_in_rows
 from w2vcli.vectors.embedding import BATCH_TEXTS
 from w2vcli.vectors.vectors import Vectors
 
@@ -18,7 +19,6 @@ POOLED_SHARE, QUERY_SHARE, ROW_SHARE = 0.25, 0.45, 0.3  # of the final score
 MATCHED_WORDS = 200  # of a longer query, the heaviest are matched
 _BATCH_SCORES = 1 << 20  # of queries that share a pass over the rows; they stay in cache
 _BATCH_PAIRS = 1 << 25  # of words, whose likeness is held at once
-_GROUPS_PER_CANDIDATE = 8
 
 Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 
@@ -43,7 +43,7 @@ class Ranker:
         for start in range(0, len(queries), size):
             weights = queries.weights[start : start + size]
             cosines = self._cosines(weights @ queries.meanings, weights @ spellings)
-            candidates, pooled = _best_in_columns(cosines, count)
+            candidates, pooled = best_in_rows(cosines.T, count)
             asked = [_heaviest(*queries.words_of(start + at)) for at in range(len(candidates))]
             matched = self._match(asked, queries.meanings, spellings, candidates)
             scores = np.minimum(POOLED_SHARE * pooled + matched, 1)
@@ -121,19 +121,3 @@ def _renumber(words: Ids, size: int) -> tuple[Longs, Longs]:
     present = np.zeros(size, bool)
     present[words] = True
     return np.flatnonzero(present), (np.cumsum(present) - 1)[words]
-
-
-def _best_in_columns(scores: Floats, count: int) -> Ranked:
-    """The `count` best rows of each column, and their scores. A tie goes to the earlier row.
-
-    Of the maxima of groups of rows, the count-th best is a floor that few rows reach.
-    """
-    height, width = scores.shape
-    groups = min(height, _GROUPS_PER_CANDIDATE * count)
-    maxima = scores[: height - height % groups].reshape(-1, groups, width).max(axis=0)
-    floors = np.partition(maxima, -count, axis=0)[-count]
-    rows, columns = np.divmod(np.flatnonzero(scores >= floors), width)
-    reached = scores[rows, columns]
-    order = np.lexsort((-reached, columns))
-    best = order[columns[order].searchsorted(np.arange(width))[:, None] + np.arange(count)]
-    return rows[best], reached[best]

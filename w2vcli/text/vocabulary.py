@@ -92,6 +92,8 @@ class _StoredVocabulary(Vocabulary):
         return len(self._gaps) - 1
 
     def __getitem__(self, row: int) -> str:
+        if self._searches >= SEARCHES_BEFORE_INDEX:
+            return self.words[row]
         row = range(len(self))[row]
         return self._lines[self._gaps[row] + 1 : self._gaps[row + 1]].decode()
 

@@ -57,8 +57,10 @@ def raw_term(vectors: Vectors, values: ArrayLike) -> Term:
 
 def _checked_term(word: str, row: int | None, vector: Floats) -> Term:
     """A query opens a file without scanning it, so each vector is checked as it is used."""
-    check_values(vector[None], [word], "The vector file", first_row=row or 0)
-    return Term(word, row, unit_rows(vector))
+    length = float(np.einsum("i,i", vector, vector)) ** 0.5
+    if not length <= MAX_VALUE:
+        check_values(vector[None], [word], "The vector file", first_row=row or 0)
+    return Term(word, row, vector / (length or 1))
 
 
 def senses_of(vectors: Vectors, row: int) -> list[Term]:

@@ -1,6 +1,6 @@
 """Ranking the items that may come next, and counting how often the true one is among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Longs
 from w2vcli.errors import UsageError
+from w2vcli.vectors.best import nearest_others
 from w2vcli.vectors.query import Query
 from w2vcli.vectors.vectors import Model, check_values
 
 Ranking = Literal["cosine", "next"]
-_BLOCK_SCORES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -49,56 +49,49 @@ class NextItems:
         return cls(inputs, outputs, counts, *weights, settings.get("context") == "left")
 
     @cached_property
-    def _prior(self) -> Floats:
+    def prior(self) -> Floats:
         return (self.popularity * np.log(np.maximum(self.counts, 1))).astype(np.float32)
 
-    def products(self, rows: Longs | Sequence[int]) -> Floats:
-        """A row for each of `rows`, and a column for each candidate."""
-        weight = np.float32(self.affinity if self.is_directed else self.affinity / 2)
-        products = (weight * self.outputs[rows]) @ self.inputs.T
-        if not self.is_directed:
-            products += (weight * self.inputs[rows]) @ self.outputs.T
-        return products
+    def factors(self, rows: Longs | Sequence[int]) -> list[tuple[Floats, Floats]]:
+        """The products of these items with all candidates are the sum of left @ right.T."""
+        sides = [(self.outputs, self.inputs), (self.inputs, self.outputs)][: 2 - self.is_directed]
+        return [(np.float32(self.affinity / len(sides)) * a[rows], b) for a, b in sides]
 
-    def bonus(self, rows: Longs) -> Floats:
-        return self.products(rows) + self._prior
-
-    def query_bonus(self, query: Query) -> Floats:
-        """With several items, the products' mean, in which a negative term counts against."""
-        rows = [term.row for term in query.terms if term.row is not None]
-        if len(rows) < len(query.terms):
+    def bonus(self, queries: Sequence[Query]) -> Floats:
+        """(queries, candidates). Several items give their mean, in which negative ones subtract."""
+        rows = [term.row for query in queries for term in query.terms if term.row is not None]
+        sizes = [len(query.terms) for query in queries]
+        if len(rows) < sum(sizes):
             raise UsageError("`ranking='next'` takes items of the model, not other vectors.")
-        signs = np.repeat(np.array([1, -1], np.float32), [len(query.positive), len(query.negative)])
-        return signs @ self.products(rows) / len(query.positive) + self._prior
+        shares = [
+            sign / len(query.positive)
+            for query in queries
+            for sign in [1] * len(query.positive) + [-1] * len(query.negative)
+        ]
+        weights, starts = np.array(shares, np.float32)[:, None], np.cumsum([0, *sizes[:-1]])
+        products = (np.add.reduceat(weights * a, starts) @ b.T for a, b in self.factors(rows))
+        return sum(products, self.prior)
 
 
-def hits(
-    units: Floats, pairs: Longs, k: int, bonus: Callable[[Longs], Floats] | None = None
-) -> NDArray[np.bool_]:
+def hits(units: Floats, pairs: Longs, k: int, likely: NextItems | None = None) -> NDArray[np.bool_]:
     """For each pair of rows (P, 2), whether the second is among the k best for the first.
 
-    The score is the cosine plus `bonus`. As in `similar`, an item is never its own neighbour.
+    The score is the cosine, plus what `likely` adds. As in `similar`, an item is never its own
+    neighbour, and ties go to the earlier, commoner item.
     """
     firsts, places = np.unique(pairs[:, 0], return_inverse=True)
-    order, found = np.argsort(places), np.zeros(len(pairs), bool)
-    step, k = max(16, _BLOCK_SCORES // len(units)), min(k, len(units) - 1)
-    starts = range(0, len(firsts), step)
-    parts = np.split(order, np.searchsorted(places[order], starts[1:]))
-    for start, part in zip(starts, parts, strict=False):
-        rows = firsts[start : start + step]
-        scores = units[rows] @ units.T
-        if bonus:
-            scores += bonus(rows)
-        scores[np.arange(len(rows)), rows] = -np.inf
-        found[part] = _best(scores, k)[places[part] - start, pairs[part, 1]]
+    factors = [(units[firsts], units)]
+    if likely:
+        factors += likely.factors(firsts) if likely.affinity else []
+        factors.append((np.ones((len(firsts), 1), np.float32), likely.prior[:, None]))
+    # Side by side, the factors give the whole score in one product.
+    queries, candidates = map(np.hstack, zip(*factors, strict=True))
+    found, done = np.zeros(len(pairs), bool), 0
+    order, starts = np.argsort(places), np.cumsum([0, *np.bincount(places)])
+    for best in nearest_others(queries, candidates, firsts, k):
+        offered = np.zeros((len(best), len(units)), bool)
+        np.put_along_axis(offered, best, True, axis=1)
+        part = order[starts[done] : starts[done + len(best)]]
+        found[part] = offered[places[part] - done, pairs[part, 1]]
+        done += len(best)
     return found
-
-
-def _best(scores: Floats, k: int) -> NDArray[np.bool_]:
-    """Marks the k highest of each row. Ties go to the earlier, commoner item."""
-    least = np.partition(scores, -k, axis=1)[:, -k, None]
-    best = scores >= least
-    for row in np.flatnonzero(np.count_nonzero(best, axis=1) > k):
-        above = np.count_nonzero(scores[row] > least[row])
-        best[row, np.flatnonzero(scores[row] == least[row])[k - above :]] = False
-    return best

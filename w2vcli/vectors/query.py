@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from w2vcli.arrays import MAX_VALUE, Floats, Longs, unit_rows
+from w2vcli.arrays import MAX_VALUE, Floats, unit_rows
 from w2vcli.errors import W2vError
+from w2vcli.vectors.best import best_in_rows
 from w2vcli.vectors.composed import visit_blocks
 from w2vcli.vectors.lookup import Term
 from w2vcli.vectors.vectors import Vectors, check_values
@@ -22,7 +22,7 @@ MUL_EPSILON = 1e-6  # gensim's, so that scores can be compared
 _BLOCK_VALUES = 1 << 17  # a block of rows stays in cache between its lengths and its products
 _BATCH_SCORES = 1 << 26  # bounds the memory of queries that share a pass over the matrix
 _BATCH_QUERIES = 256
-_GROUPS = 512
+_MATCH_SIZE = 32  # a match takes the memory of this many scores
 
 
 class Match(NamedTuple):
@@ -49,7 +49,7 @@ class Query:
 
     @cached_property
     def directions(self) -> Floats:
-        """The unit vectors whose cosines with a word make up its score."""
+        """The unit vectors whose cosines with a word make up its score. 3CosAdd has a − b + c."""
         units = np.array([term.unit for term in self.terms])
         if self.method == "mul" or len(self.positive) == len(units) == 1:
             return units
@@ -62,10 +62,8 @@ class Query:
             raise W2vError(f"The vector for {words} is zero, so no word is nearer than another.")
         return self
 
-    def scores(self, cosines: Floats) -> Floats:
-        """3CosAdd: cos(x, a − b + c). 3CosMul: s(x, a) s(x, c) / (s(x, b) + ε), s = (1 + cos)/2."""
-        if self.method == "add":
-            return cosines[0]
+    def mul_scores(self, cosines: Floats) -> Floats:
+        """3CosMul: s(x, a) s(x, c) / (s(x, b) + ε), where s = (1 + cos) / 2."""
         split = len(self.positive)
         above, below = log_factor(cosines[:split]), log_factor(cosines[split:], divisor=True)
         return np.exp(above.sum(axis=0) - below.sum(axis=0))
@@ -77,65 +75,62 @@ def log_factor(cosines: Floats, divisor: bool = False) -> Floats:
 
 
 def cosine(first: Term, second: Term) -> float:
-    return float(np.clip(first.unit @ second.unit, -1, 1))
+    return min(max(float(first.unit @ second.unit), -1.0), 1.0)
 
 
 def search(
     vectors: Vectors,
     queries: Sequence[Query],
     n: int,
-    bonus: Callable[[Query], Floats] | None = None,
+    bonus: Callable[[Sequence[Query]], Floats] | None = None,
 ) -> Iterator[list[Match]]:
     """Each query's best words, its own left out. Many queries share one pass over the matrix."""
-    size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // max(1, len(vectors.matrix))))
-    waiting = iter(queries)
-    while batch := list(islice(waiting, size)):
-        for query, scores in _scored(vectors, batch):
-            yield _best(vectors, query, scores + bonus(query) if bonus else scores, n)
+    n = min(n, len(vectors))
+    size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // (len(vectors) + _MATCH_SIZE * n)))
+    for start in range(0, len(queries), size):
+        batch = queries[start : start + size]
+        scores = _scores(vectors, batch)
+        if bonus:
+            scores += bonus(batch)
+        yield from _best(vectors, batch, scores, n)
 
 
-def _scored(vectors: Vectors, batch: list[Query]) -> Iterator[tuple[Query, Floats]]:
-    directions = [query.directions for query in batch]
-    products, lengths = _products_with_all(vectors, np.concatenate(directions))
-    ends = np.cumsum([len(part) for part in directions])
-    for query, part in zip(batch, np.split(products, ends[:-1]), strict=True):
-        yield query, query.scores(part / lengths)
+def _scores(vectors: Vectors, batch: Sequence[Query]) -> Floats:
+    """(queries, words)"""
+    cosines = _cosines_with_all(vectors, np.concatenate([query.directions for query in batch]))
+    if all(query.method == "add" for query in batch):
+        return cosines
+    ends = np.cumsum([len(query.directions) for query in batch])
+    parts = zip(batch, np.split(cosines, ends[:-1]), strict=True)
+    return np.array([q.mul_scores(own) if q.method == "mul" else own[0] for q, own in parts])
 
 
-def _products_with_all(vectors: Vectors, directions: Floats) -> tuple[Floats, Floats]:
-    """Dot products (directions, words), and the words' lengths. The matrix is read once."""
-    products = np.empty((len(directions), len(vectors.matrix)), np.float32)
+def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
+    """(directions, words). The matrix is read once."""
+    cosines = np.empty((len(directions), len(vectors.matrix)), np.float32)
     squares = np.empty(len(vectors.matrix), np.float32)
     step = max(1, _BLOCK_VALUES // vectors.dim) * min(len(directions), 8)
 
     def score(rows: slice, block: Floats) -> None:
         with np.errstate(all="ignore"):
             np.vecdot(block, block, out=squares[rows])
-            np.matmul(directions, block.T, out=products[:, rows])
+            np.matmul(directions, block.T, out=cosines[:, rows])
 
     visit_blocks(vectors.matrix, step, score)
     if not (squares <= MAX_VALUE**2).all():
         check_values(vectors.matrix, vectors.vocabulary, "The vector file")
     squares[squares == 0] = 1
-    return products, np.sqrt(squares)
+    cosines /= np.sqrt(squares)
+    return cosines
 
 
-def _best(vectors: Vectors, query: Query, scores: Floats, n: int) -> list[Match]:
-    own = list({term.row for term in query.terms if term.row is not None})
-    scores[own] = -np.inf
-    if (n := min(n, len(scores) - len(own))) == 0:
-        return []
-    rows = best_rows(scores, n)
-    words = map(vectors.vocabulary.__getitem__, rows.tolist())
-    return list(map(Match, words, scores[rows].tolist()))
-
-
-def best_rows(scores: Floats, n: int) -> Longs:
-    """The places of the `n` highest scores, the best first. Ties go to the earlier, commoner word.
-
-    Of the maxima of groups of scores, the nth best is a floor that few scores reach.
-    """
-    groups = min(len(scores), max(_GROUPS, 4 * n))
-    maxima = scores[: len(scores) - len(scores) % groups].reshape(-1, groups).max(axis=0)
-    rows = np.flatnonzero(scores >= np.partition(maxima, -n)[-n])
-    return rows[np.argsort(-scores[rows], kind="stable")[:n]]
+def _best(
+    vectors: Vectors, batch: Sequence[Query], scores: Floats, n: int
+) -> Iterator[list[Match]]:
+    own = [{term.row for term in query.terms if term.row is not None} for query in batch]
+    for at, rows in enumerate(own):
+        scores[at, list(rows)] = -np.inf
+    best, values = best_in_rows(scores, n)
+    for excluded, found, own_values in zip(own, best.tolist(), values.tolist(), strict=True):
+        words = map(vectors.vocabulary.__getitem__, found[: len(vectors) - len(excluded)])
+        yield list(map(Match, words, own_values))

@@ -131,8 +131,7 @@ class _Search:
 
     def _hit_rate(self, model: Model, axis: float, ranking: NextItems | None = None) -> float:
         units = with_popularity(model.vectors.matrix, self.sample.lifetime_counts, axis)
-        bonus = ranking.bonus if ranking else None
-        return float(hits(units, self.pairs, DEFAULT_COUNT, bonus).mean())
+        return float(hits(units, self.pairs, DEFAULT_COUNT, ranking).mean())
 
 
 def _trial_size(corpus: Corpus) -> int:
