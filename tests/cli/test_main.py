@@ -80,3 +80,7 @@ def test_columns_move_closer_to_fit_the_terminal(monkeypatch, capsys):
     print_rows(["a" * 11] * 6, [["b" * 11] * 6])
     header, _, row = capsys.readouterr().out.splitlines()
     assert len(header) <= 80 and row.split() == ["b" * 11] * 6
+
+
+def test_a_command_takes_the_short_flag_for_help(w2v):
+    assert "--minus" in w2v("similar", "-h").out

@@ -20,7 +20,6 @@ from w2vcli.vectors.lookup import suggest
 def both(monkeypatch):
     monkeypatch.setattr(query, "_BLOCK_VALUES", 500)
     monkeypatch.setattr(query, "_BATCH_QUERIES", 64)
-    monkeypatch.setattr("w2vcli.vectors.best._LEAST_GROUPS", 16)
     ours, theirs = random_vectors(700), KeyedVectors(8)
     theirs.add_vectors(ours.vocabulary.words, ours.matrix)
     return ours, theirs

@@ -48,7 +48,7 @@ class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            _refuse_repeats(command, rest)
+            _refuse_repeats(ctx, command, rest)
         return name, command, rest
 
     def invoke(self, ctx: Any) -> None:
@@ -67,9 +67,9 @@ class _Commands(TyperGroup):
             _fail("Out of memory. Use fewer words (--max-vocab, --limit) or a smaller --dim.", 1)
 
 
-def _refuse_repeats(command: Any, arguments: list[str]) -> None:
+def _refuse_repeats(ctx: Any, command: Any, arguments: list[str]) -> None:
     """Of an option that takes one value, the parser would silently keep the last."""
-    lenient = command.context_class(command, resilient_parsing=True)
+    lenient = command.context_class(command, parent=ctx, resilient_parsing=True)
     _, _, given = command.make_parser(lenient).parse_args(list(arguments))
     for option, times in Counter(given).items():
         if times > 1 and not (option.multiple or option.is_flag):

@@ -71,13 +71,15 @@ def print_figures(figures: Mapping[str, Cell]) -> None:
 
 def print_lines(rows: Iterable[Sequence[Cell]]) -> None:
     """TSV even on a terminal, flushed: for answers that stream."""
-    escape = printable if on_terminal() else _escape_breaks
+    sys.stdout.write("".join(map(_line, rows)))
+    sys.stdout.flush()
 
-    def line(row: Sequence[Cell]) -> str:
-        cells = list(map(_text, row))
-        return "\t".join(cells if "".join(cells).isprintable() else map(escape, cells)) + "\n"
 
-    print("".join(map(line, rows)), end="", flush=True)
+def _line(row: Sequence[Cell]) -> str:
+    cells = list(map(_text, row))
+    if not "".join(cells).isprintable():
+        cells = list(map(printable if on_terminal() else _escape_breaks, cells))
+    return "\t".join(cells) + "\n"
 
 
 def byte_output() -> IO[bytes]:

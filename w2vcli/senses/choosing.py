@@ -11,7 +11,7 @@ from w2vcli.vectors.vectors import Vectors
 
 LINE_END = -1
 TEMPERATURE = 0.2
-_BLOCK = 2048  # positions
+_BLOCK_NEIGHBOURS = 1 << 12  # whose rows are gathered at once; they stay in cache
 
 
 def inventory_of(vectors: Vectors) -> Inventory:
@@ -34,20 +34,30 @@ def contexts_at(vectors: Vectors, rows: Longs, positions: Longs) -> Floats:
     are skipped, as in training.
     """
     space, lines = inventory_of(vectors).space, np.cumsum(rows == LINE_END)
-    contexts = np.zeros((len(positions), vectors.dim), np.float32)
+    words, numbers = np.unique(rows, return_inverse=True)
+    table = space.project(vectors.matrix, words)
+    contexts = np.empty((len(positions), vectors.dim), np.float32)
     offsets = np.delete(np.arange(-space.window, space.window + 1), space.window)
-    for start in range(0, len(positions), _BLOCK):
-        own = positions[start : start + _BLOCK, None]
+    step = _BLOCK_NEIGHBOURS // len(offsets)
+    for start in range(0, len(positions), step):
+        own = positions[start : start + step, None]
         places = own + offsets
         places = np.where((places >= 0) & (places < len(rows)), places, own)
         near = rows[places]
         counts = (lines[places] == lines[own]) & (near != rows[own]) & (near != LINE_END)
-        words, numbers = np.unique(np.where(counts, near, rows[own]), return_inverse=True)
-        table = space.project(vectors.matrix, words)
         weights = (counts / np.abs(offsets)).astype(np.float32)
-        for column, weight in zip(numbers.reshape(near.shape).T, weights.T, strict=True):
-            contexts[start : start + _BLOCK] += table[column] * weight[:, None]
+        contexts[start : start + step] = (weights[:, None] @ table.take(numbers[places], 0))[:, 0]
     return unit_rows(contexts)
+
+
+def nearest_senses(inventory: Inventory, rows: Longs, contexts: Floats) -> Longs:
+    """For each use of an ambiguous word, the index among its senses of the nearest centre."""
+    firsts, stops = (np.searchsorted(inventory.owners, row) for row in (rows, rows + 1))
+    cosines = np.full((len(rows), (stops - firsts).max(initial=1)), -np.inf, np.float32)
+    for index in range(cosines.shape[1]):
+        uses = np.flatnonzero(firsts + index < stops)
+        cosines[uses, index] = np.vecdot(contexts[uses], inventory.centres[firsts[uses] + index])
+    return cosines.argmax(axis=1)
 
 
 def context_between(vectors: Vectors, before: list[int], row: int, after: list[int]) -> Floats:

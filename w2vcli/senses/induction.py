@@ -8,11 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
-from w2vcli.senses.clusters import (
-    LEAST_USES,
-    spherical_kmeans,
-    supported_senses,
-)
+from w2vcli.senses.clusters import LEAST_USES, spherical_kmeans, supported_senses
 from w2vcli.senses.settings import LEAST_SUPPORT, SenseSettings
 from w2vcli.senses.text import SharedText
 from w2vcli.train.pool import in_threads

@@ -1,14 +1,14 @@
 """Running text with a label after each ambiguous word: `She sat on the bank#2.`"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Floats
-from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of
+from w2vcli.arrays import Longs
+from w2vcli.senses.choosing import LINE_END, contexts_at, inventory_of, nearest_senses
 from w2vcli.text.tokenizer import PHRASE_JOINER, Token
 from w2vcli.vectors.inventory import sense_label
 from w2vcli.vectors.vectors import Vectors
@@ -26,40 +26,43 @@ class Use(NamedTuple):
 class _Entry(NamedTuple):
     word: str  # as the vocabulary spells it
     row: int
-    centres: Floats
+    is_ambiguous: bool
 
 
 class Labeller:
     def __init__(self, vectors: Vectors) -> None:
         self._vectors, self._inventory = vectors, inventory_of(vectors)
+        self._ambiguous = set(self._inventory.owners.tolist())
         self._find = lru_cache(_REMEMBERED)(self._entry)
 
     def uses(self, texts: Sequence[str]) -> list[list[Use]]:
         """For each text, its ambiguous words with their senses."""
         rows: list[int] = []
-        ambiguous = []
-        for number, text in enumerate(texts):
+        positions: list[int] = []  # in `rows`, of the ambiguous words
+        tokens: list[list[Token]] = [[] for _ in texts]
+        for text, own in zip(texts, tokens, strict=True):
             for line in _LINE.finditer(text):
+                at, may_have_labels = line.start(), "#" in line[0]
                 for token in self._vectors.tokens(line[0]):
-                    if entry := self._find(token.word):
-                        if len(entry.centres) and not _in_label(line[0], token):
-                            span = line.start() + token.start, line.start() + token.stop
-                            ambiguous.append((number, span, entry, len(rows)))
-                        rows.append(entry.row)
+                    if not (entry := self._find(token.word)):
+                        continue
+                    if entry.is_ambiguous and not (may_have_labels and _in_label(line[0], token)):
+                        own.append(Token(entry.word, at + token.start, at + token.stop))
+                        positions.append(len(rows))
+                    rows.append(entry.row)
                 rows.append(LINE_END)
-        positions = np.array([position for *_, position in ambiguous], np.int64)
-        contexts = contexts_at(self._vectors, np.array(rows, np.int64), positions)
-        uses: list[list[Use]] = [[] for _ in texts]
-        for (number, span, entry, _), context in zip(ambiguous, contexts, strict=True):
-            sense = int((entry.centres @ context).argmax()) if np.count_nonzero(context) else None
-            uses[number].append(Use(Token(entry.word, *span), sense))
-        return uses
+        senses = self._senses(np.array(rows, np.int64), np.array(positions, np.int64))
+        return [list(map(Use, own, senses)) for own in tokens]
+
+    def _senses(self, rows: Longs, positions: Longs) -> Iterator[int | None]:
+        contexts = contexts_at(self._vectors, rows, positions)
+        nearest = nearest_senses(self._inventory, rows[positions], contexts)
+        return iter(np.where(contexts.any(axis=1), nearest, np.array(None)).tolist())
 
     def _entry(self, word: str) -> _Entry | None:
         if (row := self._vectors.find(word)) is None:
             return None
-        centres = self._inventory.centres[self._inventory.of(row)]
-        return _Entry(self._vectors.vocabulary[row], row, centres)
+        return _Entry(self._vectors.vocabulary[row], row, row in self._ambiguous)
 
 
 def _in_label(line: str, token: Token) -> bool:

@@ -24,9 +24,7 @@ from w2vcli.vectors.vectors import Vectors
 
 _POSITIONS_AT_ONCE = 20_000_000
 LEAST_COVERAGE = 0.5  # of the corpus's running words
-_MAX_SCALE = (
-    2.5  # of an axis in whitening; more would amplify the noise of a corpus with few topics
-)
+_MAX_SCALE = 2.5  # of an axis in whitening; more would amplify noise where topics are few
 
 
 @dataclass(frozen=True)

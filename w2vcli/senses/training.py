@@ -144,9 +144,14 @@ def _relabelled(text: SharedText, owners: Ids, centres: Floats, threads: int) ->
 
 
 def _train_again(corpus: Corpus, settings: SenseSettings) -> Floats:
-    """The default recipe, less its subwords: a word's senses would share them all."""
+    """The default recipe, less its subwords: a word's senses would share them all.
+
+    Nor does a small corpus get further epochs: they hardly change the offsets.
+    """
     again = RecipeSettings(threads=settings.threads, seed=settings.seed, subwords=False)
-    return word2vec.fit(corpus, replace(again, **again.defaults_for(corpus.counts))).vectors.matrix
+    defaults = again.defaults_for(corpus.counts)
+    defaults["epochs"] = min(defaults["epochs"], again.epochs)
+    return word2vec.fit(corpus, replace(again, **defaults)).vectors.matrix
 
 
 def learned_offsets(

@@ -89,9 +89,10 @@ class Tokenizer:
     def _parts(self, text: str) -> Iterator[Token]:
         remembered = _remembering(self, self.vocabulary)
         for chunk in _CHUNK.finditer(text):
-            place = remembered if len(chunk[0]) <= _LONGEST_REMEMBERED else partial(_place, self)
+            at, end = chunk.span()
+            place = remembered if end - at <= _LONGEST_REMEMBERED else partial(_place, self)
             for word, start, stop in place(chunk[0]):
-                yield Token(word, chunk.start() + start, chunk.start() + stop)
+                yield Token(word, at + start, at + stop)
 
     def separate(self, text: str) -> str:
         """The text's words with ASCII white space between them. Every line end stays."""
@@ -160,13 +161,16 @@ def _place(tokenizer: Tokenizer, chunk: str) -> list[Token]:
     """A chunk's words, each found again among its normalised characters."""
     if tokenizer.kind == "whitespace":
         return [Token(chunk, 0, len(chunk))]
+    words = tokenizer.separate(chunk).split()
+    if chunk.isascii() and [chunk.lower()] == [word.lower() for word in words]:  # as most are
+        return [Token(words[0], 0, len(chunk))]
     blanked = _COLOUR_CODE.sub(lambda code: "\u2060" * len(code[0]), chunk)
     letters, spans = [], []
     for found in unicode_pattern(r".\p{M}*").finditer(blanked):
         letters.append(_comparable(found[0]))
         spans += [found.span()] * len(letters[-1])
     text, tokens, at = "".join(letters), [], 0
-    for word in tokenizer.separate(chunk).split():
+    for word in words:
         wanted = _comparable(word)
         start = min(max(at, text.find(wanted, at)), len(text) - 1)
         at = min(start + len(wanted), len(text))

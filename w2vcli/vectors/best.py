@@ -1,5 +1,6 @@
 """The few highest of very many scores, for many queries at once."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,8 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats, Longs
 from w2vcli.report import progress
 
-_LEAST_GROUPS, _GROUPS_PER_RESULT = 256, 8
-_BLOCK_SCORES = 1 << 22
+_BLOCK_SCORES = 1 << 21  # they stay in cache
 _LEAST_BLOCK_ROWS = 64  # with fewer, a product spends its time reading the candidates
 
 
@@ -19,7 +19,7 @@ def best_in_rows(scores: Floats, n: int) -> tuple[Longs, Floats]:
     few scores reach, so only those few are sorted.
     """
     height, width = scores.shape
-    groups = min(width, max(_LEAST_GROUPS, _GROUPS_PER_RESULT * n))
+    groups = min(width, max(4 * math.isqrt(width), 8 * n))
     maxima = scores[:, : width - width % groups].reshape(height, -1, groups).max(axis=1)
     floors = np.partition(maxima, -n)[:, -n, None]
     rows, columns = np.divmod(np.flatnonzero(scores >= floors), width)

@@ -21,7 +21,7 @@ MUL_EPSILON = 1e-6  # gensim's, so that scores can be compared
 
 _BLOCK_VALUES = 1 << 17  # a block of rows stays in cache between its lengths and its products
 _BATCH_SCORES = 1 << 26  # bounds the memory of queries that share a pass over the matrix
-_BATCH_QUERIES = 256
+_BATCH_QUERIES = 128
 _MATCH_SIZE = 32  # a match takes the memory of this many scores
 
 

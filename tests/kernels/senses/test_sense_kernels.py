@@ -56,7 +56,7 @@ def test_gathered_contexts_match_the_formula_and_empty_ones_are_dropped(window):
 
 @pytest.mark.parametrize("window", [1, 5, 400])
 def test_queries_read_contexts_as_training_does(window, monkeypatch):
-    monkeypatch.setattr("w2vcli.senses.choosing._BLOCK", 50)
+    monkeypatch.setattr("w2vcli.senses.choosing._BLOCK_NEIGHBOURS", 14 * window)
     text, rows = random_text(window), np.arange(WORDS)
     matrix = text.table[:, :DIM]
     space = context_space(matrix, rows, rows + 1, window)
