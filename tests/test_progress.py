@@ -17,6 +17,12 @@ CALLS = {
     "Embedding": lambda **bars: api.embed("vectors.w2v", ["king"], **bars),
     "Laying out": lambda **bars: api.plot("vectors.w2v", method="tsne", **bars),
     "Resampling": lambda **bars: api.compare("vectors.w2v", analogy="questions.txt", **bars),
+    "Answering": lambda **bars: list(
+        api.answer_queries("vectors.w2v", "similar", ["king"], **bars)
+    ),
+    "Ranking": lambda **bars: api.evaluate_next("vectors.w2v", [["king", "queen"]], **bars),
+    "Comparing": lambda **bars: api.duplicates(["a king", "A king!"], **bars),
+    "Indexing": lambda **bars: api.search("vectors.w2v", ["king"], "queen", **bars),
 }
 
 
@@ -37,17 +43,46 @@ def test_a_call_shows_its_bar_only_on_request(capsys, title):
     assert title in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("is_saved", [True, False])
-def test_piped_queries_show_a_bar_only_if_the_answers_go_to_a_file(is_saved):
+def test_predictions_show_a_bar_only_on_request(capsys):
+    texts, labels = [f"{word} {n}" for n in range(20) for word in ("good", "bad")], ["+", "-"] * 20
+    model = api.train_classifier(texts=texts, labels=labels, vectors=None)
+    Path("rows.csv").write_text("id,text\n1,good day\n2,bad day\n")
+    for call in (
+        lambda **bars: list(api.predict(model, texts, **bars)),
+        lambda **bars: api.predict(model, "rows.csv", output="out.csv", **bars),
+        lambda **bars: api.confusion_matrix(model, texts=texts, labels=labels, **bars),
+    ):
+        call()
+        assert "Predicting" not in capsys.readouterr().err
+        call(progress=True)
+        assert "Predicting" in capsys.readouterr().err
+
+
+def on_terminal(*arguments, **streams):
+    """What a command writes to a terminal as its standard error."""
     screen, terminal = pytest.importorskip("pty").openpty()
-    with Path("answers").open("wb") as file:
-        streams = {"stdout": file if is_saved else subprocess.PIPE, "stderr": terminal}
-        command = [sys.executable, "-m", "w2vcli", "similar"]
-        subprocess.run(command, input=b"king\n", check=True, **streams)
-    os.write(terminal, b"end")
+    command = [sys.executable, "-m", "w2vcli", *arguments]
+    subprocess.run(command, check=True, stderr=terminal, **streams)
+    os.write(terminal, b"the end")
     shown = b""
-    while not shown.endswith(b"end"):
+    while not shown.endswith(b"the end"):
         shown += os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
+    return shown
+
+
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_piped_queries_show_a_bar_only_if_the_answers_go_to_a_file(is_saved):
+    with Path("answers").open("wb") as file:
+        shown = on_terminal(
+            "similar", input=b"king\n", stdout=file if is_saved else subprocess.PIPE
+        )
     assert (b"Answering" in shown) == is_saved
+
+
+def test_a_terminal_hears_once_that_kernels_are_compiled(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    Path("corpus.txt").write_text("king queen\n" * 9)
+    runs = (on_terminal("cooccur", "corpus.txt", "king", "queen") for _ in range(2))
+    assert [shown.count(b"Compiling") for shown in runs] == [1, 0]

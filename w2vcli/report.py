@@ -51,9 +51,14 @@ def progress_bars(wanted: bool) -> Iterator[None]:
 
 
 @contextmanager
-def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
-    """Report on a long step: `with progress("Training", n, "words") as advance: advance(k)`."""
-    if not _bars_wanted.get():
+def progress(
+    title: str, total: float | None, unit: str, wanted: bool | None = None
+) -> Iterator[Advance]:
+    """Report on a long step: `with progress("Training", n, "words") as advance: advance(k)`.
+
+    A stream does its work after its call has returned, and so says itself if a bar is `wanted`.
+    """
+    if not (_bars_wanted.get() if wanted is None else wanted):
         yield lambda amount, status="": None
         return
     from rich import progress as bars
@@ -81,9 +86,11 @@ def progress(title: str, total: float | None, unit: str) -> Iterator[Advance]:
         yield advance
 
 
-def counted(batches: Iterable[Batch], title: str, unit: str) -> Iterator[Batch]:
+def counted(
+    batches: Iterable[Batch], title: str, unit: str, wanted: bool | None = None
+) -> Iterator[Batch]:
     """The same batches, with a bar that counts their items as they are dealt with."""
-    with progress(title, None, unit) as advance:
+    with progress(title, None, unit, wanted) as advance:
         for batch in batches:
             yield batch
             advance(len(batch))

@@ -2,9 +2,11 @@
 
 import hashlib
 import inspect
+import logging
 import os
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -51,7 +53,14 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            if (loaded := self._load_overload(signature, context)) is None:
+                _announce_compiling()
+            return loaded
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("w2v_kernels").info("Compiling for this processor, which is done only once.")
 
 
 def kernel(function: Function) -> Function:

@@ -37,7 +37,10 @@ def start_reporting(context: typer.Context, quiet: bool) -> bool:
     for option in context.command.params:
         if option.name and option.param_type_name == "option":
             _flags[option.name] = min(option.opts, key=len)
-    logger.handlers, logger.propagate = [_NoteHandler()], False
-    logger.setLevel(logging.ERROR if quiet else logging.INFO)
-    context.with_resource(progress_bars(sys.stderr.isatty() and not quiet))
+    is_watched = sys.stderr.isatty() and not quiet
+    # The kernels say when they compile, which only explains a wait.
+    for source, is_heard in (logger, not quiet), (logging.getLogger("w2v_kernels"), is_watched):
+        source.handlers, source.propagate = [_NoteHandler()], False
+        source.setLevel(logging.INFO if is_heard else logging.ERROR)
+    context.with_resource(progress_bars(is_watched))
     return quiet

@@ -34,12 +34,15 @@ def check_printed_or_saved(output: Source | None, as_json: bool) -> None:
         raise UsageError("--json prints the result and -o saves it. Give one of the two.")
 
 
+def streams_to_file(source: Source) -> bool:
+    """Whether answers leave room for a bar. Any others may reach the screen, and mix with it."""
+    return sys.stderr.isatty() and stat.S_ISREG(os.fstat(1).st_mode) and not is_typed(source)
+
+
 def counted_if_saved(
     batches: Iterable[Batch], source: Source, title: str, unit: str
 ) -> Iterable[Batch]:
-    """A bar only if standard output is a file: on a screen it would mix with the answers."""
-    is_saved = sys.stderr.isatty() and stat.S_ISREG(os.fstat(1).st_mode)
-    return counted(batches, title, unit) if is_saved and not is_typed(source) else batches
+    return counted(batches, title, unit) if streams_to_file(source) else batches
 
 
 def print_json(document: Any) -> None:

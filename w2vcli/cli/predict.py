@@ -1,5 +1,6 @@
 """`predict`: a row of output for each line of input."""
 
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,6 +28,7 @@ from w2vcli.cli.output import (
     on_terminal,
     print_json_array,
     print_lines,
+    streams_to_file,
 )
 from w2vcli.io.opening import is_typed
 from w2vcli.report import printable
@@ -74,6 +76,7 @@ def predict(
         format=format,
         encoding=encoding,
         output=output,
+        progress=not quiet and (sys.stderr.isatty() if output else streams_to_file(file)),
     )
     if as_json:
         print_json_array(stream.to_json())

@@ -198,7 +198,7 @@ class _Solver:
                 candidates = unit_rows(self.vectors.matrix[block])
                 scored = (self._scores(batch, candidates, block) for batch in batches)
                 for question, scores in enumerate(chain.from_iterable(scored)):
-                    best = scores.argmax()
+                    best = int(scores.argmax())
                     if scores[best] > best_scores[question]:
                         best_scores[question], best_rows[question] = scores[best], start + best
                 advance(len(triples) * len(candidates) / count)

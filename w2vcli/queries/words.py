@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from w2vcli.formats.loading import VectorsSource, as_model, load_model, paths_am
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.queries.results import Asked, Neighbours, Similarity, Unanswered
+from w2vcli.report import counted
 from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
 from w2vcli.vectors.inventory import split_label
@@ -86,6 +88,7 @@ def answer_queries(
     ranking: Ranking = "cosine",
     limit: Count | None = None,
     encoding: str | None = None,
+    progress: bool = False,
 ) -> Iterator[Answer | Unanswered]:
     """An answer for each query of a list, or for each line of a file that is not blank.
 
@@ -101,8 +104,10 @@ def answer_queries(
     asking, loaded = _Asking(kind, n, method, minus, context, likely), _open(vectors, limit)
     if isinstance(queries, str | PathLike):
         prompt = f"one query a line, such as `{_EXAMPLES[kind]}`"
-        return asking.many(loaded, arriving_lines(queries, encoding, prompt), skip_blank=True)
-    return asking.many(loaded, [queries], skip_blank=False)
+        answers = asking.many(loaded, arriving_lines(queries, encoding, prompt), skip_blank=True)
+    else:
+        answers = asking.many(loaded, [queries], skip_blank=False)
+    return chain.from_iterable(counted(([a] for a in answers), "Answering", "queries", progress))
 
 
 def check_count(kind: Kind, words: Sequence[Word]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.report import note
-from w2vcli.search.rows import read_rows
+from w2vcli.search.rows import in_batches, read_rows
 from w2vcli.settings import entry_point
 from w2vcli.text.copies import copy_groups, fingerprints
 
@@ -25,10 +25,12 @@ def duplicates(
     text_column: str | Sequence[str] | None = None,
     format: FileFormat = "auto",
     encoding: str | None = None,
+    progress: bool = False,
 ) -> list[Copies]:
     """The groups of rows that differ only in case, punctuation, links, mentions and the like."""
     rows = read_rows(texts, ReadOptions(text_column=text_column, format=format, encoding=encoding))
-    firsts = copy_groups(fingerprints(rows)) if rows else np.zeros(0, int)
+    prints = list(map(fingerprints, in_batches(rows, "Comparing")))
+    firsts = copy_groups(np.concatenate(prints)) if rows else np.zeros(0, int)
     groups: dict[int, Copies] = {}
     for row in np.flatnonzero(np.bincount(firsts)[firsts] > 1).tolist():
         if rows[row].strip():

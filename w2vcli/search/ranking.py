@@ -1,17 +1,17 @@
 """Two stages: the cosine of pooled texts picks candidates, and matching word by word ranks them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
-from w2vcli.report import progress
+from w2vcli.search.rows import in_batches
 from w2vcli.search.texts import PooledTexts, Sparse
 from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.best import best_in_rows
-from w2vcli.vectors.embedding import BATCH_TEXTS
 from w2vcli.vectors.vectors import Vectors
 
 CANDIDATES = 25
@@ -26,7 +26,9 @@ Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 class Ranker:
     def __init__(self, texts: Sequence[str], vectors: Vectors) -> None:
         self._vectors = vectors
-        self.rows = rows = PooledTexts.of(_with_progress(texts), vectors)
+        self.rows = rows = PooledTexts.of(
+            chain.from_iterable(in_batches(texts, "Indexing")), vectors
+        )
         if not rows.words:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         rows.coverage.report()
@@ -100,13 +102,6 @@ class Ranker:
                 pairs.max(axis=0, out=nearest_in_query[entries])
         sums = np.add.reduceat([found.data * nearest_in_query, found.data], found.indptr[:-1], 1)
         return QUERY_SHARE * scores + ROW_SHARE * (sums[0] / sums[1]).reshape(rows.shape)
-
-
-def _with_progress(texts: Sequence[str]) -> Iterator[str]:
-    with progress("Indexing", len(texts), "rows") as advance:
-        for start in range(0, len(texts), BATCH_TEXTS):
-            yield from (batch := texts[start : start + BATCH_TEXTS])
-            advance(len(batch))
 
 
 def _heaviest(words: Ids, weights: Floats) -> tuple[Ids, Floats]:

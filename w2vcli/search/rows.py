@@ -1,6 +1,6 @@
 """The texts that are searched: a list, the lines of a file or the rows of a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 
 from w2vcli.io.lines import line_batches
@@ -8,7 +8,8 @@ from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_sources
 from w2vcli.io.texts import checked_texts, table_texts
-from w2vcli.report import note
+from w2vcli.report import counted, note, progress
+from w2vcli.vectors.embedding import BATCH_TEXTS
 
 
 def read_rows(texts: Iterable[str] | Source, options: ReadOptions) -> list[str]:
@@ -25,6 +26,14 @@ def read_rows(texts: Iterable[str] | Source, options: ReadOptions) -> list[str]:
             batches = source.lines()
         else:
             batches = line_batches(source.prose(), source.name)
-        for batch in batches:
+        for batch in counted(map(list, batches), "Reading", "rows"):
             rows += batch
     return rows
+
+
+def in_batches(rows: Sequence[str], title: str) -> Iterator[Sequence[str]]:
+    """With a bar that follows them."""
+    with progress(title, len(rows), "rows") as advance:
+        for start in range(0, len(rows), BATCH_TEXTS):
+            yield (batch := rows[start : start + BATCH_TEXTS])
+            advance(len(batch))

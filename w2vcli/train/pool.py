@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from w2vcli.machine import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 def map_workers(
@@ -39,5 +42,5 @@ def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """`map` on threads, with BLAS held to one so that its own do not compete with them."""
-    with threadpool_limits(1):
+    with _libraries().limit(limits=1):
         yield from map_workers([work] * min(threads, usable_cores()), items)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +13,7 @@ from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
 from w2vcli.io.tables.table import Batch, Table
 from w2vcli.io.tables.writing import as_sheet, write_table
+from w2vcli.report import Advance, progress
 from w2vcli.vectors.embedding import BATCH_TEXTS
 
 _SUFFIXES = {
@@ -32,10 +34,12 @@ class AnswerTable:
     names: tuple[str, ...]  # of the new columns
     answer: Callable[[list[str]], Predictions | TaggedTexts]
     finish: Callable[[], None]
+    shows_progress: bool
 
     def write(self, file: IO[bytes], as_text: bool = True) -> None:
         """Each row as soon as it arrives. With `as_text`, Parquet and Excel become CSV."""
-        write_table(self.table, file, self.names, self._columns, as_text)
+        with progress("Predicting", None, "texts", self.shows_progress) as advance:
+            write_table(self.table, file, self.names, partial(self._columns, advance), as_text)
         self.finish()
 
     def save(self, path: Source) -> None:
@@ -49,7 +53,7 @@ class AnswerTable:
         with replacing(path) as scratch, scratch.open("wb") as file:
             saved.write(file, as_text=suffix not in (".parquet", ".xlsx"))
 
-    def _columns(self, batch: Batch) -> list[tuple[Any, ...]]:
+    def _columns(self, advance: Advance, batch: Batch) -> list[tuple[Any, ...]]:
         """A row without text gets empty cells."""
         every = batch.texts(self.text_columns)
         texts, rows = list(filter(str.strip, every)), []
@@ -58,6 +62,7 @@ class AnswerTable:
             found = self.answer(texts[start : start + BATCH_TEXTS])
             cells: Any = _entity_cells if isinstance(found, TaggedTexts) else _label_cells
             rows += cells(found, has_lists)
+            advance(len(found))
         answers, empty = iter(rows), (None,) * len(self.names)
         return list(zip(*(next(answers) if text.strip() else empty for text in every), strict=True))
 

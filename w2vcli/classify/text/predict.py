@@ -20,7 +20,7 @@ from w2vcli.io.opening import Source
 from w2vcli.io.options import FileFormat, ReadOptions
 from w2vcli.io.texts import open_texts
 from w2vcli.machine import usable_cores
-from w2vcli.report import note
+from w2vcli.report import counted, note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 
@@ -38,6 +38,7 @@ def predict(
     format: FileFormat = "auto",
     encoding: str | None = None,
     output: Source | None = None,
+    progress: bool = False,
 ) -> PredictionStream:
     """The `k` likeliest labels of each text, line or row of a table, as soon as it arrives.
 
@@ -55,10 +56,11 @@ def predict(
     names = ("entities",) if isinstance(model, Tagger) else ("prediction", "probability")
     table = None
     if given.table:
-        table = AnswerTable(given.table, given.columns, names, answers, answers.report)
+        table = AnswerTable(given.table, given.columns, names, answers, answers.report, progress)
     if output is None:
         ahead = isinstance(texts, list) or any(Path(path).is_file() for path in paths_among(texts))
-        return PredictionStream(answers.stream(given.batches(BATCH_TEXTS), ahead), table)
+        found = answers.stream(given.batches(BATCH_TEXTS), ahead, progress)
+        return PredictionStream(found, table)
     if table is None:
         raise UsageError("`output` saves a table with its answers, but these texts are no table.")
     table.save(output)
@@ -76,12 +78,12 @@ class _Answers:
     blank: int = 0
 
     def __call__(self, texts: list[str]) -> Any:
-        return self._counted(self._answer(texts))
+        return self._tallied(self._answer(texts))
 
-    def stream(self, batches: Iterator[list[str]], ahead: bool) -> Iterator[Any]:
+    def stream(self, batches: Iterator[list[str]], ahead: bool, progress: bool) -> Iterator[Any]:
         """`ahead` is not for a pipe, whose next batch may wait for the answer to this one."""
         found = self._ahead(batches) if ahead else map(self._answer, batches)
-        yield from map(self._counted, found)
+        yield from counted(map(self._tallied, found), "Predicting", "texts", progress)
         self.report()
 
     def _ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
@@ -104,7 +106,7 @@ class _Answers:
             return self.model.predict(texts)
         return self.model.predict(texts, self.k, self.threshold)
 
-    def _counted(self, found: Any) -> Any:
+    def _tallied(self, found: Any) -> Any:
         if not isinstance(self.model, Tagger):
             self.coverage += found.coverage
             self.blank += int(found.blank.sum())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from w2vcli.classify.data.cells import na_spellings
-from w2vcli.classify.data.examples import Dataset, Examples, labels_of
+from w2vcli.classify.data.examples import Dataset, Examples
 from w2vcli.classify.data.labels import in_order, label_key, relabel
 from w2vcli.classify.data.memory import load_dataset
 from w2vcli.classify.data.outcomes import read_outcomes
@@ -26,9 +26,8 @@ from w2vcli.io.options import FileFormat, LabelOptions
 from w2vcli.io.tables.writing import save_rows
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture
-from w2vcli.report import listing, note
+from w2vcli.report import counted, listing, note
 from w2vcli.settings import Range, entry_point
-from w2vcli.vectors.embedding import Coverage
 
 MIN_UNSEEN_SHARE = 0.02  # with fewer unseen rows, the data is taken for the training data
 
@@ -82,7 +81,7 @@ def confusion_matrix(
             na="class" if na_spellings(model.labels) else "missing",
         )
         data = _with_known_labels(load_dataset(paths, texts, labels, options), model.labels, origin)
-        found = score(model, _rows_to_score(data, origin, all_rows))[0]
+        found = _score(model, _rows_to_score(data, origin, all_rows))
     if errors:
         rows = ((m.truth, m.prediction, round(m.probability, 4), m.text) for m in found.mistakes)
         save_rows(errors, ["truth", "prediction", "probability", "text"], rows)
@@ -97,20 +96,21 @@ def _origin_of(classifier: FastTextClassifier) -> Origin:
     return Origin(relabelling={name.removeprefix(LABEL_PREFIX): name for name in classifier.labels})
 
 
-def score(
-    classifier: Classifier | FastTextClassifier, examples: Examples
-) -> tuple[ConfusionMatrix, Coverage]:
-    found = classifier.predict(example.text for example in examples)
-    truth = labels_of(examples)
+def _score(classifier: Classifier | FastTextClassifier, examples: Examples) -> ConfusionMatrix:
     if examples.is_multi_label:
         note("Rows have several labels. The likeliest label counts as right if it is one of them.")
-        rows_labels = (examples.label_sets[code] or ("",) for code in examples.codes)
-        given = zip(rows_labels, found.labels, strict=True)
-        truth = [label if label in own else own[0] for own, label in given]
-    rows = zip(truth, found.labels, found.confidences, found.texts, strict=True)
-    mistakes = [Mistake(*row) for row in rows if row[0] != row[1]]
+    label_sets = (examples.label_sets[code] or ("",) for code in examples.codes.tolist())
+    truth, predicted, mistakes = list[str](), list[str](), list[Mistake]()
+    for texts in counted(examples.text_batches(), "Predicting", "texts"):
+        found = classifier.predict(texts)
+        answers = zip(found.labels, found.confidences, texts, label_sets, strict=False)
+        for label, probability, text, own in answers:
+            truth.append(label if label in own else own[0])
+            if label not in own:
+                mistakes.append(Mistake(own[0], label, probability, text))
+        predicted += found.labels
     mistakes.sort(key=lambda mistake: -mistake.probability)
-    return replace(ConfusionMatrix.of(truth, found.labels), mistakes=mistakes), found.coverage
+    return replace(ConfusionMatrix.of(truth, predicted), mistakes=mistakes)
 
 
 def _rows_to_score(data: Dataset, origin: Origin, all_rows: bool) -> Examples:
