@@ -13,7 +13,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from w2vcli.corpus import CorpusConfig, Texts, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 
 
 def write_tables(texts, folder):

@@ -38,7 +38,9 @@ print(time.perf_counter() - start)
 """
 OUR_READ = """
 import sys, time
-from w2vcli.corpus import CorpusConfig, Texts, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.text import Texts
+from w2vcli.corpus.reading import read_corpus
 read_corpus(Texts(["load the kernels"]), CorpusConfig(min_count=1))
 start = time.perf_counter()
 read_corpus([sys.argv[1]], CorpusConfig())

@@ -9,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2vcli import api
-from w2vcli.corpus import CorpusConfig, Texts, read_corpus, text
+from w2vcli.corpus import text
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 from w2vcli.text.tokenizer import FIRST_RULES, Tokenizer
 
 EVERY_WORD = CorpusConfig(min_count=1)

@@ -6,7 +6,7 @@ from planted_senses import lines
 from sample_vectors import random_vectors
 
 from w2vcli import api
-from w2vcli.corpus import Texts
+from w2vcli.corpus.text import Texts
 from w2vcli.io.options import ReadOptions
 from w2vcli.senses.text import read_shared_text
 

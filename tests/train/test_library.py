@@ -12,7 +12,7 @@ import typer
 
 from w2vcli import api
 from w2vcli.cli.main import build_app
-from w2vcli.corpus import CorpusConfig
+from w2vcli.corpus.config import CorpusConfig
 from w2vcli.train.models import MODELS
 
 QUICK = {"model": "cbow", "epochs": 1, "dim": 8, "threads": 1}

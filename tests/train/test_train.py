@@ -11,7 +11,9 @@ from gensim.test.utils import datapath
 
 from w2v_kernels.word2vec.sampling import Reach
 from w2vcli.arrays import unit_rows
-from w2vcli.corpus import CorpusConfig, Texts, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 from w2vcli.formats.loading import load_model
 from w2vcli.train.loop import Job
 from w2vcli.train.subsampling import keep_probabilities

@@ -11,8 +11,10 @@ from w2v_kernels.senses.contexts import Text, gather_contexts, sample_positions
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
-from w2vcli.corpus import Corpus, CorpusConfig, Texts, read_corpus
-from w2vcli.corpus.corpus import spans
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.corpus import Corpus, spans
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 from w2vcli.errors import W2vError
 from w2vcli.io.opening import Source
 from w2vcli.io.options import ReadOptions

@@ -9,8 +9,9 @@ import numpy as np
 
 from w2v_kernels.senses.contexts import relabel
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
-from w2vcli.corpus import Corpus, Texts, corpus_files
-from w2vcli.corpus.corpus import spans
+from w2vcli.corpus.corpus import Corpus, spans
+from w2vcli.corpus.files import corpus_files
+from w2vcli.corpus.text import Texts
 from w2vcli.errors import UsageError
 from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from w2vcli.arrays import Floats
-from w2vcli.corpus import Corpus
-from w2vcli.corpus.corpus import spans
+from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_model

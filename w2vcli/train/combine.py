@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, row_blocks, unit_rows
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.settings import OUTPUT_SHARE, Combine
 from w2vcli.vectors.vectors import Model, Vectors
 

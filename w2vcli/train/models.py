@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
-from w2vcli.corpus import CorpusConfig
+from w2vcli.corpus.config import CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.settings import check
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings

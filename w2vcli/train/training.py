@@ -6,7 +6,11 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from w2vcli.corpus import Corpus, CorpusConfig, Texts, corpus_files, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.corpus import Corpus
+from w2vcli.corpus.files import corpus_files
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.export import check_export, choose_format, save
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among

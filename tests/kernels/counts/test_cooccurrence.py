@@ -5,7 +5,9 @@ import pytest
 
 from w2v_kernels.counts.cooccurrence import CELL
 from w2v_kernels.counts.glove import Side, learn_cells
-from w2vcli.corpus import CorpusConfig, Texts, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.reading import read_corpus
+from w2vcli.corpus.text import Texts
 from w2vcli.gradcheck.check import random_matrix
 from w2vcli.train.counts import counting
 from w2vcli.train.counts.counting import count_strips, harmonic_window, subsampled

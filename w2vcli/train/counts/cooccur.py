@@ -6,7 +6,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from w2vcli.corpus import Corpus, CorpusConfig, corpus_files, read_corpus
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.corpus import Corpus
+from w2vcli.corpus.files import corpus_files
+from w2vcli.corpus.reading import read_corpus
 from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.formats.loading import paths_among
 from w2vcli.io.opening import Source

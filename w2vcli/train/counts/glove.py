@@ -8,7 +8,7 @@ from w2v_kernels.counts.cooccurrence import Cells
 from w2v_kernels.counts.glove import BIAS, Side, learn_cells
 from w2v_kernels.simd.matrices import fixed, zero_matrix
 from w2vcli.arrays import Floats
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.checkpoint import Checkpointer

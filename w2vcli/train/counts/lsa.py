@@ -7,8 +7,7 @@ import numpy as np
 
 from w2v_kernels.counts.cooccurrence import Window
 from w2vcli.arrays import Floats, Longs
-from w2vcli.corpus import Corpus
-from w2vcli.corpus.corpus import spans
+from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import note, progress

@@ -15,7 +15,7 @@ import numpy as np
 
 from w2v_kernels.counts.cooccurrence import CELL, Cells, Window
 from w2v_kernels.counts.tiles import CONTEXT_CLASSES, WORD_CLASSES, deal_patches
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.io.files.temporary import needing_room
 from w2vcli.train.counts.counting import count_strips
 

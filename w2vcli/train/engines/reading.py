@@ -16,7 +16,8 @@ import numpy as np
 
 from w2v_kernels.text.intern import DROPPED
 from w2vcli.arrays import Ids, Longs
-from w2vcli.corpus import Corpus, CorpusConfig
+from w2vcli.corpus.config import CorpusConfig
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.encoder import Encoded
 from w2vcli.corpus.pieces import Piece, cut_pieces
 from w2vcli.corpus.reading import choose_vocabulary, encode, renumbered

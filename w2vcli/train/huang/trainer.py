@@ -6,7 +6,7 @@ from w2v_kernels.huang import ranking as kernels
 from w2v_kernels.huang.scorer import BIAS, OUTPUT, Scorer, new_scorer
 from w2v_kernels.simd.matrices import padded, zero_matrix
 from w2vcli.arrays import Floats, Longs
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.documents import document_bounds, inverse_document_frequencies
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.huang.settings import HuangSettings

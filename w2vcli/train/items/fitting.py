@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, unit_rows
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.engines.tasks import Cluster
 from w2vcli.train.items.settings import ItemSettings

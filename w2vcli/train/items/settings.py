@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from w2vcli.arrays import Longs
-from w2vcli.corpus import CorpusConfig
+from w2vcli.corpus.config import CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.settings import Range
 from w2vcli.train.settings import Combine, Dim, Negatives, Sample, Share, Window

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v_kernels.text.intern import LINE_END
 from w2vcli.arrays import Ids, Longs
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.report import note
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.train.items.fitting import with_popularity

@@ -7,7 +7,7 @@ import numpy as np
 
 from w2v_kernels.word2vec.adjacent import rows_for
 from w2vcli.arrays import Floats
-from w2vcli.corpus import CorpusConfig
+from w2vcli.corpus.config import CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.text.subwords import Subwords
 from w2vcli.train.word2vec.ngrams import NgramTable

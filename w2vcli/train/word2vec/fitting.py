@@ -12,7 +12,7 @@ from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.sampling import alias_table
 from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Longs, row_blocks
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.errors import W2vError
 from w2vcli.machine import page_out, trim_heap
 from w2vcli.report import note

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from w2v_kernels.word2vec.adjacent import OFFSETS
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.engines.cluster import ClusterWorkers
 from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.reading import SpreadCorpus

@@ -9,7 +9,7 @@ import numpy as np
 from w2v_kernels.word2vec.adjacent import OFFSETS
 from w2v_kernels.word2vec.sampling import Reach, Windows, draw_windows
 from w2vcli.arrays import Ids, Longs
-from w2vcli.corpus import Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.loop import Job
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.settings import Word2VecSettings
