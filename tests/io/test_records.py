@@ -6,6 +6,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -97,6 +99,19 @@ def test_lists_and_nested_fields_are_columns():
 
     expected = {"tokens": ["a", "b"], "tags": [1, 2], "user.name": "x", "turns.n": [1]}
     assert each_table(f"{json.dumps(record)}\n".encode() * 2, values) == [expected]
+
+
+def test_parquet_gives_nested_fields_categories_and_times():
+    moment = pa.array([1], pa.timestamp("ns", "Europe/Paris"))
+    columns = {
+        "user": pa.StructArray.from_arrays([pa.array(["x"]), moment], ["name", "seen"]),
+        "turns": [[{"n": 1}, {"n": 2}]],
+        "kind": pa.array(["a"]).dictionary_encode(),
+    }
+    pq.write_table(pa.table(columns), file := io.BytesIO())
+    names = ["user.name", "user.seen", "turns.n", "kind"]
+    row = ["x", "1970-01-01 00:00:00.000000001Z", "[1, 2]", "a"]
+    assert each_table(file.getvalue(), contents) == [(names, [row])]
 
 
 PIECES = [

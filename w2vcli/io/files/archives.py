@@ -54,7 +54,7 @@ def tar_members(blocks: Iterator[bytes], name: str) -> Members:
 
 def _safe_path(member: str) -> PurePosixPath | None:
     """Without a root, a drive or `..`, it cannot lead out of a folder. None for a hidden file."""
-    parts = [part for part in re.split(r"[/\\:]", member) if part.strip(". ")]
+    parts = [part for part in re.split(r"[/\\]", member.replace(":", "_")) if part.strip(". ")]
     return PurePosixPath(*parts) if parts and not any(map(is_clutter, parts)) else None
 
 
