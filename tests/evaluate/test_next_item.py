@@ -81,3 +81,9 @@ def test_what_cannot_be_scored_is_refused(model):
         api.similar(model.vectors, 1, ranking="next")
     with pytest.raises(api.UsageError, match="not other vectors"):
         api.similar(model, np.ones(5), ranking="next")
+
+
+def test_the_weights_that_a_file_holds_are_checked(model):
+    model.settings["popularity"] = "x"
+    with pytest.raises(api.W2vError, match="`popularity` must be a number"):
+        api.similar(model, 1, ranking="next")

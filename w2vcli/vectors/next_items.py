@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Longs
 from w2vcli.errors import UsageError
+from w2vcli.settings import Range, check
 from w2vcli.vectors.best import nearest_others
 from w2vcli.vectors.query import Query
 from w2vcli.vectors.vectors import Model, check_values
 
 Ranking = Literal["cosine", "next"]
+_Weight = Annotated[float, Range(0, 100)]
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,10 @@ class NextItems:
             )
         for matrix in inputs, outputs:
             check_values(matrix, vocabulary, "The model")
-        weights = settings["affinity"], settings["popularity"]
-        return cls(inputs, outputs, counts, *weights, settings.get("context") == "left")
+        affinity, popularity = (
+            check(name, settings.get(name), _Weight) for name in ("affinity", "popularity")
+        )
+        return cls(inputs, outputs, counts, affinity, popularity, settings.get("context") == "left")
 
     @cached_property
     def prior(self) -> Floats:
