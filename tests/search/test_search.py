@@ -114,3 +114,13 @@ def test_duplicates_are_grouped_under_their_first_row_and_need_no_vectors(w2v):
     assert groups[1] == {"rows": [3, 8], "texts": ["A song", "a song"]}
     assert api.duplicates([]) == api.duplicates(ROWS) == []
     assert w2v("search", "rows.txt", "car", "--duplicates").fails_with("no query", code=2)
+
+
+def test_of_a_folder_only_the_files_with_hits_are_named(w2v):
+    Path("site").mkdir()
+    for name, text in {"a": "the soup\nthe song", "b": "", "c": "the broth\nthe car"}.items():
+        Path("site", name).write_text(text)
+    Path("site/d.csv").write_text("id,count\n1,2\n2,5\n")
+    run = w2v("search", "site", "automobile", "-n", 1)
+    assert run.rows[0][0] == "4" and "Row 4 is in site/c, whose rows start at 3." in run.err
+    assert "site/a" not in run.err and "Passed over site/d.csv" in run.err

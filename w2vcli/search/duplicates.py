@@ -37,6 +37,7 @@ def duplicates(
             group = groups.setdefault(int(firsts[row]), Copies([], []))
             group.rows.append(row + 1)
             group.texts.append(rows[row])
+    rows.name_files(row - 1 for group in groups.values() for row in group.rows)
     copies = sum(len(group.rows) - 1 for group in groups.values())
     note(f"{copies:,} of {len(rows):,} rows are near-copies of an earlier row.")
     return list(groups.values())

@@ -95,6 +95,7 @@ class SearchIndex:
             numbers, queries = zip(*numbered[start : start + BATCH_TEXTS], strict=True)
             ranked = self._ranker.rank(queries, n)
             for number, query, (rows, scores) in zip(numbers, queries, ranked, strict=True):
+                self.texts.name_files(rows.tolist())
                 found = zip(rows.tolist(), scores.tolist(), strict=True)
                 hits = Hits(query, (Hit(row + 1, score, self.texts[row]) for row, score in found))
                 yield hits or Unanswered(number, _like_nothing(query))
