@@ -105,3 +105,11 @@ def test_a_sheet_of_notes_is_left_out_before_or_after_the_data(title, order):
 def test_sheets_without_labels_are_the_classes():
     sheets = {name: [[text] for text, label in ROWS if label == name] for name in "ab"}
     assert sorted([e.text, e.label] for e in read(workbook(**sheets)).train) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_summary_is_left_out_and_a_header_may_have_a_long_name(order):
+    summary = [["Sentiment", "Count"], ["a", 500], ["b", 400]]
+    data = [["No.", "What the guest said", "Mood"], *([n, *row] for n, row in enumerate(ROWS))]
+    book = workbook(**dict([("Summary", summary), ("Answers", data)][::order]))
+    assert [[e.text, e.label] for e in read(book).train] == ROWS

@@ -37,6 +37,10 @@ _FEWEST_FLAGS = 3  # two columns of 0 and 1 are more often two tasks than two la
 _SAMPLE_ROWS, _SAMPLE_BATCHES = 20_000, 32
 
 
+class NoTextsError(W2vError):
+    """A table has labels, but nothing that they could be the labels of."""
+
+
 class Columns(NamedTuple):
     texts: list[int]
     labels: list[int]  # several are a column of 0 and 1 for each label
@@ -74,7 +78,7 @@ def _texts(table: Table, labels: list[int], options: ReadOptions) -> list[int]:
         if len(free := [at for at in free if not all(map(is_number, table.sample(at)))]) == 1:
             return free
         names = listing(table.names, 12)
-        raise W2vError(
+        raise NoTextsError(
             f"{table.name}: no text column among {names}; choose with `text_column`."
         ) from error
 

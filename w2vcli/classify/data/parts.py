@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from w2vcli.classify.data.columns import names_its_labels
+from w2vcli.classify.data.columns import NoTextsError, names_its_labels
 from w2vcli.classify.data.examples import Collector, Examples, LabelledBatch, NoLabelsError
 from w2vcli.classify.data.labels import are_verdicts, renamed
 from w2vcli.classify.data.line_rows import labelled_lines, plain_lines
@@ -99,7 +99,7 @@ class PartReader:
                 plain.append(self._add_class(source, table))
         for sheet in spare_sheets:
             if labelled:
-                note(f"Left out {sheet.name}, which has no labels.")
+                note(f"Left out {sheet.name}, which has no labelled texts.")
             else:
                 plain.append(self._add_class(sheet, sheet.table))
         _check_plain_files(plain, labelled)
@@ -121,8 +121,8 @@ class PartReader:
             return False
         try:
             self._add(rows, source.name)
-        except NoLabelsError:
-            if source.is_alone:
+        except (NoLabelsError, NoTextsError) as error:  # a sheet without texts may be a summary
+            if source.is_alone or (isinstance(error, NoTextsError) and not sheet):
                 raise
             return False
         return True

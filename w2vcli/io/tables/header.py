@@ -95,10 +95,17 @@ def _is_unnamed_header(rows: Rows) -> bool:
     columns = [[row[at] for row in rows[1:] if row[at:]] for at in range(len(first))]
     if any(map(_is_like, first, columns)):
         return False
+    if any(map(_names_numbers, first, columns)):
+        return True
     if all(spaced_share(column) > 0.5 for column in columns):
         return not spaced_share(first)
     # One long cell is a text, so the row is data. Several are the questions of a survey.
     return sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
+
+
+def _names_numbers(cell: str, column: list[str]) -> bool:
+    is_word = cell[:2].isalpha() and cell.lower() not in ("na", "nan", "null", "none")
+    return is_word and len(column) > 2 and all(map(is_number, column))
 
 
 def _is_like(cell: str, column: list[str]) -> bool:
