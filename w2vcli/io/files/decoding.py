@@ -1,7 +1,6 @@
 """Bytes to text. Bytes that do not fit the encoding stop the run at their line."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -50,8 +49,8 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         raise NotTextError(name, f"{_binary_kind(sample)}, not plain text")
     if is_guess := not encoding and not chosen.lower().startswith("utf"):
         note(f"Reading {name} as {chosen}; `encoding` overrides.")
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec_for(chosen))(), False)
-    line = 1
+    decoder = codecs.getincrementaldecoder(codec_for(chosen))()
+    line, held = 1, ""
     for block in chain([sample], blocks, [b""]):
         try:
             text = decoder.decode(block, final=not block)
@@ -62,6 +61,9 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
         if is_guess and len(text) >= len(block) - 1 and (at := _find_utf8(block)) is not None:
             raise _not_encoded_in(chosen, name, line + _count_lines(block[:at]))
         line += _count_lines(block)
+        text, held = held + text, ""
+        if block and text.endswith("\r"):
+            text, held = text[:-1], "\r"
         if text:
             yield text
 
