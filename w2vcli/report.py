@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
@@ -84,6 +84,11 @@ def progress(
 
     with bar:
         yield advance
+
+
+def busy(title: str) -> AbstractContextManager[Advance]:
+    """A pulsing bar, for a step that has nothing to count and no bar inside it."""
+    return progress(title, None, "")
 
 
 def counted(

@@ -15,6 +15,7 @@ from w2vcli.formats.loading import VectorsSource, as_model, paths_among
 from w2vcli.io.items.sequences import ItemLists, given_sequences, read_sequences
 from w2vcli.io.opening import Source, check_one_stream
 from w2vcli.io.options import FileFormat, ItemOptions
+from w2vcli.report import busy
 from w2vcli.settings import Count, entry_point
 from w2vcli.text.tokenizer import ITEMS
 from w2vcli.vectors.next_items import NextItems, Ranking, hits
@@ -92,6 +93,7 @@ def _pairs(vectors: Vectors, lines: Iterable[str]) -> Longs:
         return _UNKNOWN if (row := vectors.find(item)) is None else row
 
     sequences = ([*map(row_of, ITEMS.tokenize(line)), _END] for line in lines)
-    rows = np.fromiter(chain.from_iterable(sequences), np.int64)
+    with busy("Reading"):
+        rows = np.fromiter(chain.from_iterable(sequences), np.int64)
     pairs = np.stack([rows[:-1], rows[1:]], axis=1)
     return pairs[(pairs != _END).all(axis=1)]

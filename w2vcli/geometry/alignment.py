@@ -13,7 +13,7 @@ from w2vcli.geometry.change import distances, neighbour_overlap
 from w2vcli.geometry.shared import Pairs, SharedWords
 from w2vcli.io.atomic import note_saved
 from w2vcli.io.opening import Source, check_one_stream
-from w2vcli.report import listing, note
+from w2vcli.report import busy, listing, note
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors.lookup import term_at
 from w2vcli.vectors.query import Query, search
@@ -78,11 +78,12 @@ def align(
         check_export(Path(output), kind, inputs, force)
     models = as_model(first, limit), as_model(second, limit)
     a, b = (model.vectors for model in models)
-    shared = SharedWords.of(a, b, pairs, encoding)
-    units_a, units_b = unit_rows(a.matrix[shared.rows_a]), unit_rows(b.matrix[shared.rows_b])
-    anchors = slice(ANCHORS if pairs is None else None)
-    rotation = procrustes(units_b[anchors], units_a[anchors])
-    turned = _turned(b, rotation)
+    with busy("Aligning"):
+        shared = SharedWords.of(a, b, pairs, encoding)
+        units_a, units_b = unit_rows(a.matrix[shared.rows_a]), unit_rows(b.matrix[shared.rows_b])
+        anchors = slice(ANCHORS if pairs is None else None)
+        rotation = procrustes(units_b[anchors], units_a[anchors])
+        turned = _turned(b, rotation)
     if output is not None:
         save(turned, output, kind)
         note_saved(output)

@@ -69,5 +69,8 @@ def neighbour_overlap(a: Floats, b: Floats) -> float:
     `a` and `b` are the unit vectors of the shared words.
     """
     own = np.arange(min(LANDMARKS, len(a)))
-    ours, theirs = (np.vstack([*nearest_others(u[own], u, own, NEIGHBOURS)]) for u in (a, b))
+    ours, theirs = (
+        np.vstack([best for best, _ in nearest_others(units[own], units, own, NEIGHBOURS)])
+        for units in (a, b)
+    )
     return float((ours[:, :, None] == theirs[:, None, :]).any(axis=2).mean())

@@ -10,6 +10,7 @@ from w2vcli.plots.figure import drawing, label
 from w2vcli.plots.labels import GAP, Points, place_labels
 from w2vcli.plots.projection import Projection, project, project_along
 from w2vcli.plots.selection import Selection
+from w2vcli.report import busy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ def draw_word_map(
     points = _fit(points, canvas)
     colours = [_COLOURS[group % len(_COLOURS)] for group in selection.groups or [0] * len(words)]
     inches = canvas[0] / 72, (canvas[1] + _HEADING) / 72
-    with drawing(path, [title, *words], inches) as figure:
+    with busy("Drawing"), drawing(path, [title, *words], inches) as figure:
         axes = _blank_axes(figure, canvas, title, caption)
         axes.scatter(points[:, 0], points[:, 1], s=14, c=colours, linewidths=0, zorder=3)
         shafts = _draw_arrows(axes, points, selection)

@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
+from w2vcli.report import busy
 from w2vcli.search.rows import in_batches
 from w2vcli.search.texts import PooledTexts, Sparse
-from w2vcli.vectors.bags import ABSENT
+from w2vcli.vectors.bags import ABSENT, Words
 from w2vcli.vectors.best import best_in_rows
 from w2vcli.vectors.vectors import Vectors
 
@@ -26,9 +27,9 @@ Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 class Ranker:
     def __init__(self, texts: Sequence[str], vectors: Vectors) -> None:
         self._vectors = vectors
-        self.rows = rows = PooledTexts.of(
-            chain.from_iterable(in_batches(texts, "Indexing")), vectors
-        )
+        words = Words.of(map(vectors.tokenize, chain.from_iterable(in_batches(texts, "Indexing"))))
+        with busy("Pooling"):
+            self.rows = rows = PooledTexts.of(words, vectors)
         if not rows.words:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         rows.coverage.report()
@@ -38,7 +39,7 @@ class Ranker:
 
     def rank(self, texts: Sequence[str], n: int) -> Iterator[Ranked]:
         """The best `n` rows for each query, or none if it is like nothing in them."""
-        queries = PooledTexts.of(texts, self._vectors)
+        queries = PooledTexts.of(Words.of(map(self._vectors.tokenize, texts)), self._vectors)
         spellings = self._in_trigrams_of_rows(queries)
         count = min(max(n, CANDIDATES), len(self.rows) - len(self._blank))
         size = self._batch_size(queries)

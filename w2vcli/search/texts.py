@@ -1,6 +1,5 @@
 """Texts as weighted sums of their words' features, which are a meaning and a spelling."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,8 +35,7 @@ class PooledTexts:
     coverage: Coverage
 
     @classmethod
-    def of(cls, texts: Iterable[str], vectors: Vectors) -> Self:
-        words = Words.of(map(vectors.tokenize, texts))
+    def of(cls, words: Words, vectors: Vectors) -> Self:
         lookup = Lookup.of(words, vectors)
         meanings, ranks, coverage = lookup.table, lookup.ranks, lookup.coverage
         del lookup  # its bags are as large as the file

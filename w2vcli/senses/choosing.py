@@ -61,6 +61,8 @@ def nearest_senses(inventory: Inventory, rows: Longs, contexts: Floats) -> Longs
 
 
 def context_between(vectors: Vectors, before: list[int], row: int, after: list[int]) -> Floats:
+    window = inventory_of(vectors).space.window
+    before, after = before[-window:], after[:window]
     return contexts_at(vectors, np.array([*before, row, *after]), np.array([len(before)]))[0]
 
 

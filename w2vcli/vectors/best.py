@@ -29,8 +29,10 @@ def best_in_rows(scores: Floats, n: int) -> tuple[Longs, Floats]:
     return columns[best], reached[best]
 
 
-def nearest_others(queries: Floats, candidates: Floats, own: Longs, n: int) -> Iterator[Longs]:
-    """For blocks of the queries (Q, D), the `n` candidates (V, D) with the highest products.
+def nearest_others(
+    queries: Floats, candidates: Floats, own: Longs, n: int
+) -> Iterator[tuple[Longs, Floats]]:
+    """`best_in_rows` of queries (Q, D) @ candidates (V, D).T, for a block of queries at a time.
 
     Query q is never answered with the candidate `own[q]`.
     """
@@ -41,5 +43,5 @@ def nearest_others(queries: Floats, candidates: Floats, own: Longs, n: int) -> I
             block = queries[start : start + step]
             scores = np.matmul(block, candidates.T, out=scratch[: len(block)])
             scores[np.arange(len(block)), own[start : start + step]] = -np.inf
-            yield best_in_rows(scores, min(n, len(candidates) - 1))[0]
+            yield best_in_rows(scores, min(n, len(candidates) - 1))
             advance(len(block))

@@ -16,6 +16,9 @@ from w2vcli.vectors.query import Query
 from w2vcli.vectors.vectors import Model, check_values
 
 Ranking = Literal["cosine", "next"]
+_FIRST_SHARE = 16  # one in so many candidates is tried first
+_ROUNDING = 1e-5  # of a product of unit vectors, which is summed in two ways
+_PAIRS_AT_ONCE = 4096
 _Weight = Annotated[float, Range(0, 100)]
 
 
@@ -90,12 +93,33 @@ def hits(units: Floats, pairs: Longs, k: int, likely: NextItems | None = None) -
         factors.append((np.ones((len(firsts), 1), np.float32), likely.prior[:, None]))
     # Side by side, the factors give the whole score in one product.
     queries, candidates = map(np.hstack, zip(*factors, strict=True))
+    seconds = pairs[:, 1]
+    hopeful = np.flatnonzero(_may_hit(queries, candidates, firsts, places, seconds, k))
+    hopeful = hopeful[np.argsort(places[hopeful])]
+    asked, numbers = np.unique(places[hopeful], return_inverse=True)
     found, done = np.zeros(len(pairs), bool), 0
-    order, starts = np.argsort(places), np.cumsum([0, *np.bincount(places)])
-    for best in nearest_others(queries, candidates, firsts, k):
+    for best, _ in nearest_others(queries[asked], candidates, firsts[asked], k):
         offered = np.zeros((len(best), len(units)), bool)
         np.put_along_axis(offered, best, True, axis=1)
-        part = order[starts[done] : starts[done + len(best)]]
-        found[part] = offered[places[part] - done, pairs[part, 1]]
+        part = slice(*numbers.searchsorted([done, done + len(best)]))
+        found[hopeful[part]] = offered[numbers[part] - done, seconds[hopeful[part]]]
         done += len(best)
     return found
+
+
+def _may_hit(
+    queries: Floats, candidates: Floats, own: Longs, places: Longs, seconds: Longs, k: int
+) -> NDArray[np.bool_]:
+    """A pair is a miss if k of the first few candidates already outscore its second item.
+
+    Most rare items miss, and so need no scoring against the rest.
+    """
+    few = candidates[: len(candidates) // _FIRST_SHARE]
+    if len(few) <= k:
+        return np.ones(len(places), bool)
+    blocks = nearest_others(queries, few, np.minimum(own, len(few) - 1), k)
+    floors = np.concatenate([scores[:, -1] for _, scores in blocks])
+    floors -= _ROUNDING * np.linalg.norm(queries, axis=1) * np.linalg.norm(few, axis=1).max()
+    parts = np.array_split(np.arange(len(places)), 1 + len(places) // _PAIRS_AT_ONCE)
+    scores = [np.vecdot(queries[places[part]], candidates[seconds[part]]) for part in parts]
+    return np.asarray(np.concatenate(scores) >= floors[places])

@@ -146,17 +146,19 @@ class PartReader:
         """The rows that have a text and a label; a note gives the places of the rest."""
         lacking: dict[str, list[int]] = {"label": [], "text": []}
         before = len(self._collector)
-        for batch in batches:
-            longest = max(batch.texts, key=len, default="")
-            if len(longest) > MAX_TEXT_CHARACTERS:
-                line = batch.lines[batch.texts.index(longest)]
-                raise W2vError(_too_long(f"{name}, {unit} {line}"))
-            kept = batch.complete()
-            if kept is not batch:
-                lacking["label"] += batch.lines_without_label()
-                lacking["text"] += batch.lines_without_text()
-            self._collector.add(kept.texts, kept.labels, kept.phrases)
-            self._split.add(kept.sections or [""] * len(kept.texts))
+        with progress(f"Reading {name}", None, "rows") as advance:
+            for batch in batches:
+                longest = max(batch.texts, key=len, default="")
+                if len(longest) > MAX_TEXT_CHARACTERS:
+                    line = batch.lines[batch.texts.index(longest)]
+                    raise W2vError(_too_long(f"{name}, {unit} {line}"))
+                kept = batch.complete()
+                if kept is not batch:
+                    lacking["label"] += batch.lines_without_label()
+                    lacking["text"] += batch.lines_without_text()
+                self._collector.add(kept.texts, kept.labels, kept.phrases)
+                self._split.add(kept.sections or [""] * len(kept.texts))
+                advance(len(batch.texts))
         for what, places in lacking.items():
             if places and len(self._collector) > before:
                 shown = f"{unit} {listing(places)}"
@@ -166,13 +168,9 @@ class PartReader:
 def _documents(folder: Path, options: ReadOptions) -> Iterator[LabelledBatch]:
     files, label, done = files_of([folder]), folder.resolve().name, 0
     found = map(_whole_text, open_sources(files, options))
-    with progress(f"Reading {folder}", len(files), "files") as advance:
-        while texts := list(islice(found, _FILES_AT_ONCE)):
-            yield LabelledBatch(
-                range(done + 1, done + len(texts) + 1), texts, [(label,)] * len(texts)
-            )
-            done += len(texts)
-            advance(len(texts))
+    while texts := list(islice(found, _FILES_AT_ONCE)):
+        yield LabelledBatch(range(done + 1, done + len(texts) + 1), texts, [(label,)] * len(texts))
+        done += len(texts)
 
 
 def _whole_text(source: RecordSource) -> str:
