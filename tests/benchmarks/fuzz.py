@@ -8,6 +8,7 @@ FOLDER keeps a file for each fault. After a crash, its `mutant` files hold the l
 import faulthandler
 import logging
 import os
+import random
 import resource
 import shutil
 import signal
@@ -27,7 +28,8 @@ def fuzz(name, seconds):
     from fuzzing import PARSERS, is_answered, mutant
 
     make, use = PARSERS[name]
-    valid, places, turn, answered = list(make()), set(), 0, 0
+    valid, places, answered = list(make()), set(), 0
+    turn = first = random.randrange(10**9)  # so that each run tries other inputs
     for path in valid:  # compiles the kernels; a resumed checkpoint is used up
         if not is_answered(use, shutil.copy(path, f"mutant{Path(path).suffix}")):
             print(f"  {path} is refused as it is")
@@ -47,7 +49,7 @@ def fuzz(name, seconds):
         turn += 1
     signal.setitimer(signal.ITIMER_PROF, 0)
     took = time.process_time() - start
-    print(f"{name}: {turn:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s")
+    print(f"{name}: {turn - first:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s")
     return len(places)
 
 
