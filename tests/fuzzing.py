@@ -168,8 +168,9 @@ def read_any(path):
     for source in open_sources([path], LabelOptions()):
         rows = source.table.rows() if source.table else enumerate(source.prose())
         "".join("".join(cells) for _, cells in rows).encode()
-    for texts in open_texts(path, LabelOptions()).batches(100):
-        "".join(texts).encode()
+    with contextlib.suppress(api.W2vError):  # it takes no archive of several files
+        for texts in open_texts(path, LabelOptions()).batches(100):
+            "".join(texts).encode()
 
 
 PARSERS = {

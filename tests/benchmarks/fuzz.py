@@ -49,7 +49,9 @@ def fuzz(name, seconds):
         turn += 1
     signal.setitimer(signal.ITIMER_PROF, 0)
     took = time.process_time() - start
-    print(f"{name}: {turn - first:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s")
+    print(
+        f"{name}: {turn - first:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s"
+    )
     return len(places)
 
 

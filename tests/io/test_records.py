@@ -153,3 +153,12 @@ def test_excel_is_told_that_a_table_is_now_utf_8(encoding):
     text = "id;text\n1;Das Café gehört zu den schönsten in München\n"
     output = written(text.encode(encoding)).decode()
     assert "schönsten" in output and output.startswith("\ufeff") == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize("block", [3000, 1 << 20])
+@pytest.mark.parametrize("form", ['{"data": [%s]}', "[%s]"])
+def test_a_huge_integer_in_json_is_an_error_and_no_crash(form, block, monkeypatch):
+    monkeypatch.setattr(streams, "SAMPLE_BYTES", block)
+    records = '{"text": "a plain text", "n": 1}, {"text": "one more", "n": %s}' % ("9" * 4301)
+    with pytest.raises(W2vError, match="4,300 digits"):
+        each_table((form % records).encode(), contents)

@@ -14,9 +14,11 @@ from w2vcli.io.lines import MAX_RECORD_CHARACTERS
 from w2vcli.report import listing, note
 
 _MAX_NESTING = 3000  # ijson's memory grows with the square of the depth
+_MAX_DIGITS = 4300  # Python refuses a longer integer, and ijson then crashes the process
 _MOST_TEXT_FIELDS = 100  # an object with more strings maps ids to texts
 _UNFINISHED = {"start_map", "start_array", "map_key"}
 _NOT_BRACKETS = bytes(range(256)).translate(None, b"[]{}")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Wrapping(NamedTuple):
@@ -35,7 +37,8 @@ class Wrapping(NamedTuple):
 def find_wrapping(sample: str) -> Wrapping | None:
     import ijson
 
-    if sample.lstrip().startswith("[") or _nesting(start := sample.encode()) > _MAX_NESTING:
+    start = sample.encode()
+    if sample.lstrip().startswith("[") or _nesting(start) > _MAX_NESTING or _has_huge_number(start):
         return None
     sizes = Counter[Wrapping]()
     with suppress(ijson.JSONError, ValueError):  # the sample ends anywhere
@@ -62,11 +65,14 @@ def document_records(
         parser = ijson.items_coro(found, prefix, multiple_values=True)
     items, arrays = _Items(ijson.ObjectBuilder), dict[str, None]()
     done = unfinished = nesting = 0
+    before = b""  # a number may lie across blocks
     for block in chain(filter(None, blocks), [""]):
         nesting += _nesting(data := block.encode())
         try:
             if nesting > _MAX_NESTING:
                 raise ValueError("nested too deeply")
+            if _has_huge_number(before := before[-_MAX_DIGITS:] + data):
+                raise ValueError(f"over {_MAX_DIGITS:,} digits in a row")
             if data:
                 parser.send(data)
             else:
@@ -126,6 +132,10 @@ def _nesting(data: bytes) -> int:
     """How deep the brackets go, roughly: those inside strings count too."""
     brackets = np.frombuffer(data.translate(None, _NOT_BRACKETS), np.uint8)
     return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
+
+
+def _has_huge_number(data: bytes) -> bool:
+    return b"0" * (_MAX_DIGITS + 1) in data.translate(_DIGITS_AS_ZEROS)
 
 
 def unfold(value: Any) -> list[Any]:
