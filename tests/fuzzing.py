@@ -4,6 +4,7 @@ Any file must give a sound result or a W2vError. All files are made in the worki
 """
 
 import contextlib
+import io
 import json
 import random
 import warnings
@@ -13,14 +14,17 @@ from unittest.mock import patch
 import numpy as np
 from mutations import mutate
 from sample_fasttext import Sample
-from sample_texts import ENTITIES, PAIRS, QUESTIONS, TREES
+from sample_texts import ENTITIES, EVENTS, PAIRS, QUESTIONS, TABLES, TREES
 
 from w2vcli import api
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.data.tagged.splitting import read_tagged
-from w2vcli.io.options import LabelOptions
+from w2vcli.corpus.files import file_texts
+from w2vcli.io.items.sequences import read_sequences
+from w2vcli.io.options import ItemOptions, LabelOptions
 from w2vcli.io.records import open_sources
+from w2vcli.io.tables.writing import write_table
 from w2vcli.io.texts import open_texts
 
 CASES, RELEASED = Path(__file__).with_name("cases"), Path(__file__).parent / "released" / "0.1.0"
@@ -168,9 +172,17 @@ def read_any(path):
     for source in open_sources([path], LabelOptions()):
         rows = source.table.rows() if source.table else enumerate(source.prose())
         "".join("".join(cells) for _, cells in rows).encode()
+    "".join(file_texts([path], LabelOptions())).encode()
     with contextlib.suppress(api.W2vError):  # it takes no archive of several files
-        for texts in open_texts(path, LabelOptions()).batches(100):
-            "".join(texts).encode()
+        found = open_texts(path, LabelOptions())
+        if found.table:
+            write_table(found.table, io.BytesIO(), ["new"], lambda batch: [[0.5] * len(batch)])
+        else:
+            "".join(map("".join, found.batches(100))).encode()
+
+
+def read_items(path):
+    "".join(read_sequences([path], ItemOptions())).encode()
 
 
 PARSERS = {
@@ -188,7 +200,8 @@ PARSERS = {
     "entities": (lambda: [*cases("ner/*"), *written(ENTITIES)], split_tagged),
     "pairs": (lambda: [*cases("benchmarks/pairs*"), *written(PAIRS)], score_pairs),
     "questions": (lambda: [*cases("benchmarks/questions*"), *written(QUESTIONS)], score_questions),
-    "kinds": (lambda: cases("corpus-forms/*"), read_any),
+    "kinds": (lambda: [*cases("corpus-forms/*"), *written(TABLES)], read_any),
+    "events": (lambda: written(EVENTS), read_items),
 }
 
 

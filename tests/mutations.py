@@ -4,6 +4,7 @@ import json
 import re
 from copy import deepcopy
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 from safetensors import safe_open
@@ -29,11 +30,14 @@ _SMALL_INT = re.compile(rb"(?=([^\0]\0\0\0))")
 
 
 def mutate(source, target, random):
-    """A `.w2v` is mostly changed part by part, since its checksums stop any changed byte."""
+    """A `.w2v` or a zip file is mostly changed part by part, as checksums stop a changed byte."""
     data = Path(source).read_bytes()
     Path(target).unlink(missing_ok=True)  # it may still be mapped into memory
     if format_of(data) == "w2v" and random.random() < 0.8:
         _mutate_container(source, target, random)
+        return
+    if data.startswith(b"PK\3\4") and random.random() < 0.8:
+        _mutate_member(source, target, random)
         return
     if random.random() < 0.01:
         data = _stretched(data, random)
@@ -61,6 +65,14 @@ def _mutated_bytes(data, random):
             random.choice([data[:at], data[at:]]),
         ]
     )
+
+
+def _mutate_member(source, target, random):
+    with ZipFile(source) as old, ZipFile(target, "w") as new:
+        chosen = random.choice(old.namelist())
+        for name in old.namelist():
+            data = old.read(name)
+            new.writestr(name, _mutated_bytes(data, random) if name == chosen else data)
 
 
 def _stretched(data, random):

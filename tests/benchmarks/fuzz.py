@@ -48,10 +48,8 @@ def fuzz(name, seconds):
                 print(f"  {kept}, {place}: {error!r:.150}", flush=True)
         turn += 1
     signal.setitimer(signal.ITIMER_PROF, 0)
-    took = time.process_time() - start
-    print(
-        f"{name}: {turn - first:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s"
-    )
+    took, tried = time.process_time() - start, turn - first
+    print(f"{name}: {tried:,} inputs, {answered:,} answered, {len(places)} faults, {took:.0f} s")
     return len(places)
 
 
