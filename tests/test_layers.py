@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BASE = {"arrays", "errors", "machine", "report", "settings"}
+BASE = {"arrays", "errors", "machine", "report", "settings", "threads"}
 CORE = {"io", "text", "vectors", "formats"}
 MAY_IMPORT = {
     "io": set(),

@@ -1,7 +1,6 @@
 """Text to ids on disk, in memory that does not grow with the text."""
 
 import mmap
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -13,6 +12,7 @@ from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import spans
 from w2vcli.corpus.strings import Runs, Strings, with_room
 from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.threads import Background
 
 MOST_CHUNKS = 1_500_000
 MOST_WORDS = 7_500_000  # past this, the rarer half is forgotten
@@ -42,10 +42,9 @@ class Encoder:
     _starts: Longs
     _chunk_words: Ids
 
-    def __init__(self, spool: BinaryIO, tokenizer: Tokenizer, writer: Executor) -> None:
+    def __init__(self, spool: BinaryIO, tokenizer: Tokenizer, writer: Background) -> None:
         """`writer` counts and writes a block's words while the next block is interned."""
-        self._spool, self._tokenizer = spool, tokenizer
-        self._writer, self._writing = writer, writer.submit(lambda: None)
+        self._spool, self._tokenizer, self._writer = spool, tokenizer, writer
         self._words = Strings()
         self._counts = np.zeros(0, np.int64)
         self._previous = LINE_END
@@ -65,10 +64,9 @@ class Encoder:
         known = len(self._chunks)
         chunks = self._chunks.add_runs(runs)
         self._tokenize_chunks_from(known)
-        self._writing.result()
         # Both tables are only ever added to or replaced, so the writer may read them meanwhile.
         tables = self._starts, self._chunk_words, len(self._words)
-        self._writing = self._writer.submit(self._write, chunks, *tables)
+        self._writer.start(self._write, chunks, *tables)
 
     def _write(self, chunks: Ids, starts: Longs, chunk_words: Ids, words: int) -> None:
         self._counts = with_room(self._counts, words)
@@ -80,7 +78,7 @@ class Encoder:
         self._previous = int(chunks[-1]) if len(chunks) else self._previous
 
     def finish(self) -> Encoded:
-        self._writing.result()
+        self._writer.wait()
         self._spool.flush()
         ids = np.frombuffer(mmap.mmap(self._spool.fileno(), 0), np.int32)
         self._renumber_pruned(ids)
@@ -100,7 +98,7 @@ class Encoder:
         self._chunk_words = np.zeros(0, np.int32)
 
     def _forget_rare_words(self) -> None:
-        self._writing.result()
+        self._writer.wait()
         counts = self._counts[: len(self._words)]
         kept = counts > np.median(counts)
         lines, self._words = self._words.lines_where(kept), Strings()

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +21,7 @@ from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
 from w2vcli.text.tokenizer import RULES, Tokenizer
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.threads import Background
 
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
 _MIN_COUNTS = ((0, 2), (100_000, 3), (500_000, 5), (200_000_000, 10), (1_000_000_000, 20))
@@ -69,17 +69,15 @@ def encode(blocks: Iterator[str], scripts: ScriptWatch) -> Encoded:
         ),
         tempfile.TemporaryFile(prefix="w2v-") as spool,
         progress("Reading", None, "characters") as advance,
-        ThreadPoolExecutor(2) as helper,  # encodes two blocks while the next is read and split
+        Background() as writer,
+        Background() as interner,  # works on a block while the next is read and split
     ):
-        encoder = Encoder(spool, scripts.tokenizer, helper)
-        encoding = helper.submit(lambda: None)
+        encoder = Encoder(spool, scripts.tokenizer, writer)
         for text in blocks:
             scripts.see(text)
-            runs = runs_of(text)
-            encoding.result()
-            encoding = helper.submit(encoder.add, runs, scripts.tokenizer)
+            interner.start(encoder.add, runs_of(text), scripts.tokenizer)
             advance(len(text))
-        encoding.result()
+        interner.wait()
         encoded = encoder.finish()
     scripts.report()
     return encoded

@@ -1,7 +1,6 @@
-"""The one pool of worker threads."""
+"""Worker threads for training: each with scratch memory of its own, or with BLAS held back."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
@@ -9,6 +8,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from w2vcli.machine import usable_cores
+from w2vcli.threads import map_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,10 +19,7 @@ _libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 def map_workers(
     workers: Sequence[Callable[[Item], Result]], items: Iterable[Item]
 ) -> Generator[Result, None, None]:
-    """Results in order. A worker has one item at a time, so it may keep scratch memory.
-
-    Ctrl-C waits only for the items that have begun.
-    """
+    """Results in order. A worker has one item at a time, so it may keep scratch memory."""
     idle: SimpleQueue[Callable[[Item], Result]] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
@@ -34,8 +31,7 @@ def map_workers(
         finally:
             idle.put(worker)
 
-    with ThreadPoolExecutor(len(workers)) as pool:
-        yield from pool.map(work, items)
+    return map_threads(work, items, len(workers))
 
 
 def in_threads(
@@ -43,4 +39,4 @@ def in_threads(
 ) -> Iterator[Result]:
     """`map` on threads, with BLAS held to one so that its own do not compete with them."""
     with _libraries().limit(limits=1):
-        yield from map_workers([work] * min(threads, usable_cores()), items)
+        yield from map_threads(work, items, min(threads, usable_cores()))

@@ -87,12 +87,12 @@ class ComposedMatrix(NDArrayOperatorsMixin):
         if len(starts) == 1:
             work(0)
             return
-        from concurrent.futures import ThreadPoolExecutor
-
         from threadpoolctl import threadpool_limits
 
-        with threadpool_limits(1), ThreadPoolExecutor(usable_cores()) as pool:
-            list(pool.map(work, starts))
+        from w2vcli.threads import map_threads
+
+        with threadpool_limits(1):
+            list(map_threads(work, starts, usable_cores()))
 
 
 def visit_blocks(matrix: Floats | ComposedMatrix, step: int, visit: Visit) -> None:

@@ -1,7 +1,6 @@
 """A classifier that fastText trained, giving the answers that `fasttext predict-prob` gives."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 
@@ -19,6 +18,7 @@ from w2vcli.io.texts import checked_texts
 from w2vcli.machine import usable_cores
 from w2vcli.report import listing
 from w2vcli.settings import Count, entry_point
+from w2vcli.threads import map_threads
 from w2vcli.vectors.bags import ABSENT
 from w2vcli.vectors.embedding import Coverage
 
@@ -67,8 +67,7 @@ class FastTextClassifier:
         if len(parts) == 1:
             rank(parts[0])
         else:
-            with ThreadPoolExecutor(usable_cores()) as pool:
-                list(pool.map(rank, parts))
+            list(map_threads(rank, parts, usable_cores()))
         best[blank], chances[blank] = ABSENT, 0
         return best, chances, blank
 

@@ -16,10 +16,10 @@ from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.ngrams.features import Features, Texts
 from w2vcli.classify.ngrams.learners import Learner
 from w2vcli.classify.ngrams.output import Output
-from w2vcli.classify.ngrams.store import ahead
 from w2vcli.classify.text.calibration import Blend
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
+from w2vcli.threads import map_ahead
 
 DROPOUT = 0.2
 FIRST_RATE, RATE_GROWTH, HIGHEST_RATE = 0.36, 1.4, 6.0
@@ -100,7 +100,7 @@ class Descent:
         size = min(max(rows // LEAST_STEPS, 1), self.output.largest_batch)
         first_rate = min(FIRST_RATE * max(rows / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
         each = 1 if self.one_window else len(self.features.groups)
-        with closing(ahead(self._shuffled, self._groups(count, rng.spawn(1)[0]))) as windows:
+        with closing(map_ahead(self._shuffled, self._groups(count, rng.spawn(1)[0]))) as windows:
             for epoch in range(count):
                 rate = min(first_rate * RATE_GROWTH**epoch, HIGHEST_RATE)
                 with progress(f"Epoch {epoch + 1}", rows, "rows") as advance:

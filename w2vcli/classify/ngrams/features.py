@@ -9,8 +9,9 @@ from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts, count_bag
 from w2v_kernels.classify.sparse import sample_bags, sum_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.classify.ngrams.store import RowStore, ahead
+from w2vcli.classify.ngrams.store import RowStore
 from w2vcli.classify.ngrams.words import known_rows, ngram_bags, row_index, word_bags
+from w2vcli.threads import map_ahead
 from w2vcli.vectors.bags import Bags
 
 # By kind: words, character n-grams, runs and pairs.
@@ -66,7 +67,7 @@ class Features:
         self._hashes, of_words = store.words.features()
         self.groups = store.deal(rows, np.random.default_rng(0))
         counts, word_counts = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), np.uint16)
-        for texts in ahead(self._hashed, self.groups):
+        for texts in map_ahead(self._hashed, self.groups):
             count_buckets(texts.words.rows, word_counts)
             count_buckets(texts.ngrams.rows, counts)
         count_bags(of_words.starts, of_words.rows, word_counts, counts)
@@ -77,7 +78,7 @@ class Features:
 
     def windows(self) -> Iterator[Texts]:
         """One pass over the rows. The next window is made ready while the caller has this one."""
-        return ahead(self.window, self.groups)
+        return map_ahead(self.window, self.groups)
 
     def window(self, group: Longs) -> Texts:
         """One of the groups that the store deals from `rows`. If it is the only one, it is kept."""

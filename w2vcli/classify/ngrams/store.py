@@ -2,9 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from w2vcli.classify.ngrams.words import WordTable
 from w2vcli.classify.text.calibration import label_bags
 from w2vcli.io.files.temporary import needing_room
 from w2vcli.report import progress
+from w2vcli.threads import map_ahead
 from w2vcli.vectors.bags import Bags
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 WINDOW_IDS = 1_000_000
 PAGE_ROWS = 32  # neighbours that are read together; a window mixes pages from the whole file
@@ -41,7 +37,7 @@ class RowStore:
         """Encode more rows, and return their numbers."""
         first, lengths, labels = len(self.labels), [], label_bags(examples, self._classes)
         with progress("Encoding", len(examples), "rows") as advance:
-            for written in ahead(self._write, examples.text_batches()):
+            for written in map_ahead(self._write, examples.text_batches()):
                 lengths.append(written)
                 advance(len(written))
         self._starts = _extended(self._starts, lengths)
@@ -76,15 +72,3 @@ class RowStore:
 
 def _extended(starts: Longs, sizes: list[Longs]) -> Longs:
     return np.concatenate([starts[:-1], np.cumsum(np.concatenate([starts[-1:], *sizes]))])
-
-
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-    """`map`, with each item worked on by another thread while the caller has the one before."""
-    with ThreadPoolExecutor(1) as helper:
-        waiting = None
-        for item in items:
-            done, waiting = waiting, helper.submit(work, item)
-            if done:
-                yield done.result()
-        if waiting:
-            yield waiting.result()

@@ -1,7 +1,6 @@
 """Predictions for any number of texts, in constant memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from w2vcli.io.texts import open_texts
 from w2vcli.machine import usable_cores
 from w2vcli.report import counted, note
 from w2vcli.settings import Count, entry_point
+from w2vcli.threads import map_ahead
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 
 MOST_THREADS = 8  # each holds a batch, and one thread reads and prints for all
@@ -82,24 +82,19 @@ class _Answers:
 
     def stream(self, batches: Iterator[list[str]], ahead: bool, progress: bool) -> Iterator[Any]:
         """`ahead` is not for a pipe, whose next batch may wait for the answer to this one."""
-        found = self._ahead(batches) if ahead else map(self._answer, batches)
+        answer = self._answer
+        found = map_ahead(answer, batches, self._threads) if ahead else map(answer, batches)
         yield from counted(map(self._tallied, found), "Predicting", "texts", progress)
         self.report()
 
-    def _ahead(self, batches: Iterator[list[str]]) -> Iterator[Any]:
-        """Threads answer some batches while the one before is printed and the next is read."""
+    @property
+    def _threads(self) -> int:
+        """Several only for the models that threads may share."""
         model = self.model
         shares = isinstance(model, FastTextClassifier) or (
             isinstance(model, Classifier) and not model.pooled
         )
-        threads = min(usable_cores(), MOST_THREADS) if shares else 1
-        with ThreadPoolExecutor(threads) as pool:
-            pending: list[Future[Any]] = []
-            for batch in batches:
-                pending.append(pool.submit(self._answer, batch))
-                if len(pending) > threads:
-                    yield pending.pop(0).result()
-            yield from map(Future.result, pending)
+        return min(usable_cores(), MOST_THREADS) if shares else 1
 
     def _answer(self, texts: list[str]) -> Any:
         if isinstance(self.model, Tagger):

@@ -6,7 +6,6 @@ order teach as well as one shuffle of all cells. A tile is 16 patches, whose vec
 
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from typing import IO, NamedTuple
@@ -17,6 +16,7 @@ from w2v_kernels.counts.cooccurrence import CELL, Cells, Window
 from w2v_kernels.counts.tiles import CONTEXT_CLASSES, WORD_CLASSES, deal_patches
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.io.files.temporary import needing_room
+from w2vcli.threads import Background
 from w2vcli.train.counts.counting import count_strips
 
 TILES_PER_STRIP = 32
@@ -41,13 +41,12 @@ class Tiles(ExitStack):
         random = np.random.default_rng(seed)
         words = random.permutation(len(corpus.vocabulary))
         index_bytes = min(int(memory * _INDEX_SHARE), 8 * corpus.kept_tokens)
-        with ThreadPoolExecutor(1) as helper:  # cuts a strip while the next is counted
-            cutting = helper.submit(lambda: None)
+        with Background() as cutter:  # cuts a strip while the next is counted
             for strip in count_strips(corpus, window, words, index_bytes):
-                cutting.result()
+                cutter.wait()  # before the copy, so that only one is held
                 copy, order = strip.view(np.uint8).copy().view(CELL), int(random.integers(2**63))
-                cutting = helper.submit(self._add, copy, order, memory - index_bytes)
-            cutting.result()
+                cutter.start(self._add, copy, order, memory - index_bytes)
+            cutter.wait()
 
     def _add(self, strip: Cells, seed: int, memory: int) -> None:
         self.cells += len(strip)

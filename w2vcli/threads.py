@@ -1,0 +1,54 @@
+"""The one place that starts threads. Kernels and NumPy release the GIL, so these run at once."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Generator[Result, None, None]:
+    """`map`, with all the items queued at once. Ctrl-C waits only for those that have begun."""
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, items)
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1
+) -> Generator[Result, None, None]:
+    """`map` in bounded memory: each thread works one item ahead of the caller."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+class Background:
+    """A thread that does one job while the caller prepares the next."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1)
+        self._job: Future[Any] | None = None
+
+    def start(self, work: Callable[..., object], *arguments: Any) -> None:
+        self.wait()
+        self._job = self._pool.submit(work, *arguments)
+
+    def wait(self) -> None:
+        """Until the job is done. Its error, if any, is raised here."""
+        if self._job:
+            self._job.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
