@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from w2v_kernels.text.intern import DROPPED, LINE_END, expand, expanded_size
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import spans
-from w2vcli.corpus.strings import Runs, Strings, with_room
+from w2vcli.corpus.strings import Runs, Strings, appended, with_room
 from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.threads import Background
 
@@ -87,8 +87,7 @@ class Encoder:
     def _tokenize_chunks_from(self, first: int) -> None:
         words = self._words.add(self._tokenizer.separate(self._chunks.lines_from(first)))
         used = self._starts[first]
-        self._chunk_words = with_room(self._chunk_words, used + len(words))
-        self._chunk_words[used : used + len(words)] = words
+        self._chunk_words = appended(self._chunk_words, used, words)
         self._starts = with_room(self._starts, len(self._chunks) + 1)
         self._starts[first + 1 : len(self._chunks) + 1] = used + 1 + np.flatnonzero(words < 0)
 

@@ -15,9 +15,16 @@ def with_room(array: NDArray[Item], size: int) -> NDArray[Item]:
     """The array itself if it is that long, or else a copy with zeros to spare."""
     if size <= len(array):
         return array
-    grown = np.zeros(size * 3 // 2, array.dtype)
+    grown = np.zeros((size * 3 // 2, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+def appended(array: NDArray[Item], size: int, new: NDArray[Item]) -> NDArray[Item]:
+    """`new` after the first `size` items, in the array itself if it has room."""
+    array = with_room(array, size + len(new))
+    array[size : size + len(new)] = new
+    return array
 
 
 class Runs(NamedTuple):

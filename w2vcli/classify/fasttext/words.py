@@ -1,14 +1,14 @@
 """The distinct words that a fastText classifier has met, each hashed and looked up only once."""
 
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.classify.fasttext_inputs import add_quantised_rows, add_rows, hash_words
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.corpus.strings import Strings, runs_of
+from w2vcli.corpus.strings import Strings, appended, runs_of
 from w2vcli.formats.fasttext import LABEL_PREFIX, FastTextFile, Quantised
 from w2vcli.text.hashed import END_OF_LINE, ngram_buckets
 from w2vcli.vectors.bags import ABSENT, Bags
@@ -16,7 +16,6 @@ from w2vcli.vectors.bags import ABSENT, Bags
 MEMORY_BYTES = 1 << 27  # beyond this, the words met so far are forgotten
 _BYTES_TO_FIND_A_WORD = 64
 _LABEL = -2  # in place of a word's row
-Item = TypeVar("Item", bound=np.generic)
 
 
 class Known(NamedTuple):
@@ -65,12 +64,12 @@ class WordCache:
         lines = self._strings.lines_from(first)
         old, new = self._known, self._describe(lines)
         self._known = Known(
-            _append(old.hashes, first, new.hashes),
-            _append(old.is_label, first, new.is_label),
-            _append(old.sizes, first, new.sizes),
-            _append(old.starts, first, new.starts + self._entries),
-            _append(old.rows, self._entries, new.rows),
-            None if old.sums is None or new.sums is None else _append(old.sums, first, new.sums),
+            appended(old.hashes, first, new.hashes),
+            appended(old.is_label, first, new.is_label),
+            appended(old.sizes, first, new.sizes),
+            appended(old.starts, first, new.starts + self._entries),
+            appended(old.rows, self._entries, new.rows),
+            None if old.sums is None or new.sums is None else appended(old.sums, first, new.sums),
         )
         self._entries += len(new.rows)
         self._bytes += sum(array.nbytes for array in new if array is not None)
@@ -99,16 +98,6 @@ class WordCache:
         starts = np.concatenate([[0], np.cumsum(sizes + 1)])
         rows = np.insert(self._file.rows_of(buckets), np.cumsum(sizes) - sizes, own)
         return only(Bags(starts, rows), (rows >= 0) & np.repeat(own != _LABEL, sizes + 1))
-
-
-def _append(array: NDArray[Item], size: int, new: NDArray[Item]) -> NDArray[Item]:
-    """`new` after the first `size` items, in the array itself if it has room."""
-    if size + len(new) > len(array):
-        grown = np.empty((4 * (size + len(new)), *array.shape[1:]), array.dtype)
-        grown[:size] = array[:size]
-        array = grown
-    array[size : size + len(new)] = new
-    return array
 
 
 def only(bags: Bags, stays: NDArray[np.bool_]) -> Bags:

@@ -13,7 +13,7 @@ import numpy as np
 from w2v_kernels.classify import features
 from w2v_kernels.text.intern import LINE_END, expand, expanded_size
 from w2vcli.arrays import Ids, Longs
-from w2vcli.corpus.strings import Strings, with_room
+from w2vcli.corpus.strings import Strings, appended, with_room
 from w2vcli.vectors.bags import Bags
 
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
@@ -84,8 +84,7 @@ class WordTable:
     def _cut_chunks_from(self, first: int) -> None:
         words = self.words.add(separate(self._chunks.lines_from(first)))
         used = self._starts[first]
-        self._chunk_words = with_room(self._chunk_words, used + len(words))
-        self._chunk_words[used : used + len(words)] = words
+        self._chunk_words = appended(self._chunk_words, used, words)
         self._starts = with_room(self._starts, len(self._chunks) + 1)
         self._starts[first + 1 : len(self._chunks) + 1] = used + 1 + np.flatnonzero(words < 0)
         self._counts = with_room(self._counts, len(self))
