@@ -14,7 +14,7 @@ from w2vcli.classify.data.labels import relabel, two_sides
 from w2vcli.classify.data.reading import read_dataset
 from w2vcli.classify.data.splitting import split_dataset
 from w2vcli.classify.data.tagged.splitting import read_tagged
-from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
+from w2vcli.classify.ner.entities import count_matches, entity_scores
 from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.evaluate.analogy import score_analogies
@@ -178,7 +178,7 @@ def ner_task(name: str, path: Source, encoding: str | None, seed: int) -> Task:
         counts = count_matches([sentence.entities for sentence in split.test], found)
         return Outcome(counts, np.ones(len(counts), bool))
 
-    return Task(name, "f1", run, lambda counts: precision_recall_f1(counts)[2])
+    return Task(name, "f1", run, lambda counts: entity_scores(counts)[2])
 
 
 def _run(name: str, vectors: Vectors, tasks: Sequence[Task]) -> list[Outcome]:

@@ -15,7 +15,7 @@ from w2vcli.classify.ner.entities import (
     bio_tags,
     count_matches,
     entities_in,
-    precision_recall_f1,
+    entity_scores,
 )
 from w2vcli.errors import W2vError
 
@@ -95,8 +95,8 @@ def test_tag_schemes_agree(tags):
 def test_an_entity_counts_only_with_both_bounds_and_its_kind():
     truth = [[Entity(0, 2, "PER"), Entity(3, 4, "LOC")], [Entity(0, 1, "LOC")], [Entity(0, 1, "X")]]
     found = [[Entity(0, 1, "PER"), Entity(3, 4, "LOC")], [Entity(0, 1, "PER")], []]
-    assert precision_recall_f1(count_matches(truth, found)) == (1 / 3, 1 / 4, 2 / 7)
-    assert precision_recall_f1(count_matches(truth, found, "LOC")) == (1, 1 / 2, 2 / 3)
+    assert entity_scores(count_matches(truth, found)) == (1 / 3, 1 / 4, 2 / 7)
+    assert entity_scores(count_matches(truth, found, "LOC")) == (1, 1 / 2, 2 / 3)
 
 
 words = st.sampled_from(["a", "#", "#tag", "O", '"', '""', ",", "é\xa0b"])

@@ -34,6 +34,14 @@ def test_the_figures_equal_scikit_learns(pairs):
     assert found.macro_f1 == pytest.approx(metrics.f1_score(*both, average="macro"))
 
 
+def test_very_many_labels_get_their_scores_but_no_matrix():
+    found = api.confusion_matrix(pairs=[(f"c{n}", f"c{n - n % 2}") for n in range(5002)])
+    assert found.accuracy == 0.5 and found.macro_f1 == pytest.approx(1 / 3)
+    assert found.to_json()["matrix"] is None and found.most_confused[0].rows == 1
+    with pytest.raises(W2vError, match="5,002 labels are too many"):
+        _ = found.matrix
+
+
 def test_pairs_on_standard_input(w2v):
     run = w2v("confusion-matrix", stdin="truth\tprediction\n10\t2\t0.9\r\n\n2\t2\n10\t10.0\n")
     assert run.rows == [["2", "1", "0"], ["10", "1", "1"]]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Longs
+from w2vcli.classify.metrics import precision_recall_f1
 
 OUTSIDE = "O"
 
@@ -51,6 +52,6 @@ def count_matches(
     return np.array(counts, np.int64).reshape(-1, 3)
 
 
-def precision_recall_f1(counts: Longs) -> tuple[float, float, float]:
-    right, found, true = counts.sum(axis=0).tolist()
-    return right / max(found, 1), right / max(true, 1), 2 * right / max(found + true, 1)
+def entity_scores(counts: Longs) -> tuple[float, float, float]:
+    """Precision, recall and F1 over all the sentences of `count_matches`."""
+    return precision_recall_f1(*counts.sum(axis=0).tolist())

@@ -14,7 +14,7 @@ from w2vcli.classify.ner.entities import (
     Entity,
     bio_tags,
     count_matches,
-    precision_recall_f1,
+    entity_scores,
 )
 from w2vcli.classify.ner.features import (
     EDGE,
@@ -73,7 +73,7 @@ def tag_test_sentences(
     def evaluate(weights: Weights) -> tuple[float, int]:
         scores, truth = trainer.scores(weights, dev), [s.entities for s in split.dev]
         found = (decode(scores, dev_starts - len(train), tags, p) for p in OUTSIDE_PENALTIES)
-        f1s = [precision_recall_f1(count_matches(truth, entities))[2] for entities in found]
+        f1s = [entity_scores(count_matches(truth, entities))[2] for entities in found]
         return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
 
     title = "Tagger with vectors" if vectors is not None else "Tagger without vectors"

@@ -5,7 +5,7 @@ from typing import Any
 
 from w2vcli.classify.data.reading import files_in
 from w2vcli.classify.data.tagged.splitting import read_tagged
-from w2vcli.classify.ner.entities import count_matches, precision_recall_f1
+from w2vcli.classify.ner.entities import count_matches, entity_scores
 from w2vcli.classify.ner.fitting import tag_test_sentences
 from w2vcli.classify.ner.report import EntityScores, TaggerReport
 from w2vcli.classify.ner.tagger import Tagger
@@ -44,8 +44,8 @@ def train_tagger(
 
     def scores(kind: str | None) -> EntityScores:
         counts = count_matches(truth, tagged.entities, kind)
-        baseline_f1 = precision_recall_f1(count_matches(truth, baseline.entities, kind))[2]
-        return EntityScores(*precision_recall_f1(counts), baseline_f1, int(counts[:, 2].sum()))
+        baseline_f1 = entity_scores(count_matches(truth, baseline.entities, kind))[2]
+        return EntityScores(*entity_scores(counts), baseline_f1, int(counts[:, 2].sum()))
 
     kinds = sorted({entity.kind for entities in truth + tagged.entities for entity in entities})
     per_type = {kind: scores(kind) for kind in kinds}

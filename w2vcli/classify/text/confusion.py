@@ -1,7 +1,10 @@
 """The confusion matrix, and the figures that follow from it."""
 
+import heapq
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +13,11 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Longs
 from w2vcli.classify.data.labels import in_order
 from w2vcli.classify.data.splitting import MOST_CLASSES
+from w2vcli.classify.metrics import precision_recall_f1
 from w2vcli.errors import W2vError
 
 CONFUSED_PAIRS = 20
+MOST_IN_MATRIX = 5_000  # labels; their matrix takes 200 MB
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,6 @@ class ClassScores:
     recall: float
     f1: float
     support: int
-
-    @classmethod
-    def of(cls, right: int, predicted: int, true: int) -> Self:
-        return cls(
-            right / max(predicted, 1), right / max(true, 1), 2 * right / (predicted + true), true
-        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class ConfusionMatrix:
     """Rows are the truth and columns the prediction. 0 / 0 is 0, as in sklearn."""
 
     labels: list[str]
-    counts: Longs
+    cells: Counter[tuple[str, str]]  # the rows of each true and predicted label that occur together
     mistakes: Sequence[Mistake] = ()  # the most confident first
     normalize: bool = False  # whether `matrix` holds shares of each row
 
@@ -62,43 +61,68 @@ class ConfusionMatrix:
                 f"There are {len(labels)} different labels, and the limit is {MOST_CLASSES}. "
                 "Check that the right columns are read as labels."
             )
-        index = {label: at for at, label in enumerate(labels)}
-        counts = np.zeros((len(labels), len(labels)), np.int64)
-        np.add.at(counts, ([index[x] for x in truth], [index[x] for x in predicted]), 1)
-        return cls(labels, counts)
+        return cls(labels, Counter(zip(truth, predicted, strict=True)))
+
+    @cached_property
+    def _sums(self) -> tuple[Counter[str], Counter[str]]:
+        """How often each label is true, and how often it is predicted."""
+        true, predicted = Counter[str](), Counter[str]()
+        for (truth, prediction), rows in self.cells.items():
+            true[truth] += rows
+            predicted[prediction] += rows
+        return true, predicted
 
     @property
     def total(self) -> int:
-        return int(self.counts.sum())
+        return self.cells.total()
 
     @property
     def accuracy(self) -> float:
-        return int(self.counts.trace()) / self.total
+        return sum(self.cells[label, label] for label in self.labels) / self.total
 
     @property
     def majority_baseline(self) -> float:
         """The accuracy of the best constant answer."""
-        return int(self.counts.sum(axis=1).max()) / self.total
+        return max(self._sums[0].values()) / self.total
+
+    @property
+    def counts(self) -> Longs:
+        """The whole matrix, which alone takes memory in the square of the labels."""
+        if len(self.labels) > MOST_IN_MATRIX:
+            raise W2vError(
+                f"{len(self.labels):,} labels are too many to show as a matrix; the limit is "
+                f"{MOST_IN_MATRIX:,}. The JSON has each class's scores and the most confused pairs."
+            )
+        counts = np.zeros((len(self.labels), len(self.labels)), np.int64)
+        for (truth, prediction), rows in self.cells.items():
+            counts[self._places[truth], self._places[prediction]] = rows
+        return counts
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: at for at, label in enumerate(self.labels)}
 
     @property
     def row_shares(self) -> NDArray[np.float64]:
-        return np.asarray(self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1))
+        counts = self.counts
+        return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
     @property
     def per_class(self) -> dict[str, ClassScores]:
-        sums = self.counts.diagonal(), self.counts.sum(axis=0), self.counts.sum(axis=1)
-        return dict(zip(self.labels, map(ClassScores.of, *np.array(sums).tolist()), strict=True))
+        true, predicted = self._sums
+        return {
+            x: ClassScores(*precision_recall_f1(self.cells[x, x], predicted[x], true[x]), true[x])
+            for x in self.labels
+        }
 
     @property
     def most_confused(self) -> list[Confusion]:
         """The fullest cells off the diagonal. Among equals, that of the smaller class is first."""
-        sizes = self.counts.sum(axis=1).tolist()
-        cells = [
-            Confusion(self.labels[t], self.labels[p], n := int(self.counts[t, p]), n / sizes[t])
-            for t, p in np.argwhere(self.counts).tolist()
-            if t != p
-        ]
-        return sorted(cells, key=lambda cell: (-cell.rows, -cell.share))[:CONFUSED_PAIRS]
+        true, at = self._sums[0], self._places
+        cells = (Confusion(t, p, n, n / true[t]) for (t, p), n in self.cells.items() if t != p)
+        return heapq.nsmallest(
+            CONFUSED_PAIRS, cells, lambda c: (-c.rows, -c.share, at[c.truth], at[c.prediction])
+        )
 
     @property
     def macro_f1(self) -> float:
@@ -118,7 +142,7 @@ class ConfusionMatrix:
     def to_json(self) -> dict[str, Any]:
         return {
             "labels": self.labels,
-            "matrix": self.matrix,
+            "matrix": self.matrix if len(self.labels) <= MOST_IN_MATRIX else None,
             "accuracy": self.accuracy,
             "macro_f1": self.macro_f1,
             "majority_baseline": self.majority_baseline,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats
 from w2vcli.classify.data.examples import Examples
+from w2vcli.classify.metrics import f1
 from w2vcli.classify.text.calibration import BINS, calibration_gaps, indicators, label_bags
 
 LEAST_CALIBRATED = 0.1  # with several labels a row, the mass of near zeros would hide any error
@@ -48,12 +49,12 @@ class Scores:
             judged, hits = judged + len(truth[stated]), hits + int(truth[best].sum())
             done += len(rows)
         sizes = examples.class_sizes
-        both = said + [sizes[label] for label in classes]
-        in_play = np.count_nonzero(both) + len(sizes.keys() - set(classes))
+        true = np.array([sizes[label] for label in classes])
+        in_play = np.count_nonzero(said + true) + len(sizes.keys() - set(classes))
         return cls(
             hits / done,
-            float(2 * right.sum() / max(said.sum() + sizes.total(), 1)),
-            float((2 * right / np.maximum(both, 1)).sum() / max(in_play, 1)),
+            f1(int(right.sum()), int(said.sum()), sizes.total()),
+            sum(map(f1, right.tolist(), said.tolist(), true.tolist())) / max(int(in_play), 1),
             max(sizes.values(), default=0) / done,
             float(np.abs(gaps).sum() / max(judged, 1)),
             done,
