@@ -112,7 +112,7 @@ def sentiment(
     """Train a classifier of texts, for sentiment or any other labels, and score it."""
     report = api.train_classifier(
         *data,
-        vectors=None if no_vectors else vectors or str(DEFAULT_VECTORS),
+        vectors=None if no_vectors else vectors or "auto",
         dev=dev,
         test=test,
         text_column=text_column,

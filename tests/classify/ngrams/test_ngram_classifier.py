@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from w2vcli import api
 from w2vcli.classify.ngrams import features, fitting, model, output, store
+from w2vcli.errors import W2vError
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 
@@ -51,6 +52,8 @@ def test_it_needs_no_vectors_and_uses_the_default_ones_if_they_exist(w2v, review
 
     assert frozen_trials() == 0
     assert w2v("classify", reviews, "--vectors", "vectors.w2v").fails_with("vectors.w2v")
+    with pytest.raises(W2vError, match=r"vectors\.w2v"):
+        api.train_classifier(reviews, vectors="vectors.w2v")
     Path("vectors.w2v").write_bytes(vectors.read_bytes())
     assert frozen_trials() > 0 == frozen_trials("--no-vectors")
     run = w2v("classify", reviews, "--no-vectors", "--fine-tune", "never")

@@ -39,7 +39,7 @@ def train_classifier(
     *paths: Source,
     texts: Iterable[str] | None = None,
     labels: Iterable[Any] | None = None,
-    vectors: VectorsSource | None = DEFAULT_VECTORS,
+    vectors: VectorsSource | None = "auto",
     dev: Labelled | Source | None = None,
     test: Labelled | Source | None = None,
     text_column: str | Sequence[str] | None = None,
@@ -54,16 +54,15 @@ def train_classifier(
 ) -> Classifier:
     """Train on labelled files, or on `texts` and `labels`. The result's `report` has its scores.
 
-    The default `vectors` are used if the file exists, and None leaves them out.
+    `vectors='auto'` uses vectors.w2v if it exists, and None uses no pretrained vectors.
     `dev` and `test` are paths or `(texts, labels)`; a missing one is drawn from the data. `output`
     saves the classifier and `plot` draws the sweep. `options` are those of `ClassifierSettings`.
     """
     settings = ClassifierSettings.of(options)
     settings.check_vectors(vectors)
-    if vectors == DEFAULT_VECTORS and not (
-        settings.needs_vectors or Path(DEFAULT_VECTORS).exists()
-    ):
-        vectors = None
+    if vectors == "auto":
+        wanted = settings.needs_vectors or Path(DEFAULT_VECTORS).exists()
+        vectors = DEFAULT_VECTORS if wanted else None
     _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
     reading = LabelOptions(
         text_column=text_column, label_column=label_column, encoding=encoding, format=format, na=na
