@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from w2vcli.arrays import Floats
-from w2vcli.corpus.corpus import Corpus, spans
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.native import pack_model
@@ -19,14 +19,14 @@ from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
 from w2vcli.settings import Count, Range, check
 from w2vcli.text.tokenizer import FIRST_RULES, RULES
+from w2vcli.train.migration import ids_fingerprint, migrated_matrix, migrated_options
 from w2vcli.train.models import parse_options
 from w2vcli.train.settings import PLACEMENT
-from w2vcli.train.word2vec.recipe import recorded_parts
 from w2vcli.vectors.vectors import Model, Vectors
 
 SUFFIX = ".checkpoint"
 _USUAL_INTERVAL = 60.0  # seconds
-_NO_OPTIONS = ("init", "noise_reuse", *PLACEMENT)  # the first release recorded the second
+_NO_OPTIONS = ("init", *PLACEMENT)
 _PART = "checkpoint"
 _WORK_PER_SAVE = 20  # a huge model is saved less often, to keep saving to 5% of the time
 
@@ -78,7 +78,7 @@ class Checkpoint:
     fingerprint: int
     history: History
     parameters: dict[str, Floats]
-    output: str | None  # from the checkpoint's folder; the first release recorded none
+    output: str | None  # from the checkpoint's folder
     replaces: list[int] | None  # the stamp of the file that the run was to replace
     rules: int  # of its tokenizer
 
@@ -99,13 +99,10 @@ class Checkpoint:
     def options_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """The stopped run's options. Any that are given again must agree with them."""
         began = {name: value for name, value in self.options.items() if name not in _NO_OPTIONS}
-        if (lengths := began.pop("ngram_lengths", None)) and began["subwords"]:  # the first release
-            began["ngram_sizes"] = f"{min(lengths)}-{max(lengths)}"
         _, reading, settings = parse_options(began)
         began_in_full = asdict(reading) | asdict(settings) | began
-        for name in sorted(
-            given.keys() - {*PLACEMENT, *asdict(ReadOptions())}
-        ):  # the fingerprint guards those
+        may_differ = {*PLACEMENT, *asdict(ReadOptions())}  # the fingerprint guards the reading
+        for name in sorted(given.keys() - may_differ):
             if given[name] != began_in_full.get(name):
                 raise UsageError(
                     f"`resume` finishes the run as it began, with another `{name}`. "
@@ -119,13 +116,6 @@ def _stamp(path: Path) -> list[int] | None:
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
 
 
-def _cropped(stored: Floats, shape: tuple[int, ...]) -> Floats:
-    """The first release stored matrices padded for its processor, and stacks of them as one."""
-    if stored.ndim < len(shape):
-        stored = stored.reshape(shape[0], -1, stored.shape[-1])
-    return stored[tuple(map(slice, shape))]
-
-
 def read_checkpoint(path: Source) -> Checkpoint:
     """`path` is the checkpoint, or the output of the run that left it."""
     beside = Path(f"{path}{SUFFIX}")
@@ -137,7 +127,7 @@ def read_checkpoint(path: Source) -> Checkpoint:
         names = {name: f"{_PART}.{name}" for name in record["parameters"]}
         checkpoint = Checkpoint(
             found,
-            dict(record["options"]) | recorded_parts(record["options"]),
+            migrated_options(record["options"]),
             record["fingerprint"],
             History(**record["tally"]),
             {n: container.array(key, *container.arrays[key].shape) for n, key in names.items()},
@@ -151,8 +141,12 @@ def read_checkpoint(path: Source) -> Checkpoint:
         return checkpoint
 
 
-def free_checkpoint_path(output: Source) -> Path:
-    """OUTPUT.checkpoint, unless that holds the work of another run."""
+def checkpoint_path(output: Path | None, resumed: Checkpoint | None) -> Path | None:
+    """Where a run keeps its checkpoints: in OUTPUT.checkpoint, unless another run's is there."""
+    if resumed:
+        return resumed.path
+    if output is None:
+        return None
     names = (Path(f"{output}{f'.{n}' * (n > 1)}{SUFFIX}") for n in count(1))
     if (first := next(names)).exists():
         note(f"{first} holds an unfinished run, which `resume` would finish. Starting anew.")
@@ -165,14 +159,6 @@ def counts_fingerprint(corpus: Corpus) -> int:
     return zlib.crc32(
         corpus.counts.astype("<i8").data, zlib.crc32(corpus.vocabulary.to_bytes().data)
     )
-
-
-def _ids_fingerprint(corpus: Corpus) -> int:
-    """The one that the first release recorded."""
-    checksum = zlib.crc32(corpus.vocabulary.to_bytes().data)
-    for _, ids in spans(corpus.ids):
-        checksum = zlib.crc32(ids.data, checksum)
-    return checksum
 
 
 @dataclass
@@ -193,7 +179,7 @@ class Checkpointer:
         if (
             self.resumed
             and self.resumed.fingerprint != self._fingerprint
-            and self.resumed.fingerprint != _ids_fingerprint(self.corpus)
+            and self.resumed.fingerprint != ids_fingerprint(self.corpus)
         ):
             raise W2vError(
                 f"{self.resumed.path} was made from a different corpus. Give the same files in "
@@ -204,10 +190,10 @@ class Checkpointer:
         self._next = time.monotonic() + self._pause(0)
         if not (saved := self.resumed):
             return History(total_jobs)
-        # By position, since the first release gave some of them other names.
+        # By position, since their names have changed between releases.
         try:
             for view, stored in zip(parameters.values(), saved.parameters.values(), strict=True):
-                view[:] = _cropped(stored, view.shape).reshape(view.shape)
+                view[:] = migrated_matrix(stored, view.shape)
         except (IndexError, ValueError) as error:
             raise W2vError(f"{saved.path} is damaged: its arrays do not fit its run.") from error
         saved.history.rescale(total_jobs)

@@ -21,7 +21,7 @@ from w2vcli.io.texts import checked_column
 from w2vcli.report import note
 from w2vcli.settings import Range, entry_point
 from w2vcli.text.tokenizer import ITEMS, RULES
-from w2vcli.train.checkpoint import Checkpointer, free_checkpoint_path, read_checkpoint
+from w2vcli.train.checkpoint import Checkpoint, Checkpointer, checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.counts.settings import GloveSettings, LsaSettings
 from w2vcli.train.engines.reading import read_on_workers
@@ -72,12 +72,7 @@ def train(
     _check_ahead(settings, base)
 
     files, init_paths = corpus_files(paths) if paths else [], paths_among(init)
-    target = Path(output) if output else resumed.destination(force) if resumed else None
-    if target:
-        kind = choose_format(target, otherwise="w2v")
-        check_export(
-            target, kind, [*files, *init_paths, *([resumed.path] if resumed else [])], force
-        )
+    target = _checked_target(output, resumed, [*files, *init_paths], force)
 
     with open_cluster(getattr(settings, "cluster", None)) as cluster:
         corpus: Corpus | None = None
@@ -92,7 +87,7 @@ def train(
 
         checkpointer = None
         file = None if target is None or is_stream(target) else target
-        if path := resumed.path if resumed else file and free_checkpoint_path(file):
+        if path := checkpoint_path(file, resumed):
             origin = str(Path(init_paths[0]).resolve()) if init_paths else None
             began = asdict(reading) | record | {"init": origin}
             checkpointer = Checkpointer(
@@ -104,11 +99,24 @@ def train(
     model = replace(model, settings=record, corpus=corpus.figures(), train_seconds=seconds)
 
     if target:
-        save(model, target, kind)
+        save(model, target, choose_format(target, otherwise="w2v"))
         note_saved(target)
     if checkpointer:
         checkpointer.path.unlink(missing_ok=True)
     return model
+
+
+def _checked_target(
+    output: Source | None, resumed: Checkpoint | None, inputs: list[Source], force: bool
+) -> Path | None:
+    """Where the model will be saved, if anywhere."""
+    if resumed:
+        output, inputs = output or resumed.destination(force), [*inputs, resumed.path]
+    if not output:
+        return None
+    target = Path(output)
+    check_export(target, choose_format(target, otherwise="w2v"), inputs, force)
+    return target
 
 
 def _read(

@@ -24,7 +24,7 @@ _BLEND_PARTS = (
     "output_share",
     "confidence_axis",
 )
-_PARTS_OFF = {name: getattr(CbowSettings, name) for name in _BLEND_PARTS}
+PARTS_OFF = {name: getattr(CbowSettings, name) for name in _BLEND_PARTS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,11 +64,4 @@ class RecipeSettings(CbowSettings):
             "ngram_half_count": max(half_count, _LEAST_HALF_COUNT),
         }
         # These parts teach the outputs at the inputs' cost, which pays only in a blend.
-        return defaults if self.combine == "blend" else defaults | _PARTS_OFF
-
-
-def recorded_parts(settings: dict[str, Any]) -> dict[str, Any]:
-    """How a stored run of the recipe set the parts that release 0.1 lacked: if not at all, off."""
-    if settings.get("model") != "default":
-        return {}
-    return {name: settings.get(name, off) for name, off in _PARTS_OFF.items()}
+        return defaults if self.combine == "blend" else defaults | PARTS_OFF
