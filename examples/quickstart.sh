@@ -17,6 +17,6 @@ show w2v train synthetic-corpus.txt --force
 show w2v analogy king man woman -n 3
 show w2v similar paris -n 3
 show w2v evaluate-analogy synthetic-questions.txt
-show w2v sentiment synthetic-reviews.csv -o classifier.w2v
+show w2v classify synthetic-reviews.csv -o classifier.w2v
 show w2v confusion-matrix classifier.w2v synthetic-reviews.csv
 printf '\nThe files are in examples/out. For your own text: source .venv/bin/activate\n'

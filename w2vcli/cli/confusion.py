@@ -40,7 +40,7 @@ def confusion_matrix(
     model: Annotated[
         Path | None,
         Argument(
-            help="A classifier that `w2v sentiment -o` saved. Without one, "
+            help="A classifier that `w2v classify -o` saved. Without one, "
             "truth<TAB>prediction lines are read from standard input."
         ),
     ] = None,

@@ -41,7 +41,7 @@ _STEPS = 10_000  # from 0 to 1, at four decimals
 def predict(
     model: Annotated[
         Path,
-        Argument(help="What `w2v sentiment -o` or `w2v ner -o` saved, or fastText's .bin or .ftz."),
+        Argument(help="What `w2v classify -o` or `w2v ner -o` saved, or fastText's .bin or .ftz."),
     ],
     file: TextsFile = STANDARD_INPUT,
     k: Annotated[
