@@ -159,7 +159,7 @@ def test_an_unseen_word_is_composed_near_its_kin(w2v):
 
 def test_every_token_is_a_centre_once_an_epoch():
     corpus = read_corpus(Texts([" ".join(map(str, range(150_001)))]), CorpusConfig(min_count=1))
-    source = WindowSource(corpus, 0, Reach(5, 5), 2000, seed=1)
+    source = WindowSource(corpus, 0, Reach(5, 5), 2000, seed=1, least_chunks=64)
     buffer = source.new_buffer()
     orders = [
         [word for k in range(source.chunks) for word in source.draw(Job(n, k, 0, k), buffer).words]

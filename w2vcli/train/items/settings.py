@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from w2vcli.arrays import Longs
 from w2vcli.corpus.config import CorpusConfig
@@ -19,6 +19,8 @@ _OF_TEXT = {"tokenizer": "whitespace", "phrases": False, "text_column": None, "l
 
 @dataclass(frozen=True, kw_only=True)
 class ItemSettings(SkipGramSettings):
+    least_chunks: ClassVar[int] = 16  # with more, trials spend half their time handing out jobs
+
     dim: Dim = 64
     window: Window = 2
     negative: Negatives = 15

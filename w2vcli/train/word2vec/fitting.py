@@ -134,7 +134,12 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
     if settings.slow_form:
         _check_time(loss, float(uses.sum()), words, settings)
     windows = WindowSource(
-        corpus, settings.sample, reach_of(settings), _CHUNK_WORK // work, settings.seed
+        corpus,
+        settings.sample,
+        reach_of(settings),
+        _CHUNK_WORK // work,
+        settings.seed,
+        settings.least_chunks,
     )
 
     hogwild = not (batch or settings.deterministic or settings.cluster)

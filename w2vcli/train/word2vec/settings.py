@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from w2vcli.arrays import Longs
 from w2vcli.errors import UsageError
@@ -37,6 +37,9 @@ _LONGEST_NGRAM = 12
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecSettings(ModelSettings):
+    # In an epoch, or a small corpus would be one job, with one rate and one thread.
+    least_chunks: ClassVar[int] = 64
+
     architecture: Architecture = field(repr=False)
     loss: LossName = "negative"
     optimizer: OptimizerName = "sgd"

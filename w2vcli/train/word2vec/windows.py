@@ -15,7 +15,6 @@ from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.settings import Word2VecSettings
 
 BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
-_LEAST_CHUNKS = 64  # or a small corpus would be one job, with one rate and one thread
 
 
 def reach_of(settings: Word2VecSettings) -> Reach:
@@ -28,7 +27,13 @@ def reach_of(settings: Word2VecSettings) -> Reach:
 
 class WindowSource:
     def __init__(
-        self, corpus: Corpus, sample: float, reach: Reach, chunk_size: int, seed: int
+        self,
+        corpus: Corpus,
+        sample: float,
+        reach: Reach,
+        chunk_size: int,
+        seed: int,
+        least_chunks: int,
     ) -> None:
         """`chunk_size` is in ids."""
         self._ids, self._reach, self._seed = corpus.ids, reach, seed
@@ -36,7 +41,7 @@ class WindowSource:
         self._per_epoch = float(corpus.counts @ self._keep)
         self._start = int(np.random.default_rng(seed).integers(2**40))
         block_count = len(corpus.ids) // BLOCK + 1
-        self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // _LEAST_CHUNKS))
+        self._per_chunk = max(1, min(chunk_size // BLOCK, block_count // least_chunks))
         self.chunks = -(-block_count // self._per_chunk)
         self.capacity = (self._per_chunk + 1) * BLOCK + 1
 
