@@ -49,6 +49,11 @@ def test_the_rates_and_the_neighbours_agree_with_loops(model, ranking, monkeypat
     assert [int(word) for word, _ in found] == naive_best(model, 3, ranking, 6)
 
 
+def test_a_score_is_zero_if_the_first_few_candidates_rule_out_every_pair(model):
+    farthest = naive_best(model, 9, "cosine", SIZE)[-1]
+    assert api.evaluate_next(model, [[9, farthest]], k=1).hit_rate == 0
+
+
 def test_ties_do_not_all_count_as_hits(model):
     model.vectors.matrix[:] = 1
     assert api.evaluate_next(model, [[0, b] for b in range(SIZE)], k=4).hit_rate == 4 / SIZE

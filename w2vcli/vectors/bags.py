@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids, Longs
 
@@ -27,7 +28,7 @@ class Bags:
         for bag in bags:
             rows += bag
             starts.append(len(rows))
-        return cls(np.array(starts, np.int64), np.array(rows, np.int32))
+        return cls(np.array(starts, np.int64), np.fromiter(rows, np.int32, len(rows)))
 
     @classmethod
     def owned_by(cls, owners: Longs, rows: Ids | Longs, bags: int) -> Self:
@@ -52,6 +53,11 @@ class Bags:
         starts = np.concatenate([[0], np.cumsum(sizes)])
         entries = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
         return Bags(starts, self.rows[entries])
+
+    def without(self, dropped: NDArray[np.bool_]) -> "Bags":
+        """`dropped` has a flag for each entry."""
+        shifts = np.searchsorted(np.flatnonzero(dropped), self.starts)
+        return Bags(self.starts - shifts, self.rows[~dropped])
 
     def weights(self, power: float) -> Floats:
         """1 / size^power for each entry: 1 gives the mean, and 0 the sum."""

@@ -73,8 +73,7 @@ class Lookup:
             vector = vectors.compose(words.distinct[at])
             table[at], usable[at] = (0, False) if vector is None else (vector, True)
         running = words.bags.rows
-        kept = usable[running]
-        bags = Bags.owned_by(words.bags.owners[kept], running[kept], len(words.bags))
+        bags = words.bags.without(~usable[running])
         composed = int((~known[bags.rows]).sum())
         ranks = np.where(known, rows, len(vectors.matrix)).astype(np.float32) + 1
         coverage = Coverage(len(running), composed, len(running) - len(bags.rows))

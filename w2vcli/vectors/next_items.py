@@ -93,33 +93,45 @@ def hits(units: Floats, pairs: Longs, k: int, likely: NextItems | None = None) -
         factors.append((np.ones((len(firsts), 1), np.float32), likely.prior[:, None]))
     # Side by side, the factors give the whole score in one product.
     queries, candidates = map(np.hstack, zip(*factors, strict=True))
-    seconds = pairs[:, 1]
-    hopeful = np.flatnonzero(_may_hit(queries, candidates, firsts, places, seconds, k))
-    hopeful = hopeful[np.argsort(places[hopeful])]
-    asked, numbers = np.unique(places[hopeful], return_inverse=True)
-    found, done = np.zeros(len(pairs), bool), 0
-    for best, _ in nearest_others(queries[asked], candidates, firsts[asked], k):
-        offered = np.zeros((len(best), len(units)), bool)
-        np.put_along_axis(offered, best, True, axis=1)
-        part = slice(*numbers.searchsorted([done, done + len(best)]))
-        found[hopeful[part]] = offered[numbers[part] - done, seconds[hopeful[part]]]
-        done += len(best)
+    ranking, found = _Ranking(queries, candidates, firsts, k), np.zeros(len(pairs), bool)
+    hopeful = ranking.may_offer(places, pairs[:, 1])
+    found[hopeful] = ranking.offers(places[hopeful], pairs[hopeful, 1])
     return found
 
 
-def _may_hit(
-    queries: Floats, candidates: Floats, own: Longs, places: Longs, seconds: Longs, k: int
-) -> NDArray[np.bool_]:
-    """A pair is a miss if k of the first few candidates already outscore its second item.
+@dataclass(frozen=True)
+class _Ranking:
+    """Query q is offered the `k` candidates, other than `own[q]`, with the highest products.
 
-    Most rare items miss, and so need no scoring against the rest.
+    Pair p asks whether the query `asking[p]` is offered the candidate `wanted[p]`.
     """
-    few = candidates[: len(candidates) // _FIRST_SHARE]
-    if len(few) <= k:
-        return np.ones(len(places), bool)
-    blocks = nearest_others(queries, few, np.minimum(own, len(few) - 1), k)
-    floors = np.concatenate([scores[:, -1] for _, scores in blocks])
-    floors -= _ROUNDING * np.linalg.norm(queries, axis=1) * np.linalg.norm(few, axis=1).max()
-    parts = np.array_split(np.arange(len(places)), 1 + len(places) // _PAIRS_AT_ONCE)
-    scores = [np.vecdot(queries[places[part]], candidates[seconds[part]]) for part in parts]
-    return np.asarray(np.concatenate(scores) >= floors[places])
+
+    queries: Floats  # (Q, D)
+    candidates: Floats  # (V, D)
+    own: Longs
+    k: int
+
+    def may_offer(self, asking: Longs, wanted: Longs) -> NDArray[np.bool_]:
+        """False if k of the first few candidates already score higher, as for most rare items."""
+        queries, few = self.queries, self.candidates[: len(self.candidates) // _FIRST_SHARE]
+        if len(few) <= self.k:
+            return np.ones(len(asking), bool)
+        blocks = nearest_others(queries, few, np.minimum(self.own, len(few) - 1), self.k)
+        floors = np.concatenate([scores[:, -1] for _, scores in blocks])
+        floors -= _ROUNDING * np.linalg.norm(queries, axis=1) * np.linalg.norm(few, axis=1).max()
+        parts = np.array_split(np.arange(len(asking)), 1 + len(asking) // _PAIRS_AT_ONCE)
+        scores = [np.vecdot(queries[asking[p]], self.candidates[wanted[p]]) for p in parts]
+        return np.asarray(np.concatenate(scores) >= floors[asking])
+
+    def offers(self, asking: Longs, wanted: Longs) -> NDArray[np.bool_]:
+        asked, places = np.unique(asking, return_inverse=True)
+        order, starts = np.argsort(places), np.cumsum([0, *np.bincount(places)])
+        found, done = np.zeros(len(asking), bool), 0
+        blocks = nearest_others(self.queries[asked], self.candidates, self.own[asked], self.k)
+        for best, _ in blocks:
+            offered = np.zeros((len(best), len(self.candidates)), bool)
+            np.put_along_axis(offered, best, True, axis=1)
+            part = order[starts[done] : starts[done + len(best)]]
+            found[part] = offered[places[part] - done, wanted[part]]
+            done += len(best)
+        return found

@@ -27,12 +27,7 @@ def activate(scores: Floats, multi_label: bool) -> Floats:
 def label_bags(examples: Examples, classes: list[str]) -> Bags:
     """Each row's labels as places in `classes`, less those that are not there."""
     labels = Bags(*examples.label_ids(classes))
-    known = labels.rows != UNKNOWN_LABEL
-    return (
-        labels
-        if known.all()
-        else Bags.owned_by(labels.owners[known], labels.rows[known], len(labels))
-    )
+    return labels.without(labels.rows == UNKNOWN_LABEL)
 
 
 def indicators(labels: Bags, classes: int) -> Floats:
