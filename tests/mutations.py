@@ -25,7 +25,7 @@ VALUES = [None, True, -1, 0, 1, 2, 0.5, 2**31, 2**70, 1e300, "", "x", "\ud800", 
 NAMES = ["default", "cbow", "items", "glove", "lsa", "huang", "hs", "whitespace", "O", "a\tb\n"]
 STRETCH_BYTES = 250_000
 TYPES = ["?", "u1", "i1", "i4", "i8", "f2", "f4", "f8"]
-_TOKEN = re.compile(rb"[\w.]+|[^\n]*\n")
+_TOKEN = re.compile(rb"[\w.]+|[^\n]{0,1000}\n")
 _SMALL_INT = re.compile(rb"(?=([^\0]\0\0\0))")
 
 
@@ -39,11 +39,9 @@ def mutate(source, target, random):
     if data.startswith(b"PK\3\4") and random.random() < 0.8:
         _mutate_member(source, target, random)
         return
-    if random.random() < 0.01:
-        data = _stretched(data, random)
     for _ in range(random.choice([1, 1, 2, 4])):
         data = _mutated_bytes(data, random)
-    Path(target).write_bytes(data)
+    Path(target).write_bytes(_stretched(data, random) if data and random.random() < 0.01 else data)
 
 
 def _mutated_bytes(data, random):

@@ -20,8 +20,12 @@ from pathlib import Path
 MEMORY_BYTES, SECONDS_AN_INPUT = 4 << 30, 20  # an input may make a kernel compile
 
 
+class Hang(KeyboardInterrupt):
+    """The readers would report any other exception inside a library as a damaged file."""
+
+
 def on_timer(*_):
-    raise TimeoutError(f"over {SECONDS_AN_INPUT} CPU seconds")
+    raise Hang(f"over {SECONDS_AN_INPUT} CPU seconds")
 
 
 def fuzz(name, seconds):
@@ -38,7 +42,7 @@ def fuzz(name, seconds):
         signal.setitimer(signal.ITIMER_PROF, SECONDS_AN_INPUT)
         try:
             answered += is_answered(use, mutant(valid, turn))
-        except Exception as error:
+        except (Exception, Hang) as error:
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame for frame in frames if "site-packages" not in frame.filename][-1]
             if (place := f"{Path(own.filename).name}:{own.lineno}") not in places:
