@@ -162,3 +162,8 @@ def test_a_huge_integer_in_json_is_an_error_and_no_crash(form, block, monkeypatc
     records = '{"text": "a plain text", "n": 1}, {"text": "one more", "n": %s}' % ("9" * 4301)
     with pytest.raises(W2vError, match="4,300 digits"):
         each_table((form % records).encode(), contents)
+
+
+def test_half_a_character_in_a_key_is_replaced():
+    data = b'{"text": "a plain text", "a\\ud800": 1}\n' * 2
+    assert each_table(data, lambda table: table.names) == [["text", "a?"]]

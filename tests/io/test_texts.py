@@ -68,3 +68,9 @@ def test_the_user_agents_of_a_log_are_no_texts():
     Path("log.csv").write_text("id,page,agent\n" + "".join(rows))
     with pytest.raises(W2vError, match="no text column"):
         open_texts("log.csv", ReadOptions())
+
+
+def test_an_empty_workbook_is_an_error():
+    Path("book").write_bytes(workbook(data=[]))
+    with pytest.raises(W2vError, match="book is empty"):
+        open_texts("book", ReadOptions())

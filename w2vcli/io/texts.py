@@ -11,7 +11,7 @@ import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.lines import arriving_lines, line_batches
-from w2vcli.io.opening import Source, is_typed
+from w2vcli.io.opening import Source, is_typed, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.tables.table import Table
@@ -72,7 +72,8 @@ def open_texts(
     if Path(given).is_dir():
         raise W2vError(f"Cannot read {given}: it is a folder. Give one of its files.")
     sources = open_sources([given], options, streaming=True)
-    source = next(sources)
+    if not (source := next(sources, None)):
+        raise W2vError(f"{name_of(given)} is empty.")
     if source.format == "excel":
         source = _main_sheet([source, *sources])
     if not (table := source.table):

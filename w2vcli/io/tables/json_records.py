@@ -11,7 +11,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.lines import unify_line_ends, whole_lines
 from w2vcli.io.tables.json_documents import document_records, find_wrapping, unfold
 from w2vcli.io.tables.nested import follow, paths_in
-from w2vcli.io.tables.table import Batch, Table
+from w2vcli.io.tables.table import Batch, Table, cell_text
 
 MAX_COLUMNS = 1000
 _SAMPLE = 1 << 20
@@ -109,5 +109,5 @@ def _table(groups: Iterator[Records], name: str, kind: str) -> Table:
                 raise W2vError(f'{name}, record {line}: expected an object, as {{"text": ...}}.')
         return Batch(lines, lambda at: follow(records, paths[at]), records, verbatim, sections)
 
-    header = [".".join(path) for path in paths]
+    header = [cell_text(".".join(path)) for path in paths]
     return Table(name, kind, header, len(paths), map(batch, chain([first], groups)))
