@@ -1,10 +1,17 @@
-"""Fixtures for every test: a scratch working folder, and the command line."""
+"""Fixtures for every test: a scratch working folder, and the command line.
 
+word2vec's kernels take seconds to compile for each padded width. So a test trains at the default
+`dim`, or at 17 to 24, which is the width of `gradcheck`.
+"""
+
+import gc
 import json
+import os
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -12,7 +19,10 @@ from hypothesis import HealthCheck, settings
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from w2vcli.cli.main import build_app
+# Before NumPy loads. Each core has a test process, so further BLAS threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # as the command does: collecting is a sixth of Numba's compile time
 
 settings.register_profile(
     "seeded",
@@ -60,9 +70,17 @@ def cases():
     return Path(__file__).parent / "cases"
 
 
+@cache
+def app_and_command(name):
+    from w2vcli.cli.main import build_app
+
+    app = build_app(name)
+    return app, get_command(app).commands.get(name)
+
+
 def without_overridden(words):
     """Tests list their usual options and then override some, which the command line refuses."""
-    command = get_command(build_app(words[0])).commands.get(words[0])
+    _, command = app_and_command(words[0])
     for option in command.params if command else ():
         if option.param_type_name == "option" and not (option.multiple or option.is_flag):
             places = [at for at, word in enumerate(words) if word.split("=")[0] in option.opts]
@@ -84,7 +102,8 @@ def w2v():
                 [sys.executable, "-m", "w2vcli", *words], input=data, capture_output=True
             )
             return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
-        result = CliRunner().invoke(build_app(words[0]), words, catch_exceptions=False)
+        app, _ = app_and_command(words[0])
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
         return Run(result.exit_code, result.stdout, result.stderr)
 
     return run

@@ -55,7 +55,7 @@ def models(*names):
 
 
 def item_models():
-    api.train(CORPUS, items=True, dim=8, epochs=1, output="items.w2v")
+    api.train(CORPUS, items=True, dim=24, epochs=1, output="items.w2v")
     api.export(Sample("ns", lengths=(1, 4), labels=0).write(), "hashed.w2v")
     return ["items.w2v", "hashed.w2v"]
 
@@ -81,7 +81,7 @@ def checkpoints():
     yield from (RELEASED / f"{name}.w2v.checkpoint" for name in ("glove-run", "rounds"))
     for model in "default", "skipgram", "glove", "huang":
         with patch.object(Path, "unlink"):  # a finished run removes its last checkpoint
-            api.train(CORPUS, model=model, dim=8, epochs=2, checkpoint_every=0, output=model)
+            api.train(CORPUS, model=model, dim=24, epochs=2, checkpoint_every=0, output=model)
         yield f"{model}.checkpoint"
 
 

@@ -3,4 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source examples/setup.sh --all-extras
+python -m compileall -q w2vcli kernels # or, without bytecode, each subprocess parses them again
 pytest -n auto --maxprocesses 4 --dist worksteal "$@"

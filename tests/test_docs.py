@@ -28,7 +28,7 @@ def examples(page):
 def stand_ins(tmp_path_factory, w2v):
     """Synthetic files under the names that the manual uses."""
     folder = tmp_path_factory.mktemp("manual")
-    synthetic.write(folder, lines=3000, reviews=150)
+    synthetic.write(folder, lines=1000, reviews=150)
     names = {
         "corpus.txt": "corpus.txt",
         "more.txt": "corpus.txt",
@@ -54,8 +54,11 @@ def test_the_offline_examples_run(page, stand_ins):
     for kind, code in examples(page):
         if re.search(r"^w2v train \S+ *(#.*)?$", code, re.M):  # it makes the default file itself
             Path("vectors.w2v").unlink()
-        runner = ["bash", "-eo", "pipefail"] if kind == "sh" else [sys.executable]
-        done = subprocess.run([*runner, "-c", code], env=os.environ | path, capture_output=True)
+        if kind == "python":
+            exec(code, {})
+            continue
+        shell = ["bash", "-eo", "pipefail", "-c", code]
+        done = subprocess.run(shell, env=os.environ | path, capture_output=True)
         assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
 
 

@@ -52,7 +52,7 @@ def notes(caplog, monkeypatch):
 
 def results(w2v, corpus, *options):
     """The words that `train` counts, and what `cooccur` and `train-senses` find."""
-    quick = "--min-count", 1, "--dim", 8, "--epochs", 1, "--threads", 1
+    quick = "--min-count", 1, "--dim", 24, "--epochs", 1, "--threads", 1
     assert w2v("train", corpus, *options, *quick, "-o", "v.w2v").code == 0
     vocabulary = api.load("v.w2v").vectors.vocabulary
     fixed = "--senses", 2, "--threads", 1, "--vectors", "v.w2v", "-o", "s.w2v"

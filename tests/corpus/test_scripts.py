@@ -25,7 +25,7 @@ def counts_of(corpus):
 
 
 def train(*paths, **options):
-    return api.train(*paths, min_count=1, dim=8, epochs=1, threads=1, **options)
+    return api.train(*paths, min_count=1, dim=24, epochs=1, threads=1, **options)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_other_formats_refuse_fewer_bits(w2v):
 def test_commands_read_an_int8_file(w2v):
     synthetic.write(Path(), lines=600, reviews=60)
     corpus = "synthetic-corpus.txt"
-    assert w2v("train", corpus, "-o", "full.w2v", "--dim", 16, "--epochs", 3).code == 0
+    assert w2v("train", corpus, "-o", "full.w2v", "--dim", 24, "--epochs", 3).code == 0
     api.export("full.w2v", "vectors.w2v", precision="int8", limit=10_000)
     full = api.similarity("full.w2v", "king", "queen")
     assert w2v("similarity", "king", "queen", "--json").json["cosine"] == pytest.approx(

@@ -24,7 +24,7 @@ BATCH = "--optimizer batch --epochs 3"
 @pytest.fixture
 def train(w2v, planted):
     def run(options, corpus=planted / "small.txt"):
-        quick = "--dim 8 --threads 1 -o out.w2v"
+        quick = "--dim 24 --threads 1 -o out.w2v"
         done = w2v("train", corpus, *quick.split(), *options.split())
         assert done.code == 0, done.err
         return load_model("out.w2v")
@@ -37,8 +37,8 @@ def train(w2v, planted):
     [
         "--model glove",
         LSA,
-        "--loss softmax --dim 16 --epochs 3",
-        "--model cbow --loss softmax --dim 16 --epochs 3",
+        "--loss softmax --dim 24 --epochs 3",
+        "--model cbow --loss softmax --dim 24 --epochs 3",
         "--model cbow --optimizer batch --dim 24",
     ],
 )
@@ -115,7 +115,7 @@ def test_a_wrong_choice_from_python_lists_the_right_ones(model, option, choices)
 
 @pytest.mark.parametrize("model", [GLOVE, SOFTMAX, BATCH])
 def test_a_huge_rate_is_an_error_and_writes_nothing(w2v, planted, model):
-    run = w2v("train", planted / "small.txt", *model.split(), "--lr", 1e6)
+    run = w2v("train", planted / "small.txt", *model.split(), "--dim", 24, "--lr", 1e6)
     assert run.fails_with("diverged")
     assert not list(Path().iterdir())
 
@@ -125,7 +125,7 @@ def test_no_word_is_reserved(train, model):
     Path("marks.txt").write_text("<unk> a </s> b\nb <unk> </s> c\n" * 20)
     vectors = train(f"{model} --tokenizer whitespace", "marks.txt").vectors
     assert sorted(vectors.vocabulary) == ["</s>", "<unk>", "a", "b", "c"]
-    assert vectors.matrix.shape == (5, 8)
+    assert vectors.matrix.shape == (5, 24)
     assert vectors.matrix.any(axis=1).all()
 
 
@@ -141,7 +141,7 @@ def test_a_tight_budget_spills_and_gives_the_same_model(w2v, planted, train, mon
     Path("spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", "spill")
     monkeypatch.setattr(counting, "STRIP", 2000)
-    options = f"{GLOVE} --dim 8 --threads 1 --memory 40K".split()
+    options = f"{GLOVE} --dim 24 --threads 1 --memory 40K".split()
     assert "on disk" in w2v("train", planted / "small.txt", *options).err
     np.testing.assert_array_equal(load_model("vectors.w2v").inputs, train(GLOVE).inputs)
     assert not list(Path("spill").iterdir())
@@ -161,7 +161,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(
 
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "new_learner", failing)
-        options = f"{model} --dim 8 --threads 1 --checkpoint-every 0 -o out.w2v".split()
+        options = f"{model} --dim 24 --threads 1 --checkpoint-every 0 -o out.w2v".split()
         assert w2v("train", planted / "small.txt", *options).code == 1
     resumed = train("--resume out.w2v.checkpoint").vectors.matrix.copy()
     np.testing.assert_array_equal(resumed, train(model).vectors.matrix)

@@ -21,7 +21,7 @@ def ring_walks(lines=400, nodes=300):
 
 
 def train(texts, **options):
-    return api.train(texts=texts, items=True, **{"threads": 1, "dim": 16} | options)
+    return api.train(texts=texts, items=True, **{"threads": 1, "dim": 24} | options)
 
 
 @pytest.mark.parametrize("model", [None, "default", "cbow", "glove"])
@@ -59,7 +59,7 @@ def test_next_learns_the_direction_where_there_is_one():
     onward = (
         random.integers(300, size=(400, 1)) + random.integers(1, 9, (400, 30)).cumsum(1)
     ) % 300
-    model = train(onward, context="left", window=1, dim=32)
+    model = train(onward, context="left", window=1)
     assert api.evaluate_next(model, onward, ranking="next").hit_rate > 0.9
     assert api.evaluate_next(model, onward[:, ::-1], ranking="next").hit_rate < 0.2
 
@@ -115,7 +115,7 @@ def test_init_goes_on_with_items():
         assert model.settings[name] == base.settings[name]
     assert api.evaluate_next(model, ring_walks(), ranking="next").hit_rate > 0.75
     with pytest.raises(api.UsageError, match="settles `items`"):
-        train(IDS, init=api.train(texts=["a b c"] * 50, dim=16))
+        train(IDS, init=api.train(texts=["a b c"] * 50, dim=24))
 
 
 @pytest.mark.parametrize(

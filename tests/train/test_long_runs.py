@@ -181,8 +181,8 @@ def test_resume_accepts_the_loss_and_optimizer_that_the_run_had(w2v, corpus, int
 
 @pytest.mark.parametrize("model", ["default", "glove", "huang"])
 def test_a_checkpoint_holds_no_padding(interrupted, model):
-    interrupted("--model", model, "--epochs", 3, "--dim", 5)
-    assert {m.shape[-1] for m in read_checkpoint("out.w2v").parameters.values()} <= {3, 5, 100}
+    interrupted("--model", model, "--epochs", 3, "--dim", 21)
+    assert {m.shape[-1] for m in read_checkpoint("out.w2v").parameters.values()} <= {3, 21, 100}
 
 
 def test_huangs_weights_resume_from_another_lane_count(w2v, corpus, interrupted):

@@ -19,7 +19,7 @@ from w2vcli.train.loop import Job
 from w2vcli.train.subsampling import keep_probabilities
 from w2vcli.train.word2vec.windows import WindowSource
 
-QUICK = ["--model", "skipgram", "--epochs", 2, "--dim", 16, "--threads", 1]
+QUICK = ["--model", "skipgram", "--epochs", 2, "--dim", 24, "--threads", 1]
 
 
 @pytest.fixture
@@ -183,7 +183,7 @@ def test_standard_input_and_a_named_encoding(w2v):
 
 def test_the_suffix_chooses_a_foreign_format(w2v, planted):
     w2v("train", planted / "small.txt", *QUICK, "-o", "out.bin")
-    assert KeyedVectors.load_word2vec_format("out.bin", binary=True)["king"].shape == (16,)
+    assert KeyedVectors.load_word2vec_format("out.bin", binary=True)["king"].shape == (24,)
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_the_suffix_chooses_a_foreign_format(w2v, planted):
         ("missing.txt", 1, "missing.txt"),
         ("{small} --min-count 100000", 1, "--min-count"),
         ("{small} --lr 50", 1, "--lr"),
-        ("{small} --lr 1e12 --model skipgram", 1, "--lr"),
+        ("{small} --lr 1e12 --model skipgram --dim 24", 1, "--lr"),
         ("{small} --sample 1e-30", 1, "--sample"),
         ("{small} -o nowhere/out.w2v", 1, "folder does not exist"),
         ("{small} earlier.w2v", 1, "is an input"),
@@ -230,7 +230,7 @@ def test_the_default_name_is_replaced_only_by_force(w2v, planted):
     Path("vectors.w2v").write_text("earlier")
     assert w2v("train", planted / "small.txt", *QUICK).fails_with("--force")
     assert w2v("train", planted / "small.txt", *QUICK, "--force").code == 0
-    assert load_model("vectors.w2v").vectors.dim == 16
+    assert load_model("vectors.w2v").vectors.dim == 24
 
 
 def test_ctrl_c_stops_a_run_that_would_take_hours(planted):
