@@ -11,7 +11,7 @@ from w2vcli.errors import W2vError
 from w2vcli.report import busy
 from w2vcli.search.rows import in_batches
 from w2vcli.search.texts import PooledTexts, Sparse
-from w2vcli.vectors.bags import ABSENT, Words
+from w2vcli.vectors.bags import Words
 from w2vcli.vectors.best import best_in_rows
 from w2vcli.vectors.vectors import Vectors
 
@@ -27,19 +27,20 @@ Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 class Ranker:
     def __init__(self, texts: Sequence[str], vectors: Vectors) -> None:
         self._vectors = vectors
-        words = Words.of(map(vectors.tokenize, chain.from_iterable(in_batches(texts, "Indexing"))))
+        words = Words.cut(
+            chain.from_iterable(in_batches(texts, "Indexing")), vectors.text_tokenizer
+        )
         with busy("Pooling"):
             self.rows = rows = PooledTexts.of(words, vectors)
         if not rows.words:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         rows.coverage.report()
-        self._trigram_numbers = {trigram: at for at, trigram in enumerate(rows.trigrams)}
         self._words_with_trigram = rows.spellings.T.tocsr()
         self._blank = np.flatnonzero(np.diff(rows.weights.indptr) == 0)
 
     def rank(self, texts: Sequence[str], n: int) -> Iterator[Ranked]:
         """The best `n` rows for each query, or none if it is like nothing in them."""
-        queries = PooledTexts.of(Words.of(map(self._vectors.tokenize, texts)), self._vectors)
+        queries = PooledTexts.of(Words.cut(texts, self._vectors.text_tokenizer), self._vectors)
         spellings = self._in_trigrams_of_rows(queries)
         count = min(max(n, CANDIDATES), len(self.rows) - len(self._blank))
         size = self._batch_size(queries)
@@ -57,10 +58,12 @@ class Ranker:
 
     def _in_trigrams_of_rows(self, queries: PooledTexts) -> Sparse:
         """The spellings of the queries' words, without the trigrams that no row has."""
-        numbers = np.array([self._trigram_numbers.get(t, ABSENT) for t in queries.trigrams], int)
-        shared = queries.spellings[:, np.flatnonzero(numbers != ABSENT)]
-        columns = numbers[numbers != ABSENT].astype(shared.indices.dtype)[shared.indices]
-        shape = len(queries.words), len(self.rows.trigrams)
+        trigrams = self.rows.trigrams
+        numbers = trigrams[:-1].searchsorted(queries.trigrams)
+        found = np.flatnonzero(trigrams[numbers] == queries.trigrams)
+        shared = queries.spellings[:, found]
+        columns = numbers[found].astype(shared.indices.dtype)[shared.indices]
+        shape = len(queries.words), len(trigrams)
         return csr_array((shared.data, columns, shared.indptr), shape)
 
     def _batch_size(self, queries: PooledTexts) -> int:

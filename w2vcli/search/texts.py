@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from w2vcli.arrays import Floats, Ids
-from w2vcli.text.subwords import ngrams_of
-from w2vcli.vectors.bags import Words
+from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.machine import usable_cores
+from w2vcli.text.subwords import LONGEST_WORD
+from w2vcli.threads import map_threads
+from w2vcli.vectors.bags import Bags, Words
 from w2vcli.vectors.embedding import Coverage, Lookup, rarity
 from w2vcli.vectors.vectors import Vectors
 
@@ -28,7 +31,7 @@ class PooledTexts:
     """
 
     words: list[str]
-    trigrams: list[str]
+    trigrams: Longs  # (G,), rising; see `_spellings`
     meanings: Floats  # (V, D)
     spellings: Sparse  # (V, G)
     weights: Sparse  # (T, V)
@@ -40,14 +43,12 @@ class PooledTexts:
         meanings, ranks, coverage = lookup.table, lookup.ranks, lookup.coverage
         del lookup  # its bags are as large as the file
         vectors.whitening.apply(meanings)
-        # A string that is too long for n-grams, such as a hash, must still match itself.
-        spelt = Words.of(ngrams_of(word, (3,)) or [word] for word in words.distinct)
-        spellings = _counts(spelt, power=0.5)
-        weights = _counts(words, power=0)
+        trigrams, spellings = _spellings(words.distinct)
+        weights = _counts(words.bags, len(words.distinct))
         weights.data **= REPEAT_POWER
         weights.data *= rarity(ranks)[weights.indices]  # idf within the file ranked no better
         weights.data /= np.repeat(_lengths(weights, meanings, spellings), np.diff(weights.indptr))
-        return cls(words.distinct, spelt.distinct, meanings, spellings, weights, coverage)
+        return cls(words.distinct, trigrams, meanings, spellings, weights, coverage)
 
     def __len__(self) -> int:
         return int(self.weights.shape[0])
@@ -58,21 +59,46 @@ class PooledTexts:
         return self.weights.indices[entries], self.weights.data[entries]
 
 
-def _counts(words: Words, power: float) -> Sparse:
-    """How often each bag has each word, over its size to that power. Indices take 32 bits."""
-    bags = words.bags
+def _spellings(words: list[str]) -> tuple[Longs, Sparse]:
+    """The trigrams of all `<word>`s, and each word as a unit vector over those that it has.
+
+    A trigram is a number, made of three code points of 21 bits each.
+    """
+    # A string that is too long for n-grams, such as a hash, must still match itself.
+    long = {at: word for at, word in enumerate(words) if len(word) > LONGEST_WORD}
+    short = ["?" if at in long else word for at, word in enumerate(words)]
+    text = f"<{'><'.join(short)}>".encode("utf-32-le", "surrogatepass")
+    points = np.frombuffer(text, "<u4").astype(np.int64)
+    sizes = np.fromiter(map(len, short), np.int64)  # a word has a trigram for each character
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    firsts = np.arange(starts[-1]) + np.repeat(2 * np.arange(len(words)), sizes)
+    numbers = (points[:-2] << 42 | points[1:-1] << 21 | points[2:])[firsts]
+    numbers[starts[list(long)]] = [~crc32(word.encode(errors="replace")) for word in long.values()]
+    trigrams, columns = np.unique(numbers, return_inverse=True)
+    spellings = _counts(Bags(starts, columns.astype(np.int32)), len(trigrams))
+    spellings.data = Bags(spellings.indptr, spellings.indices).weights(power=0.5)
+    return trigrams, spellings
+
+
+def _counts(bags: Bags, width: int) -> Sparse:
+    """How often each bag has each row. Indices take 32 bits."""
     starts = bags.starts.astype(np.int32) if len(bags.rows) < 2**31 else bags.starts
-    matrix = csr_array((bags.weights(power), bags.rows, starts), (len(bags), len(words.distinct)))
+    matrix = csr_array((bags.weights(power=0), bags.rows, starts), (len(bags), width))
     matrix.sum_duplicates()
     return matrix
 
 
 def _lengths(weights: Sparse, meanings: Floats, spellings: Sparse) -> Floats:
-    squares = np.zeros(weights.shape[0], np.float32)
-    step = max(1, _BLOCK_WORDS * len(squares) // max(1, weights.nnz))
-    for start in range(0, len(squares), step):
+    """Of each text's `weights @ features`."""
+    step = max(1, _BLOCK_WORDS * weights.shape[0] // max(1, weights.nnz))
+
+    def of_block(start: int) -> Floats:
         block = weights[start : start + step]
         meaning, spelling = block @ meanings, block @ spellings
         spelling.data **= 2
-        squares[start : start + step] = np.vecdot(meaning, meaning) + spelling.sum(axis=1)
-    return np.sqrt(squares)
+        return np.asarray(np.sqrt(np.vecdot(meaning, meaning) + spelling.sum(axis=1)))
+
+    starts = range(0, weights.shape[0], step)
+    if len(starts) <= 1:  # queries, which would wait for threads to start
+        return of_block(0)
+    return np.concatenate(list(map_threads(of_block, starts, usable_cores())))

@@ -1,6 +1,7 @@
 """Character n-grams as fastText has them: hashed into buckets, and with no list of them kept."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,14 +75,8 @@ class HashedSubwords:
     lengths: tuple[int, ...]
     matrix: Floats
 
-    def compose(self, word: str) -> Floats | None:
-        """The mean of the rows of its n-grams. As in fastText, the word is taken as it is spelt."""
-        if not _ONE_WORD.fullmatch(word):
-            return None
-        line = f"{word}\n".encode(errors="replace")
-        _, rows = ngram_buckets(line, self.lengths, len(self.matrix))
-        if not len(rows):
-            return None
-        rows, repeats = np.unique(rows, return_counts=True)
-        with np.errstate(all="ignore"):  # a damaged row is reported by `Vectors.compose`
-            return np.asarray((repeats / repeats.sum()) @ self.matrix[rows], np.float32)
+    def rows_of(self, words: Sequence[str]) -> tuple[Longs, Ids]:
+        """How many n-grams each word has, and their rows. As in fastText, it is taken as spelt."""
+        whole = (word if _ONE_WORD.fullmatch(word) else END_OF_LINE for word in words)
+        lines = "\n".join([*whole, ""]).encode(errors="replace")
+        return ngram_buckets(lines, self.lengths, len(self.matrix))

@@ -1,13 +1,16 @@
 """Character n-grams, from which a word that the corpus never had gets a vector."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.text.vocabulary import Vocabulary
 
 LONGEST_WORD = 50  # longer strings are addresses, hashes and the like: they get no n-grams
+_ROWS_AT_ONCE = 64  # of one word; fastText's may have any number
 
 
 def ngrams_of(word: str, lengths: tuple[int, ...]) -> list[str]:
@@ -15,7 +18,7 @@ def ngrams_of(word: str, lengths: tuple[int, ...]) -> list[str]:
     if len(word) > LONGEST_WORD:
         return []
     marked = f"<{word}>"
-    found = (marked[at : at + n] for n in lengths for at in range(len(marked) - n + 1))
+    found = [marked[at : at + n] for n in lengths for at in range(len(marked) - n + 1)]
     return list(dict.fromkeys(found))
 
 
@@ -27,8 +30,20 @@ class Subwords:
     ngrams: Vocabulary
     matrix: Floats
 
-    def compose(self, word: str) -> Floats | None:
-        """The mean of the word's known n-grams, if it has any."""
-        rows = [self.ngrams.row(ngram) for ngram in ngrams_of(word, self.lengths)]
-        known = [row for row in rows if row is not None]
-        return np.add.reduce(self.matrix.take(known, 0)) / len(known) if known else None
+    def rows_of(self, words: Sequence[str]) -> tuple[Longs, Ids]:
+        """How many known n-grams each word has, and their rows."""
+        found = [self.ngrams.rows(ngrams_of(word, self.lengths)) for word in words]
+        sizes = np.fromiter(map(len, found), np.int64)
+        return sizes, np.fromiter(chain.from_iterable(found), np.int32)
+
+
+def row_means(matrix: Floats, sizes: Longs, rows: Ids) -> Floats:
+    """The mean of the first sizes[0] rows, of the next sizes[1], and so on. Zeros if of none."""
+    means, starts = np.zeros((len(sizes), matrix.shape[1]), np.float32), np.cumsum(sizes) - sizes
+    for size in set(sizes.tolist()):
+        alike = np.flatnonzero(sizes == size)
+        for at in range(0, size, _ROWS_AT_ONCE):
+            entries = starts[alike, None] + np.arange(at, min(at + _ROWS_AT_ONCE, size))
+            with np.errstate(all="ignore"):  # the caller reports a damaged row
+                means[alike] += matrix[rows[entries]].sum(axis=1) / size
+    return means

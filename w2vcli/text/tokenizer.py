@@ -66,7 +66,16 @@ class Tokenizer:
         return {name: value for name, value in vars(self).items() if name != "vocabulary"}
 
     def tokenize(self, text: str) -> list[str]:
-        words = _CHUNK.findall(text) if self.kind == "whitespace" else self.separate(text).split()
+        if text.isalnum() and text.isascii() and text.islower():  # no rule changes such a word
+            return [text]
+        return self._split(self.separate(text))
+
+    def tokenize_lines(self, text: str) -> Iterator[list[str]]:
+        """`tokenize` of each line, but far faster if the lines are short."""
+        return map(self._split, self.separate(text).split("\n"))
+
+    def _split(self, separated: str) -> list[str]:
+        words = _CHUNK.findall(separated) if self.kind == "whitespace" else separated.split()
         for pairs in self.phrases:
             words = _join_pairs(words, pairs)
         return words

@@ -1,7 +1,7 @@
 """The words of a model, in row order."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,13 @@ class Vocabulary:
     def row(self, word: str) -> int | None:
         """The row of exactly this spelling."""
         return self._rows.get(word)
+
+    def rows(self, words: list[str]) -> list[int]:
+        """Those of the words that have one."""
+        return [row for row in map(self._row_finder(), words) if row is not None]
+
+    def _row_finder(self) -> Callable[[str], int | None]:
+        return self._rows.get
 
     def folded_row(self, word: str) -> int | None:
         """The first row that is this word in any letter case."""
@@ -101,6 +108,9 @@ class _StoredVocabulary(Vocabulary):
         if self._searches >= SEARCHES_BEFORE_INDEX:
             return self._rows.get(word)
         return self._search(self._lines, word)
+
+    def _row_finder(self) -> Callable[[str], int | None]:
+        return self._rows.get if self._searches >= SEARCHES_BEFORE_INDEX else self.row
 
     def folded_row(self, word: str) -> int | None:
         if self._searches >= SEARCHES_BEFORE_INDEX:

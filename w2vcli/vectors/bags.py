@@ -1,17 +1,19 @@
 """Texts as bags of row numbers, and the sums of the rows in them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any, Self
+from itertools import chain, count
+from typing import Any, AnyStr, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.text.tokenizer import Tokenizer
 
 ABSENT = -1
+_BLOCK_BAGS = 2048
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,21 @@ class Bags:
         """The bag of each entry."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
-    def take(self, chosen: Longs) -> "Bags":
+    def take(self, chosen: Ids | Longs) -> "Bags":
         sizes = self.starts[chosen + 1] - self.starts[chosen]
         starts = np.concatenate([[0], np.cumsum(sizes)])
         entries = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], sizes)
         return Bags(starts, self.rows[entries])
+
+    def expanded(self, parts: "Bags") -> "Bags":
+        """With the rows of bag r of `parts` in place of each row r."""
+        sizes, rows = [np.zeros(1, np.int64)], [self.rows[:0]]
+        for first in range(0, len(self), _BLOCK_BAGS):
+            starts = self.starts[first : first + _BLOCK_BAGS + 1]
+            taken = parts.take(self.rows[starts[0] : starts[-1]])
+            sizes.append(np.diff(taken.starts[starts - starts[0]]))
+            rows.append(taken.rows)
+        return Bags(np.concatenate(sizes).cumsum(), np.concatenate(rows))
 
     def without(self, dropped: NDArray[np.bool_]) -> "Bags":
         """`dropped` has a flag for each entry."""
@@ -92,7 +104,29 @@ class Words:
     bags: Bags
 
     @classmethod
-    def of(cls, texts: Iterable[Iterable[str]]) -> Self:
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        bags = Bags.of(map(numbers.__getitem__, words) for words in texts)
-        return cls(list(numbers), bags)
+    def of(cls, texts: Iterable[Sequence[str]]) -> Self:
+        return cls(*_numbered(texts))
+
+    @classmethod
+    def cut(cls, texts: Iterable[str], tokenizer: Tokenizer) -> Self:
+        """`of` the tokenized texts. Each distinct chunk between spaces is cut only once."""
+        if tokenizer.phrases:  # these span chunks
+            return cls.of(map(tokenizer.tokenize, texts))
+        # Unlike a string, bytes split at ASCII white space alone.
+        chunks, bags = _numbered(text.encode("utf-8", "surrogatepass").split() for text in texts)
+        words = cls.of(tokenizer.tokenize_lines(b"\n".join(chunks).decode(errors="surrogatepass")))
+        return cls(words.distinct, bags.expanded(words.bags))
+
+
+def _numbered(texts: Iterable[Sequence[AnyStr]]) -> tuple[list[AnyStr], Bags]:
+    """The distinct strings in order of first sight, and each text as a bag of their numbers."""
+    numbers: dict[AnyStr, int] = defaultdict(count().__next__)
+    sizes = [0]
+
+    def measured(text: Sequence[AnyStr]) -> Sequence[AnyStr]:
+        sizes.append(len(text))
+        return text
+
+    running = chain.from_iterable(map(measured, texts))
+    rows = np.fromiter(map(numbers.__getitem__, running), np.int32)
+    return list(numbers), Bags(np.cumsum(sizes), rows)

@@ -15,6 +15,7 @@ from w2vcli.vectors.vectors import Vectors
 Pooling = Literal["best", "mean"]
 DEFAULT_POOLING: Pooling = "best"
 BATCH_TEXTS = 12_000
+_BATCH_WORDS = 2048  # composed at once
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
@@ -69,9 +70,10 @@ class Lookup:
         rows = np.array([ABSENT if row is None else row for row in found], int)
         known = rows != ABSENT
         table, usable = vectors.matrix[rows], known.copy()
-        for at in np.flatnonzero(~known).tolist():
-            vector = vectors.compose(words.distinct[at])
-            table[at], usable[at] = (0, False) if vector is None else (vector, True)
+        unknown = np.flatnonzero(~known).tolist()
+        for start in range(0, len(unknown), _BATCH_WORDS):
+            batch = unknown[start : start + _BATCH_WORDS]
+            table[batch], usable[batch] = vectors.compose_all([words.distinct[at] for at in batch])
         running = words.bags.rows
         bags = words.bags.without(~usable[running])
         composed = int((~known[bags.rows]).sum())
@@ -103,7 +105,7 @@ def embed_texts(
     rows, coverage = np.empty((len(texts), vectors.dim), np.float32), Coverage()
     for start in range(0, len(texts), BATCH_TEXTS):
         batch = slice(start, start + BATCH_TEXTS)
-        lookup = Lookup.of(Words.of(map(vectors.tokenize, texts[batch])), vectors)
+        lookup = Lookup.of(Words.cut(texts[batch], vectors.text_tokenizer), vectors)
         if pooling == "mean":
             rows[batch] = lookup.bags.pooled(lookup.table, power=1)
         else:

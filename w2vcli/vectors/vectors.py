@@ -6,11 +6,14 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from w2vcli.arrays import MAX_VALUE, Floats
 from w2vcli.errors import W2vError
 from w2vcli.settings import check
 from w2vcli.text.hashed import HashedSubwords
-from w2vcli.text.subwords import Subwords
+from w2vcli.text.subwords import Subwords, row_means
 from w2vcli.text.tokenizer import (
     FIRST_RULES,
     PHRASE_JOINER,
@@ -128,18 +131,30 @@ class Vectors(Mapping[str, Floats]):
 
     def compose(self, word: str) -> Floats | None:
         """A vector from a word's parts, if `find` does not find it."""
-        tokens = [word] if isinstance(self.subwords, HashedSubwords) else self.tokenize(word)
-        if len(tokens) == 1:
-            vector = self.subwords.compose(tokens[0]) if self.subwords else None
-            if vector is not None:  # fastText's buckets are too many to scan as they are opened
-                check_values(vector[None], [word], "The vector file")
-            return vector
+        (vector,), (found,) = self.compose_all([word])
+        return vector if found else None
+
+    def compose_all(self, words: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+        """`compose` for each word, and whether it gave a vector. If not, the row is zeros."""
+        as_spelt = isinstance(self.subwords, HashedSubwords)
+        tokens = [[word] if as_spelt else self.tokenize(word) for word in words]
+        table, found = np.zeros((len(words), self.dim), np.float32), np.zeros(len(words), bool)
+        if self.subwords:
+            whole = [at for at, own in enumerate(tokens) if len(own) == 1]
+            sizes, rows = self.subwords.rows_of([tokens[at][0] for at in whole])
+            table[whole], found[whole] = row_means(self.subwords.matrix, sizes, rows), sizes > 0
+            check_values(table, words, "The vector file")  # opening it skips fastText's buckets
+        for at, own in enumerate(tokens):
+            if len(own) > 1 and (parts := self._compound_rows(words[at], own)):
+                table[at], found[at] = self.matrix[parts].mean(axis=0), True
+        return table, found
+
+    def _compound_rows(self, word: str, tokens: list[str]) -> list[int]:
+        """The segmenter cuts many compounds, such as 浏览器, which are the mean of their parts."""
         if word.isascii() or not self.tokenizer or self.tokenizer.rules == FIRST_RULES:
-            return None
-        # The segmenter cuts many compounds, such as 浏览器, which are then the mean of their parts.
+            return []
         rows = [row for row in map(self.find, tokens) if row is not None]
-        is_compound = len(rows) == len(tokens) and "".join(tokens) == word
-        return self.matrix[rows].mean(axis=0) if is_compound else None
+        return rows if len(rows) == len(tokens) and "".join(tokens) == word else []
 
 
 @dataclass(frozen=True)

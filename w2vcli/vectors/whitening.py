@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, unit_rows
 
 FITTED_WORDS = 20_000  # the commonest
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Whitening:
 
     def apply(self, table: Floats) -> None:
         """In place. Zeros stay zeros. In float64, so that other rows do not sway the rounding."""
-        for start in range(0, len(table), _BLOCK_ROWS):
-            block = table[start : start + _BLOCK_ROWS]
-            centred = (unit_rows(block) - self.centre) * block.any(axis=1, keepdims=True)
-            block[:] = unit_rows((centred @ self.transform).astype(np.float32))
+        used = np.flatnonzero(table.any(axis=1))
+        for start in range(0, len(used), _BLOCK_ROWS):
+            rows = used[start : start + _BLOCK_ROWS]
+            centred = unit_rows(table[rows]) - self.centre
+            table[rows] = unit_rows((centred @ self.transform).astype(np.float32))

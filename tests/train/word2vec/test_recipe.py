@@ -87,5 +87,5 @@ def test_reshaping_agrees_with_its_formula():
 def test_composing_a_known_word_comes_close_to_its_vector():
     vectors = train(epochs=10).vectors
     words = [word for word in vectors.vocabulary if len(word) > 7]
-    pairs = [(vectors.subwords.compose(word), vectors[word]) for word in words]
+    pairs = [(vectors.compose(word), vectors[word]) for word in words]
     assert np.mean([unit_rows(made) @ own for made, own in pairs if made is not None]) > 0.7

@@ -76,7 +76,7 @@ class PooledModel:
 
     def scores(self, texts: Sequence[str]) -> tuple[Floats, NDArray[np.bool_], Coverage]:
         """The scores (texts, classes), and which texts have no known word or term."""
-        words = Words.of(map(self.vectors.tokenize, texts))
+        words = Words.cut(texts, self.vectors.text_tokenizer)
         lookup = Lookup.of(words, self.vectors)
         means, blank = lookup.means(self.centre), lookup.bags.sizes == 0
         scores = []
