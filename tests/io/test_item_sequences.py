@@ -157,3 +157,11 @@ def test_lists_in_memory():
     assert list(given_sequences(lists, ItemOptions(), "texts")) == ["101 A_b", "7", "x Y"]
     with pytest.raises(W2vError, match="Item 0 of `texts` is not a list"):
         list(given_sequences([101, 7], ItemOptions(), "texts"))
+
+
+def test_a_very_long_number_is_one_id():
+    assert read(f"{'1' * 300_000}x, 7\n007, 101") == [f"{'1' * 300_000}x 7", "007 101"]
+
+
+def test_half_a_character_in_an_id_is_replaced():
+    assert read('{"items": ["a", "b\\ud800"]}\n' * 2) == ["a b?"] * 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import digits
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
@@ -45,13 +46,13 @@ def is_header(row: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
 
 def is_numbered(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether it is a header such as `Item 1, Item 2`, above a basket in each row."""
-    stems = {re.sub(r"\d+$", "", name_key(cell)) for cell in row}
+    stems = {name_key(cell).rstrip(digits) for cell in row}
     numbers = [re.sub(r"\D", "", cell) for cell in row]
     counts_up = any(numbers == [str(at + n) for n in range(len(row))] for at in (0, 1))
     is_widest = all(len(other) <= len(row) for other in below)
     if not (len(row) > 1 and len(stems) == 1 and counts_up and is_widest and below):
         return False
-    return not any(re.sub(r"\d+$", "", name_key(cell)) in stems for cell in below[0])
+    return not any(name_key(cell).rstrip(digits) in stems for cell in below[0])
 
 
 def are_events(rows: Sequence[Sequence[str]]) -> bool:

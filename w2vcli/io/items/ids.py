@@ -36,7 +36,7 @@ class ItemIds(dict[str, str]):
         self._names: dict[str, str] = {}
 
     def __missing__(self, cell: str) -> str:
-        name = " ".join(_GAPS.split(cell.strip()))
+        name = " ".join(_GAPS.split(cell_text(cell).strip()))
         name = name.removesuffix(".0") if self._floats and _DECIMAL.fullmatch(name) else name
         self[cell] = whole = joined(name)
         if "_" in whole and (other := self._names.setdefault(whole, name)) != name:

@@ -11,7 +11,7 @@ import numpy as np
 
 from w2vcli.arrays import Longs
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_NUMBER = re.compile(r"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d{1,3})?")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
 _CLOCK_OR_YEAR = re.compile(r"\d:\d\d|\b\d{4}\b|\d[- ][A-Za-z]{3}[- ]\d")
 _NO_DAY = datetime(2000, 1, 1)  # for a time alone
