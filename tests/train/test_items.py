@@ -44,6 +44,15 @@ def test_the_preset_learns_a_graph():
     assert result.hit_rate > 0.75 > 0.1 > result.popularity_baseline
 
 
+def test_a_high_rate_is_safe_among_a_few_popular_items():
+    random = np.random.default_rng(0)
+    shares = 1 / np.arange(1, 2001)
+    baskets = random.choice(2000, (2000, 20), p=shares / shares.sum())
+    fixed = {"window": 2, "ns_exponent": 0.5, "context": "symmetric", "epochs": 5, "dim": 64}
+    losses = train(baskets, lr=0.4, **fixed).losses
+    assert losses[-1] < losses[0]
+
+
 def test_the_window_follows_the_data():
     random = np.random.default_rng(0)
     # Each basket mixes three shelves, so only a wide window meets enough of an item's own.

@@ -101,13 +101,11 @@ def _sharing(settings: Word2VecSettings) -> tuple[int, int, float]:
         least = _LEAST_NOISE_SHARE if settings.combine == "input" else 1.0
         share = min(max(settings.lr / _FULL_NOISE_RATE, least), 1.0)
         return 32, 1, share * settings.oversampling
-    # CBOW's neighbouring inputs are much alike, and lose a point if they share.
-    groups = 8 if settings.architecture == "cbow" else 2
-    return (
-        16,
-        groups,
-        min(max(16 * rate / _SAFE_GROUP_STEP, settings.oversampling), _MOST_OVERSAMPLING),
-    )
+    oversampling = min(max(16 * rate / _SAFE_GROUP_STEP, settings.oversampling), _MOST_OVERSAMPLING)
+    if settings.architecture == "cbow":  # its neighbouring inputs are alike, and lose by sharing
+        return 16, 8, oversampling
+    # Damped inputs bear twice the step, and items rank better if neighbours share their negatives.
+    return (32, 1, oversampling) if settings.damping else (16, 2, oversampling)
 
 
 def _step_size(loss: Loss, noise: np.ndarray, settings: Word2VecSettings) -> float:
