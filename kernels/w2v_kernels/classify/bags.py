@@ -3,10 +3,13 @@
 Bag b is the sum of weights[e] * table[rows[e]] over the entries e from starts[b] to starts[b + 1].
 """
 
+from typing import Any
+
 import numpy as np
 
-from w2v_kernels.jit import kernel
+from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, Longs
+from w2v_kernels.simd.operations import LANES, add_to, load
 
 
 @kernel
@@ -15,12 +18,8 @@ def sum_bags(
 ) -> None:
     """table (V, D), rows (E,), weights (E,), bags (B,), sums (B, D):  sums[k] += bag bags[k]"""
     for place, bag in enumerate(bags):
-        total = sums[place]
         for entry in range(starts[bag], starts[bag + 1]):
-            weight, row = weights[entry], table[rows[entry]]
-            if weight != 0:
-                for d in range(len(total)):
-                    total[d] += weight * row[d]
+            _add_row(sums, place, table, rows[entry], weights[entry])
 
 
 @kernel
@@ -47,8 +46,15 @@ def update_bags(
             square += gradient[d] * gradient[d]
         for entry in range(starts[bag], starts[bag + 1]):
             weight, at = weights[entry], rows[entry]
-            if weight != 0:
-                history[at] += weight * weight * square
-                step, row = np.float32(rate * weight / np.sqrt(history[at])), table[at]
-                for d in range(len(gradient)):
-                    row[d] -= step * gradient[d]
+            history[at] += weight * weight * square
+            _add_row(table, at, gradients, place, -np.float32(rate) * weight / np.sqrt(history[at]))
+
+
+@inlined
+def _add_row(out: Floats, i: int, source: Floats, j: int, scale: Any) -> None:
+    """out[i] += scale * source[j], for rows that are not padded."""
+    whole = out.shape[1] // LANES * LANES
+    for d in range(0, whole, LANES):
+        add_to(out, i, d, load(source, j, d) * scale)
+    for d in range(whole, out.shape[1]):
+        out[i, d] += scale * source[j, d]

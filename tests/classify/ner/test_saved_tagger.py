@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from w2vcli import api
-from w2vcli.classify.ner.splitting import tokens_of
+from w2vcli.classify.ner.splitting import cut_texts, tokens_of
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +66,14 @@ def test_raw_text_is_cut_as_the_corpus_was(text, words):
     tokens = list(tokens_of(text, {"Dr.", "don't", "北京"}.__contains__))
     assert [token.word for token in tokens] == words.split(" ")
     assert [text[t.start : t.stop].replace("’", "'") for t in tokens] == words.split(" ")
+
+
+def test_cutting_distinct_chunks_gives_each_text_its_own_tokens():
+    random, is_known = np.random.default_rng(0), {"Dr.", "don't", "北京"}.__contains__
+    pieces = ["Dr", ".", "don't", "’s", "北京", "www.a.b", "\u0301", "1,2", " ", " ", "\t", "\xa0"]
+    texts = ["".join(random.choice(pieces, random.integers(9))) for _ in range(300)]
+    words, places = cut_texts(texts, is_known)
+    spelt = [words.distinct[row] for row in words.bags.rows]
+    expected = [list(tokens_of(text, is_known)) for text in texts]
+    assert words.bags.sizes.tolist() == list(map(len, expected))
+    assert list(zip(spelt, *places.T, strict=True)) == [t for own in expected for t in own]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -20,11 +21,18 @@ def whole_word(word: str) -> str:
 
 
 def features_of(word: str) -> list[str]:
-    marks = (
-        "X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word
-    )
-    shape, lower = _REPEATS.sub(r"\1", "".join(marks)), word.lower()
+    shape, lower = _without_repeats("".join(map(_mark, word))), word.lower()
     return [whole_word(word), f"#{shape}", f"#{shape[0]}…", f"<{lower[:3]}", f">{lower[-3:]}"]
+
+
+@cache
+def _mark(c: str) -> str:
+    return "X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c
+
+
+@lru_cache(1024)
+def _without_repeats(marks: str) -> str:
+    return _REPEATS.sub(r"\1", marks)
 
 
 def spelling_bags(words: Sequence[str], index: Mapping[str, int]) -> Bags:

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2vcli.arrays import Longs
+from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.data.tagged.sentences import Sentence
 from w2vcli.classify.data.tagged.splitting import TaggedSplit
-from w2vcli.classify.ner.decoding import decode
-from w2vcli.classify.ner.entities import (
-    OUTSIDE,
-    Entity,
-    bio_tags,
-    count_matches,
-    entity_scores,
-)
+from w2vcli.classify.metrics import precision_recall_f1
+from w2vcli.classify.ner.decoding import best_spans
+from w2vcli.classify.ner.entities import OUTSIDE, Entity, bio_tags
 from w2vcli.classify.ner.features import (
     EDGE,
     features_of,
@@ -33,6 +30,8 @@ from w2vcli.vectors.vectors import Vectors
 
 # Most words are outside any entity, so the likeliest tags find too few for the best F1.
 OUTSIDE_PENALTIES = (0, 1, 2, 3, 4)
+# Of the words with no entity in their window, each epoch draws a share: faster, and a better F1.
+FAR_SHARE, FEWEST_FAR = 0.25, 10_000
 HIDDEN_SIZE = 128
 LEARNING_RATE, SPELLING_LEARNING_RATE = 1e-3, 0.1
 SPELLING_DIM, SPELLING_DROPOUT = 16, 0.3
@@ -69,20 +68,41 @@ def tag_test_sentences(
         embeddings.append(EmbeddingBag(standardised(lookup.table, centre), lookup.bags, windows))
     tags, targets = _number_tags(split.train)
     trainer = NetworkTrainer(embeddings, targets, [HIDDEN_SIZE, len(tags)], LEARNING_RATE, rng)
+    near_entity = np.isin(windows[train], np.flatnonzero(targets)).any(axis=1)
+    sample = partial(epoch_words, near_entity, rng.spawn(1)[0])
 
     def evaluate(weights: Weights) -> tuple[float, int]:
-        scores, truth = trainer.scores(weights, dev), [s.entities for s in split.dev]
-        found = (decode(scores, dev_starts - len(train), tags, p) for p in OUTSIDE_PENALTIES)
-        f1s = [entity_scores(count_matches(truth, entities))[2] for entities in found]
-        return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
+        return _best_f1(trainer.scores(weights, dev), dev_starts - len(train), tags, split.dev)
 
     title = "Tagger with vectors" if vectors is not None else "Tagger without vectors"
-    weights = trainer.train(lambda: train, lambda weights: -evaluate(weights)[0], title)
+    weights = trainer.train(sample, lambda weights: -evaluate(weights)[0], title)
     dev_f1, penalty = evaluate(weights)
     tagger = Tagger(
         tags, settings.window, penalty, features, weights.tables[0], weights.layers, vectors, centre
     )
     return Tagging(tagger, tagger.tag([s.words for s in split.test]), dev_f1, coverage)
+
+
+def epoch_words(near_entity: NDArray[np.bool_], rng: np.random.Generator) -> Longs:
+    share = max(FAR_SHARE, FEWEST_FAR / max(int((~near_entity).sum()), 1))
+    return np.flatnonzero(near_entity | (rng.random(len(near_entity)) < share))
+
+
+def _best_f1(
+    scores: Floats, starts: Longs, tags: list[str], sentences: Sequence[Sentence]
+) -> tuple[float, int]:
+    """The highest F1 under any of the penalties, and that penalty."""
+    truth = {
+        (offset + first, offset + end, kind)
+        for offset, sentence in zip(starts[:-1].tolist(), sentences, strict=True)
+        for first, end, kind in sentence.entities
+    }
+    f1s = []
+    for penalty in OUTSIDE_PENALTIES:
+        firsts, ends, kinds = best_spans(scores, starts, tags, penalty)
+        right = truth.intersection(zip(firsts.tolist(), ends.tolist(), kinds, strict=True))
+        f1s.append(precision_recall_f1(len(right), len(kinds), len(truth))[2])
+    return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
 
 
 def _index_features(words: list[str]) -> dict[str, int]:

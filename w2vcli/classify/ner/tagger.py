@@ -6,12 +6,13 @@ and a learned one for its spelling, shape and affixes. The baseline has the lear
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 
 from w2vcli.arrays import Floats
-from w2vcli.classify.ner.decoding import decode
+from w2vcli.classify.ner.decoding import Spans, best_spans, by_sentence
 from w2vcli.classify.ner.entities import Entity
 from w2vcli.classify.ner.features import (
     look_up,
@@ -22,7 +23,7 @@ from w2vcli.classify.ner.features import (
 )
 from w2vcli.classify.ner.mentions import Mention, TaggedTexts
 from w2vcli.classify.ner.report import TaggerReport
-from w2vcli.classify.ner.splitting import tokens_of
+from w2vcli.classify.ner.splitting import cut_texts
 from w2vcli.classify.network.layers import Layer, class_scores
 from w2vcli.classify.settings import TaggerSettings
 from w2vcli.formats.container import Container, check_names, write_container
@@ -32,12 +33,11 @@ from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing
 from w2vcli.settings import Range, check, entry_point
-from w2vcli.text.tokenizer import Token
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.bags import Words
 from w2vcli.vectors.vectors import Vectors
 
-SCORING_WORDS = 4096
+SCORING_WORDS = 1024
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,13 +61,24 @@ class Tagger:
     def predict(self, texts: Iterable[str]) -> TaggedTexts:
         """The entities of each raw text."""
         texts = list(checked_texts(texts))
-        tokens = [list(tokens_of(text, self._knows)) for text in texts]
-        found = self.tag([[token.word for token in own] for own in tokens])
-        return TaggedTexts(texts, list(map(_mentions, texts, tokens, found)))
+        words, places = cut_texts(texts, self._knows)
+        firsts, ends, kinds = self._spans(words)
+        bounds = firsts.searchsorted(words.bags.starts).tolist()
+        found = list(
+            zip(places[firsts, 0].tolist(), places[ends - 1, 1].tolist(), kinds, strict=True)
+        )
+        mentions = [
+            [Mention(start, end, kind, text[start:end]) for start, end, kind in found[first:stop]]
+            for text, (first, stop) in zip(texts, pairwise(bounds), strict=True)
+        ]
+        return TaggedTexts(texts, mentions)
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> list[list[Entity]]:
         """The entities of sentences that are already cut into words."""
         words = Words.of(sentences)
+        return by_sentence(self._spans(words), words.bags.starts)
+
+    def _spans(self, words: Words) -> Spans:
         tables = [spelling_bags(words.distinct, self.features).pooled(self.spellings, power=0)]
         if self.vectors is not None and self.centre is not None:
             lookup = look_up(words.distinct, self.vectors)
@@ -77,9 +88,9 @@ class Tagger:
         scores = np.empty((len(windows), len(self.tags)), np.float32)
         for start in range(0, len(windows), SCORING_WORDS):
             part = windows[start : start + SCORING_WORDS]
-            inputs = np.hstack([table[part].reshape(len(part), -1) for table in tables])
+            inputs = np.hstack([table.take(part, 0).reshape(len(part), -1) for table in tables])
             scores[start : start + SCORING_WORDS] = class_scores(self.layers, inputs)
-        return decode(scores, words.bags.starts, self.tags, self.outside_penalty)
+        return best_spans(scores, words.bags.starts, self.tags, self.outside_penalty)
 
     def _knows(self, word: str) -> bool:
         return whole_word(word.replace("’", "'")) in self.features
@@ -108,11 +119,6 @@ class Tagger:
     def __repr__(self) -> str:
         score = f"; test F1 {self.report.test.f1:.1%}" if self.report else ""
         return f"<Tagger of {len(self.labels):,} types ({listing(self.labels)}){score}>"
-
-
-def _mentions(text: str, tokens: list[Token], entities: list[Entity]) -> list[Mention]:
-    spans = ((tokens[first].start, tokens[end - 1].stop, kind) for first, end, kind in entities)
-    return [Mention(start, end, kind, text[start:end]) for start, end, kind in spans]
 
 
 def unpack_tagger(container: Container) -> Tagger:
