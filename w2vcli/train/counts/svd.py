@@ -46,8 +46,11 @@ def truncated_svd(
     parts = [SparseRows(strip.indptr, strip.indices, strip.data) for strip in strips]
     with threadpool_limits(1):  # idle BLAS threads spin, on the cores that the products need
         right = _eigenvectors(lambda x: _gram_product(parts, x, threads), columns, dim, room, seed)
-        left, values, turn = np.linalg.svd(_product(parts, right, threads), full_matrices=False)
-    return left, values, right @ turn.T
+        left = _product(parts, right, threads)
+    # V diagonalises A.T @ A within the basis, so the columns of A @ V = U σ are orthogonal.
+    values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=float)).astype(np.float32)
+    order = np.argsort(-values, kind="stable")
+    return (left / np.where(values > 0, values, 1))[:, order], values[order], right[:, order]
 
 
 def _eigenvectors(
