@@ -68,7 +68,7 @@ def tag_test_sentences(
         embeddings.append(EmbeddingBag(standardised(lookup.table, centre), lookup.bags, windows))
     tags, targets = _number_tags(split.train)
     trainer = NetworkTrainer(embeddings, targets, [HIDDEN_SIZE, len(tags)], LEARNING_RATE, rng)
-    near_entity = np.isin(windows[train], np.flatnonzero(targets)).any(axis=1)
+    near_entity = np.asarray(np.isin(windows[train], np.flatnonzero(targets)).any(axis=1))
     sample = partial(epoch_words, near_entity, rng.spawn(1)[0])
 
     def evaluate(weights: Weights) -> tuple[float, int]:

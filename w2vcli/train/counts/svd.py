@@ -50,7 +50,8 @@ def truncated_svd(
     # V diagonalises A.T @ A within the basis, so the columns of A @ V = U σ are orthogonal.
     values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=float)).astype(np.float32)
     order = np.argsort(-values, kind="stable")
-    return (left / np.where(values > 0, values, 1))[:, order], values[order], right[:, order]
+    left /= np.where(values > 0, values, 1)
+    return left[:, order], values[order], right[:, order]
 
 
 def _eigenvectors(
