@@ -124,3 +124,8 @@ def test_of_a_folder_only_the_files_with_hits_are_named(w2v):
     run = w2v("search", "site", "automobile", "-n", 1)
     assert run.rows[0][0] == "4" and "Row 4 is in site/c, whose rows start at 3." in run.err
     assert "site/a" not in run.err and "Passed over site/d.csv" in run.err
+
+
+def test_vectors_too_wide_to_whiten_are_refused():
+    with pytest.raises(api.W2vError, match="90,000 dimensions"):
+        api.search(vectors_of({"car": [1] * 90_000}), ROWS, "car")

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, unit_rows
+from w2vcli.errors import W2vError
 
 FITTED_WORDS = 20_000  # the commonest
+MAX_WHITENED_DIM = 8192  # the covariance grows with its square
 _BLOCK_ROWS = 512
 
 
@@ -21,6 +23,11 @@ class Whitening:
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
+        if matrix.shape[1] > MAX_WHITENED_DIM:
+            raise W2vError(
+                f"The vectors have {matrix.shape[1]:,} dimensions, and texts are pooled from at "
+                f"most {MAX_WHITENED_DIM:,}. Is this the right file?"
+            )
         units, dim = unit_rows(matrix[:FITTED_WORDS]), matrix.shape[1]
         # A prior of `dim` evenly spread words keeps a tiny vocabulary from collapsing.
         centre = units.sum(axis=0, dtype=float) / (len(units) + dim)
