@@ -12,10 +12,11 @@ An update is a negative gradient: -d loss / d value.
 from typing import Any, NamedTuple
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.dense import add_product, add_row, clear, scale_row, transpose
+from w2v_kernels.simd.dense import add_product, add_row, clear, scale_row
 from w2v_kernels.simd.logistic import logistic
 from w2v_kernels.simd.matrices import Floats, zero_matrix
 from w2v_kernels.simd.operations import LANES, add_to, load, store, total, zeros
+from w2v_kernels.simd.packing import transpose_lanes
 
 BIAS, OUTPUT = 0, 1  # the rows of `Scorer.top`
 
@@ -103,7 +104,7 @@ def learn_scores(scorer: Scorer, count: int, score_updates: Floats, rate: float)
 def _learn_layer(layer: Layer, rate: float) -> None:
     """With S the sums' updates:  updates = S @ weights.T;  weights += rate inputs.T @ S"""
     weights, inputs, sums, updates, transposed = layer
-    transpose(weights, transposed)
+    transpose_lanes(weights, transposed)
     clear(updates)
     add_product(updates, sums, transposed)
     for i in range(len(sums)):

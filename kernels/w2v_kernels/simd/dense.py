@@ -11,7 +11,7 @@ from w2v_kernels.jit import inlined
 from w2v_kernels.simd.matrices import Floats
 from w2v_kernels.simd.operations import LANES, add_to, load, spread, store, total, width, zeros
 
-ROWS = 4  # `add_product` and `transpose` need a multiple of this many rows
+ROWS = 4  # `add_product` needs a multiple of this many rows
 
 
 @inlined
@@ -68,15 +68,6 @@ def add_product(out: Floats, a: Floats, b: Floats, transposed: bool = False) -> 
                 right += factors * load(b, k, second)
             store(out, rows, first, left)
             store(out, rows, second, right)
-
-
-@inlined
-def transpose(matrix: Floats, out: Floats) -> None:
-    """out (N, M) = matrix (M, N).T"""
-    for row in range(0, len(matrix), ROWS):
-        for column in range(matrix.shape[1]):
-            for k in range(ROWS):
-                out[column, row + k] = matrix[row + k, column]
 
 
 @inlined
