@@ -116,17 +116,15 @@ def run_epochs(
                     stop.set()
                     raise _diverged(epoch)
                 advance(job_size, f"epoch {epoch + 1}/{epochs}  loss {mean:.3f}")
-            if (
-                checkpointer
-                and history.jobs
-                and (stop.is_set() or (checkpointer.due() and history.jobs < total))
-            ):
+            if checkpointer and checkpointer.due() and history.jobs < total and not stop.is_set():
                 engine.collect(stop)
-                checkpointer.save(trainer.state(), history, last=stop.is_set())
-        if not stop.is_set():
+                checkpointer.save(trainer.state(), history, last=False)
+        if checkpointer or not stop.is_set():
             engine.collect(stop)
-    if stop.is_set():
-        raise KeyboardInterrupt
+        if stop.is_set():
+            if checkpointer and history.jobs:
+                checkpointer.save(trainer.state(), history, last=True)
+            raise KeyboardInterrupt
     if not any(history.examples):
         raise W2vError("Subsampling left nothing to learn from. Raise `sample`, or make it 0.")
     if not all(-1e15 < m.min() <= m.max() < 1e15 for m in trainer.state().values()):

@@ -1,9 +1,12 @@
-"""Taking the updates that a copy of a matrix has made, and merging those of several copies.
+"""Taking the updates that S copies of a matrix have made, merging them, and applying the result.
 
-D is the dimension without padding, and a matrix may be wider.
+An update is Δ = p q + r, where the unit vector q is the matrix's steepest direction and r is
+orthogonal to it. It is held as p, and r in four bits a number: whole steps of max|r| / 7. That adds
+about 1% to the variance of SGD's own noise. Byte j holds columns j and H + j, where H is half the
+dimension, rounded up. The matrices and q may be wider, by their padding.
 """
 
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,106 +14,94 @@ from numpy.typing import NDArray
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, prefetch_rows
 
-_LARGEST_STEP = np.float32(127)
+Updates: TypeAlias = NDArray[np.void]  # of `p`, `step` and `codes` (H,)
+
+_MOST_STEPS, _ZERO = np.float32(7), np.float32(8)  # a code is _ZERO plus the steps
 _TINY = np.float32(1e-30)
 _AHEAD = 4  # rows
 
 
-class Updates(NamedTuple):
-    """The updates Δ = norm × steps / 127 of n rows, in a byte for each number.
-
-    Rounding changes Δ by √(D / 12) / 127 of its length: 3% at D = 128, far less than SGD's noise.
-    """
-
-    steps: NDArray[np.int8]  # (n, D)
-    norms: Floats  # (n,)
-
-
-class Sums(NamedTuple):
-    """Over the copies. Each Δ is p q + r, for its row's unit vector q and r orthogonal to that."""
-
-    updates: Floats  # (n, D): ΣΔ
-    squares: Floats  # (n,): Σ|r|²
+def new_updates(shape: int | tuple[int, ...], dim: int) -> Updates:
+    codes = "codes", np.uint8, (-(-dim // 2),)
+    return np.empty(shape, [("p", np.float32), ("step", np.float32), codes])
 
 
 @kernel
-def take_updates(copy: Floats, base: Floats, rows: Ids, out: Updates) -> None:
-    """out = copy[rows] - base[rows], for rows (n,). That leaves the difference in `copy`."""
+def take_updates(copies: Floats, base: Floats, rows: Ids, q: Floats, out: Updates) -> None:
+    """out (S, n) = copies[:, rows] - base[rows], for rows (n,). It overwrites those copies."""
     for k in range(len(rows)):
-        prefetch_rows(copy, rows[min(k + _AHEAD, len(rows) - 1)])
-        prefetch_rows(base, rows[min(k + _AHEAD, len(rows) - 1)])
-        update, start = copy[rows[k]], base[rows[k]]
-        for d in range(len(update)):
-            update[d] -= start[d]
-        _round_into(update, out, k)
+        start, later = base[rows[k]], rows[min(k + _AHEAD, len(rows) - 1)]
+        prefetch_rows(base, later)
+        for s in range(len(copies)):
+            prefetch_rows(copies[s], later)
+            update, dim, p = copies[s, rows[k]], 2 * len(out[s, k].codes), np.float32(0)
+            for d in range(dim):
+                update[d] -= start[d]
+                p += update[d] * q[d]
+            for d in range(dim):
+                update[d] -= p * q[d]
+            _encode(p, update, out[s, k])
 
 
 @kernel
-def add_updates(updates: Updates, axes: Floats, axis_of: Ids, sums: Sums) -> None:
-    """Add one copy's updates to the sums. Row k has q = axes[axis_of[k]]."""
-    for k in range(len(axis_of)):
-        norm, steps, q = updates.norms[k], updates.steps[k], axes[axis_of[k]]
-        if norm != 0:
-            scale, total, p = norm / _LARGEST_STEP, sums.updates[k], np.float32(0)
-            for d in range(len(steps)):
-                update = scale * np.float32(steps[d])
-                total[d] += update
-                p += update * q[d]
-            sums.squares[k] += max(norm * norm - p * p, 0)
+def merge_updates(updates: Updates, gain: float, total: Floats, out: Updates) -> None:
+    """From updates (S, n) to out (n,). `total` (2 H,) is scratch.
 
-
-@kernel
-def merge_sums(
-    sums: Sums, axes: Floats, axis_of: Ids, copies: int, gain: float, out: Updates
-) -> None:
-    """out = mean(p) q + b Σr, where b = min(1, gain Σ|r|² / |Σr|²).
+        out = mean(p) q + b Σr        b = min(1, gain Σ|r|² / |Σr|²)
 
     Copies that saw different things make orthogonal updates, which should add up. Copies that each
     went all the way to the same optimum make equal updates, which should be averaged. Along q
-    the loss is steepest, and each copy mends the same error with whatever rows it meets. A sum
-    would overshoot there, though no one row shows it.
+    each copy mends the same error with whatever rows it meets, so a sum would overshoot there,
+    though no one row shows it.
     """
-    for k in range(len(axis_of)):
-        total, q = sums.updates[k], axes[axis_of[k]]
-        p = _dot(total, q)
-        rest = max(_dot(total, total) - p * p, _TINY)
-        b = np.float32(min(1.0, gain * sums.squares[k] / rest))
-        for d in range(len(total)):
-            total[d] = b * total[d] + (np.float32(1 / copies) - b) * p * q[d]
-        _round_into(total, out, k)
+    for k in range(len(out)):
+        dim, p, squares, square = 2 * len(out[k].codes), np.float32(0), np.float32(0), _TINY
+        for d in range(dim):
+            total[d] = 0
+        for s in range(len(updates)):
+            p += updates[s, k].p
+            squares += _add_r(updates[s, k], total)
+        for d in range(dim):
+            square += total[d] * total[d]
+        _encode(p / np.float32(len(updates)), total, out[k])
+        out[k].step *= min(1.0, gain * float(squares / square))
 
 
 @kernel
-def apply_updates(updates: Updates, rows: Ids, matrix: Floats) -> None:
-    """matrix[rows] += updates."""
+def apply_updates(updates: Updates, q: Floats, rows: Ids, base: Floats, copies: Floats) -> None:
+    """base[rows] += updates (n,), and then copies[:, rows] = base[rows]."""
     for k in range(len(rows)):
-        row, steps, scale = matrix[rows[k]], updates.steps[k], updates.norms[k] / _LARGEST_STEP
-        for d in range(len(steps)):
-            row[d] += scale * np.float32(steps[d])
-
-
-@kernel
-def copy_rows(source: Floats, rows: Ids, target: Floats) -> None:
-    """target[rows] = source[rows], without NumPy's temporary."""
-    for k in range(len(rows)):
-        prefetch_rows(source, rows[min(k + _AHEAD, len(rows) - 1)])
-        prefetch_rows(target, rows[min(k + _AHEAD, len(rows) - 1)])
-        values, row = source[rows[k]], target[rows[k]]
-        for d in range(len(row)):
-            row[d] = values[d]
+        row, dim, p = base[rows[k]], 2 * len(updates[k].codes), updates[k].p
+        _add_r(updates[k], row)
+        for d in range(dim):
+            row[d] += p * q[d]
+        for s in range(len(copies)):
+            copy = copies[s, rows[k]]
+            for d in range(dim):
+                copy[d] = row[d]
 
 
 @inlined
-def _dot(a: Floats, b: Floats) -> np.float32:
-    total = np.float32(0)
-    for d in range(len(a)):
-        total += a[d] * b[d]
-    return total
+def _add_r(update: Any, total: Floats) -> np.float32:
+    """total += r. Returns |r|²."""
+    step, half, square = update.step, len(update.codes), np.float32(0)
+    for j in range(half):
+        code = update.codes[j]
+        low = step * (np.float32(np.uint8(code & 15)) - _ZERO)
+        high = step * (np.float32(np.uint8(code >> 4)) - _ZERO)
+        total[j] += low
+        total[half + j] += high
+        square += low * low + high * high
+    return square
 
 
 @inlined
-def _round_into(update: Floats, out: Updates, k: int) -> None:
-    norm, steps = np.sqrt(_dot(update, update)), out.steps[k]
-    out.norms[k], scale = norm, _LARGEST_STEP / max(norm, _TINY)
-    for d in range(len(steps)):
-        steps[d] = np.int32(np.rint(update[d] * scale))
+def _encode(p: np.float32, r: Floats, out: Any) -> None:
+    half, largest = len(out.codes), np.int32(0)
+    for d in range(2 * half):  # the bits sort as the numbers do, and vectorise where those do not
+        largest = max(largest, np.float32(abs(r[d])).view(np.int32))
+    out.p, out.step = p, np.int32(largest).view(np.float32) / _MOST_STEPS
+    scale = np.float32(1) / max(out.step, _TINY)
+    for j in range(half):
+        low, high = np.rint(r[j] * scale), np.rint(r[half + j] * scale)
+        out.codes[j] = np.int32(low + _ZERO + np.float32(16) * (high + _ZERO))

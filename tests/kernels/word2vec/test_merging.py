@@ -1,62 +1,68 @@
 import numpy as np
+import pytest
 
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec import merging
 
-ROWS, DIM = 30, 19
+COPIES, ROWS, DIM = 4, 30, 19
 
 
-def new_updates(count):
-    return merging.Updates(np.zeros((count, DIM), np.int8), np.zeros(count, np.float32))
+def r_of(updates):
+    steps = np.concatenate([updates["codes"] & 15, updates["codes"] >> 4], axis=-1) - 8.0
+    return (updates["step"][..., None] * steps)[..., :DIM]
 
 
-def values(updates):
-    return updates.steps * updates.norms[:, None].astype(float) / 127
+def assert_rounded(updates, p, r):
+    np.testing.assert_allclose(updates["p"], p, atol=1e-4)
+    assert (abs(r_of(updates) - r) <= 0.51 * abs(r).max(axis=-1, keepdims=True) / 7 + 1e-5).all()
 
 
-def assert_rounded(updates, exact):
-    step = np.linalg.norm(exact, axis=1, keepdims=True) / 127
-    assert (abs(values(updates) - exact) <= 0.51 * step + 1e-6).all()
+@pytest.fixture
+def model():
+    """Copies that agree on some rows, differ on others, and leave some alone."""
+    random, base, q = np.random.default_rng(0), zero_matrix(ROWS, DIM), zero_matrix(1, DIM)[0]
+    base[:, :DIM], q[:DIM] = random.normal(size=(ROWS, DIM)), random.normal(size=DIM)
+    q /= np.linalg.norm(q)
+    shared = (random.normal(size=(ROWS, DIM)) + 9 * q[:DIM]) * random.uniform(0, 2, (ROWS, 1))
+    deltas = shared + random.normal(size=(COPIES, ROWS, DIM))
+    deltas *= random.choice([0, 0.01, 1], (COPIES, ROWS, 1))
+    deltas[:, 1] = 0
+    copies = zero_matrix(COPIES * ROWS, DIM).reshape(COPIES, ROWS, -1)
+    copies[..., :DIM] = base[:, :DIM] + deltas
+    rows = np.arange(1, ROWS, 2, np.int32)
+    merging.take_updates(copies, base, rows, q, taken := merging.new_updates((COPIES, 15), DIM))
+    return base, copies, q, deltas, rows, taken
 
 
-def test_updates_are_taken_applied_and_undone():
-    random, base, copy = np.random.default_rng(0), zero_matrix(ROWS, DIM), zero_matrix(ROWS, DIM)
-    base[:, :DIM] = random.normal(size=(ROWS, DIM))
-    delta = random.normal(size=(ROWS, DIM)) * random.choice([0, 0.01, 5], (ROWS, 1))
-    delta[7] = -3 * np.eye(DIM)[2]  # the largest step
-    copy[:, :DIM] = base[:, :DIM] + delta
-    rows, updates, expected = np.arange(ROWS - 1, 0, -2, np.int32), new_updates(15), base.copy()
-    merging.take_updates(copy, base, rows, updates)
-    assert_rounded(updates, delta[rows])
+def test_an_update_is_split_along_the_axis_and_rounded(model):
+    _, _, q, deltas, rows, taken = model
+    p = deltas[:, rows] @ q[:DIM]
+    assert_rounded(taken, p, deltas[:, rows] - p[..., None] * q[:DIM])
 
-    merging.apply_updates(updates, rows, base)
-    expected[rows, :DIM] += values(updates)
+
+def test_the_merge_agrees_with_its_formula(model):
+    *_, taken = model
+    merging.merge_updates(taken, 1.2, np.empty(20, np.float32), merged := np.empty_like(taken[0]))
+    r = r_of(taken)
+    b = np.minimum(1, 1.2 * (r**2).sum(axis=(0, 2)) / ((r.sum(axis=0) ** 2).sum(axis=1) + 1e-30))
+    assert (b == 1).any() and ((b > 0) & (b < 1)).any()
+    assert_rounded(merged, taken["p"].mean(axis=0), b[:, None] * r.sum(axis=0))
+
+
+def test_applying_sets_the_due_rows_of_every_copy_and_no_others(model):
+    base, copies, q, deltas, rows, taken = model
+    expected = base.astype(float)
+    expected[rows, :DIM] += taken[0]["p"][:, None] * q[:DIM] + r_of(taken[0])
+    merging.apply_updates(taken[0], q, rows, base, copies)
     np.testing.assert_allclose(base, expected, atol=1e-5)
-    merging.copy_rows(base, rows, copy)
-    assert (copy[rows] == base[rows]).all()
-    np.testing.assert_allclose(copy[::2, :DIM] - base[::2, :DIM], delta[::2], atol=1e-5)
+    assert (copies[:, rows] == base[rows]).all()
+    np.testing.assert_allclose(copies[:, ::2, :DIM] - base[::2, :DIM], deltas[:, ::2], atol=1e-5)
 
 
-def test_the_merge_agrees_with_its_formula():
-    random = np.random.default_rng(0)
-    axes = random.normal(size=(2, DIM)).astype(np.float32)
-    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-    axis_of = random.integers(2, size=ROWS, dtype=np.int32)
-    q = axes[axis_of]
-    shared = (random.normal(size=(ROWS, DIM)) + 3 * q) * random.uniform(0, 2, (ROWS, 1))
-    deltas = (shared + random.normal(size=(4, ROWS, DIM))) * (random.random((4, ROWS, 1)) < 0.5)
-    deltas[:, 0] = 0
-    sums = merging.Sums(np.zeros((ROWS, DIM), np.float32), np.zeros(ROWS, np.float32))
-    norms = np.linalg.norm(deltas, axis=2)
-    for delta, norm in zip(deltas, norms, strict=True):
-        steps = np.rint(127 * delta / np.maximum(norm, 1e-30)[:, None]).astype(np.int8)
-        updates = merging.Updates(steps, norm.astype(np.float32))
-        delta[:] = values(updates)
-        merging.add_updates(updates, axes, axis_of, sums)
-    merging.merge_sums(sums, axes, axis_of, 4, 1.5, merged := new_updates(ROWS))
-
-    p = (deltas * q).sum(axis=2)
-    r = (deltas - p[..., None] * q).sum(axis=0)
-    b = np.minimum(1, 1.5 * (norms**2 - p**2).sum(axis=0) / np.maximum((r**2).sum(axis=1), 1e-30))
-    assert (b == 1).any() and (b < 1).any()
-    assert_rounded(merged, p.mean(axis=0)[:, None] * q + b[:, None] * r)
+def test_a_diverged_copy_is_not_rounded_into_a_sound_one(model):
+    base, copies, q, _, rows, taken = model
+    copies[2, rows[3], 5] = np.nan
+    merging.take_updates(copies, base, rows, q, taken)
+    merging.merge_updates(taken, 1.2, np.empty(20, np.float32), merged := np.empty_like(taken[0]))
+    merging.apply_updates(merged, q, rows, base, copies)
+    assert np.isnan(base).any(axis=1).nonzero()[0].tolist() == [rows[3]]

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from w2vcli import api
-from w2vcli.train.engines.cluster import ClusterWorkers, deal
+from w2vcli.train.engines.cluster import ClusterWorkers, assign_shards
 from w2vcli.train.engines.connecting import connected
 
 OPTIONS = ["--deterministic", "--epochs", 8]
@@ -174,9 +174,9 @@ def test_a_bad_byte_in_a_workers_piece_is_named_by_its_line(w2v, address, shared
 
 
 def test_shards_are_dealt_evenly_and_stay_with_their_text():
-    assert deal(3, {"a": [2], "new": [], "b": [0]}) == {"a": [2], "b": [0], "new": [1]}
-    assert deal(4, {"a": [0, 1, 2, 3], "b": [1]}) == {"a": [0, 1], "b": [2, 3]}
-    assert deal(1, {"idle": [], "a": [0]}) == {"a": [0]}
+    assert assign_shards(3, {"a": [2], "new": [], "b": [0]}) == {"a": [2], "b": [0], "new": [1]}
+    assert assign_shards(4, {"a": [0, 1, 2, 3], "b": [1]}) == {"a": [0, 1], "b": [2, 3]}
+    assert assign_shards(1, {"idle": [], "a": [0]}) == {"a": [0]}
 
 
 def test_local_workers_learn_skipgram(w2v, corpus):

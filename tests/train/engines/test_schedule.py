@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from w2vcli.train.engines.parts import Part
-from w2vcli.train.engines.replicas import Plan, Shard
 from w2vcli.train.engines.schedule import Schedule
+from w2vcli.train.engines.shards import Plan, Shard
 from w2vcli.train.loop import Job
 
 
@@ -37,7 +37,7 @@ class Recorder:
     def __init__(self):
         self.seen = []
 
-    def replica(self, parameters):
+    def replica(self, matrices, threads):
         return self
 
     def new_learner(self):
@@ -47,10 +47,10 @@ class Recorder:
 @pytest.mark.parametrize(("size", "shards"), [(123_456, 3), (2_000, 4), (17, 2)])
 def test_the_shards_learn_each_token_once_an_epoch(size, shards):
     ids, recorder, schedule = np.arange(size), Recorder(), Schedule(shards, 1, 1, size, 10)
-    plan = Plan(recorder, schedule, {"rows": 1}, {}, np.zeros(1, np.int32), dim=16, seed=1)
+    plan = Plan(recorder, schedule, {}, {}, dim=16, seed=1)
     for number in range(shards):
-        shard = Shard(plan, number, Part(ids, number, shards), threads=2)
+        shard = Shard(plan, number, Part(ids, number, shards), {}, threads=2)
         for round in (round for cycle in cycles(schedule) for round in cycle):
-            shard.learn(np.zeros((1, 16), np.float32), round, threading.Event())
+            shard.learn(round, threading.Event())
     assert np.array_equal(np.sort(np.concatenate(recorder.seen)), ids)
     assert max(map(len, recorder.seen)) <= max(1_000, size / recorder.chunks)

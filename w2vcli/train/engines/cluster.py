@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,8 +17,9 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.engines import worker
-from w2vcli.train.engines.replicas import Plan
+from w2vcli.train.engines.replicas import even_slices
 from w2vcli.train.engines.schedule import Round
+from w2vcli.train.engines.shards import Plan
 from w2vcli.train.engines.tasks import Cluster, StoppedError
 from w2vcli.train.engines.worker import LostWorkerError, Setup
 from w2vcli.train.loop import Outcome
@@ -45,7 +45,7 @@ class ClusterWorkers:
     ) -> None:
         self._cluster, self._plan, self._model = cluster, plan, model
         self._parts, self._deterministic = parts, deterministic
-        self._hosts: list[str] = []  # the workers that hold shards; none until they are dealt
+        self._hosts: list[str] = []  # the workers that hold shards; none until assigned
         self._cycles: list[list[Round]] = []  # since the driver's model
         self._attempt = 0
         self._learned = 0  # how many of those cycles the hosts have behind them
@@ -58,7 +58,7 @@ class ClusterWorkers:
                 self._hosts = []
             elif time.monotonic() > self._collected + _MOST_AT_RISK:
                 self.collect(stop)
-            outcomes = self._surely(partial(self._learn, cycle, stop), stop)
+            outcomes = self._despite_losses(partial(self._learn, cycle, stop), stop)
         except StoppedError:
             return None
         self._cycles.append(cycle)
@@ -68,11 +68,11 @@ class ClusterWorkers:
         if not self._cycles:
             return
         try:
-            slices = self._surely(lambda: self._on_each_host(worker.settled), stop)
+            slices = self._despite_losses(lambda: self._on_each_host(worker.settled), stop)
         except StoppedError:  # the model would first have to be learned again
             raise KeyboardInterrupt from None
-        for name, matrix in self._plan.matrices(np.concatenate(slices)).items():
-            self._model[name][:, : self._plan.dim] = matrix
+        for name, matrix in self._model.items():
+            np.concatenate([each[name] for each in slices], out=matrix[:, : self._plan.dim])
         self._cycles, self._learned, self._collected = [], 0, time.monotonic()
 
     def _could_spread(self) -> bool:
@@ -80,11 +80,11 @@ class ClusterWorkers:
         crowded = 0 < len(self._hosts) < len(self._parts)
         return crowded and len(self._cluster.present()) > len(self._hosts)
 
-    def _surely(self, work: Callable[[], Result], stop: threading.Event) -> Result:
+    def _despite_losses(self, work: Callable[[], Result], stop: threading.Event) -> Result:
         for _ in range(_MOST_LOSSES):
             try:
                 if not self._hosts:
-                    self._deal(stop)
+                    self._assign_shards(stop)
                     for cycle in self._cycles:
                         self._learn(cycle, stop)
                 return work()
@@ -98,20 +98,20 @@ class ClusterWorkers:
             f"The cluster lost a worker {_MOST_LOSSES} times in a row. Are they out of memory?"
         )
 
-    def _deal(self, stop: threading.Event) -> None:
+    def _assign_shards(self, stop: threading.Event) -> None:
         """Shards go evenly to the workers, and stay where their text is if they can."""
         cluster, self._attempt, self._learned = self._cluster, self._attempt + 1, 0
         workers = cluster.enlist(stop)
         asked = [cluster.submit(each, worker.held_shards, cluster.run) for each in workers]
         held = dict(zip(workers, cluster.results(asked, stop), strict=True))
-        dealt = deal(len(self._parts), held)
-        cluster.workers = hosts = list(dealt)
-        missing = [(k, host) for host in hosts for k in dealt[host] if k not in held[host]]
+        assigned = assign_shards(len(self._parts), held)
+        cluster.workers = hosts = list(assigned)
+        missing = [(k, host) for host in hosts for k in assigned[host] if k not in held[host]]
         cluster.results([self._parts[k](host) for k, host in missing], stop)
 
         model = {name: m[:, : self._plan.dim] for name, m in self._model.items() if m.any()}
         setup = cluster.send(hosts[0], Setup(self._plan, model, self._deterministic))
-        begun = [self._submit(host, worker.begin, dealt[host], setup) for host in hosts]
+        begun = [self._submit(host, worker.begin, assigned[host], setup) for host in hosts]
         cluster.results(begun, stop)
         self._hosts = hosts
 
@@ -121,26 +121,28 @@ class ClusterWorkers:
             earlier, merged = merged, self._submit_round(round, merged)
             self._cluster.wait(earlier, stop)
         self._cluster.wait(merged, stop)
-        shares = zip(self._hosts, _slices(self._plan.schedule.rows, len(self._hosts)), strict=True)
-        ends = [self._submit(host, worker.end_cycle, rows, *merged) for host, rows in shares]
+        ends = [
+            self._submit(host, worker.end_cycle, k, len(self._hosts), *merged)
+            for k, host in enumerate(self._hosts)
+        ]
         outcomes = {k: each for end in self._cluster.results(ends) for k, each in end.items()}
         self._learned += 1
         return outcomes
 
     def _submit_round(self, round: Round, merged: list[Any]) -> list[Any]:
         self._cluster.rounds += 1
-        hosts, size = self._hosts, round.due * self._plan.dim
+        hosts, size = self._hosts, round.due * self._plan.dim // 2  # bytes
         updates = [self._submit(host, worker.learn, round, *merged) for host in hosts]
         # Each further owner shares the traffic, but costs a task for every host.
         owners, merging = min(len(hosts), max(1, math.isqrt(size // _BYTES_PER_TASK))), []
-        for k, rows in enumerate(_slices(round.due, owners)):
+        for k, rows in enumerate(even_slices(round.due, owners)):
             pieces = [
                 self._cluster.submit(host, worker.cut, rows, each) if owners > 1 else each
                 for host, each in zip(hosts, updates, strict=True)
             ]
             # Small merges come every other round, so this gives every host its turn at them.
             owner = hosts[(self._cluster.rounds // 2 * owners + k) % len(hosts)]
-            merging.append(self._submit(owner, worker.merge, rows.start, *pieces))
+            merging.append(self._cluster.submit(owner, worker.merge_shards, *pieces))
         return merging
 
     def _on_each_host(self, function: Callable[..., Any]) -> list[Any]:
@@ -150,18 +152,14 @@ class ClusterWorkers:
         return self._cluster.submit(host, function, self._cluster.run, self._attempt, *arguments)
 
 
-def deal(shards: int, held: dict[str, list[int]]) -> dict[str, list[int]]:
+def assign_shards(shards: int, held: dict[str, list[int]]) -> dict[str, list[int]]:
     """The shards of each worker that gets any, given those whose text it holds."""
     hosts = sorted(held, key=lambda each: -len(held[each]))[:shards]
     sizes = {host: len(range(k, shards, len(hosts))) for k, host in enumerate(hosts)}
-    free, dealt = list(range(shards)), {}
+    free, assigned = list(range(shards)), {}
     for host in hosts:
-        dealt[host] = [shard for shard in held[host] if shard in free][: sizes[host]]
-        free = [shard for shard in free if shard not in dealt[host]]
+        assigned[host] = [shard for shard in held[host] if shard in free][: sizes[host]]
+        free = [shard for shard in free if shard not in assigned[host]]
     for host in hosts:
-        dealt[host] += [free.pop(0) for _ in range(sizes[host] - len(dealt[host]))]
-    return dealt
-
-
-def _slices(size: int, count: int) -> list[slice]:
-    return [slice(*pair) for pair in pairwise(size * k // count for k in range(count + 1))]
+        assigned[host] += [free.pop(0) for _ in range(sizes[host] - len(assigned[host]))]
+    return assigned

@@ -1,110 +1,45 @@
-"""The shards that one process learns, each on its own copy of the model.
+"""The copies of the model that one process holds, and their merging.
 
 A shard's updates depend only on the model and on its text, and they merge in the order of the
 shards. So the result is the same whoever holds which shard: any number of threads, or a cluster.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec.merging import (
-    Sums,
     Updates,
-    add_updates,
     apply_updates,
-    copy_rows,
-    merge_sums,
+    merge_updates,
+    new_updates,
     take_updates,
 )
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.engines.parts import Part
-from w2vcli.train.engines.schedule import Round, Schedule
-from w2vcli.train.loop import Job, Outcome, Threads, Trainer
+from w2vcli.train.engines.schedule import Round
+from w2vcli.train.engines.shards import Plan, Shard, total
+from w2vcli.train.loop import Outcome
 from w2vcli.train.pool import map_workers
-from w2vcli.train.word2vec.windows import BLOCK
-
-Item = TypeVar("Item")
 
 _MERGE_GAIN = 1.2  # equal updates merge to their mean times this; at 1.4 the recipe oscillates
 _AXIS_ROWS = 1_000
-_SLICE = 2_048  # rows merged at a time, so that their sums stay in the cache
+_ROWS_IN_CACHE = 4_096  # of all the copies together
+_SLICES_PER_THREAD = 4
 
 
-class Shardable(Trainer, Protocol):
-    def replica(self, parameters: dict[str, Floats]) -> Self:
-        """A small, picklable trainer with those parameters and no corpus."""
+class _Batch(NamedTuple):
+    """Some of a round's due rows, which are listed matrix by matrix, in the order of memory."""
 
-
-@dataclass(frozen=True)
-class Plan:
-    """What all holders of shards must agree on. Rows are numbered through all the matrices."""
-
-    trainer: Shardable  # without parameters
-    schedule: Schedule
-    sizes: dict[str, int]  # of the matrices
-    partners: dict[str, str]  # for each matrix, the one whose rows its own are multiplied by
-    ranking: Ids  # the rows, from the most used
-    dim: int
-    seed: int
-
-    def matrices(self, model: Floats) -> dict[str, Floats]:
-        return dict(zip(self.sizes, np.split(model, self.ends()[:-1]), strict=True))
-
-    def ends(self) -> np.ndarray:
-        return np.cumsum([*self.sizes.values()])
-
-    def new_updates(self, rows: int) -> Updates:
-        return Updates(np.empty((rows, self.dim), np.int8), np.empty(rows, np.float32))
-
-
-def sliced(updates: Updates, rows: slice) -> Updates:
-    return Updates(updates.steps[rows], updates.norms[rows])
-
-
-class Shard:
-    """A part of the corpus, and the copy of the model that learns from it."""
-
-    def __init__(self, plan: Plan, number: int, part: Part, threads: int) -> None:
-        self._plan, self._number, self._part, self._threads = plan, number, part, threads
-        rows = plan.schedule.rows
-        self._copy, self._updates = zero_matrix(rows, plan.dim), plan.new_updates(rows)
-        self._engine = Threads(plan.trainer.replica(plan.matrices(self._copy)), threads)
-        self._stale, self._epoch = plan.ranking, -1
-        self.outcomes: list[Outcome] = []
-
-    def learn(self, base: Floats, round: Round, stop: threading.Event) -> Updates:
-        """What the due rows gained since they last merged, valid until the next call."""
-        copy_rows(base, self._stale, self._copy)
-        self.outcomes += self._engine.run(self._jobs(round), stop)
-        self._stale = self._plan.ranking[: round.due]
-        updates = sliced(self._updates, slice(round.due))
-        take_updates(self._copy, base, self._stale, updates)
-        return updates
-
-    def _jobs(self, round: Round) -> list[Job]:
-        schedule, key = self._plan.schedule, [self._plan.seed, round.epoch, self._number]
-        if self._epoch != round.epoch:
-            self._epoch = round.epoch
-            self._starts = np.random.default_rng([*key, 0]).permutation(self._part.starts())
-        first, last = (int(share * len(self._starts)) for share in (round.start, round.stop))
-        most_blocks = max(1, schedule.tokens // (schedule.chunks * BLOCK))
-        count = min(last - first, max(-((first - last) // most_blocks), self._threads))
-        seeds = np.random.default_rng([*key, first + 1]).integers(2**63, size=count).tolist()
-        length, jobs = round.stop - round.start, []
-        for k, starts in enumerate(
-            np.array_split(self._starts[first:last], count) if count else []
-        ):
-            done = (round.epoch + round.start + length * k / count) / schedule.epochs
-            place = round.start + length * (self._number + k / count) / schedule.shards
-            chunk, offset = divmod(place * schedule.chunks, 1)
-            text = self._part.text(starts)
-            jobs.append(Job(round.epoch, int(chunk), done, seeds[k], text, offset))
-        return jobs
+    base: Floats
+    copies: Floats
+    axis: Floats
+    rows: Ids
+    place: slice  # in that list
 
 
 class Replicas:
@@ -119,45 +54,42 @@ class Replicas:
         deterministic: bool,
     ) -> None:
         """Threads take a shard each if `deterministic`, and otherwise share one at a time."""
-        self.plan, self._threads, self._deterministic = plan, threads, deterministic
-        self.base = zero_matrix(plan.schedule.rows, plan.dim)
-        self._matrices = plan.matrices(self.base[:, : plan.dim])
+        self.plan, self._threads, self._at_once = plan, threads, threads if deterministic else 1
+        each = threads // self._at_once
+        self.base = {name: zero_matrix(len(ranks), plan.dim) for name, ranks in plan.ranks.items()}
+        self._copies = {
+            name: zero_matrix(len(parts) * size, plan.dim).reshape(len(parts), size, -1)
+            for name, size in plan.trainer.replica_sizes(plan.schedule.shards, each).items()
+        }
         for name, matrix in model.items():
-            self._matrices[name][:] = matrix[:, : plan.dim]
-        each = 1 if deterministic else threads
-        self._shards = {number: Shard(plan, number, part, each) for number, part in parts.items()}
-        self._matrix_of = np.searchsorted(plan.ends(), plan.ranking, "right").astype(np.int32)
+            self.base[name][:, : plan.dim] = matrix[:, : plan.dim]
+            self._copies[name][:, : len(matrix)] = self.base[name]
+        self._shards = {
+            number: Shard(plan, number, part, {n: c[k] for n, c in self._copies.items()}, each)
+            for k, (number, part) in enumerate(parts.items())
+        }
+        self._due_rows: dict[tuple[str, int], Ids] = {}
 
-    def learn(self, round: Round, stop: threading.Event) -> dict[int, Updates]:
-        def learn(shard: Shard) -> Updates:
-            return shard.learn(self.base, round, stop)
+    def learn(self, round: Round, stop: threading.Event) -> None:
+        learners = [lambda shard: shard.learn(round, stop)] * self._at_once
+        list(map_workers(learners, self._shards.values()))
 
-        learners = [learn] * (self._threads if self._deterministic else 1)
-        return dict(zip(self._shards, map_workers(learners, self._shards.values()), strict=True))
+    def take(self, due: int) -> dict[int, Updates]:
+        """What each shard's due rows gained since they last merged."""
+        updates = new_updates((len(self._shards), due), self.plan.dim)
 
-    def merge(self, first: int, updates: dict[int, Updates]) -> Updates:
-        """From every shard's updates of the rows from rank `first` on, the one that they make."""
-        merged, axes = self.plan.new_updates(len(updates[0].norms)), self._axes()
+        def take(batch: _Batch) -> None:
+            updates[:, batch.place] = self._take(batch)
 
-        def merge(rows: slice) -> None:
-            out, axis_of = sliced(merged, rows), self._matrix_of[first:][rows]
-            sums = Sums(np.zeros_like(out.steps, np.float32), np.zeros_like(out.norms))
-            for number in sorted(updates):
-                add_updates(sliced(updates[number], rows), axes, axis_of, sums)
-            merge_sums(sums, axes, axis_of, len(updates), _MERGE_GAIN, out)
+        self._for_batches(take, due)
+        return dict(zip(self._shards, updates, strict=True))
 
-        self._on_threads(merge, _slices(len(merged.norms)))
-        return merged
+    def apply(self, merged: Updates) -> None:
+        self._for_batches(lambda batch: self._apply(batch, merged[batch.place]), len(merged))
 
-    def apply(self, merged: Sequence[Updates]) -> None:
-        """The merged updates of a round's due rows, in pieces that follow each other."""
-        firsts = np.cumsum([0, *(len(piece.norms) for piece in merged)])
-        work = [
-            (sliced(piece, rows), self.plan.ranking[first:][rows])
-            for piece, first in zip(merged, firsts, strict=False)
-            for rows in _slices(len(piece.norms))
-        ]
-        self._on_threads(lambda pair: apply_updates(*pair, self.base), work)
+    def merge_here(self, due: int) -> None:
+        """Take, merge and apply in one pass through memory, if all shards are here."""
+        self._for_batches(lambda batch: self._apply(batch, merge(self._take(batch))), due)
 
     def take_outcomes(self) -> dict[int, Outcome]:
         """Each shard's, since the last call."""
@@ -166,20 +98,48 @@ class Replicas:
             taken[number], shard.outcomes = total(shard.outcomes), []
         return taken
 
-    def _axes(self) -> Floats:
+    def _take(self, batch: _Batch) -> Updates:
+        updates = new_updates((len(batch.copies), len(batch.rows)), self.plan.dim)
+        take_updates(batch.copies, batch.base, batch.rows, batch.axis, updates)
+        return updates
+
+    def _apply(self, batch: _Batch, merged: Updates) -> None:
+        apply_updates(merged, batch.axis, batch.rows, batch.base, batch.copies)
+
+    def _for_batches(self, work: Callable[[_Batch], None], due: int) -> None:
+        def work_through(some: slice) -> None:
+            for batch in batches[some]:
+                work(batch)
+
+        batches = list(self._batches(due))
+        slices = even_slices(len(batches), min(len(batches), _SLICES_PER_THREAD * self._threads))
+        list(map_workers([work_through] * self._threads, slices))
+
+    def _batches(self, due: int) -> Iterator[_Batch]:
+        size, at = max(1, _ROWS_IN_CACHE // len(self._shards)), 0
+        for name, ranks in self.plan.ranks.items():
+            if (name, due) not in self._due_rows:
+                self._due_rows[name, due] = np.flatnonzero(ranks < due).astype(np.int32)
+            due_rows, axis = self._due_rows[name, due], self._axis(name)
+            for first in range(0, len(due_rows), size):
+                rows = due_rows[first : first + size]
+                yield _Batch(
+                    self.base[name], self._copies[name], axis, rows, slice(at, at + len(rows))
+                )
+                at += len(rows)
+
+    def _axis(self, name: str) -> Floats:
         """A row's loss is steepest along the direction that its partners have in common."""
-        partners = [self._matrices[self.plan.partners[name]] for name in self._matrices]
-        means = np.stack([matrix[:_AXIS_ROWS].mean(axis=0) for matrix in partners])
-        return means / np.maximum(np.sqrt((means * means).sum(axis=1, keepdims=True)), 1e-15)
-
-    def _on_threads(self, work: Callable[[Item], None], items: list[Item]) -> None:
-        list(map_workers([work] * self._threads, items))
+        mean = self.base[self.plan.partners[name]][:_AXIS_ROWS].mean(axis=0)
+        return mean / max(np.sqrt((mean[: self.plan.dim] ** 2).sum()), 1e-15)
 
 
-def total(outcomes: Iterable[Outcome]) -> Outcome:
-    losses, examples = zip((0.0, 0), *outcomes, strict=True)
-    return sum(losses), sum(examples)
+def merge(updates: Updates) -> Updates:
+    """From every shard's updates of some rows, (S, n), the one that they make, (n,)."""
+    merged, scratch = np.empty_like(updates[0]), np.empty(2 * updates.itemsize, np.float32)
+    merge_updates(updates, _MERGE_GAIN, scratch, merged)
+    return merged
 
 
-def _slices(rows: int) -> list[slice]:
-    return [slice(at, min(at + _SLICE, rows)) for at in range(0, rows, _SLICE)]
+def even_slices(size: int, count: int) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(size * k // count for k in range(count + 1))]

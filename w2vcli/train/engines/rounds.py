@@ -6,8 +6,9 @@ from typing import Protocol
 
 from w2vcli.arrays import Floats
 from w2vcli.train.engines.parts import Part
-from w2vcli.train.engines.replicas import Plan, Replicas, total
+from w2vcli.train.engines.replicas import Replicas
 from w2vcli.train.engines.schedule import Round, Schedule
+from w2vcli.train.engines.shards import Plan, total
 from w2vcli.train.loop import Job, Outcome
 
 
@@ -51,11 +52,11 @@ class ThreadWorkers:
             self._plan, self._model, dict(enumerate(self._parts)), self._threads, deterministic=True
         )
         for round in cycle:
-            updates = replicas.learn(round, stop)
+            replicas.learn(round, stop)
             if stop.is_set():
                 return None
-            replicas.apply([replicas.merge(0, updates)])
-        for name, matrix in self._plan.matrices(replicas.base).items():
+            replicas.merge_here(round.due)
+        for name, matrix in replicas.base.items():
             self._model[name][:] = matrix
         return replicas.take_outcomes()
 

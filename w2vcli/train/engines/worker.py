@@ -3,11 +3,14 @@
 import threading
 from dataclasses import dataclass
 
+import numpy as np
+
 from w2v_kernels.word2vec.merging import Updates
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.engines.parts import Part
-from w2vcli.train.engines.replicas import Plan, Replicas, sliced
+from w2vcli.train.engines.replicas import Replicas, even_slices, merge
 from w2vcli.train.engines.schedule import Round
+from w2vcli.train.engines.shards import Plan
 from w2vcli.train.loop import Outcome
 
 
@@ -26,7 +29,7 @@ class Setup:
 class _Held:
     attempt: int  # tasks of an earlier one may still arrive
     replicas: Replicas
-    settled: Floats | None = None  # this worker's slice of the model after the last whole cycle
+    settled: dict[str, Floats]  # this worker's slice of the model after the last whole cycle
 
 
 _parts: dict[str, dict[int, Part]] = {}  # by run and shard
@@ -56,32 +59,39 @@ def begin(run: str, attempt: int, shards: list[int], setup: Setup) -> None:
     parts = _parts[run] = {shard: _parts[run][shard] for shard in shards}
     threads = get_worker().state.nthreads
     replicas = Replicas(setup.plan, setup.model, parts, threads, setup.deterministic)
-    _held[run] = _Held(attempt, replicas)
+    _held[run] = _Held(attempt, replicas, {})
 
 
 def learn(run: str, attempt: int, round: Round, *merged: Updates) -> dict[int, Updates]:
     replicas = _find(run, attempt).replicas
-    replicas.apply(merged)
-    return replicas.learn(round, threading.Event())
+    if merged:
+        replicas.apply(np.concatenate(merged))
+    replicas.learn(round, threading.Event())
+    return replicas.take(round.due)
 
 
 def cut(rows: slice, updates: dict[int, Updates]) -> dict[int, Updates]:
-    return {shard: sliced(each, rows) for shard, each in updates.items()}
+    return {shard: each[rows] for shard, each in updates.items()}
 
 
-def merge(run: str, attempt: int, first: int, *updates: dict[int, Updates]) -> Updates:
+def merge_shards(*updates: dict[int, Updates]) -> Updates:
     by_shard = {shard: each for of_worker in updates for shard, each in of_worker.items()}
-    return _find(run, attempt).replicas.merge(first, by_shard)
+    return merge(np.stack([by_shard[shard] for shard in sorted(by_shard)]))
 
 
-def end_cycle(run: str, attempt: int, rows: slice, *merged: Updates) -> dict[int, Outcome]:
+def end_cycle(
+    run: str, attempt: int, host: int, hosts: int, *merged: Updates
+) -> dict[int, Outcome]:
     held = _find(run, attempt)
-    held.replicas.apply(merged)
-    held.settled = held.replicas.base[rows, : held.replicas.plan.dim].copy()
+    held.replicas.apply(np.concatenate(merged))
+    held.settled = {
+        name: matrix[even_slices(len(matrix), hosts)[host], : held.replicas.plan.dim].copy()
+        for name, matrix in held.replicas.base.items()
+    }
     return held.replicas.take_outcomes()
 
 
-def settled(run: str, attempt: int) -> Floats | None:
+def settled(run: str, attempt: int) -> dict[str, Floats]:
     return _find(run, attempt).settled
 
 

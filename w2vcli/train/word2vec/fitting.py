@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
-from w2v_kernels.word2vec.adjacent import rows_for
+from w2v_kernels.word2vec.adjacent import OFFSETS
 from w2v_kernels.word2vec.hierarchical import hierarchical_softmax
 from w2v_kernels.word2vec.loss import Loss
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
@@ -62,7 +62,7 @@ def fit(
     if base is not None:
         start_from(base, learned, ngrams)
         trainer.untrained_loss *= _INIT_LOSS
-    engine = new_engine(trainer, corpus, ngrams, cluster)
+    engine = new_engine(trainer, corpus, cluster)
     losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
     del engine  # with the shards' copies of the model
     trainer.optimizer.begin_epoch(settings.epochs)
@@ -118,19 +118,16 @@ def _step_size(loss: Loss, noise: np.ndarray, settings: Word2VecSettings) -> flo
 
 def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) -> Word2VecTrainer:
     words, dim, epochs = len(corpus.vocabulary), settings.dim, settings.epochs
-    sizes = {"inputs": words + len(ngrams.ngrams), "outputs": words}
-    if adjacent := min(settings.adjacent_words, words):
-        sizes["adjacent"] = rows_for(adjacent)
-    batch = settings.optimizer == "batch"
-    require_rows(2 * (1 + batch) * sum(sizes.values()) + 2 * words, dim, words)
-
     loss = new_loss(corpus.counts, settings)
+    uses = _row_uses(corpus, settings, ngrams, loss)
+    batch = settings.optimizer == "batch"
+    require_rows(2 * (1 + batch) * sum(map(len, uses.values())) + 2 * words, dim, words)
+
     # Skip-gram's pairs share the reading of their rows, and so cost less than CBOW's one.
     true_words = settings.window // 2 + 1 if settings.architecture == "skipgram" else 2
     work = 3 * max(dim, 32) * loss.scores(true_words)  # as multiply-adds in a window
-    uses = epochs * corpus.counts * keep_probabilities(corpus.counts, settings.sample)
     if settings.slow_form:
-        _check_time(loss, float(uses.sum()), words, settings)
+        _check_time(loss, epochs * float(uses["inputs"].sum()), words, settings)
     windows = WindowSource(
         corpus,
         settings.sample,
@@ -142,30 +139,36 @@ def new_trainer(corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable) 
 
     hogwild = not (batch or settings.deterministic or settings.cluster)
     threads = min(settings.useful_threads, windows.chunks) if hogwild else 1
-    jobs = epochs * windows.chunks
-    hot = {"inputs": hot_row_count(uses, jobs, threads)}
-    hot["outputs"] = hot_row_count(loss.output_uses(uses), jobs, threads)
-    if adjacent:  # these are used whether or not their word is kept
-        beside = corpus.counts[:adjacent] * (uses.sum() / corpus.kept_tokens)
-        hot["adjacent"] = rows_for(hot_row_count(beside, jobs, threads))
-    whole = {name: zero_matrix(size + hot[name] * threads, dim) for name, size in sizes.items()}
-    matrices = {name: SharedMatrix(whole[name], hot[name], threads) for name in sizes}
+    hot = {k: hot_row_count(epochs * uses[k], epochs * windows.chunks, threads) for k in uses}
+    whole = {name: zero_matrix(len(uses[name]) + hot[name] * threads, dim) for name in uses}
 
     kept = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
     shares, noise = kept / kept.sum(), noise_shares(corpus.counts, settings)
-    rates = output_rates(shares, noise, settings)
     return Word2VecTrainer(
         settings,
         windows,
         loss,
         optimizer=BatchDescent(settings, whole) if batch else Sgd(settings),
-        matrices=matrices,
+        matrices={name: SharedMatrix(whole[name], hot[name], threads) for name in uses},
         ngrams=(ngrams.first, words + ngrams.members),
         rates=input_rates(shares, ngrams, settings),
-        output_rates=None if rates is None else matrices["outputs"].with_copies(rates),
+        output_rates=output_rates(shares, noise, settings),
+        uses=uses,
         step_size=_step_size(loss, noise, settings),
         size=corpus.kept_tokens,
     )
+
+
+def _row_uses(
+    corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable, loss: Loss
+) -> dict[str, np.ndarray]:
+    """For each matrix of the model, how often an epoch meets each of its rows."""
+    kept = corpus.counts * keep_probabilities(corpus.counts, settings.sample)
+    uses = {"inputs": np.concatenate([kept, ngrams.uses(kept)]), "outputs": loss.output_uses(kept)}
+    if settings.adjacent_words:  # these are met whether or not their word is kept
+        beside = np.append(corpus.kept_tokens, corpus.counts[: settings.adjacent_words])
+        uses["adjacent"] = np.repeat(beside * (kept.sum() / corpus.kept_tokens), len(OFFSETS))
+    return uses
 
 
 def _check_time(loss: Loss, windows: float, words: int, settings: Word2VecSettings) -> None:

@@ -19,8 +19,8 @@ _LEAST_USES = 10_000  # by each thread; a rarer word would learn too little from
 _LEAST_USES_IN_A_JOB = 12  # or the copying costs more than it saves
 
 
-def hot_row_count(uses: np.ndarray, jobs: int, threads: int) -> int:
-    """How many words, from the first, get copies. `uses` is how often the run meets each.
+def hot_row_count(uses: np.ndarray, jobs: float, threads: int) -> int:
+    """How many rows, from the first, get copies. `uses` is how often the run meets each.
 
     A vocabulary that is not in order of count gets fewer, which only costs speed.
     """

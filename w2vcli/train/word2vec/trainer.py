@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from w2v_kernels.simd.matrices import fixed
 from w2v_kernels.word2vec.adjacent import Adjacent, words_to_rows
 from w2v_kernels.word2vec.cbow import cbow, centres
@@ -14,7 +16,7 @@ from w2v_kernels.word2vec.sampling import Windows
 from w2v_kernels.word2vec.skipgram import contexts, skipgram
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.loop import Job, Learn, Outcome
-from w2vcli.train.word2vec.hot_rows import SharedMatrix
+from w2vcli.train.word2vec.hot_rows import SharedMatrix, hot_row_count
 from w2vcli.train.word2vec.optimizers import Sgd
 from w2vcli.train.word2vec.settings import Word2VecSettings
 from w2vcli.train.word2vec.windows import WindowSource
@@ -31,7 +33,8 @@ class Word2VecTrainer:
     matrices: dict[str, SharedMatrix]  # "inputs", "outputs" and perhaps "adjacent"
     ngrams: tuple[Ids, Ids]  # these and the rates are fields of `Inputs`
     rates: Floats
-    output_rates: Floats | None
+    output_rates: Floats | None  # (V,)
+    uses: dict[str, np.ndarray]  # how often an epoch meets each row of each matrix
     step_size: float  # of one true word at a rate of 1; see repeats.py
     size: int
     unit: str = "words"
@@ -39,6 +42,9 @@ class Word2VecTrainer:
     def __post_init__(self) -> None:
         self.parameters = {name: matrix.rows for name, matrix in self.matrices.items()}
         self.chunks, self.untrained_loss = self.windows.chunks, self.loss.untrained
+        self._output_rates = None
+        if self.matrices and self.output_rates is not None:
+            self._output_rates = self.matrices["outputs"].with_copies(self.output_rates)
 
     def state(self) -> dict[str, Floats]:
         model = {name: rows[:, : self.settings.dim] for name, rows in self.parameters.items()}
@@ -65,7 +71,7 @@ class Word2VecTrainer:
         inputs = Inputs(
             whole["inputs"], *self.ngrams, self.rates, own["inputs"], sums.get("inputs")
         )
-        outputs = Outputs(whole["outputs"], own["outputs"], sums.get("outputs"), self.output_rates)
+        outputs = Outputs(whole["outputs"], own["outputs"], sums.get("outputs"), self._output_rates)
         true = contexts(windows) if settings.architecture == "skipgram" else centres(windows)
         step, rate = (
             self.loss.step(outputs, true, self.windows.place(job)),
@@ -84,6 +90,16 @@ class Word2VecTrainer:
         limits = cbow_limits(words, step.block_size + 2 * round(context), size)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
 
-    def replica(self, parameters: dict[str, Floats]) -> Self:
-        matrices = {name: SharedMatrix(matrix) for name, matrix in parameters.items()}
-        return replace(self, matrices=matrices, windows=self.windows.without_corpus())
+    def replica_sizes(self, shards: int, threads: int) -> dict[str, int]:
+        epochs = self.settings.epochs / shards
+        return {
+            name: len(uses) + threads * hot_row_count(epochs * uses, epochs * self.chunks, threads)
+            for name, uses in self.uses.items()
+        }
+
+    def replica(self, matrices: dict[str, Floats], threads: int) -> Self:
+        shared = {
+            name: SharedMatrix(whole, (len(whole) - len(self.uses[name])) // threads, threads)
+            for name, whole in matrices.items()
+        }
+        return replace(self, matrices=shared, windows=self.windows.without_corpus())
