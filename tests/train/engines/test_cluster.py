@@ -17,8 +17,10 @@ import psutil
 import pytest
 
 from w2vcli import api
-from w2vcli.train.engines.cluster import ClusterWorkers, assign_shards
+from w2vcli.train.engines import worker
+from w2vcli.train.engines.cluster import assign_shards
 from w2vcli.train.engines.connecting import connected
+from w2vcli.train.engines.tasks import Cluster
 
 OPTIONS = ["--deterministic", "--epochs", 8]
 
@@ -89,15 +91,16 @@ def alone(w2v, corpus):
     return Path("near").read_bytes()
 
 
-def at_round(monkeypatch, number, act):
-    submit, rounds = ClusterWorkers._submit_round, itertools.count(1)
+def in_cycle(monkeypatch, number, act):
+    """Act when one of the two workers has its orders for that cycle, and waits for the other."""
+    submit, orders = Cluster.submit, itertools.count(1)
 
-    def act_then_submit(*arguments):
-        if next(rounds) == number:
+    def act_then_submit(cluster, host, function, *arguments):
+        if function is worker.learn and next(orders) == 2 * number:
             act()
-        return submit(*arguments)
+        return submit(cluster, host, function, *arguments)
 
-    monkeypatch.setattr(ClusterWorkers, "_submit_round", act_then_submit)
+    monkeypatch.setattr(Cluster, "submit", act_then_submit)
 
 
 @pytest.mark.parametrize("checkpoints", [[], ["--checkpoint-every", 0]])
@@ -105,7 +108,7 @@ def test_killing_a_worker_changes_nothing(
     w2v, client, address, corpus, alone, monkeypatch, checkpoints
 ):
     client.wait_for_workers(2, timeout=120)
-    at_round(monkeypatch, 20, psutil.Process(client.cluster.workers[0].pid).kill)
+    in_cycle(monkeypatch, 3, psutil.Process(client.cluster.workers[0].pid).kill)
     run = w2v("train", corpus, *OPTIONS, *checkpoints, "--cluster", address, "-o", "far")
     assert "A worker was lost" in run.err
     assert Path("far").read_bytes() == alone
@@ -115,8 +118,7 @@ def test_a_run_stopped_in_mid_cycle_resumes_on_threads(
     w2v, client, address, corpus, alone, monkeypatch
 ):
     client.wait_for_workers(2, timeout=120)
-    monkeypatch.setattr("w2vcli.train.engines.cluster._BYTES_PER_TASK", 1)  # both own rows
-    at_round(monkeypatch, 20, lambda: signal.raise_signal(signal.SIGINT))
+    in_cycle(monkeypatch, 3, lambda: signal.raise_signal(signal.SIGINT))
     run = w2v("train", corpus, *OPTIONS, "--cluster", address, "-o", "far")
     assert run.fails_with("--resume", code=130), run.err
     assert "Resuming" in w2v("train", corpus, "--resume", "far.checkpoint").err
@@ -139,7 +141,7 @@ def shared_files(client, corpus, monkeypatch):
 def test_workers_read_what_the_driver_would_and_a_lost_part_is_read_again(
     w2v, client, address, shared_files, planted, monkeypatch
 ):
-    at_round(monkeypatch, 20, psutil.Process(client.cluster.workers[0].pid).kill)
+    in_cycle(monkeypatch, 3, psutil.Process(client.cluster.workers[0].pid).kill)
     run = w2v("train", shared_files, "--epochs", 12, "--cluster", address, "-o", "far")
     for told in "workers read the corpus", "b.jsonl.gz as", "Passed over", "worker was lost":
         assert told in run.err
@@ -153,7 +155,7 @@ def test_workers_read_what_the_driver_would_and_a_lost_part_is_read_again(
 
 @pytest.mark.parametrize("on_cluster", [True, False])
 def test_a_run_whose_workers_read_resumes(w2v, address, shared_files, monkeypatch, on_cluster):
-    at_round(monkeypatch, 40, lambda: signal.raise_signal(signal.SIGINT))
+    in_cycle(monkeypatch, 2, lambda: signal.raise_signal(signal.SIGINT))
     assert w2v("train", shared_files, "--epochs", 4, "--cluster", address).code == 130
     run = w2v(
         "train", shared_files, "--resume", "vectors.w2v", *["--cluster", address] * on_cluster

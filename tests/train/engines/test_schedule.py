@@ -24,8 +24,8 @@ def test_a_cycle_merges_frequent_rows_often_and_ends_with_all(shards):
     schedule = Schedule(shards, rows=10**6, epochs=3, tokens=10**9, chunks=30_000)
     for cycle in cycles(schedule):
         due = [round.due for round in cycle]
-        assert due[-1] == schedule.rows and due[len(due) // 2 - 1] == 0.4 * schedule.rows
-        assert 0 < due[0] < due[1] and sum(due) < 3 * schedule.rows
+        assert due[-1] == schedule.rows and due[len(due) // 2 - 1] == 0.47 * schedule.rows
+        assert 0 < due[0] < due[1] and sum(due) < 4 * schedule.rows
     rounds = [round for cycle in cycles(schedule) for round in cycle]
     assert (rounds[0].start, rounds[-1].stop) == (0, 1)
     assert all(first.stop == second.start for first, second in pairwise(rounds))

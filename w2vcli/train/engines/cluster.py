@@ -1,10 +1,8 @@
 """Shards on Dask workers, which merge them among themselves. The driver only gives orders.
 
-In a round each worker learns, and cuts its updates into slices. The owner of a slice merges it, and
-all fetch the result. The driver gets the model only for a checkpoint and at the end.
+It gets the model only for a checkpoint and at the end.
 """
 
-import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,17 +15,16 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.engines import worker
-from w2vcli.train.engines.replicas import even_slices
+from w2vcli.train.engines.peers import LostWorkerError
 from w2vcli.train.engines.schedule import Round
 from w2vcli.train.engines.shards import Plan
 from w2vcli.train.engines.tasks import Cluster, StoppedError
-from w2vcli.train.engines.worker import LostWorkerError, Setup
+from w2vcli.train.engines.worker import Setup
 from w2vcli.train.loop import Outcome
 
 Result = TypeVar("Result")
 Deliver = Callable[[str], Any]  # puts a shard's text on that worker, and returns the future of that
 
-_BYTES_PER_TASK = 600_000  # that 10 Gbit/s carry in and out while the scheduler handles a task
 _MOST_LOSSES = 10  # in a row, without a cycle gained
 _MOST_AT_RISK = 600  # seconds of work, in a run that has no checkpoints to collect the model for
 
@@ -110,46 +107,30 @@ class ClusterWorkers:
         cluster.results([self._parts[k](host) for k, host in missing], stop)
 
         model = {name: m[:, : self._plan.dim] for name, m in self._model.items() if m.any()}
-        setup = cluster.send(hosts[0], Setup(self._plan, model, self._deterministic))
-        begun = [self._submit(host, worker.begin, assigned[host], setup) for host in hosts]
-        cluster.results(begun, stop)
+        setup = cluster.send(hosts[0], Setup(self._plan, model, self._deterministic, assigned))
         self._hosts = hosts
+        self._on_each_host(worker.begin, setup, stop=stop)
 
     def _learn(self, cycle: list[Round], stop: threading.Event) -> dict[int, Outcome]:
-        merged: list[Any] = []
-        for round in cycle:  # a round is submitted while the one before it runs
-            earlier, merged = merged, self._submit_round(round, merged)
-            self._cluster.wait(earlier, stop)
-        self._cluster.wait(merged, stop)
-        ends = [
-            self._submit(host, worker.end_cycle, k, len(self._hosts), *merged)
-            for k, host in enumerate(self._hosts)
-        ]
-        outcomes = {k: each for end in self._cluster.results(ends) for k, each in end.items()}
+        outcomes = self._on_each_host(worker.learn, cycle, stop=stop)
+        self._on_each_host(worker.settle)
+        self._cluster.rounds += len(cycle)
         self._learned += 1
-        return outcomes
+        return {shard: each for of_host in outcomes for shard, each in of_host.items()}
 
-    def _submit_round(self, round: Round, merged: list[Any]) -> list[Any]:
-        self._cluster.rounds += 1
-        hosts, size = self._hosts, round.due * self._plan.dim // 2  # bytes
-        updates = [self._submit(host, worker.learn, round, *merged) for host in hosts]
-        # Each further owner shares the traffic, but costs a task for every host.
-        owners, merging = min(len(hosts), max(1, math.isqrt(size // _BYTES_PER_TASK))), []
-        for k, rows in enumerate(even_slices(round.due, owners)):
-            pieces = [
-                self._cluster.submit(host, worker.cut, rows, each) if owners > 1 else each
-                for host, each in zip(hosts, updates, strict=True)
-            ]
-            # Small merges come every other round, so this gives every host its turn at them.
-            owner = hosts[(self._cluster.rounds // 2 * owners + k) % len(hosts)]
-            merging.append(self._cluster.submit(owner, worker.merge_shards, *pieces))
-        return merging
-
-    def _on_each_host(self, function: Callable[..., Any]) -> list[Any]:
-        return self._cluster.results([self._submit(host, function) for host in self._hosts])
-
-    def _submit(self, host: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._cluster.submit(host, function, self._cluster.run, self._attempt, *arguments)
+    def _on_each_host(
+        self, function: Callable[..., Any], *arguments: Any, stop: threading.Event | None = None
+    ) -> list[Any]:
+        cluster = self._cluster
+        futures = [
+            cluster.submit(host, function, cluster.run, self._attempt, *arguments)
+            for host in self._hosts
+        ]
+        try:
+            return cluster.results(futures, stop)
+        except BaseException:
+            cluster.client.cancel(futures)  # or they would wait for the one that failed
+            raise
 
 
 def assign_shards(shards: int, held: dict[str, list[int]]) -> dict[str, list[int]]:

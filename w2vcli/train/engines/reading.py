@@ -31,6 +31,7 @@ from w2vcli.train.checkpoint import Checkpoint, counts_fingerprint
 from w2vcli.train.engines import worker
 from w2vcli.train.engines.cluster import Deliver
 from w2vcli.train.engines.parts import Part
+from w2vcli.train.engines.peers import LostWorkerError
 from w2vcli.train.engines.tasks import Cluster
 
 _LEAST_BYTES = 50_000_000  # the driver reads less than this as fast as it could hand it out
@@ -69,7 +70,7 @@ def read_on_workers(
     reading = _Reading(
         cluster.run, config, Tokenizer(config.tokenizer, config.keep_case, rules=rules)
     )
-    with suppress(W2vError, OSError, worker.LostWorkerError):
+    with suppress(W2vError, OSError, LostWorkerError):
         total = sum(Path(file).stat().st_size for file in files)
         if total < _LEAST_BYTES or config.phrases or config.items:
             return None

@@ -74,15 +74,15 @@ class Replicas:
         learners = [lambda shard: shard.learn(round, stop)] * self._at_once
         list(map_workers(learners, self._shards.values()))
 
-    def take(self, due: int) -> dict[int, Updates]:
-        """What each shard's due rows gained since they last merged."""
+    def take(self, due: int) -> Updates:
+        """What each shard's due rows gained since they last merged: (S, due)."""
         updates = new_updates((len(self._shards), due), self.plan.dim)
 
         def take(batch: _Batch) -> None:
             updates[:, batch.place] = self._take(batch)
 
         self._for_batches(take, due)
-        return dict(zip(self._shards, updates, strict=True))
+        return updates
 
     def apply(self, merged: Updates) -> None:
         self._for_batches(lambda batch: self._apply(batch, merged[batch.place]), len(merged))

@@ -1,8 +1,8 @@
 """When the shards' copies of the model merge: the most used rows often, and the rest seldom.
 
-A cycle is 2^L rounds, and ends with a merge of all rows. The rows are ranked by use. The first 40%
-also merge halfway, the first 16% at the quarters, and so on. So a cycle costs under three merges of
-the whole model, however many rounds it has.
+A cycle is 2^L rounds, and ends with a merge of all rows. The rows are ranked by use. The first 47%
+also merge halfway, the first 22% at the quarters, and so on. So a cycle of 32 rounds costs about
+three merges of the whole model.
 """
 
 import math
@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 from w2vcli.train.loop import Job
 
-_TIER_SHARE = 0.4  # of the rows that merge, those that also merge twice as often
+_TIER_SHARE = 0.47  # of the rows that merge, those that also merge twice as often
 _LEAST_DUE = 2_000  # rows; so few cost next to nothing
 _TOKENS_PER_ROW = 25  # that a shard learns in a cycle, which bounds the traffic for each token
-_ROUNDS_PER_RUN = 48  # times the root of the number of shards
+_ROUNDS_PER_RUN = 88  # times the root of the number of shards
 _LEAST_ROUNDS = 4  # in a cycle
 _LONGEST_ROUND = 4_000_000  # tokens of one shard
-_FIRST_CYCLE, _GROWTH = 1 / 16, 3  # of a full cycle, and of all before: early on, all changes fast
+_FIRST_CYCLE = (
+    1 / 8
+)  # of a full one, as all changes fast at first; each next one doubles the work done
 
 
 class Round(NamedTuple):
@@ -44,7 +46,7 @@ class Schedule:
 
     def cycle_size(self, jobs_done: int) -> int:
         full = self.chunks / self._cycles
-        return math.ceil(min(full, max(_FIRST_CYCLE * full, _GROWTH * jobs_done)))
+        return math.ceil(min(full, max(_FIRST_CYCLE * full, jobs_done)))
 
     def rounds(self, jobs: list[Job]) -> list[Round]:
         """The cycle that covers the same share of the run as those jobs."""

@@ -11,7 +11,8 @@ from typing import Any
 from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.engines.connecting import connected
-from w2vcli.train.engines.worker import LostWorkerError, forget_run
+from w2vcli.train.engines.peers import LostWorkerError
+from w2vcli.train.engines.worker import forget_run
 
 _WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
 _POLL_SECONDS = 0.2
@@ -53,14 +54,6 @@ class Cluster:
 
     def results(self, futures: list[Any], stop: threading.Event | None = None) -> list[Any]:
         return self._watch(lambda: self.client.gather(futures), stop)
-
-    def wait(self, futures: list[Any], stop: threading.Event) -> None:
-        """Their results stay on the workers."""
-
-        def finish() -> list[Any]:
-            return [future.result() for future in futures if future.exception()]
-
-        self._watch(finish, stop)
 
     def forget(self) -> None:
         """Have the workers drop all that they hold of this run."""

@@ -5,17 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from w2v_kernels.word2vec.merging import Updates
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.engines.parts import Part
+from w2vcli.train.engines.peers import LostWorkerError, Peers
 from w2vcli.train.engines.replicas import Replicas, even_slices, merge
 from w2vcli.train.engines.schedule import Round
 from w2vcli.train.engines.shards import Plan
 from w2vcli.train.loop import Outcome
-
-
-class LostWorkerError(Exception):
-    """A worker left, or came back without what it held."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +19,15 @@ class Setup:
     plan: Plan
     model: dict[str, Floats]  # a matrix that is left out is zero
     deterministic: bool
+    shards: dict[str, list[int]]  # of each worker
 
 
 @dataclass
 class _Held:
     attempt: int  # tasks of an earlier one may still arrive
     replicas: Replicas
+    peers: Peers
+    order: np.ndarray  # that sorts the shards, as the workers list them
     settled: dict[str, Floats]  # this worker's slice of the model after the last whole cycle
 
 
@@ -50,45 +49,39 @@ def keep_part(run: str, shard: int, part: Part) -> None:
     _parts.setdefault(run, {})[shard] = part
 
 
-def begin(run: str, attempt: int, shards: list[int], setup: Setup) -> None:
+def begin(run: str, attempt: int, setup: Setup) -> None:
     from distributed import get_worker
 
-    _held.pop(run, None)
+    _drop_model(run)
+    shards, threads = setup.shards[get_worker().address], get_worker().state.nthreads
     if not set(shards) <= set(held_shards(run)):
         raise LostWorkerError
     parts = _parts[run] = {shard: _parts[run][shard] for shard in shards}
-    threads = get_worker().state.nthreads
     replicas = Replicas(setup.plan, setup.model, parts, threads, setup.deterministic)
-    _held[run] = _Held(attempt, replicas, {})
+    order = np.argsort(np.concatenate([*setup.shards.values()]))
+    _held[run] = _Held(attempt, replicas, Peers(f"w2v_{run}_{attempt}", [*setup.shards]), order, {})
 
 
-def learn(run: str, attempt: int, round: Round, *merged: Updates) -> dict[int, Updates]:
-    replicas = _find(run, attempt).replicas
-    if merged:
-        replicas.apply(np.concatenate(merged))
-    replicas.learn(round, threading.Event())
-    return replicas.take(round.due)
-
-
-def cut(rows: slice, updates: dict[int, Updates]) -> dict[int, Updates]:
-    return {shard: each[rows] for shard, each in updates.items()}
-
-
-def merge_shards(*updates: dict[int, Updates]) -> Updates:
-    by_shard = {shard: each for of_worker in updates for shard, each in of_worker.items()}
-    return merge(np.stack([by_shard[shard] for shard in sorted(by_shard)]))
-
-
-def end_cycle(
-    run: str, attempt: int, host: int, hosts: int, *merged: Updates
-) -> dict[int, Outcome]:
+def learn(run: str, attempt: int, cycle: list[Round]) -> dict[int, Outcome]:
+    """After each round, every worker merges its own slice of the due rows, and sends it to all."""
     held = _find(run, attempt)
-    held.replicas.apply(np.concatenate(merged))
-    held.settled = {
-        name: matrix[even_slices(len(matrix), hosts)[host], : held.replicas.plan.dim].copy()
-        for name, matrix in held.replicas.base.items()
-    }
-    return held.replicas.take_outcomes()
+    replicas, peers = held.replicas, held.peers
+    for round in cycle:
+        replicas.learn(round, threading.Event())
+        updates = replicas.take(round.due)
+        slices = even_slices(round.due, len(peers.hosts))
+        received = peers.exchange([updates[:, rows].copy() for rows in slices])
+        merged = merge(np.concatenate(received)[held.order])
+        replicas.apply(np.concatenate(peers.exchange([merged] * len(slices))))
+    return replicas.take_outcomes()
+
+
+def settle(run: str, attempt: int) -> None:
+    """Keep this worker's slice of the model, which a cycle that is stopped would spoil."""
+    held = _find(run, attempt)
+    for name, matrix in held.replicas.base.items():
+        rows = even_slices(len(matrix), len(held.peers.hosts))[held.peers.own]
+        held.settled[name] = matrix[rows, : held.replicas.plan.dim].copy()
 
 
 def settled(run: str, attempt: int) -> dict[str, Floats]:
@@ -96,9 +89,14 @@ def settled(run: str, attempt: int) -> dict[str, Floats]:
 
 
 def forget_run(run: str) -> None:
-    _held.pop(run, None)
+    _drop_model(run)
     _parts.pop(run, None)
     _pieces.pop(run, None)
+
+
+def _drop_model(run: str) -> None:
+    if held := _held.pop(run, None):
+        held.peers.close()
 
 
 def _find(run: str, attempt: int) -> _Held:
