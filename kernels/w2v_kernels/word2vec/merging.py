@@ -44,27 +44,32 @@ def take_updates(copies: Floats, base: Floats, rows: Ids, q: Floats, out: Update
 
 
 @kernel
-def merge_updates(updates: Updates, gain: float, total: Floats, out: Updates) -> None:
-    """From updates (S, n) to out (n,). `total` (2 H,) is scratch.
+def merge_updates(
+    updates: Updates, is_output: NDArray[np.bool_], gain: float, total: Floats, out: Updates
+) -> None:
+    """From updates (S, n) to out (n,). `is_output` is (n,), and `total` (2 H,) is scratch.
 
-        out = mean(p) q + b Σr        b = min(1, gain Σ|r|² / |Σr|²)
+        out = a Σp q + b Σr      b = min(1, gain Σ|r|² / |Σr|²)
+        a = min(1, Σp² / (Σp)²) for an output, and 1 / S for an input
 
     Copies that saw different things make orthogonal updates, which should add up. Copies that each
-    went all the way to the same optimum make equal updates, which should be averaged. Along q
-    each copy mends the same error with whatever rows it meets, so a sum would overshoot there,
+    went all the way to the same optimum make equal updates, which should be averaged. An output's p
+    is its own bias. But inputs all mend the same error along q, so there a sum would overshoot,
     though no one row shows it.
     """
     for k in range(len(out)):
-        dim, p, squares, square = 2 * len(out[k].codes), np.float32(0), np.float32(0), _TINY
+        dim, p, p_squares, r_squares, square = 2 * len(out[k].codes), 0.0, 0.0, 0.0, _TINY
         for d in range(dim):
             total[d] = 0
         for s in range(len(updates)):
             p += updates[s, k].p
-            squares += _add_r(updates[s, k], total)
+            p_squares += updates[s, k].p * updates[s, k].p
+            r_squares += float(_add_r(updates[s, k], total))
         for d in range(dim):
             square += total[d] * total[d]
-        _encode(p / np.float32(len(updates)), total, out[k])
-        out[k].step *= min(1.0, gain * float(squares / square))
+        a = min(1.0, p_squares / (p * p + 1e-30)) if is_output[k] else 1 / len(updates)
+        _encode(np.float32(a * p), total, out[k])
+        out[k].step *= min(1.0, gain * r_squares / float(square))
 
 
 @kernel

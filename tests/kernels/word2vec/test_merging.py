@@ -5,6 +5,7 @@ from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec import merging
 
 COPIES, ROWS, DIM = 4, 30, 19
+IS_OUTPUT = np.arange(15) > 6
 
 
 def r_of(updates):
@@ -15,6 +16,12 @@ def r_of(updates):
 def assert_rounded(updates, p, r):
     np.testing.assert_allclose(updates["p"], p, atol=1e-4)
     assert (abs(r_of(updates) - r) <= 0.51 * abs(r).max(axis=-1, keepdims=True) / 7 + 1e-5).all()
+
+
+def merged(updates):
+    out = np.empty_like(updates[0])
+    merging.merge_updates(updates, IS_OUTPUT, 1.2, np.empty(20, np.float32), out)
+    return out
 
 
 @pytest.fixture
@@ -42,11 +49,11 @@ def test_an_update_is_split_along_the_axis_and_rounded(model):
 
 def test_the_merge_agrees_with_its_formula(model):
     *_, taken = model
-    merging.merge_updates(taken, 1.2, np.empty(20, np.float32), merged := np.empty_like(taken[0]))
-    r = r_of(taken)
+    r, p = r_of(taken), taken["p"].astype(float)
+    a = np.where(IS_OUTPUT, np.minimum(1, (p**2).sum(axis=0) / (p.sum(axis=0) ** 2 + 1e-30)), 1 / 4)
     b = np.minimum(1, 1.2 * (r**2).sum(axis=(0, 2)) / ((r.sum(axis=0) ** 2).sum(axis=1) + 1e-30))
     assert (b == 1).any() and ((b > 0) & (b < 1)).any()
-    assert_rounded(merged, taken["p"].mean(axis=0), b[:, None] * r.sum(axis=0))
+    assert_rounded(merged(taken), a * p.sum(axis=0), b[:, None] * r.sum(axis=0))
 
 
 def test_applying_sets_the_due_rows_of_every_copy_and_no_others(model):
@@ -63,6 +70,5 @@ def test_a_diverged_copy_is_not_rounded_into_a_sound_one(model):
     base, copies, q, _, rows, taken = model
     copies[2, rows[3], 5] = np.nan
     merging.take_updates(copies, base, rows, q, taken)
-    merging.merge_updates(taken, 1.2, np.empty(20, np.float32), merged := np.empty_like(taken[0]))
-    merging.apply_updates(merged, q, rows, base, copies)
+    merging.apply_updates(merged(taken), q, rows, base, copies)
     assert np.isnan(base).any(axis=1).nonzero()[0].tolist() == [rows[3]]

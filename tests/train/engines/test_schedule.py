@@ -47,7 +47,7 @@ class Recorder:
 @pytest.mark.parametrize(("size", "shards"), [(123_456, 3), (2_000, 4), (17, 2)])
 def test_the_shards_learn_each_token_once_an_epoch(size, shards):
     ids, recorder, schedule = np.arange(size), Recorder(), Schedule(shards, 1, 1, size, 10)
-    plan = Plan(recorder, schedule, {}, {}, dim=16, seed=1)
+    plan = Plan(recorder, schedule, {}, dim=16, seed=1)
     for number in range(shards):
         shard = Shard(plan, number, Part(ids, number, shards), {}, threads=2)
         for round in (round for cycle in cycles(schedule) for round in cycle):

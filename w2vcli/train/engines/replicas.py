@@ -22,7 +22,7 @@ from w2v_kernels.word2vec.merging import (
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.schedule import Round
-from w2vcli.train.engines.shards import Plan, Shard, total
+from w2vcli.train.engines.shards import INPUTS, OUTPUTS, Plan, Shard, total
 from w2vcli.train.loop import Outcome
 from w2vcli.train.pool import map_workers
 
@@ -32,14 +32,19 @@ _ROWS_IN_CACHE = 4_096  # of all the copies together
 _SLICES_PER_THREAD = 4
 
 
-class _Batch(NamedTuple):
-    """Some of a round's due rows, which are listed matrix by matrix, in the order of memory."""
+class _Due(NamedTuple):
+    """The rows that merge after a round, listed matrix by matrix, in the order of memory."""
 
+    rows: dict[str, Ids]
+    is_output: np.ndarray
+
+
+class _Batch(NamedTuple):
     base: Floats
     copies: Floats
     axis: Floats
     rows: Ids
-    place: slice  # in that list
+    place: slice  # among the due rows
 
 
 class Replicas:
@@ -68,7 +73,7 @@ class Replicas:
             number: Shard(plan, number, part, {n: c[k] for n, c in self._copies.items()}, each)
             for k, (number, part) in enumerate(parts.items())
         }
-        self._due_rows: dict[tuple[str, int], Ids] = {}
+        self._dues: dict[int, _Due] = {}
 
     def learn(self, round: Round, stop: threading.Event) -> None:
         learners = [lambda shard: shard.learn(round, stop)] * self._at_once
@@ -84,12 +89,22 @@ class Replicas:
         self._for_batches(take, due)
         return updates
 
+    def merge(self, updates: Updates, due: int, place: slice) -> Updates:
+        """From every shard's updates of some due rows, (S, n), the one that they make, (n,)."""
+        merged, scratch = np.empty_like(updates[0]), np.empty(self.plan.dim + 1, np.float32)
+        merge_updates(updates, self._due(due).is_output[place], _MERGE_GAIN, scratch, merged)
+        return merged
+
     def apply(self, merged: Updates) -> None:
         self._for_batches(lambda batch: self._apply(batch, merged[batch.place]), len(merged))
 
     def merge_here(self, due: int) -> None:
         """Take, merge and apply in one pass through memory, if all shards are here."""
-        self._for_batches(lambda batch: self._apply(batch, merge(self._take(batch))), due)
+
+        def merge(batch: _Batch) -> None:
+            self._apply(batch, self.merge(self._take(batch), due, batch.place))
+
+        self._for_batches(merge, due)
 
     def take_outcomes(self) -> dict[int, Outcome]:
         """Each shard's, since the last call."""
@@ -117,10 +132,8 @@ class Replicas:
 
     def _batches(self, due: int) -> Iterator[_Batch]:
         size, at = max(1, _ROWS_IN_CACHE // len(self._shards)), 0
-        for name, ranks in self.plan.ranks.items():
-            if (name, due) not in self._due_rows:
-                self._due_rows[name, due] = np.flatnonzero(ranks < due).astype(np.int32)
-            due_rows, axis = self._due_rows[name, due], self._axis(name)
+        for name, due_rows in self._due(due).rows.items():
+            axis = self._axis(name)
             for first in range(0, len(due_rows), size):
                 rows = due_rows[first : first + size]
                 yield _Batch(
@@ -128,17 +141,18 @@ class Replicas:
                 )
                 at += len(rows)
 
+    def _due(self, count: int) -> _Due:
+        if count not in self._dues:
+            ranks = self.plan.ranks
+            rows = {name: np.flatnonzero(ranks[name] < count).astype(np.int32) for name in ranks}
+            is_output = np.repeat([name == OUTPUTS for name in rows], [*map(len, rows.values())])
+            self._dues[count] = _Due(rows, is_output)
+        return self._dues[count]
+
     def _axis(self, name: str) -> Floats:
         """A row's loss is steepest along the direction that its partners have in common."""
-        mean = self.base[self.plan.partners[name]][:_AXIS_ROWS].mean(axis=0)
+        mean = self.base[INPUTS if name == OUTPUTS else OUTPUTS][:_AXIS_ROWS].mean(axis=0)
         return mean / max(np.sqrt((mean[: self.plan.dim] ** 2).sum()), 1e-15)
-
-
-def merge(updates: Updates) -> Updates:
-    """From every shard's updates of some rows, (S, n), the one that they make, (n,)."""
-    merged, scratch = np.empty_like(updates[0]), np.empty(2 * updates.itemsize, np.float32)
-    merge_updates(updates, _MERGE_GAIN, scratch, merged)
-    return merged
 
 
 def even_slices(size: int, count: int) -> list[slice]:

@@ -14,12 +14,10 @@ from w2vcli.train.loop import Job
 _TIER_SHARE = 0.47  # of the rows that merge, those that also merge twice as often
 _LEAST_DUE = 2_000  # rows; so few cost next to nothing
 _TOKENS_PER_ROW = 25  # that a shard learns in a cycle, which bounds the traffic for each token
-_ROUNDS_PER_RUN = 88  # times the root of the number of shards
+_ROUNDS_PER_RUN = 180
 _LEAST_ROUNDS = 4  # in a cycle
-_LONGEST_ROUND = 4_000_000  # tokens of one shard
-_FIRST_CYCLE = (
-    1 / 8
-)  # of a full one, as all changes fast at first; each next one doubles the work done
+_LONGEST_ROUND = 2_000_000  # tokens of one shard
+_FIRST_CYCLE = 1 / 8  # of a full one. All changes fast at first, so cycles double from there
 
 
 class Round(NamedTuple):
@@ -42,7 +40,7 @@ class Schedule:
     @property
     def _cycles(self) -> int:
         """In an epoch."""
-        return max(1, round(self.tokens / (self.shards * _TOKENS_PER_ROW * max(self.rows, 10**5))))
+        return max(1, self.tokens // (self.shards * _TOKENS_PER_ROW * max(self.rows, 10**5)))
 
     def cycle_size(self, jobs_done: int) -> int:
         full = self.chunks / self._cycles
@@ -52,7 +50,7 @@ class Schedule:
         """The cycle that covers the same share of the run as those jobs."""
         wanted = max(
             _LEAST_ROUNDS,
-            _ROUNDS_PER_RUN * math.sqrt(self.shards) / (self.epochs * self._cycles),
+            _ROUNDS_PER_RUN / (self.epochs * self._cycles),
             self.tokens / (self._cycles * self.shards * _LONGEST_ROUND),
         )
         count = 2 ** round(math.log2(wanted))

@@ -13,6 +13,8 @@ from w2vcli.train.engines.schedule import Round, Schedule
 from w2vcli.train.loop import Job, Outcome, Threads, Trainer
 from w2vcli.train.word2vec.windows import BLOCK
 
+INPUTS, OUTPUTS = "inputs", "outputs"  # matrices; any other is a kind of input
+
 
 class Shardable(Trainer, Protocol):
     def replica_sizes(self, shards: int, threads: int) -> dict[str, int]:
@@ -29,7 +31,6 @@ class Plan:
     trainer: Shardable  # without matrices
     schedule: Schedule
     ranks: dict[str, Ids]  # of each matrix's rows among all rows, from the most used
-    partners: dict[str, str]  # for each matrix, the one whose rows its own are multiplied by
     dim: int
     seed: int
 

@@ -8,7 +8,7 @@ import numpy as np
 from w2vcli.arrays import Floats, Ids
 from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.peers import LostWorkerError, Peers
-from w2vcli.train.engines.replicas import Replicas, even_slices, merge
+from w2vcli.train.engines.replicas import Replicas, even_slices
 from w2vcli.train.engines.schedule import Round
 from w2vcli.train.engines.shards import Plan
 from w2vcli.train.loop import Outcome
@@ -71,7 +71,7 @@ def learn(run: str, attempt: int, cycle: list[Round]) -> dict[int, Outcome]:
         updates = replicas.take(round.due)
         slices = even_slices(round.due, len(peers.hosts))
         received = peers.exchange([updates[:, rows].copy() for rows in slices])
-        merged = merge(np.concatenate(received)[held.order])
+        merged = replicas.merge(np.concatenate(received)[held.order], round.due, slices[peers.own])
         replicas.apply(np.concatenate(peers.exchange([merged] * len(slices))))
     return replicas.take_outcomes()
 

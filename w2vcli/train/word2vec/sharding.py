@@ -12,14 +12,13 @@ from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.reading import SpreadCorpus
 from w2vcli.train.engines.rounds import Rounds, ThreadWorkers
 from w2vcli.train.engines.schedule import Schedule
-from w2vcli.train.engines.shards import Plan
+from w2vcli.train.engines.shards import OUTPUTS, Plan
 from w2vcli.train.engines.tasks import Cluster
 from w2vcli.train.engines.worker import keep_part
 from w2vcli.train.loop import Engine, Threads, require_rows
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 
-_PARTNERS = {"inputs": "outputs", "outputs": "inputs", "adjacent": "outputs"}
-_OUTPUT_WEIGHT = 15  # an output is a negative too, and no mean of rows hides its errors
+_OUTPUT_WEIGHT = 8  # an output is a negative too, and no mean of rows hides its errors
 
 
 def new_engine(trainer: Word2VecTrainer, corpus: Corpus, cluster: Cluster | None) -> Engine:
@@ -36,7 +35,7 @@ def new_engine(trainer: Word2VecTrainer, corpus: Corpus, cluster: Cluster | None
     rows = sum(map(len, model.values()))
     schedule = Schedule(shards, rows, settings.epochs, trainer.size, trainer.chunks)
     replica, ranks = trainer.replica({}, threads=1), _ranks(trainer.uses)
-    plan = Plan(replica, schedule, ranks, _PARTNERS, settings.dim, settings.seed)
+    plan = Plan(replica, schedule, ranks, settings.dim, settings.seed)
     parts = [Part(corpus.ids, shard, shards) for shard in range(shards)]
     if cluster:
         senders = [partial(_send, cluster, shard, part) for shard, part in enumerate(parts)]
@@ -53,7 +52,7 @@ def _send(cluster: Cluster, shard: int, part: Part, worker: str) -> Any:
 
 def _ranks(uses: dict[str, np.ndarray]) -> dict[str, Ids]:
     """Each row's place among all rows, by how much it gains from merging often."""
-    weights = [each * (_OUTPUT_WEIGHT if name == "outputs" else 1) for name, each in uses.items()]
+    weights = [each * (_OUTPUT_WEIGHT if name == OUTPUTS else 1) for name, each in uses.items()]
     ranks = np.empty(sum(map(len, weights)), np.int32)
     ranks[np.argsort(-np.concatenate(weights), kind="stable")] = np.arange(len(ranks))
     return dict(zip(uses, np.split(ranks, np.cumsum([*map(len, weights)])), strict=False))
