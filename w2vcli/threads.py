@@ -31,6 +31,16 @@ def map_ahead(
             yield pending.popleft().result()
 
 
+class Pool:
+    """Threads that stay until it is dropped. New ones would often share a core for a short map."""
+
+    def __init__(self, threads: int) -> None:
+        self._map = ThreadPoolExecutor(threads).map if threads > 1 else map
+
+    def run(self, work: Callable[[Item], object], items: Iterable[Item]) -> None:
+        list(self._map(work, items))
+
+
 class Background:
     """A thread that does one job while the caller prepares the next."""
 

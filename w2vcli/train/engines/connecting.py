@@ -19,6 +19,8 @@ _NO_WEB_PAGES: dict[str, list[str]] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+# Dask's setting has malloc give every freed array back, and each job then faults in new pages.
+_USUAL_MALLOC = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 _INSTALL = 'In a clone of w2v, run: pip install ".[cluster]"'
 _TLS_SETTINGS = "ca-file, client.cert and client.key under distributed.comm.tls in Dask's settings"
 
@@ -36,12 +38,17 @@ def connected(address: str) -> Iterator[Any]:
         )
         target = address
         if workers := _local_workers(address):
-            stack.enter_context(dask.config.set(_NO_WEB_PAGES))
+            stack.enter_context(dask.config.set(_NO_WEB_PAGES | _USUAL_MALLOC))
             target = stack.enter_context(_local_cluster(distributed, workers))
         else:
             _check_credentials(distributed, address)
         try:
-            client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = distributed.Client(
+                target,
+                timeout=_CONNECT_SECONDS,
+                set_as_default=False,
+                direct_to_workers=bool(workers),
+            )
         except Exception as error:  # Dask has a different type for each way to fail
             raise W2vError(_why_not_connected(address, error)) from error
         yield stack.enter_context(client)

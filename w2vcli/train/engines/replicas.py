@@ -20,11 +20,11 @@ from w2v_kernels.word2vec.merging import (
     take_updates,
 )
 from w2vcli.arrays import Floats, Ids
+from w2vcli.threads import Pool
 from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.schedule import Round
 from w2vcli.train.engines.shards import INPUTS, OUTPUTS, Plan, Shard, total
 from w2vcli.train.loop import Outcome
-from w2vcli.train.pool import map_workers
 
 _MERGE_GAIN = 1.2  # equal updates merge to their mean times this; at 1.4 the recipe oscillates
 _AXIS_ROWS = 1_000
@@ -59,8 +59,8 @@ class Replicas:
         deterministic: bool,
     ) -> None:
         """Threads take a shard each if `deterministic`, and otherwise share one at a time."""
-        self.plan, self._threads, self._at_once = plan, threads, threads if deterministic else 1
-        each = threads // self._at_once
+        self.plan, self._threads, self._pool = plan, threads, Pool(threads)
+        self._shard_pool, each = (self._pool, 1) if deterministic else (Pool(1), threads)
         self.base = {name: zero_matrix(len(ranks), plan.dim) for name, ranks in plan.ranks.items()}
         self._copies = {
             name: zero_matrix(len(parts) * size, plan.dim).reshape(len(parts), size, -1)
@@ -76,8 +76,7 @@ class Replicas:
         self._dues: dict[int, _Due] = {}
 
     def learn(self, round: Round, stop: threading.Event) -> None:
-        learners = [lambda shard: shard.learn(round, stop)] * self._at_once
-        list(map_workers(learners, self._shards.values()))
+        self._shard_pool.run(lambda shard: shard.learn(round, stop), self._shards.values())
 
     def take(self, due: int) -> Updates:
         """What each shard's due rows gained since they last merged: (S, due)."""
@@ -128,7 +127,7 @@ class Replicas:
 
         batches = list(self._batches(due))
         slices = even_slices(len(batches), min(len(batches), _SLICES_PER_THREAD * self._threads))
-        list(map_workers([work_through] * self._threads, slices))
+        self._pool.run(work_through, slices)
 
     def _batches(self, due: int) -> Iterator[_Batch]:
         size, at = max(1, _ROWS_IN_CACHE // len(self._shards)), 0
