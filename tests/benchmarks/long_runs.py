@@ -28,6 +28,24 @@ from w2vcli.train.engines.cluster import ClusterWorkers
 KILLS = 20
 
 
+def socket_bytes():
+    """Those that this process has sent and received since the first call."""
+
+    def counting(original):
+        def count(*arguments):
+            size = original(*arguments)
+            SSLIOStream.counted += size or 0
+            return size
+
+        return count
+
+    if not hasattr(SSLIOStream, "counted"):
+        SSLIOStream.counted = 0
+        SSLIOStream.read_from_fd = counting(SSLIOStream.read_from_fd)
+        SSLIOStream.write_to_fd = counting(SSLIOStream.write_to_fd)
+    return SSLIOStream.counted
+
+
 class Bench:
     def __init__(self, arguments, folder):
         self.corpus, self.arguments, self.folder = arguments.corpus, arguments, folder
@@ -117,45 +135,25 @@ class Bench:
         self.timed("two-workers", "--cluster", "local:2")
 
     def traffic(self):
-        """Workers' bytes are from Dask's records. The driver's are counted at its sockets."""
-        driver, marks = [0], []
-
-        def counting(name):
-            original = getattr(SSLIOStream, name)
-
-            def count(*arguments):
-                size = original(*arguments)
-                driver[0] += size or 0
-                return size
-
-            return patch.object(SSLIOStream, name, count)
-
-        def mark(workers):
-            sent = workers._cluster.client.run(
-                lambda dask_worker: dask_worker.transfer_outgoing_bytes_total
-            )
-            marks.append((driver[0], sum(sent.values()), workers._cluster.rounds))
+        """Counted at the sockets: Dask's transfer records hold only the results of tasks."""
+        marks = []
 
         def learn(workers, *arguments, original=ClusterWorkers._learn):
-            mark(workers)
+            run_there = workers._cluster.client.run
+            marks.append((socket_bytes(), sum(run_there(socket_bytes).values())))
             outcomes = original(workers, *arguments)
-            mark(workers)
+            marks.append((socket_bytes(), sum(run_there(socket_bytes).values())))
             return outcomes
 
-        with (
-            counting("read_from_fd"),
-            counting("write_to_fd"),
-            patch.object(ClusterWorkers, "_learn", learn),
-        ):
+        socket_bytes()
+        with patch.object(ClusterWorkers, "_learn", learn):
             model = api.train(self.corpus, model=self.arguments.model, cluster="local:4")
-        orders, sent, rounds = (
-            last - first for first, last in zip(marks[0], marks[-1], strict=True)
-        )
+        driver, workers = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
         tokens = model.corpus["kept_tokens"] * len(model.losses)
         print(
-            f"four workers, {rounds} rounds: {2 * sent / tokens:.1f} bytes sent and received for",
-            f"each token; {orders / 1e6:.1f} MB through the driver and its scheduler in training,",
-            f"{driver[0] / 1e6:.0f} MB in all; panel",
+            f"four workers: {workers / tokens:.1f} bytes sent and received for each token;",
+            f"{driver / 1e6:.1f} MB through the driver and its scheduler in training,",
+            f"{socket_bytes() / 1e6:.0f} MB in all; panel",
             panel(model.vectors, self.arguments.panel)["mean"],
             flush=True,
         )
@@ -166,7 +164,7 @@ class Bench:
         command = [*self.train, self.corpus, *options]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             any(line.startswith("Settings") for line in process.stderr)
-            time.sleep(4)
+            time.sleep(3)
             max(psutil.Process(process.pid).children(), key=lambda c: c.memory_info().rss).kill()
             noticed = "was lost" in process.stderr.read()
         print(

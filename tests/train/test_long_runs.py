@@ -15,6 +15,8 @@ from w2vcli.formats.container import reading_container, write_container
 from w2vcli.formats.loading import load_model
 from w2vcli.train.checkpoint import History, read_checkpoint
 
+SHARDED = ["--deterministic", "--epochs", 30, "--dim", 24]
+
 
 @pytest.fixture
 def corpus(planted):
@@ -86,7 +88,7 @@ def test_a_killed_run_leaves_a_checkpoint_that_opens(corpus, ending):
 
 def test_deterministic_files_are_equal_on_any_threads_and_good(w2v, corpus, planted):
     for threads in 1, 2, 4:
-        w2v("train", corpus, "--deterministic", "--epochs", 30, "--threads", threads, "-o", threads)
+        w2v("train", corpus, *SHARDED, "--threads", threads, "-o", threads)
     assert Path("1").read_bytes() == Path("2").read_bytes() == Path("4").read_bytes()
     score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 1, "--json")
     assert score.json["accuracy"] > 0.9
@@ -211,9 +213,8 @@ def test_a_run_that_is_cut_into_other_jobs_resumes_at_the_same_share():
 
 
 def test_more_shards_make_another_file_that_is_as_good(w2v, corpus, planted):
-    options = ["train", corpus, "--deterministic", "--epochs", 30]
     for shards in 4, 32:
-        w2v(*options, "--shards", shards, "-o", shards)
+        w2v("train", corpus, *SHARDED, "--shards", shards, "-o", shards)
     assert (load_model("4").vectors.matrix != load_model("32").vectors.matrix).any()
     score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 32, "--json")
     assert score.json["accuracy"] > 0.9

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, prefetch_rows
 
-Updates: TypeAlias = NDArray[np.void]  # of `p`, `step` and `codes` (H,)
+Updates: TypeAlias = NDArray[np.void]
 
 _MOST_STEPS, _ZERO = np.float32(7), np.float32(8)  # a code is _ZERO plus the steps
 _TINY = np.float32(1e-30)
@@ -22,8 +22,14 @@ _AHEAD = 4  # rows
 
 
 def new_updates(shape: int | tuple[int, ...], dim: int) -> Updates:
-    codes = "codes", np.uint8, (-(-dim // 2),)
-    return np.empty(shape, [("p", np.float32), ("step", np.float32), codes])
+    """As plain bytes, which NumPy copies many times faster than fields."""
+    return np.empty(shape, f"V{8 + -(-dim // 2)}")
+
+
+def fields(updates: Updates) -> Updates:
+    """The view that the kernels take."""
+    codes = "codes", np.uint8, (updates.itemsize - 8,)
+    return updates.view([("p", np.float32), ("step", np.float32), codes])
 
 
 @kernel

@@ -37,7 +37,8 @@ def model():
     copies = zero_matrix(COPIES * ROWS, DIM).reshape(COPIES, ROWS, -1)
     copies[..., :DIM] = base[:, :DIM] + deltas
     rows = np.arange(1, ROWS, 2, np.int32)
-    merging.take_updates(copies, base, rows, q, taken := merging.new_updates((COPIES, 15), DIM))
+    taken = merging.fields(merging.new_updates((COPIES, 15), DIM))
+    merging.take_updates(copies, base, rows, q, taken)
     return base, copies, q, deltas, rows, taken
 
 

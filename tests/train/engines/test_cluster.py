@@ -21,8 +21,9 @@ from w2vcli.train.engines import worker
 from w2vcli.train.engines.cluster import assign_shards
 from w2vcli.train.engines.connecting import connected
 from w2vcli.train.engines.tasks import Cluster
+from w2vcli.train.word2vec.hot_rows import SharedMatrix
 
-OPTIONS = ["--deterministic", "--epochs", 8]
+OPTIONS = ["--deterministic", "--epochs", 8, "--dim", 24]
 
 
 @pytest.fixture(scope="module")
@@ -182,8 +183,22 @@ def test_shards_are_dealt_evenly_and_stay_with_their_text():
 
 
 def test_local_workers_learn_skipgram(w2v, corpus):
-    options = ["--model", "skipgram", "--epochs", 8, "--sample", 0]
+    options = ["--model", "skipgram", "--epochs", 8, "--sample", 0, "--dim", 24]
     assert "rounds" in w2v("train", corpus, *options, "--cluster", "local:2", stdin="").err
+    assert w2v("analogy", "king", "man", "woman").rows[0][0] == "queen"
+
+
+def test_a_workers_threads_share_a_shard_and_copy_its_hot_rows(w2v, corpus, monkeypatch):
+    lent, lend = set(), SharedMatrix.lend_copies
+    monkeypatch.setattr(SharedMatrix, "lend_copies", lambda m: lent.add(len(m.whole)) or lend(m))
+    monkeypatch.setattr("w2vcli.train.word2vec.hot_rows._LEAST_USES", 100)
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "inproc://"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, processes=False, **where
+    ) as one:
+        options = {"model": "skipgram", "epochs": 8, "sample": 0, "dim": 24}
+        model = api.train(corpus, cluster=one.scheduler_address, output="vectors.w2v", **options)
+    assert min(lent) > len(model.vectors)
     assert w2v("analogy", "king", "man", "woman").rows[0][0] == "queen"
 
 

@@ -15,6 +15,7 @@ from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.word2vec.merging import (
     Updates,
     apply_updates,
+    fields,
     merge_updates,
     new_updates,
     take_updates,
@@ -91,7 +92,8 @@ class Replicas:
     def merge(self, updates: Updates, due: int, place: slice) -> Updates:
         """From every shard's updates of some due rows, (S, n), the one that they make, (n,)."""
         merged, scratch = np.empty_like(updates[0]), np.empty(self.plan.dim + 1, np.float32)
-        merge_updates(updates, self._due(due).is_output[place], _MERGE_GAIN, scratch, merged)
+        is_output = self._due(due).is_output[place]
+        merge_updates(fields(updates), is_output, _MERGE_GAIN, scratch, fields(merged))
         return merged
 
     def apply(self, merged: Updates) -> None:
@@ -114,11 +116,11 @@ class Replicas:
 
     def _take(self, batch: _Batch) -> Updates:
         updates = new_updates((len(batch.copies), len(batch.rows)), self.plan.dim)
-        take_updates(batch.copies, batch.base, batch.rows, batch.axis, updates)
+        take_updates(batch.copies, batch.base, batch.rows, batch.axis, fields(updates))
         return updates
 
     def _apply(self, batch: _Batch, merged: Updates) -> None:
-        apply_updates(merged, batch.axis, batch.rows, batch.base, batch.copies)
+        apply_updates(fields(merged), batch.axis, batch.rows, batch.base, batch.copies)
 
     def _for_batches(self, work: Callable[[_Batch], None], due: int) -> None:
         def work_through(some: slice) -> None:
