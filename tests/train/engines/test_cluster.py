@@ -192,10 +192,9 @@ def test_a_workers_threads_share_a_shard_and_copy_its_hot_rows(w2v, corpus, monk
     lent, lend = set(), SharedMatrix.lend_copies
     monkeypatch.setattr(SharedMatrix, "lend_copies", lambda m: lent.add(len(m.whole)) or lend(m))
     monkeypatch.setattr("w2vcli.train.word2vec.hot_rows._LEAST_USES", 100)
-    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "inproc://"}
-    with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=2, processes=False, **where
-    ) as one:
+    where = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    where |= {"host": "127.0.0.1", "protocol": "tcp://", "processes": False}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **where) as one:
         options = {"model": "skipgram", "epochs": 8, "sample": 0, "dim": 24}
         model = api.train(corpus, cluster=one.scheduler_address, output="vectors.w2v", **options)
     assert min(lent) > len(model.vectors)
