@@ -123,6 +123,15 @@ def test_listing_and_an_unknown_name(w2v):
     assert w2v("download", "other").fails_with("Choose from sample", code=2)
 
 
+def test_the_list_fits_a_terminal_of_80_columns(w2v, monkeypatch):
+    monkeypatch.setattr("w2vcli.cli.download.DATASETS", REAL)
+    monkeypatch.setattr("w2vcli.cli.output.on_terminal", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    listed = w2v("download").out
+    assert "─" in listed and all(name in listed for name in REAL)
+    assert max(map(len, listed.splitlines())) <= 80
+
+
 def test_every_real_download_is_pinned_and_encrypted():
     for dataset in REAL.values():
         assert dataset.url.startswith("https://")

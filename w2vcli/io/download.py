@@ -60,7 +60,7 @@ DATASETS = {
     "sst": Dataset(
         "for sentiment: the Stanford Sentiment Treebank",
         "Socher et al. 2013",
-        "none known; see https://nlp.stanford.edu/sentiment/",
+        "none known; see nlp.stanford.edu/sentiment",
         "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
         "sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
         ("trees/train.txt", "trees/dev.txt", "trees/test.txt"),
