@@ -31,6 +31,8 @@ TABLES = [
     json.dumps({"text": {"0": "a plain text here", "1": "and one more of them"}}),
     "Report;May\n\nNr;Kommentar;Preis\n"
     + '1;"it came late;\nand cold";1,5\n2;we liked it a lot;2\n' * 3,
+    'ResponseId,Q1\nResponse ID,Why?\n"{""ImportId"":""a""}","{""ImportId"":""b""}"\n'
+    + "R_1,we liked it a lot\n" * 3,
 ]
 EVENTS = [
     "user,item,time\n" + "u1,A-1,2025-01-02 10:00\nu2,007,2025-01-01T09:00Z\nu1,B,2025-01-03\n" * 2,

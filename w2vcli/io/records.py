@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import PurePath
-from typing import IO
 
 from w2vcli.errors import W2vError
 from w2vcli.io.files import archives
@@ -25,6 +24,7 @@ from w2vcli.io.tables.json_records import json_format, json_table
 from w2vcli.io.tables.late_fields import refusing_late_texts
 from w2vcli.io.tables.sheets import sheet_tables
 from w2vcli.io.tables.table import Table
+from w2vcli.io.tables.web_sheets import web_sheet_tables
 from w2vcli.report import note
 
 _SEPARATORS = {"tsv": "\t", "csv": SEPARATORS.replace("\t", "")}
@@ -46,6 +46,10 @@ class RecordSource:
     @property
     def is_named_as_table(self) -> bool:
         return not {".csv", ".tsv"}.isdisjoint(map(str.lower, self.path.suffixes))
+
+    @property
+    def is_named_as_workbook(self) -> bool:
+        return not {".xls", ".xlsx"}.isdisjoint(map(str.lower, self.path.suffixes))
 
     def lines(self) -> Iterator[list[str]]:
         """Batches of all the lines, markup included."""
@@ -107,7 +111,7 @@ class _Opener:
     def sources(
         self, stream: io.BufferedReader, file: RecordSource, depth: int
     ) -> Iterator[RecordSource]:
-        name = file.name
+        name, asked = file.name, self._options.column_names
         try:
             if not file.is_alone and self._options.format != "text":
                 _check_name(file)
@@ -116,11 +120,11 @@ class _Opener:
                     case "archive":
                         yield from self._members(contents.members, file, depth)
                     case "workbook":
-                        yield from self._sheets(contents.file, file)
+                        yield from self._sheets(sheet_tables(contents.file, name, asked), file)
                     case "arrow":
                         yield _with_table(file, arrow_table(contents.file, name))
                     case "text":
-                        yield self._text(contents, file)
+                        yield from self._text(contents, file)
         except NotTextError as error:
             self.passed_over.append(error.with_traceback(None))
 
@@ -133,21 +137,32 @@ class _Opener:
             member = RecordSource(f"{file.name}/{path}", file.path / path, is_alone=False)
             yield from self.sources(stream, member, depth + 1)
 
-    def _sheets(self, book: IO[bytes], file: RecordSource) -> Iterator[RecordSource]:
-        for title, table in sheet_tables(book, file.name, self._options.column_names):
+    def _sheets(
+        self, tables: Iterator[tuple[str, Table]], file: RecordSource
+    ) -> Iterator[RecordSource]:
+        for title, table in tables:
             sheet = RecordSource(table.name, file.path / title, file.is_alone and not title)
             if title and is_about_the_data(title):
                 self.passed_over.append(NotTextError(table.name, "about the data"))
             else:
                 yield _with_table(sheet, table)
 
-    def _text(self, contents: Contents, file: RecordSource) -> RecordSource:
+    def _text(self, contents: Contents, file: RecordSource) -> Iterator[RecordSource]:
         name, options = file.name, self._options
         if options.format in _BINARY_FORMATS and file.is_alone:
             raise W2vError(f"{name} is {_BINARY_FORMATS[options.format]}. Leave out `format`.")
         rest = decode(contents.blocks, name, options.encoding)
         sample = next(rest, "")
         blocks = chain([sample], rest)
+        if options.format == "auto" and file.is_named_as_workbook and sample.lstrip()[:1] == "<":
+            yield from self._sheets(web_sheet_tables(blocks, name, options.column_names), file)
+        else:
+            yield self._decoded(blocks, sample, contents.start, file)
+
+    def _decoded(
+        self, blocks: Iterator[str], sample: str, start: bytes, file: RecordSource
+    ) -> RecordSource:
+        name, options = file.name, self._options
         is_open = options.format in ("auto", *_BINARY_FORMATS)
         kind = text_format(sample, name) if is_open else options.format
         if kind in ("jsonl", "json"):
@@ -155,7 +170,7 @@ class _Opener:
             return _with_table(file, table if options.text_names else refusing_late_texts(table))
         if layout := self._layout(kind, sample, file):
             # Tables are written back as UTF-8. If this was not plain UTF-8, Excel needs to be told.
-            is_plain_utf8 = sample.encode(errors="replace").startswith(contents.start[:-4])
+            is_plain_utf8 = sample.encode(errors="replace").startswith(start[:-4])
             layout = layout._replace(dialect=layout.dialect._replace(has_bom=not is_plain_utf8))
             return _with_table(file, delimited_table(whole_lines(blocks, name), name, layout))
         return replace(file, format=kind or "text", blocks=blocks, sample=sample)

@@ -14,7 +14,7 @@ from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import RecordSource, open_sources
 from w2vcli.io.tables.columns import name_key
 from w2vcli.io.tables.delimited import find_layout
-from w2vcli.io.tables.header import MAX_TITLE_ROWS
+from w2vcli.io.tables.preamble import MAX_TITLE_ROWS
 from w2vcli.io.tables.rows import split_rows
 from w2vcli.report import listing, note
 

@@ -21,8 +21,8 @@ class Layout(NamedTuple):
     head: Head
     rows: list[list[str]]  # not blank, with stripped cells
     lines: list[int]
-    start: int  # the line after the titles and the header
-    heading: str  # all before that line
+    start: int  # the line after the titles, the header and its subheaders
+    heading: str  # the titles and the header, as the file spells them
     is_punctuation: bool  # the separator is mostly used as prose uses it
 
     @property
@@ -81,8 +81,16 @@ def delimited_table(blocks: Iterable[str], name: str, layout: Layout) -> Table:
     rows = split_rows(blocks, layout.dialect, name, layout.start, layout.width)
     batches = map(fitter.batch, rows)
     kind = "tsv" if layout.dialect.separator == "\t" else "csv"
+    head = layout.head
     return Table(
-        name, kind, layout.head.header, layout.width, batches, layout.dialect, layout.heading
+        name,
+        kind,
+        head.header,
+        layout.width,
+        batches,
+        layout.dialect,
+        layout.heading,
+        head.subheaders,
     )
 
 
@@ -102,9 +110,10 @@ def _layout(lines: list[str], dialect: Dialect, asked: Collection[str], goes_on:
     kept = {at: row for at, row in enumerate(stripped) if any(row)}
     rows, places = list(kept.values()), list(kept)
     head = find_head(rows, asked)
-    heading = "".join(read.verbatim[: places[head.size - 1] + 1]) if head.size else ""
+    ends = [0, *(at + 1 for at in places)]
+    heading = "".join(read.verbatim[: ends[head.size - len(head.subheaders)]])
     numbers = [read.lines[at] for at in places]
-    start = len(lines_of(heading))
+    start = len(lines_of("".join(read.verbatim[: ends[head.size]])))
     is_punctuation = _is_punctuation(dialect, read.verbatim[:SAMPLE_ROWS])
     return Layout(dialect, head, rows, numbers, start + 1, heading, is_punctuation)
 
@@ -134,6 +143,7 @@ class _RowFitter:
         # Files that were joined keep their headers, and their byte-order marks.
         firsts = [header[0], f"\ufeff{header[0]}", f'\ufeff"{header[0]}"'] if header else []
         self._headers = [[first, *(header or [])[1:]] for first in firsts]
+        self._headers += layout.head.subheaders
         self._separator, self._columns = layout.dialect.separator, layout.columns
         self._text_column = _only_text_column(layout)
 

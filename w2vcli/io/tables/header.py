@@ -1,25 +1,37 @@
 """Where the titles and the header of a table end, judged on its first rows."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from w2vcli.io.tables.columns import TEXT_NAMES, is_known_name, is_number, name_key, spaced_share
+from w2vcli.io.tables.columns import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    is_known_name,
+    is_number,
+    name_key,
+    spaced_share,
+)
+from w2vcli.io.tables.preamble import (
+    MAX_TITLE_ROWS,
+    Rows,
+    filled,
+    pattern,
+    preamble_size,
+    subheader_count,
+)
 from w2vcli.report import listing, note
-
-MAX_TITLE_ROWS = 20
-Rows = Sequence[list[str]]
 
 
 class Head(NamedTuple):
     titles: int  # rows above the header, or above the data
     header: list[str] | None
     named: bool = False  # the header has a name that is known, or was asked for
+    subheaders: Rows = ()  # rows below the header that describe the columns
 
     @property
     def size(self) -> int:
-        return self.titles + (self.header is not None)
+        return self.titles + (self.header is not None) + len(self.subheaders)
 
     def report(self, name: str, lines: Sequence[int]) -> None:
         if self.titles:
@@ -27,6 +39,9 @@ class Head(NamedTuple):
         if self.header and not self.named:
             names = listing(list(filter(None, self.header)))
             note(f"{name}: took {names} for the names of the columns.")
+        if self.subheaders:
+            below = listing(lines[self.titles + 1 : self.size])
+            note(f"{name}: took line {below} for more of the header, not for data.")
 
 
 def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
@@ -34,18 +49,25 @@ def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
 
     The rows must have stripped cells, and none may be blank.
     """
-    keys = set(map(name_key, asked))
+    preamble, keys = preamble_size(rows), set(map(name_key, asked))
+    if count := subheader_count(rows[preamble:]):
+        header, *subheaders = rows[preamble : preamble + 1 + count]
+        return Head(preamble, header, named=True, subheaders=subheaders)
     names = {
         at: sum(is_known_name(cell) or name_key(cell) in keys for cell in row)
         for at, row in enumerate(rows[:MAX_TITLE_ROWS])
     }
+    is_below_preamble = preamble > 0 and _is_unnamed_header(rows[preamble:])
+    for at in range(preamble) if is_below_preamble else ():  # `Category, All` is no header
+        if names[at] < 2 and (TEXT_NAMES | LABEL_NAMES | keys).isdisjoint(map(name_key, rows[at])):
+            del names[at]
     if candidates := [at for at, count in names.items() if count and _may_head(rows, at)]:
         at = max(candidates, key=names.__getitem__)
         return Head(at, rows[at], named=True)
     if rows and len(rows[0]) == 1 and name_key(rows[0][0]) in TEXT_NAMES | keys:
         return Head(0, rows[0], named=True)
-    if (at := _preamble_size(rows)) and _is_unnamed_header(rows[at:]):
-        return Head(at, rows[at])
+    if is_below_preamble:
+        return Head(preamble, rows[preamble])
     width = usual_width(rows)
     wide = (at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if filled(row) >= min(width, 2))
     start = next(wide, 0)
@@ -60,18 +82,6 @@ def regularity(rows: Rows) -> float:
     """The share of rows that have the usual number of cells, if that is more than one."""
     width = usual_width(rows)
     return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
-
-
-def filled(row: list[str]) -> int:
-    return sum(map(bool, row))
-
-
-def _preamble_size(rows: Rows) -> int:
-    """Above a wider table, a report may have rows of two cells, such as `Exported by, Ann`."""
-    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
-    size = next((at for at, row in enumerate(rows) if filled(row) >= usual), 0)
-    is_preamble = usual > 2 and size < MAX_TITLE_ROWS and all(filled(r) <= 2 for r in rows[:size])
-    return size if is_preamble else 0
 
 
 def _may_head(rows: Rows, at: int) -> bool:
@@ -110,8 +120,4 @@ def _names_numbers(cell: str, column: list[str]) -> bool:
 
 def _is_like(cell: str, column: list[str]) -> bool:
     """Whether it recurs in the column, if digits are ignored, as in ids and dates."""
-    return bool(cell) and _pattern(cell) in map(_pattern, column)
-
-
-def _pattern(cell: str) -> str:
-    return re.sub(r"\d+", "0", cell[:100].lower())
+    return bool(cell) and pattern(cell) in map(pattern, column)

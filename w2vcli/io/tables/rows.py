@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.lines import MAX_RECORD_CHARACTERS
-from w2vcli.io.tables.header import filled, usual_width
+from w2vcli.io.tables.header import usual_width
+from w2vcli.io.tables.preamble import filled
 from w2vcli.io.tables.table import Dialect
 
 _SPACES = re.compile("[ \t\u3000]+")

@@ -37,7 +37,7 @@ def sheet_tables(file: IO[bytes], name: str, asked: Collection[str]) -> Iterator
             sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             if sheet.start is not None:
                 part = title if len(titles) > 1 else ""
-                yield part, _sheet_table(sheet, f"{name}, sheet {part}" if part else name, asked)
+                yield part, sheet_table(sheet.iter_rows(), name, part, asked)
 
 
 def write_excel(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
@@ -47,7 +47,7 @@ def write_excel(table: Table, file: IO[bytes], names: Sequence[str], answered: A
         for batch, columns in answered
         for row, *added in zip(batch.rows, *columns, strict=True)
     )
-    write_sheet(file, chain(heading, body))
+    write_sheet(file, chain(heading, table.subheaders, body))
 
 
 def write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
@@ -69,8 +69,9 @@ def write_sheet(file: IO[bytes], rows: Iterable[Sequence[Any]]) -> None:
                     )
 
 
-def _sheet_table(sheet: Any, name: str, asked: Collection[str]) -> Table:
-    rows = sheet.iter_rows()
+def sheet_table(rows: Iterator[list[Any]], book: str, title: str, asked: Collection[str]) -> Table:
+    """The rows must be equally long."""
+    name = f"{book}, sheet {title}" if title else book
     start = list(islice(rows, SAMPLE_ROWS))
     cells = [[cell_text(value).strip() for value in row] for row in start]
     lines = [line for line, row in enumerate(cells, 1) if any(row)]
@@ -78,7 +79,16 @@ def _sheet_table(sheet: Any, name: str, asked: Collection[str]) -> Table:
     head.report(name, lines)
     above = lines[head.size - 1] if head.size else 0
     batches = batches_of(chain(start[above:], rows), first_line=above + 1)
-    return Table(name, "excel", head.header, len(start[0]), batches, heading=start[:above])
+    heading = start[: lines[head.titles]] if head.header else start[:above]
+    return Table(
+        name,
+        "excel",
+        head.header,
+        len(start[0]),
+        batches,
+        heading=heading,
+        subheaders=head.subheaders,
+    )
 
 
 def _check_sheet_sizes(archive: zipfile.ZipFile, name: str) -> None:

@@ -64,6 +64,7 @@ class Table:
     batches: Iterator[Batch]
     dialect: Dialect = field(default_factory=Dialect)
     heading: Any = None  # for writing back: the titles and the header, or the Arrow schema
+    subheaders: Sequence[list[str]] = ()  # for writing back: the rows between header and data
     first: Batch = field(init=False)  # for choosing columns; `batches` still starts with it
 
     def __post_init__(self) -> None:

@@ -95,6 +95,7 @@ def _delimited(table: Table, names: list[str], answered: Answered) -> Iterator[s
     heading = table.heading if is_delimited else joined(table.header)[1:] if table.header else ""
     if table.header:
         heading = heading.rstrip("\r\n") + joined(list(map(_no_formula, names))) + end
+        heading += "".join(joined(row + [""] * len(names))[1:] + end for row in table.subheaders)
     yield "\ufeff" * table.dialect.has_bom + heading
     for batch, columns in answered:
         verbatim = batch.verbatim or [""] * len(batch)
