@@ -105,8 +105,11 @@ def test_a_group_goes_on_in_the_next_file():
         ["1/2/24 1:00 PM", "1/2/24 11:00 AM", "1/2/24 12:30 AM"],
         ["Feb 1, 2024", "31 January 2024", "5-Dec-23"],
         ["10:00", "9:30", "9:05"],
+        ["2024-11-03 1:10 PST", "2024-11-03 1:50 PDT", "2024-01-02 9:00 PST"],
+        ["2024-07-01 10:00 BST", "2 Jan 2024 10:00 GMT", "2 Jan 2024 11:00 +0200"],
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_times_order_by_value(times):
     assert events(times) == ["c b a"]
 
@@ -116,6 +119,8 @@ def test_times_order_by_value(times):
     [
         (["01/02/2024", "02/01/2024", "03/03/2024"], "two ways"),
         (["1,234", "2", "3"], "two ways"),
+        (["9:00 EST", "8:00 PST", "10:00 EST"], "line 3: '8:00 PST' is in a second time zone"),
+        (["9:00 EST", "8:00 UTC", "10:00 EST"], "second time zone"),
         (["1", "", "3"], "line 3: '' is no number"),
         (["2024-01-01", "2024-01-02", "soon"], "line 4: 'soon'"),
     ],

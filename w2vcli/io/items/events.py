@@ -9,7 +9,7 @@ from w2vcli.arrays import Ids, Longs
 from w2vcli.errors import W2vError
 from w2vcli.io.items.columns import FILE_ORDER, EventColumns
 from w2vcli.io.items.ids import ItemIds, are_floats
-from w2vcli.io.items.order import UnorderedError, possible_ranks
+from w2vcli.io.items.order import MixedZonesError, UnorderedError, possible_ranks
 from w2vcli.io.tables.table import Table
 from w2vcli.report import note
 
@@ -77,9 +77,12 @@ class Events:
             orders = [np.lexsort((ranks[times], groups)) for ranks in possible_ranks(cells)]
         except UnorderedError as error:
             row = rows[np.argmax(times == error.args[0])]
+            fault = "is no number or date like the others"
+            if isinstance(error, MixedZonesError):
+                fault = "is in a second time zone, so all times need an offset such as -05:00"
             raise W2vError(
-                f"{self._place(row)}: {cells[error.args[0]][:40]!r} is no number or date like the "
-                f"others. Mend it, or keep the file's order with `order_column='{FILE_ORDER}'`."
+                f"{self._place(row)}: {cells[error.args[0]][:40]!r} {fault}. "
+                f"Mend it, or keep the file's order with `order_column='{FILE_ORDER}'`."
             ) from None
         if (differ := orders[0] != orders[-1]).any():
             at = orders[0][differ.argmax()]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from itertools import takewhile
 
@@ -14,12 +14,17 @@ from w2vcli.arrays import Longs
 _NUMBER = re.compile(r"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d{1,3})?")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b,?(.*)")
 _CLOCK_OR_YEAR = re.compile(r"\d:\d\d|\b\d{4}\b|\d[- ][A-Za-z]{3}[- ]\d")
+_SUMMER_TIME = re.compile(r"\w+DT|[CEW]EST|BST")
 _NO_DAY = datetime(2000, 1, 1)  # for a time alone
 _LONGEST = 60  # characters
 
 
 class UnorderedError(ValueError):
     """Its argument is the place of the first cell that is no number or date."""
+
+
+class MixedZonesError(UnorderedError):
+    """That cell is in another time zone than the first, and one of the two has no offset."""
 
 
 def is_timestamp(cell: str) -> bool:
@@ -40,6 +45,7 @@ def possible_ranks(cells: Sequence[str]) -> list[Longs]:
         if len(keys) < len(cells):
             failures.append(len(keys))
             continue
+        _check_zones(keys)
         places = {key: at for at, key in enumerate(sorted(set(keys)))}  # type: ignore[type-var]
         ranks.append(np.array([places[key] for key in keys]))
         if not any("," in cell if is_numeric else _YEAR_LAST.match(cell) for cell in cells):
@@ -47,6 +53,22 @@ def possible_ranks(cells: Sequence[str]) -> list[Longs]:
     if not ranks:
         raise UnorderedError(max(failures))
     return ranks
+
+
+def _zone(name: str | None, seconds: int | None) -> timezone:
+    """CST and IST have several meanings, so a name alone tells only whether it is summer time."""
+    if seconds is not None or not name:
+        return timezone(timedelta(seconds=seconds or 0))
+    shift = timedelta(hours=bool(_SUMMER_TIME.fullmatch(name)))
+    return timezone(shift) if name == "BST" else timezone(shift, name)  # BST alternates with GMT
+
+
+def _check_zones(keys: Sequence[object]) -> None:
+    """Times under one name, or under two such as EST and EDT, compare only with each other."""
+    names = (key.tzname() or "UTC" for key in keys if isinstance(key, datetime))
+    zones = ["" if name.startswith("UTC") else name[0] for name in names]
+    if others := [at for at, zone in enumerate(zones) if zone != zones[0]]:
+        raise MixedZonesError(others[0])
 
 
 def _is_date(cell: str) -> bool:
@@ -81,5 +103,5 @@ def _timestamp(cell: str, day_first: bool) -> datetime | None:
 
         if len(cell) <= _LONGEST and _CLOCK_OR_YEAR.search(cell):
             with suppress(ValueError, OverflowError):
-                moment = parser.parse(cell, default=_NO_DAY)
+                moment = parser.parse(cell, default=_NO_DAY, tzinfos=_zone)
     return moment and (moment if moment.tzinfo else moment.replace(tzinfo=UTC))
