@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 from mutations import mutate
 from sample_fasttext import Sample
-from sample_texts import ENTITIES, EVENTS, PAIRS, QUESTIONS, TABLES, TREES
+from sample_texts import ENTITIES, EVENTS, PAIRS, QUESTIONS, TABLES, TREES, WEB_EXPORT
 
 from w2vcli import api
 from w2vcli.classify.data.reading import read_dataset
@@ -40,9 +40,9 @@ def cases(*patterns):
     return [path for path in found if path.is_file() and not path.name.startswith("bad-")]
 
 
-def written(texts):
+def written(texts, suffix="txt"):
     for at, text in enumerate(texts):
-        Path(name := f"seed{at}.txt").write_text(text, "utf-8")
+        Path(name := f"seed{at}.{suffix}").write_text(text, "utf-8")
         yield name
 
 
@@ -79,10 +79,11 @@ def taggers():
 
 def checkpoints():
     yield from (RELEASED / f"{name}.w2v.checkpoint" for name in ("glove-run", "rounds"))
-    for model in "default", "skipgram", "glove", "huang":
+    runs = {model: {"model": model} for model in ("default", "skipgram", "glove", "huang")}
+    for name, options in (runs | {"deterministic": {"deterministic": True}}).items():
         with patch.object(Path, "unlink"):  # a finished run removes its last checkpoint
-            api.train(CORPUS, model=model, dim=24, epochs=2, checkpoint_every=0, output=model)
-        yield f"{model}.checkpoint"
+            api.train(CORPUS, dim=24, epochs=2, checkpoint_every=0, output=name, **options)
+        yield f"{name}.checkpoint"
 
 
 def fasttext_classifiers():
@@ -201,6 +202,7 @@ PARSERS = {
     "pairs": (lambda: [*cases("benchmarks/pairs*"), *written(PAIRS)], score_pairs),
     "questions": (lambda: [*cases("benchmarks/questions*"), *written(QUESTIONS)], score_questions),
     "kinds": (lambda: [*cases("corpus-forms/*"), *written(TABLES)], read_any),
+    "web-exports": (lambda: written([WEB_EXPORT], "xls"), read_any),
     "events": (lambda: written(EVENTS), read_items),
 }
 

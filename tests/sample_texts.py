@@ -26,6 +26,7 @@ ENTITIES = [
     "-DOCSTART- -X- O\n\nAda B-NP B-PER\nleft B-VP O\n\n" * 20,
 ]
 _RECORDS = [{"id": n, "text": f"a plain text of {n} words", "tags": [{"n": 1.5}]} for n in range(4)]
+WEB_EXPORT = "<table><tr><th>text<th>label" + "<tr><td>a plain<br>text here<td>pos" * 3 + "</table>"
 TABLES = [
     json.dumps({"page": 1, "data": {"train": _RECORDS, "test": _RECORDS}}),
     json.dumps({"text": {"0": "a plain text here", "1": "and one more of them"}}),
