@@ -9,9 +9,8 @@ from typer import Argument, Option
 
 from w2vcli import settings
 from w2vcli.cli.console import start_reporting
-from w2vcli.io.options import FileFormat, NaMeaning
-from w2vcli.vectors.next_items import Ranking
-from w2vcli.vectors.query import Method
+from w2vcli.io.choices import FileFormat, NaMeaning
+from w2vcli.vectors.query import Method, Ranking
 
 DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")

@@ -23,8 +23,9 @@ from w2vcli.evaluate.pairs import read_pairs
 from w2vcli.evaluate.questions import read_questions
 from w2vcli.evaluate.similarity import levels, rank_correlation, score_pairs
 from w2vcli.formats.loading import VectorsSource, as_vectors, paths_among
+from w2vcli.io.choices import FileFormat, NaMeaning
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, LabelOptions, NaMeaning
+from w2vcli.io.options import LabelOptions
 from w2vcli.report import note
 from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.vectors.vectors import Vectors

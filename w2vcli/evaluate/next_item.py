@@ -12,14 +12,15 @@ import numpy as np
 from w2vcli.arrays import Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import VectorsSource, as_model, paths_among
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.items.sequences import ItemLists, given_sequences, read_sequences
 from w2vcli.io.opening import Source, check_one_stream
-from w2vcli.io.options import FileFormat, ItemOptions
+from w2vcli.io.options import ItemOptions
 from w2vcli.report import busy
 from w2vcli.settings import Count, entry_point
 from w2vcli.text.tokenizer import ITEMS
-from w2vcli.vectors.next_items import NextItems, Ranking, hits
-from w2vcli.vectors.query import DEFAULT_COUNT
+from w2vcli.vectors.next_items import NextItems, hits
+from w2vcli.vectors.query import DEFAULT_COUNT, Ranking
 from w2vcli.vectors.vectors import Vectors
 
 _UNKNOWN, _END = -1, -2

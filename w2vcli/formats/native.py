@@ -20,7 +20,7 @@ from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Model, Vectors, check_values
 
 TRAINING_ARRAYS = ("training.", "checkpoint.")
-_PAIR = re.compile(" ".join([r"[^\s\ud800-\udfff]+"] * 2), re.ASCII)
+_PAIR = r"(?a)[^\s\ud800-\udfff]+ [^\s\ud800-\udfff]+"
 _NgramLength = Annotated[int, Range(1, MAX_NGRAM)]
 
 
@@ -107,7 +107,7 @@ def _unpack_tokenizer(container: Container) -> Tokenizer | None:
     for name in stored.keys() - {"kind", "rules", "phrases"}:
         check(name, stored[name], bool)
     phrases = tuple(map(frozenset, rounds))
-    if not all(map(_PAIR.fullmatch, chain.from_iterable(phrases))):
+    if phrases and not all(map(re.compile(_PAIR).fullmatch, chain.from_iterable(phrases))):
         raise ValueError("a phrase is not two words")
     return Tokenizer(**stored | {"phrases": phrases})
 

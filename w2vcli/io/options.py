@@ -2,17 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from w2vcli.io.choices import FileFormat, NaMeaning
 from w2vcli.settings import Settings
-
-# fmt: off
-FileFormat = Literal[
-    "auto", "text", "csv", "tsv", "jsonl", "json", "parquet", "excel", "html", "subtitles", "conll",
-    "fasttext", "wikiextractor",
-]
-# fmt: on
-NaMeaning = Literal["auto", "class", "missing"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ from os import PathLike
 
 from w2vcli.errors import W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors, load_model, paths_among
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.lines import arriving_lines
 from w2vcli.io.opening import Source, check_one_stream
-from w2vcli.io.options import FileFormat
 from w2vcli.queries.results import Unanswered
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.listing import DEFAULT_NEIGHBOURS, WordSenses, senses

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,9 +18,19 @@ from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
 from w2vcli.vectors.inventory import split_label
 from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
-from w2vcli.vectors.next_items import NextItems, Ranking
-from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Method, Query, cosine, search
+from w2vcli.vectors.query import (
+    DEFAULT_COUNT,
+    DEFAULT_METHOD,
+    Method,
+    Query,
+    Ranking,
+    cosine,
+    search,
+)
 from w2vcli.vectors.vectors import Vectors
+
+if TYPE_CHECKING:
+    from w2vcli.vectors.next_items import NextItems
 
 Kind = Literal["similar", "analogy", "similarity"]
 Word = str | int | np.ndarray | Sequence[float]  # or the id of an item, or a raw vector
@@ -119,9 +128,11 @@ def check_count(kind: Kind, words: Sequence[Word]) -> None:
 
 def _ranked(
     source: VectorsSource, ranking: Ranking, limit: int | None
-) -> tuple[VectorsSource, NextItems | None]:
+) -> tuple[VectorsSource, "NextItems | None"]:
     if ranking == "cosine":
         return source, None
+    from w2vcli.vectors.next_items import NextItems  # most queries need not wait for it
+
     model = as_model(source, limit)
     return model, NextItems.of(model)
 
@@ -132,14 +143,13 @@ def _open(source: VectorsSource, limit: int | None, *unread: str) -> Vectors:
     return as_model(source, limit).vectors
 
 
-@dataclass(frozen=True)
-class _Asking:
+class _Asking(NamedTuple):
     kind: Kind
     n: int = DEFAULT_COUNT
     method: Method = DEFAULT_METHOD
     minus: Sequence[Word] = ()
     context: str | None = None
-    likely: NextItems | None = None
+    likely: "NextItems | None" = None
 
     def one(self, source: VectorsSource, words: Sequence[Word], limit: int | None) -> Any:
         """Of a file's matrices, those are verified that a search reads or a word is composed of."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import ReadOptions
 from w2vcli.report import note
 from w2vcli.search.rows import in_batches, read_rows
 from w2vcli.settings import entry_point

@@ -7,8 +7,9 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Ids
 from w2vcli.formats.loading import VectorsSource, as_vectors
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import ReadOptions
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.senses.text import SharedText, read_shared_text
 from w2vcli.settings import entry_point

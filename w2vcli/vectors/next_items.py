@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from w2vcli.vectors.best import nearest_others
 from w2vcli.vectors.query import Query
 from w2vcli.vectors.vectors import Model, check_values
 
-Ranking = Literal["cosine", "next"]
 _FIRST_SHARE = 16  # one in so many candidates is tried first
 _ROUNDING = 1e-5  # of a product of unit vectors, which is summed in two ways
 _PAIRS_AT_ONCE = 4096

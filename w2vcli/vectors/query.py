@@ -15,6 +15,7 @@ from w2vcli.vectors.lookup import Term
 from w2vcli.vectors.vectors import Vectors, check_values
 
 Method = Literal["add", "mul"]
+Ranking = Literal["cosine", "next"]
 DEFAULT_METHOD: Method = "add"
 DEFAULT_COUNT = 10
 MUL_EPSILON = 1e-6  # gensim's, so that scores can be compared

@@ -10,7 +10,7 @@ from dataclasses import replace
 from w2vcli.classify.data.examples import Dataset, Labels
 from w2vcli.classify.data.labels import are_verdicts, label_key, renamed
 from w2vcli.errors import W2vError
-from w2vcli.io.options import NaMeaning
+from w2vcli.io.choices import NaMeaning
 from w2vcli.io.tables.columns import is_number
 from w2vcli.report import listing, note
 

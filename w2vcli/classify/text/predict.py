@@ -15,8 +15,9 @@ from w2vcli.classify.text.predictions import PredictionStream
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import paths_among
 from w2vcli.io.atomic import check_output
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, ReadOptions
+from w2vcli.io.options import ReadOptions
 from w2vcli.io.texts import open_texts
 from w2vcli.machine import usable_cores
 from w2vcli.report import counted, note

@@ -21,8 +21,9 @@ from w2vcli.classify.text.confusion import ConfusionMatrix, Mistake
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.fasttext import LABEL_PREFIX
 from w2vcli.io.atomic import check_output
+from w2vcli.io.choices import FileFormat
 from w2vcli.io.opening import Source
-from w2vcli.io.options import FileFormat, LabelOptions
+from w2vcli.io.options import LabelOptions
 from w2vcli.io.tables.writing import save_rows
 from w2vcli.plots.confusion import draw_confusion
 from w2vcli.plots.figure import check_picture

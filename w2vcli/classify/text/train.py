@@ -24,8 +24,9 @@ from w2vcli.classify.text.testing import Scores
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output
+from w2vcli.io.choices import FileFormat, NaMeaning
 from w2vcli.io.opening import Source, is_standard_stream
-from w2vcli.io.options import FileFormat, LabelOptions, NaMeaning
+from w2vcli.io.options import LabelOptions
 from w2vcli.plots.figure import check_picture
 from w2vcli.plots.sweep import draw_sweep
 from w2vcli.report import note
