@@ -1,5 +1,6 @@
 """The tables of a web page that is named as a workbook, as many sites export them."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from w2vcli.io.files.decoding import NotTextError
 from w2vcli.io.tables.sheets import MAX_SHEET_CELLS, sheet_table
 from w2vcli.io.tables.table import Table
 
+_BEFORE_BREAK = re.compile(r"<(?=/?(?:br|p|div|li)\b)", re.IGNORECASE)
 _ADVICE = "Open it in a spreadsheet program, and save it as .xlsx or CSV."
 
 
@@ -17,7 +19,8 @@ def web_sheet_tables(
     """Each table that holds text, with its number if there are several."""
     from lxml.etree import HTML, HTMLParser
 
-    page = HTML("".join(blocks).encode(), HTMLParser(encoding="utf-8", huge_tree=True))
+    spaced = _BEFORE_BREAK.sub(" <", "".join(blocks))
+    page = HTML(spaced.encode(), HTMLParser(encoding="utf-8", huge_tree=True))
     # A table around another only lays out the page.
     tables = [] if page is None else page.xpath("//table[not(.//table)][.//td[normalize-space()]]")
     if not tables:
@@ -31,8 +34,6 @@ def _rows(table: Any, name: str) -> Iterator[list[str]]:
     # The cells below or beside a merged one would move to other columns. A title spans its row.
     if table.xpath(".//*[@rowspan > 1 or (@colspan > 1 and following-sibling::*)]"):
         raise W2vError(f"{name} is an HTML table with merged cells. {_ADVICE}")
-    for block in table.iter("br", "p", "div", "li"):
-        block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
     rows = [
         [" ".join("".join(cell.itertext()).split()) for cell in row.iter("td", "th")]
         for row in table.iter("tr")
