@@ -60,6 +60,13 @@ def test_a_preamble_above_two_columns(form, header, preamble):
     assert read(form([*preamble, header, *ROWS]), "data.xls") == [[header, *ROWS]]
 
 
+@pytest.mark.parametrize("at", [0, 5])
+@pytest.mark.parametrize("note", [["Exported by", "Ann"], ["As of", "2026-01-02"]])
+def test_a_preamble_above_a_table_with_a_rare_class(note, at):
+    rows = [HEADER, *ROWS[:at], ["it was neither good nor bad", "so-so"], *ROWS[at:]]
+    assert read(as_csv([note, *rows])) == [rows]
+
+
 @pytest.mark.parametrize(
     "rows",
     [
@@ -90,6 +97,11 @@ def test_the_further_header_rows_of_qualtrics_are_no_data_but_are_written_back(f
     assert again.header == [*NAMES, "new"]
     assert again.subheaders == [[*row, ""] for row in below]
     assert again.first.rows == [[*row, "x"] for row in ANSWERS]
+
+
+def test_a_qualtrics_export_of_two_columns():
+    rows = [row[2:] for row in (NAMES, QUESTIONS, IMPORT_IDS, *ANSWERS)]
+    assert read(as_csv(rows)) == [[NAMES[2:], *ROWS]]
 
 
 def test_qualtrics_exports_that_were_joined():

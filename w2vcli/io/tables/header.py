@@ -17,7 +17,7 @@ from w2vcli.io.tables.preamble import (
     Rows,
     filled,
     pattern,
-    preamble_size,
+    preamble_sizes,
     subheader_count,
 )
 from w2vcli.report import listing, note
@@ -49,16 +49,16 @@ def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
 
     The rows must have stripped cells, and none may be blank.
     """
-    preamble, keys = preamble_size(rows), set(map(name_key, asked))
-    if count := subheader_count(rows[preamble:]):
-        header, *subheaders = rows[preamble : preamble + 1 + count]
-        return Head(preamble, header, named=True, subheaders=subheaders)
+    sizes, keys = preamble_sizes(rows), set(map(name_key, asked))
+    if count := subheader_count(rows[sizes.start :]):
+        header, *subheaders = rows[sizes.start :][: 1 + count]
+        return Head(sizes.start, header, named=True, subheaders=subheaders)
     names = {
         at: sum(is_known_name(cell) or name_key(cell) in keys for cell in row)
         for at, row in enumerate(rows[:MAX_TITLE_ROWS])
     }
-    is_below_preamble = preamble > 0 and _is_unnamed_header(rows[preamble:])
-    for at in range(preamble) if is_below_preamble else ():  # `Category, All` is no header
+    preamble = max((size for size in sizes if size and _is_unnamed_header(rows[size:])), default=0)
+    for at in range(preamble):  # `Category, All` is no header
         if names[at] < 2 and (TEXT_NAMES | LABEL_NAMES | keys).isdisjoint(map(name_key, rows[at])):
             del names[at]
     if candidates := [at for at, count in names.items() if count and _may_head(rows, at)]:
@@ -66,7 +66,7 @@ def find_head(rows: Rows, asked: Collection[str] = ()) -> Head:
         return Head(at, rows[at], named=True)
     if rows and len(rows[0]) == 1 and name_key(rows[0][0]) in TEXT_NAMES | keys:
         return Head(0, rows[0], named=True)
-    if is_below_preamble:
+    if preamble:
         return Head(preamble, rows[preamble])
     width = usual_width(rows)
     wide = (at for at, row in enumerate(rows[:MAX_TITLE_ROWS]) if filled(row) >= min(width, 2))
