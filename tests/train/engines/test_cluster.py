@@ -7,8 +7,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import dask
@@ -17,13 +20,17 @@ import psutil
 import pytest
 
 from w2vcli import api
+from w2vcli.errors import W2vError
 from w2vcli.train.engines import worker
 from w2vcli.train.engines.cluster import assign_shards
 from w2vcli.train.engines.connecting import connected
+from w2vcli.train.engines.peers import LostWorkerError, Peers
 from w2vcli.train.engines.tasks import Cluster
 from w2vcli.train.word2vec.hot_rows import SharedMatrix
 
 OPTIONS = ["--deterministic", "--epochs", 8, "--dim", 24]
+IN_PROCESS = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+IN_PROCESS |= {"host": "127.0.0.1", "protocol": "tcp://", "processes": False}
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +133,108 @@ def test_a_run_stopped_in_mid_cycle_resumes_on_threads(
     assert Path("far").read_bytes() == alone
 
 
+def test_two_runs_that_each_take_one_worker_first_do_not_deadlock(
+    client, address, corpus, alone, monkeypatch
+):
+    client.wait_for_workers(2, timeout=120)
+    submit, both, sent = Cluster.submit, threading.Barrier(2, timeout=120), {}
+
+    def cross(cluster, host, function, *arguments):
+        if function is not worker.learn or sent.setdefault(cluster.run, 0) == 2:
+            return submit(cluster, host, function, *arguments)
+        host = cluster.present()[(list(sent).index(cluster.run) + sent[cluster.run]) % 2]
+        sent[cluster.run] += 1
+        future = submit(cluster, host, function, *arguments)
+        both.wait()
+        time.sleep(0.2)
+        return future
+
+    monkeypatch.setattr(Cluster, "submit", cross)
+    options = {"deterministic": True, "epochs": 8, "dim": 24, "cluster": address}
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda name: api.train(corpus, output=name, **options), ["one", "two"]))
+    assert Path("one").read_bytes() == Path("two").read_bytes() == alone
+
+
+def soon(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+def held_on_workers(client):
+    """The runs and channels that the workers hold."""
+
+    def held(dask_worker):
+        from w2vcli.train.engines.worker import _runs
+
+        return [*_runs, *(name for name in dask_worker.handlers if name.startswith("w2v"))]
+
+    return [each for of_worker in client.run(held).values() for each in of_worker]
+
+
+def test_workers_let_go_of_a_run_whose_driver_vanishes(client, address, corpus, monkeypatch):
+    client.wait_for_workers(2, timeout=120)
+    join, drivers, held = Cluster.join, [], []
+    monkeypatch.setattr(Cluster, "join", lambda c, stop: drivers.append(c) or join(c, stop))
+
+    def vanish():
+        held.extend(held_on_workers(client))
+        drivers[0].client.close()
+        drivers[0].present()
+
+    in_cycle(monkeypatch, 2, vanish)
+    with pytest.raises(W2vError, match="scheduler no longer answers"):
+        api.train(corpus, epochs=8, dim=24, cluster=address)
+    assert held and soon(lambda: not held_on_workers(client))
+
+
+def test_a_task_that_ends_after_its_reading_was_given_up_leaves_no_part(client):
+    cluster = Cluster(client)
+    host, given_up = cluster.enlist()[0], cluster.run
+    cluster.join()
+    cluster.forget()
+    with suppress(LostWorkerError):
+        cluster.results([cluster.submit(host, worker.keep_part, given_up, 0, None)])
+    assert cluster.join()[host] == []
+    cluster.forget()
+
+
+def test_a_local_worker_that_is_slow_to_restart_is_not_given_up():
+    setting = {"distributed.deploy.lost-worker-timeout": "1ms"}
+    with dask.config.set(setting), connected("local:1") as own:
+        nanny = own.cluster.workers[0]
+        killed = nanny.worker_address
+        psutil.Process(nanny.pid).kill()
+        while own.cluster.workers and set(own.nthreads()) <= {killed}:
+            time.sleep(0.05)
+        assert own.cluster.workers
+
+
+def test_workers_may_share_a_process(w2v, corpus, alone):
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **IN_PROCESS) as two:
+        w2v("train", corpus, *OPTIONS, "--cluster", two.scheduler_address, "-o", "far")
+    assert Path("far").read_bytes() == alone
+
+
+def test_a_worker_that_closes_stops_waiting_for_its_peers():
+    def wait_alone(hosts):
+        peers = Peers("alone", hosts)
+        Path("waiting").touch()
+        with suppress(LostWorkerError):
+            peers.exchange([b"", b""])
+        Path("free").touch()
+
+    with distributed.LocalCluster(n_workers=2, **IN_PROCESS) as two, two.get_client() as own:
+        hosts = list(own.nthreads())
+        for each in two.workers.values():
+            each.handlers["alone"] = lambda **message: None
+        distributed.fire_and_forget(own.submit(wait_alone, hosts))
+        assert soon(Path("waiting").exists)
+    assert soon(Path("free").exists)
+
+
 @pytest.fixture
 def shared_files(client, corpus, monkeypatch):
     """Plain text to cut, a compressed table and a file to pass over."""
@@ -192,9 +301,7 @@ def test_a_workers_threads_share_a_shard_and_copy_its_hot_rows(w2v, corpus, monk
     lent, lend = set(), SharedMatrix.lend_copies
     monkeypatch.setattr(SharedMatrix, "lend_copies", lambda m: lent.add(len(m.whole)) or lend(m))
     monkeypatch.setattr("w2vcli.train.word2vec.hot_rows._LEAST_USES", 100)
-    where = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
-    where |= {"host": "127.0.0.1", "protocol": "tcp://", "processes": False}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **where) as one:
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **IN_PROCESS) as one:
         options = {"model": "skipgram", "epochs": 8, "sample": 0, "dim": 24}
         model = api.train(corpus, cluster=one.scheduler_address, output="vectors.w2v", **options)
     assert min(lent) > len(model.vectors)

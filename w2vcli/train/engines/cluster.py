@@ -98,9 +98,8 @@ class ClusterWorkers:
     def _assign_shards(self, stop: threading.Event) -> None:
         """Shards go evenly to the workers, and stay where their text is if they can."""
         cluster, self._attempt, self._learned = self._cluster, self._attempt + 1, 0
-        workers = cluster.enlist(stop)
-        asked = [cluster.submit(each, worker.held_shards, cluster.run) for each in workers]
-        held = dict(zip(workers, cluster.results(asked, stop), strict=True))
+        cluster.enlist(stop)
+        held = cluster.join(stop)
         assigned = assign_shards(len(self._parts), held)
         cluster.workers = hosts = list(assigned)
         missing = [(k, host) for host in hosts for k in assigned[host] if k not in held[host]]
@@ -129,7 +128,7 @@ class ClusterWorkers:
         try:
             return cluster.results(futures, stop)
         except BaseException:
-            cluster.client.cancel(futures)  # or they would wait for the one that failed
+            cluster.cancel(futures)  # or they would wait for the one that failed
             raise
 
 

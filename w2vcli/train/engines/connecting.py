@@ -21,6 +21,8 @@ _NO_WEB_PAGES: dict[str, list[str]] = {
 }
 # Dask's setting has malloc give every freed array back, and each job then faults in new pages.
 _USUAL_MALLOC = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+# Dask gives a killed worker up for good if it takes over 15 s to restart, as on a busy machine.
+_SLOW_RESTARTS = {"distributed.deploy.lost-worker-timeout": "1h"}
 _INSTALL = 'In a clone of w2v, run: pip install ".[cluster]"'
 _TLS_SETTINGS = "ca-file, client.cert and client.key under distributed.comm.tls in Dask's settings"
 
@@ -38,7 +40,7 @@ def connected(address: str) -> Iterator[Any]:
         )
         target = address
         if workers := _local_workers(address):
-            stack.enter_context(dask.config.set(_NO_WEB_PAGES | _USUAL_MALLOC))
+            stack.enter_context(dask.config.set(_NO_WEB_PAGES | _USUAL_MALLOC | _SLOW_RESTARTS))
             target = stack.enter_context(_local_cluster(distributed, workers))
         else:
             _check_credentials(distributed, address)

@@ -61,6 +61,8 @@ class Peers:
             self._arrival.notify()
 
     def _cancelled(self) -> bool:
-        """By the driver, or by its end. Dask only marks a running task, and cannot stop it."""
+        """By the driver, or by its end or the worker's. Dask cannot stop a running task."""
+        if self._worker.status.name in ("closing", "closed", "failed"):
+            return True
         task = self._worker.state.tasks[self._worker.get_current_task()]
         return bool(task.state == "cancelled")

@@ -95,7 +95,7 @@ def _share_out(pieces: list[Piece], workers: int) -> list[dict[int, Piece]]:
 
 
 def _read(cluster: Cluster, reading: _Reading, shares: list[dict[int, Piece]]) -> SpreadCorpus:
-    hosts = cluster.workers
+    hosts = list(cluster.join())
     counting = {
         number: (piece.size, cluster.submit(host, _count, reading, number, piece))
         for host, share in zip(hosts, shares, strict=True)

@@ -12,7 +12,7 @@ from w2vcli.errors import W2vError
 from w2vcli.report import note
 from w2vcli.train.engines.connecting import connected
 from w2vcli.train.engines.peers import LostWorkerError
-from w2vcli.train.engines.worker import forget_run
+from w2vcli.train.engines.worker import join
 
 _WORKER_SECONDS = 60  # how long to wait for a first worker, or for one to come back
 _POLL_SECONDS = 0.2
@@ -29,9 +29,13 @@ class Cluster:
         self.client, self.run = client, uuid.uuid4().hex
         self.workers: list[str] = []
         self.rounds = 0
+        self._joins: list[Any] = []  # futures; the workers hold the run's data while these last
 
     def present(self) -> list[str]:
-        return sorted(self.client.nthreads())
+        with suppress(OSError, RuntimeError):
+            if self.client.status == "running":
+                return sorted(self.client.nthreads())
+        raise W2vError("The cluster's scheduler no longer answers.")
 
     def enlist(self, stop: threading.Event | None = None) -> list[str]:
         """Count on the workers that are there now."""
@@ -45,20 +49,37 @@ class Cluster:
         self.workers = found
         return found
 
+    def join(self, stop: threading.Event | None = None) -> dict[str, list[int]]:
+        """Have the workers hold this run's data. Returns the shards whose text each already has."""
+        joins = [self.submit(worker, join, self.run) for worker in self.workers]
+        self._joins += joins
+        return dict(zip(self.workers, self.results(joins, stop), strict=True))
+
     def submit(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, workers=[worker], pure=False)
 
     def send(self, worker: str, value: object) -> Any:
         """A future of the value, which other workers will fetch from that one."""
-        return self._watch(lambda: self.client.scatter([value], [worker], hash=False))[0]
+
+        def scatter() -> Any:
+            try:
+                return self.client.scatter([value], [worker], hash=False)
+            except OSError as error:  # the scheduler may not know of it yet
+                raise LostWorkerError from error
+
+        return self._watch(scatter)[0]
 
     def results(self, futures: list[Any], stop: threading.Event | None = None) -> list[Any]:
         return self._watch(lambda: self.client.gather(futures), stop)
 
+    def cancel(self, futures: list[Any]) -> None:
+        with suppress(Exception):  # the scheduler may be what failed
+            self.client.cancel(futures)
+
     def forget(self) -> None:
-        """Have the workers drop all that they hold of this run."""
-        with suppress(Exception):  # the cluster may be what failed
-            self.client.run(forget_run, self.run, on_error="ignore")
+        """Start anew under another name, so that no task still running can leave its data here."""
+        self.cancel(self._joins)
+        self.run, self._joins = uuid.uuid4().hex, []
 
     def _watch(
         self, call: Callable[[], list[Any]], stop: threading.Event | None = None
@@ -78,6 +99,7 @@ class Cluster:
         while not wait([answer], _POLL_SECONDS).done:
             self._check(stop)
         if isinstance(error := answer.exception(), CancelledError | LostWorkerError):
+            self.present()  # a lost scheduler cancels all futures too
             raise LostWorkerError from error
         if error and not isinstance(error, W2vError):
             self._check(stop)
@@ -102,8 +124,5 @@ def open_cluster(address: str | None) -> Iterator[Cluster | None]:
     with connected(address) as client:
         cluster = Cluster(client)
         cluster.enlist()
-        try:
-            yield cluster
-        finally:
-            cluster.forget()
+        yield cluster
         note(f"The cluster worked for {cluster.rounds} rounds.")

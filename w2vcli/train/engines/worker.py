@@ -1,7 +1,8 @@
 """What runs on a Dask worker, which keeps its shards between tasks."""
 
 import threading
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from w2vcli.train.engines.schedule import Round
 from w2vcli.train.engines.shards import Plan
 from w2vcli.train.loop import Outcome
 
+_CHECK_SECONDS = 0.5
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -23,84 +26,120 @@ class Setup:
 
 
 @dataclass
-class _Held:
-    attempt: int  # tasks of an earlier one may still arrive
+class _Learning:
     replicas: Replicas
     peers: Peers
     order: np.ndarray  # that sorts the shards, as the workers list them
     settled: dict[str, Floats]  # this worker's slice of the model after the last whole cycle
 
 
-_parts: dict[str, dict[int, Part]] = {}  # by run and shard
-_held: dict[str, _Held] = {}
-_pieces: dict[str, dict[int, tuple[str, Ids]]] = {}
+@dataclass
+class _Run:
+    pieces: dict[int, tuple[str, Ids]] = field(default_factory=dict)
+    parts: dict[int, Part] = field(default_factory=dict)  # by shard
+    attempt: int = 0  # tasks of an earlier one may still arrive
+    learning: _Learning | None = None
+    # A new attempt waits for the last one to let go of its model, as two may not fit in memory.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+_runs: dict[tuple[str, str], _Run] = {}  # by worker too, since several may share a process
+
+
+def join(run: str) -> list[int]:
+    """Hold the run's data until this task's future is released, as it is if the driver dies.
+
+    Returns the shards whose text is here.
+    """
+    from distributed import get_worker
+
+    worker = get_worker()
+    task, key = worker.get_current_task(), (worker.address, run)
+
+    def forget_if_released() -> None:
+        if task in worker.state.tasks:
+            worker.loop.call_later(_CHECK_SECONDS, forget_if_released)
+        else:
+            _runs.pop(key, None)
+
+    shards = list(_runs.setdefault(key, _Run()).parts)
+    worker.loop.add_callback(forget_if_released)
+    return shards
 
 
 def pieces_of(run: str) -> dict[int, tuple[str, Ids]]:
     """The words and ids of the pieces that were read here, until they become a part."""
-    return _pieces.setdefault(run, {})
-
-
-def held_shards(run: str) -> list[int]:
-    return list(_parts.get(run, {}))
+    return _joined(run).pieces
 
 
 def keep_part(run: str, shard: int, part: Part) -> None:
-    _parts.setdefault(run, {})[shard] = part
+    _joined(run).parts[shard] = part
 
 
 def begin(run: str, attempt: int, setup: Setup) -> None:
     from distributed import get_worker
 
-    _drop_model(run)
+    held = _joined(run)
     shards, threads = setup.shards[get_worker().address], get_worker().state.nthreads
-    if not set(shards) <= set(held_shards(run)):
-        raise LostWorkerError
-    parts = _parts[run] = {shard: _parts[run][shard] for shard in shards}
-    replicas = Replicas(setup.plan, setup.model, parts, threads, setup.deterministic)
-    order = np.argsort(np.concatenate([*setup.shards.values()]))
-    _held[run] = _Held(attempt, replicas, Peers(f"w2v_{run}_{attempt}", [*setup.shards]), order, {})
+    with held.lock:
+        if attempt < held.attempt or not set(shards) <= set(held.parts):
+            raise LostWorkerError
+        held.attempt, held.learning = attempt, None
+        held.parts = {shard: held.parts[shard] for shard in shards}
+        replicas = Replicas(setup.plan, setup.model, held.parts, threads, setup.deterministic)
+        order = np.argsort(np.concatenate([*setup.shards.values()]))
+        peers = Peers(f"w2v_{run}_{attempt}", [*setup.shards])
+        held.learning = _Learning(replicas, peers, order, {})
+        weakref.finalize(held.learning, peers.close)
 
 
 def learn(run: str, attempt: int, cycle: list[Round]) -> dict[int, Outcome]:
+    from distributed import secede
+
+    secede()  # or two runs could each take one worker's only thread, and wait for the other's
+    with _joined(run).lock:
+        try:
+            return _learn(_learning(run, attempt), cycle)
+        except LostWorkerError as error:
+            raise error.with_traceback(None) from None  # whose frames would keep the model
+
+
+def _learn(learning: _Learning, cycle: list[Round]) -> dict[int, Outcome]:
     """After each round, every worker merges its own slice of the due rows, and sends it to all."""
-    held = _find(run, attempt)
-    replicas, peers = held.replicas, held.peers
+    replicas, peers = learning.replicas, learning.peers
     for round in cycle:
         replicas.learn(round, threading.Event())
         updates = replicas.take(round.due)
         slices = even_slices(round.due, len(peers.hosts))
         received = peers.exchange([updates[:, rows].copy() for rows in slices])
-        merged = replicas.merge(np.concatenate(received)[held.order], round.due, slices[peers.own])
+        by_shard = np.concatenate(received)[learning.order]
+        merged = replicas.merge(by_shard, round.due, slices[peers.own])
         replicas.apply(np.concatenate(peers.exchange([merged] * len(slices))))
     return replicas.take_outcomes()
 
 
 def settle(run: str, attempt: int) -> None:
     """Keep this worker's slice of the model, which a cycle that is stopped would spoil."""
-    held = _find(run, attempt)
-    for name, matrix in held.replicas.base.items():
-        rows = even_slices(len(matrix), len(held.peers.hosts))[held.peers.own]
-        held.settled[name] = matrix[rows, : held.replicas.plan.dim].copy()
+    learning = _learning(run, attempt)
+    for name, matrix in learning.replicas.base.items():
+        rows = even_slices(len(matrix), len(learning.peers.hosts))[learning.peers.own]
+        learning.settled[name] = matrix[rows, : learning.replicas.plan.dim].copy()
 
 
 def settled(run: str, attempt: int) -> dict[str, Floats]:
-    return _find(run, attempt).settled
+    return _learning(run, attempt).settled
 
 
-def forget_run(run: str) -> None:
-    _drop_model(run)
-    _parts.pop(run, None)
-    _pieces.pop(run, None)
+def _joined(run: str) -> _Run:
+    from distributed import get_worker
+
+    if held := _runs.get((get_worker().address, run)):
+        return held
+    raise LostWorkerError
 
 
-def _drop_model(run: str) -> None:
-    if held := _held.pop(run, None):
-        held.peers.close()
-
-
-def _find(run: str, attempt: int) -> _Held:
-    held = _held.get(run)
-    if held is None or held.attempt != attempt:
+def _learning(run: str, attempt: int) -> _Learning:
+    held = _joined(run)
+    if held.learning is None or held.attempt != attempt:
         raise LostWorkerError
-    return held
+    return held.learning
