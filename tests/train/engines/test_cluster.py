@@ -263,6 +263,22 @@ def test_workers_read_what_the_driver_would_and_a_lost_part_is_read_again(
     assert w2v("analogy", "king", "man", "woman", "--vectors", "far").rows[0][0] == "queen"
 
 
+def test_the_driver_reads_if_a_worker_is_killed_while_reading(
+    w2v, client, address, shared_files, monkeypatch
+):
+    send, victims = Cluster.send, [psutil.Process(client.cluster.workers[0].pid)]
+
+    def kill_then_send(cluster, host, value):
+        if victims:
+            victims.pop().kill()
+        return send(cluster, host, value)
+
+    monkeypatch.setattr(Cluster, "send", kill_then_send)
+    run = w2v("train", shared_files, "--epochs", 12, "--dim", 24, "--cluster", address)
+    assert run.code == 0 and "workers read" not in run.err
+    assert w2v("analogy", "king", "man", "woman").rows[0][0] == "queen"
+
+
 @pytest.mark.parametrize("on_cluster", [True, False])
 def test_a_run_whose_workers_read_resumes(w2v, address, shared_files, monkeypatch, on_cluster):
     in_cycle(monkeypatch, 2, lambda: signal.raise_signal(signal.SIGINT))

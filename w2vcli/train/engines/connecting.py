@@ -31,10 +31,10 @@ _TLS_SETTINGS = "ca-file, client.cert and client.key under distributed.comm.tls 
 def connected(address: str) -> Iterator[Any]:
     """A client of the scheduler at ADDRESS or, for `local:N`, of N workers that it starts."""
     dask, distributed = _import_dask()
-    log = logging.getLogger("distributed")
     with ExitStack() as stack:
-        stack.callback(log.setLevel, log.level)
-        log.setLevel(logging.CRITICAL)  # a lost worker is routine here
+        for log in map(logging.getLogger, ["distributed", "distributed.client"]):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)  # a lost worker or scheduler gets our own message
         stack.enter_context(
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
         )
