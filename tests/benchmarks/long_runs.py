@@ -1,6 +1,6 @@
 """Scale, kills, shards and a local cluster, each beside one plain run.
 
-usage: python tests/benchmarks/long_runs.py CORPUS PANEL_FOLDER [--model cbow] [--jobs ...]
+usage: python tests/benchmarks/long_runs.py CORPUS PANEL_FOLDER [--model cbow] [--seeds 3] [--jobs ...]
 
 Private memory is read from Linux's /proc.
 """
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
 from unittest.mock import patch
 
 import psutil
@@ -55,13 +56,15 @@ class Bench:
         return panel(api.load(self.folder / name).vectors, self.arguments.panel)["mean"]
 
     def timed(self, name, *options):
-        result = run([*self.train, self.corpus, "-o", self.folder / name, "--json", "-q", *options])
-        training = json.loads(result.output)["train_seconds"]
-        print(
-            f"{name}: {result.seconds:.1f} s, of which {training:.1f} training;",
-            f"{result.megabytes:.0f} MB; panel {self.score(name)}",
-            flush=True,
-        )
+        """Means over the seeds. The file that stays is that of seed 1."""
+        figures = []
+        for seed in range(self.arguments.seeds, 0, -1):
+            output = ["-o", self.folder / name, "--force", "--json", "-q"]
+            result = run([*self.train, self.corpus, "--seed", seed, *output, *options])
+            training = json.loads(result.output)["train_seconds"]
+            figures.append((result.seconds, training, result.megabytes, self.score(name)))
+        line = "{}: {:.1f} s, of which {:.1f} training; {:.0f} MB; panel {:.1f}"
+        print(line.format(name, *map(fmean, zip(*figures, strict=True))), flush=True)
 
     def same(self, first, *others):
         files = [self.folder / name for name in others]
@@ -179,6 +182,7 @@ def main():
     parser.add_argument("panel", help="the folder that panel.py takes")
     parser.add_argument("--shards", nargs="+", type=int, default=[4, 16, 32])
     parser.add_argument("--model", default="cbow")
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Matrices laid out as the vector instructions need them."""
 
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -34,7 +35,12 @@ def fixed(matrix: Floats) -> Floats:
 
     Loops along its rows are then unrolled. Only `len`, slices of rows and `operations` apply to it.
     """
-    return matrix.view([("row", np.float32, matrix.shape[1:])])[:, 0]
+    return matrix.view(_row_type(matrix.shape[1]))[:, 0]
+
+
+@cache  # Numba knows a type that it has seen much faster than an equal one
+def _row_type(width: int) -> np.dtype:
+    return np.dtype([("row", np.float32, (width,))])
 
 
 def fixed_zeros(rows: int, dim: int) -> Floats:

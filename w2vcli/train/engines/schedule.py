@@ -13,7 +13,7 @@ from w2vcli.train.loop import Job
 
 _TIER_SHARE = 0.47  # of the rows that merge, those that also merge twice as often
 _LEAST_DUE = 2_000  # rows; so few cost next to nothing
-_TOKENS_PER_ROW = 25  # that a shard learns in a cycle, which bounds the traffic for each token
+_TOKENS_PER_ROW = 50  # that a shard learns in a cycle, or its whole part if that is less
 _ROUNDS_PER_RUN = 180
 _LEAST_ROUNDS = 4  # in a cycle
 _LONGEST_ROUND = 2_000_000  # tokens of one shard

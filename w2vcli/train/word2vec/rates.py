@@ -10,6 +10,7 @@ _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _HIGHEST_RATE = 2
 _SAFE_NOISE_SHARE = 0.03
 _USUAL_LOAD = 25  # CBOW's window times its negatives; with more, the safe share is smaller
+_BUSY_USES, _BUSY_SHARE, _LEAST_BUSY_FACTOR = 1_500, 7.5e-5, 0.35
 
 
 def damped_rates(shares: np.ndarray, damping: float) -> Floats:
@@ -43,3 +44,14 @@ def output_rates(
         safe = _SAFE_NOISE_SHARE / max(load / _USUAL_LOAD, 1) ** 0.5
         rates *= safe / np.maximum(noise, safe)
     return None if (rates == 1).all() else rates
+
+
+def sharded_rates(rates: Floats | float, uses: np.ndarray, tokens: int) -> Floats:
+    """Each rate times √(n / (rate × uses)), kept from 0.35 to 1, given an epoch's uses.
+
+    n is 1,500, or more in proportion above 20M tokens. A shard takes a busier row to its
+    optimum long before the next merge. From there it gathers only noise, which the merge adds up.
+    """
+    n = max(_BUSY_USES, _BUSY_SHARE * tokens)
+    factors = np.maximum(np.sqrt(n / np.maximum(rates * uses, n)), _LEAST_BUSY_FACTOR)
+    return (rates * factors).astype(np.float32)

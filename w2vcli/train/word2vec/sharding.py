@@ -1,5 +1,6 @@
 """The engine of a word2vec run: threads on one model, or shards on threads or on a cluster."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from w2vcli.train.engines.parts import Part
 from w2vcli.train.engines.reading import SpreadCorpus
 from w2vcli.train.engines.rounds import Rounds, ThreadWorkers
 from w2vcli.train.engines.schedule import Schedule
-from w2vcli.train.engines.shards import OUTPUTS, Plan
+from w2vcli.train.engines.shards import INPUTS, OUTPUTS, Plan
 from w2vcli.train.engines.tasks import Cluster
 from w2vcli.train.engines.worker import keep_part
 from w2vcli.train.loop import Engine, Threads, require_rows
+from w2vcli.train.word2vec.rates import sharded_rates
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 
 _OUTPUT_WEIGHT = 8  # an output is a negative too, and no mean of rows hides its errors
@@ -34,8 +36,7 @@ def new_engine(trainer: Word2VecTrainer, corpus: Corpus, cluster: Cluster | None
 
     rows = sum(map(len, model.values()))
     schedule = Schedule(shards, rows, settings.epochs, trainer.size, trainer.chunks)
-    replica, ranks = trainer.replica({}, threads=1), _ranks(trainer.uses)
-    plan = Plan(replica, schedule, ranks, settings.dim, settings.seed)
+    plan = Plan(_for_shards(trainer), schedule, _ranks(trainer.uses), settings.dim, settings.seed)
     parts = [Part(corpus.ids, shard, shards) for shard in range(shards)]
     if cluster:
         senders = [partial(_send, cluster, shard, part) for shard, part in enumerate(parts)]
@@ -44,6 +45,15 @@ def new_engine(trainer: Word2VecTrainer, corpus: Corpus, cluster: Cluster | None
         return Rounds(schedule, workers)
     require_rows((1 + shards) * rows, settings.dim, len(corpus.counts), "`shards`, `dim`")
     return Rounds(schedule, ThreadWorkers(plan, model, parts, settings.threads))
+
+
+def _for_shards(trainer: Word2VecTrainer) -> Word2VecTrainer:
+    outputs = 1.0 if trainer.output_rates is None else trainer.output_rates
+    return replace(
+        trainer.replica({}, threads=1),
+        rates=sharded_rates(trainer.rates, trainer.uses[INPUTS], trainer.size),
+        output_rates=sharded_rates(outputs, trainer.uses[OUTPUTS], trainer.size),
+    )
 
 
 def _send(cluster: Cluster, shard: int, part: Part, worker: str) -> Any:
