@@ -1,6 +1,6 @@
 """Scale, kills, shards and a local cluster, each beside one plain run.
 
-usage: python tests/benchmarks/long_runs.py CORPUS PANEL_FOLDER [--model cbow] [--seeds 3] [--jobs ...]
+usage: python tests/benchmarks/long_runs.py CORPUS PANEL_FOLDER [--model cbow] [OPTION...]
 
 Private memory is read from Linux's /proc.
 """
