@@ -150,6 +150,7 @@ class Replicas:
             self._dues[count] = _Due(rows, is_output)
         return self._dues[count]
 
+    @np.errstate(all="ignore")  # if the run diverges, the loop says so
     def _axis(self, name: str) -> Floats:
         """A row's loss is steepest along the direction that its partners have in common."""
         mean = self.base[INPUTS if name == OUTPUTS else OUTPUTS][:_AXIS_ROWS].mean(axis=0)
