@@ -64,12 +64,11 @@ def cells(job, command, call, peer):
 
 
 def print_row(job, folder, sizes):
-    if not job.compiles:
-        with chdir(folder / "small"):
-            program(job.command)
     found = []
     for name in ("small", "large") if job.size else ("small",):
         with chdir(folder / name):
+            if not job.compiles:
+                program(job.command)  # a larger input may need other kernels
             found.append(cells(job, *measure(job)))
     shown = [" / ".join(filter(None, pair)) for pair in zip(*found, strict=True)]
     row = [job.name, job.size.format(**sizes), *shown[:3], job.peer, *shown[3:]]

@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import fmean
 from unittest.mock import patch
 
+import numpy as np
 import psutil
 from panel import panel
 from processes import W2V, run
@@ -25,6 +26,7 @@ from tornado.iostream import SSLIOStream
 
 from w2vcli import api
 from w2vcli.train.engines.cluster import ClusterWorkers
+from w2vcli.train.engines.replicas import Replicas
 
 KILLS = 20
 
@@ -45,6 +47,20 @@ def socket_bytes():
         SSLIOStream.read_from_fd = counting(SSLIOStream.read_from_fd)
         SSLIOStream.write_to_fd = counting(SSLIOStream.write_to_fd)
     return SSLIOStream.counted
+
+
+def worker_counts():
+    """A worker's bytes, its CPU seconds other than for learning, and the rows that it merged."""
+
+    def learn(replicas, round, stop, original=Replicas.learn):
+        start = time.thread_time()
+        original(replicas, round, stop)
+        Replicas.seconds += time.thread_time() - start
+        Replicas.rows += round.due
+
+    if not hasattr(Replicas, "rows"):
+        Replicas.learn, Replicas.seconds, Replicas.rows = learn, 0.0, 0
+    return socket_bytes(), time.process_time() - Replicas.seconds, Replicas.rows
 
 
 class Bench:
@@ -141,20 +157,24 @@ class Bench:
         """Counted at the sockets: Dask's transfer records hold only the results of tasks."""
         marks = []
 
+        def mark(workers):
+            there = workers._cluster.client.run(worker_counts).values()
+            marks.append(np.append(socket_bytes(), np.sum([*there], axis=0)))
+
         def learn(workers, *arguments, original=ClusterWorkers._learn):
-            run_there = workers._cluster.client.run
-            marks.append((socket_bytes(), sum(run_there(socket_bytes).values())))
+            mark(workers)
             outcomes = original(workers, *arguments)
-            marks.append((socket_bytes(), sum(run_there(socket_bytes).values())))
+            mark(workers)
             return outcomes
 
         socket_bytes()
         with patch.object(ClusterWorkers, "_learn", learn):
             model = api.train(self.corpus, model=self.arguments.model, cluster="local:4")
-        driver, workers = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
+        driver, workers, seconds, rows = marks[-1] - marks[0]
         tokens = model.corpus["kept_tokens"] * len(model.losses)
         print(
             f"four workers: {workers / tokens:.1f} bytes sent and received for each token;",
+            f"{1e6 * seconds / rows:.2f} µs of CPU for each row that a worker merges;",
             f"{driver / 1e6:.1f} MB through the driver and its scheduler in training,",
             f"{socket_bytes() / 1e6:.0f} MB in all; panel",
             panel(model.vectors, self.arguments.panel)["mean"],

@@ -6,6 +6,7 @@ shards. So the result is the same whoever holds which shard: any number of threa
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,9 +68,10 @@ class Replicas:
             name: zero_matrix(len(parts) * size, plan.dim).reshape(len(parts), size, -1)
             for name, size in plan.trainer.replica_sizes(plan.schedule.shards, each).items()
         }
-        for name, matrix in model.items():
+        for name, matrix in model.items():  # on all threads, as new pages are slow to get
             self.base[name][:, : plan.dim] = matrix[:, : plan.dim]
-            self._copies[name][:, : len(matrix)] = self.base[name]
+            copies = self._copies[name][:, : len(matrix)]
+            self._pool.run(partial(np.copyto, src=self.base[name]), copies)
         self._shards = {
             number: Shard(plan, number, part, {n: c[k] for n, c in self._copies.items()}, each)
             for k, (number, part) in enumerate(parts.items())
