@@ -9,7 +9,7 @@ from w2vcli.io.tables.columns import share
 from w2vcli.io.tables.json_records import json_format
 
 _START = 1 << 16  # characters in which markup must show
-_PROLOGUE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_PROLOGUE = re.compile(r"(?>\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
 _FRAGMENT = re.compile(
     r"<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I
 )
@@ -17,13 +17,13 @@ _ELEMENTS = re.compile(r"<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>", re.D
 _CONLL_U_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}$")
 _TAGGED_TOKEN = re.compile(r"\S+([ \t]\S+){0,3}[ \t](O|[BIES]-[\w-]+)$")
 _DECIMAL = r"[ \t]+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_VECTOR = rf"\S++(?:{_DECIMAL}){{5,}}+\s*\n"
-_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?:{_DECIMAL})++\s*\n|{_VECTOR}(?:\Z|\S++{_DECIMAL})")
+_VECTOR = rf"\S++(?>{_DECIMAL}){{5,}}+\s*\n"
+_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?>{_DECIMAL})++\s*\n|{_VECTOR}(?:\Z|\S++{_DECIMAL})")
 # Formats whose markup would become words: how each starts, its name, and what to do.
 _UNSUPPORTED = [
     (r"WARC/1\.", "a web archive", "Extract its text first."),
     (r"\[Script Info]|\{\d+}\{\d+}", "subtitles of a kind that is not read", "Save them as SRT."),
-    (r"(?:%.*\n\s*)*+@(?i:relation) ", "Weka's ARFF", "Save it as CSV."),
+    (r"(?>%.*\n\s*)*+@(?i:relation) ", "Weka's ARFF", "Save it as CSV."),
     (r"\[?\{u?'\w+': ", "Python's spelling of records, not JSON", "Write them with json.dumps."),
     (r"window\.[\w.]+ = \[", "JSON inside JavaScript", "Delete what stands before the first [."),
 ]

@@ -23,7 +23,7 @@ _LEAD = re.compile(r"(?:\W*(?:(?:rt|mt)\b|(?:re|fwd?|aw) ?:))+", re.IGNORECASE)
 _MENTION = re.compile(r"@(?<!\w@)\w+")
 _VIA = re.compile(r"\b(?:via|rt) (?=@)", re.IGNORECASE)
 _LINK = re.compile(r"https?://\S*")
-_CLOSING_TAGS = re.compile(r"(?:#\w++[^\w#]*+){1,30}+$")
+_CLOSING_TAGS = re.compile(r"(?>#\w++[^\w#]*+){1,30}+$")
 
 
 def fingerprints(texts: Sequence[str]) -> np.ndarray:

@@ -38,6 +38,7 @@ def test_a_tree_becomes_ordinary_text_with_its_phrases():
         ("(3 (2 a) (4 gem)", "never close"),
         ("(3 (2 a) (4 gem)))", "goes on after"),
         ("(3 (2 a) (4))", "nothing in it"),
+        ("(3 (2 a) (4 (3xfine) (2 film)))", "nothing in it"),
         ("(3 (2 a) gem)", "no brackets of its own"),
         ("((2 a) (4 gem))", "without a label"),
     ],

@@ -12,7 +12,8 @@ from w2vcli.report import listing
 TREE_START = re.compile(r"\(\s*\w+\s+\(\s*\w+\s|\(\d+ [^()]+\)$")
 # An opening bracket with its label, a closing one, or a word, which may hold U+00A0.
 _PIECE = re.compile(r"\([ \t]*([^ \t()]*)|(\))|([^ \t()]+)")
-_USUALLY_SPACED = re.compile(r"(?:(?:\([^ \t()]++ )++[^ \t()]++\)++(?: |\Z))++")
+# Repeated groups are atomic: before Python 3.11.5, `(?:...)++` keeps part of a failed repeat.
+_USUALLY_SPACED = re.compile(r"(?>(?>\([^ \t()]++ )++[^ \t()]++\)++(?: |\Z))++")
 _LEAF = re.compile(r" ([^ ()]++)\)")
 _DEPTH_STEPS = bytes.maketrans(b"()", b"\x01\xff")  # as signed bytes
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()"))

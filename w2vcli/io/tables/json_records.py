@@ -15,9 +15,9 @@ from w2vcli.io.tables.table import Batch, Table, cell_text
 
 MAX_COLUMNS = 1000
 _SAMPLE = 1 << 20
-_START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?:[^"\\\n]|\\.)*+"\s*[,\]]')
+_START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?>[^"\\\n]|\\.)*+"\s*[,\]]')
 _OBJECT_LINE = re.compile(r'\{\s*"')
-_STRING_LINE = re.compile(r'"(?:[^"\\]|\\["\\/bfnrtu])*+"')
+_STRING_LINE = re.compile(r'"(?>[^"\\]|\\["\\/bfnrtu])*+"')
 _ESCAPE = re.compile(r'\\(?:u[\da-fA-F]{4}|[n"])')
 _DECODER = json.JSONDecoder(strict=False)
 
