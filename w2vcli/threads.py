@@ -1,4 +1,4 @@
-"""The one place that starts threads. Kernels and NumPy release the GIL, so these run at once."""
+"""The pools of threads. Kernels and NumPy release the GIL, so these run at once."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -13,6 +13,9 @@ def map_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
     """`map`, with all the items queued at once. Ctrl-C waits only for those that have begun."""
+    if threads == 1:  # short work would wait for a thread to start
+        yield from map(work, items)
+        return
     with ThreadPoolExecutor(threads) as pool:
         yield from pool.map(work, items)
 

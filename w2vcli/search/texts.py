@@ -98,7 +98,6 @@ def _lengths(weights: Sparse, meanings: Floats, spellings: Sparse) -> Floats:
         spelling.data **= 2
         return np.asarray(np.sqrt(np.vecdot(meaning, meaning) + spelling.sum(axis=1)))
 
-    starts = range(0, weights.shape[0], step)
-    if len(starts) <= 1:  # queries, which would wait for threads to start
-        return of_block(0)
-    return np.concatenate(list(map_threads(of_block, starts, usable_cores())))
+    starts = range(0, max(1, weights.shape[0]), step)
+    threads = usable_cores() if len(starts) > 1 else 1
+    return np.concatenate(list(map_threads(of_block, starts, threads)))

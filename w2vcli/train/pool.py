@@ -20,8 +20,6 @@ def map_workers(
     workers: Sequence[Callable[[Item], Result]], items: Iterable[Item]
 ) -> Generator[Result, None, None]:
     """Results in order. A worker has one item at a time, so it may keep scratch memory."""
-    if len(workers) == 1:
-        return (workers[0](item) for item in items)
     idle: SimpleQueue[Callable[[Item], Result]] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
