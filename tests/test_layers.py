@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "queries": CORE | {"senses"},
     "classify": CORE | {"kernels", "corpus", "plots", "train"},
     "evaluate": CORE | {"senses", "classify"},
-    "search": CORE | {"queries", "plots", "train"},
+    "search": CORE | {"kernels", "queries", "plots"},
     "geometry": CORE | {"plots", "evaluate"},
     "gradcheck": {"kernels", "vectors", "train", "classify"},
     "transformer": CORE | {"classify"},

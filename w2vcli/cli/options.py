@@ -70,6 +70,15 @@ def text_encoding(what: str) -> Declaration:
     return of_data(str, f"The encoding of {what}.", show_default="detected")
 
 
+def optional_vectors(
+    help: str, default: str = f"{DEFAULT_VECTORS} if it exists"
+) -> dict[str, Declaration]:
+    return {
+        "vectors": option(Path, help, envvar="W2V_VECTORS", show_default=default),
+        "no_vectors": option(bool, "Use no pretrained vectors."),
+    }
+
+
 def _column(what: str) -> Declaration:
     help = f"The column of {what}: its name, or its number from 1."
     return of_data(str, help, show_default="detected")

@@ -8,10 +8,10 @@ from typer import Argument
 
 from w2vcli import api
 from w2vcli.cli.options import (
-    DEFAULT_VECTORS,
     TEXTS,
     of_output,
     option,
+    optional_vectors,
     output_path,
     takes,
     top_count,
@@ -25,18 +25,11 @@ app = typer.Typer()
 File = Annotated[Path, Argument(metavar="FILE", help="A text on each line, a table or a folder.")]
 
 
-def _optional_vectors(help: str, default: str) -> dict[str, Any]:
-    return {
-        "vectors": option(Path, help, envvar="W2V_VECTORS", show_default=default),
-        "no_vectors": option(bool, "Leave out any default of --vectors."),
-    }
-
-
 @app.command(epilog='Example: w2v search tickets.csv "my card has not come"')
 @takes(
     "limit json",
     *TEXTS,
-    **_optional_vectors("They add meaning to spelling.", f"{DEFAULT_VECTORS} if it exists"),
+    **optional_vectors("Vectors add meaning to spelling."),
     duplicates=option(bool, "List the near-copies within FILE."),
     n=top_count("Rows to show.", DEFAULT_COUNT),
     output=output_path("Save the rows found, whole, or FILE without its copies."),
@@ -79,7 +72,7 @@ def search(
     *TEXTS,
     k=option(int, "How many topics.", None, "-k", min=1, show_default="by FILE's size"),
     by=option(str, "Describe this column's classes, not clusters.", metavar="COLUMN"),
-    **_optional_vectors("Vectors of the words.", "trained on FILE"),
+    **optional_vectors("Vectors of the words.", "learned from FILE"),
     output=output_path("Save FILE with each row's topic."),
     plot=of_output(Path, "Draw the topics."),
 )

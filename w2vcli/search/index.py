@@ -20,7 +20,6 @@ from w2vcli.io.tables.writing import check_table_name, save_columns
 from w2vcli.io.texts import OpenedTexts, open_texts
 from w2vcli.queries.words import Unanswered
 from w2vcli.report import busy, counted, listing, note, quietly
-from w2vcli.search.ranking import Ranker
 from w2vcli.settings import DEFAULT_VECTORS, Count, check, entry_point
 from w2vcli.text.copies import wording
 from w2vcli.vectors.embedding import BATCH_TEXTS
@@ -142,6 +141,8 @@ class SearchIndex:
         progress: bool = False,
         **reading: Any,
     ) -> None:
+        from w2vcli.search.ranking import Ranker  # `duplicates` needs no kernel
+
         check_files(None, vectors, texts)
         if vectors == "auto":
             vectors = DEFAULT_VECTORS if Path(DEFAULT_VECTORS).exists() else None

@@ -1,17 +1,16 @@
 """What a file is about: clusters of its texts, or a column's classes, and their telling words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain, compress
 from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from sklearn.preprocessing import normalize
+from numpy.random import Generator
 
-from w2vcli.arrays import Floats, Ids, unit_rows
+from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import note_saved
@@ -19,11 +18,13 @@ from w2vcli.io.opening import Source, paths_among
 from w2vcli.io.options import ReadOptions
 from w2vcli.plots.charts import draw_topics
 from w2vcli.plots.figure import check_picture
-from w2vcli.report import busy, note, quietly
+from w2vcli.report import busy, note
 from w2vcli.search.index import Rows, Texts, check_files
-from w2vcli.search.ranking import TOKENIZER, Sparse, directions
+from w2vcli.search.ranking import BLOCK, TOKENIZER, Postings, directions, totals
 from w2vcli.settings import Count, Seed, entry_point
-from w2vcli.vectors.embedding import Lookup, Words, word_summands
+from w2vcli.threads import one_blas_thread
+from w2vcli.vectors.embedding import Bags, Lookup, Words, word_summands
+from w2vcli.vectors.pooling import bag_sums, in_blocks
 from w2vcli.vectors.vectors import Vectors
 
 NO_TOPIC = -1
@@ -31,12 +32,23 @@ TELLING_WORDS = 6
 MOST_DEFAULT_TOPICS = 25
 MOST_CLASSES = 1000
 SAMPLE_CHARACTERS = 10_000_000  # from which topics are learned and described
-# scikit-learn's list, without its words that name things, as in `top up`.
-_CONTENT = {"amount", "back", "bill", "call", "empty", "fire", "interest", "name", "system", "top"}
-_CHINESE = {*"的了很太是就都也还给才在有和不我你他吧啊呢", "就是", "还是", "可以", "有点", "非常"}
+DIM = 64  # of the vectors that are learned
+WHITENING = (0.5, 0.5, 0.5, 0.5, 0.3)  # in each round; the last lets the main directions stand out
+KMEANS_ROUNDS, KMEANS_TRIALS = 12, 20
+_ENGLISH = """about above across after again against all almost along already also although always
+am among an and another any anyone anything around as at be because been before behind being below
+between both but by can cannot down during each either else enough even ever every everything few
+for from further get go he her here hers herself him himself his how however if in into it its
+itself just least less ll made many may me might more most much must my myself neither never no
+none nor not nothing now of off often on once one only onto or other others our out over own per
+perhaps please put rather same see seem seems several she since so some someone something still such
+take than that the their them themselves then there therefore these they this those though three
+through thus to together too toward two under until up upon us ve very via we well what when where
+whether which while who whom whose why will with within without yet you your yourself"""
 _VERBS = "are ca could did do does had has have is should was were wo would"
-_ENGLISH = {verb + end for verb in _VERBS.split() for end in ("", "n", "nt")} | {"just", "ll", "ve"}
-STOP_WORDS = ENGLISH_STOP_WORDS - _CONTENT | _ENGLISH | _CHINESE | {"", *ascii_lowercase}
+_CHINESE = {*"的了很太是就都也还给才在有和不我你他吧啊呢", "就是", "还是", "可以", "有点", "非常"}
+STOP_WORDS = {verb + end for verb in _VERBS.split() for end in ("", "n", "nt")}
+STOP_WORDS |= {"", *ascii_lowercase, *_ENGLISH.split(), *_CHINESE}
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,7 @@ def topics(
 ) -> Topics:
     """Cluster the texts into `k` topics, or describe the classes of the column `by`.
 
-    Without `vectors`, they are trained on the texts. `output` gets the rows with a column `topic`.
+    Without `vectors`, the texts teach their own. `output` gets the rows with a column `topic`.
     """
     if by and k:
         raise UsageError("The classes of `by` are the topics, so leave out `k`.")
@@ -81,12 +93,14 @@ def topics(
     loaded = None if by or vectors is None else as_vectors(vectors)
     rows = Rows(texts, ReadOptions.of(reading))
     names, labels = _classes(rows, by) if by else ([], np.zeros(0, np.int32))
-    sample = _sample(rows, labels, seed)
+    random = np.random.default_rng(seed)
+    sample, size = _sample(rows, labels, random)
     words = Words.cut(sampled := list(sample.values()), TOKENIZER)
     if len(words.distinct) < 2:
         raise W2vError("There are no topics to find: the texts have fewer than two words.")
     if not by:
-        labels = _cluster(rows, words, k, loaded or _trained(sampled, seed), seed)
+        with one_blas_thread():
+            labels = _cluster(words, rows if len(sample) < size else None, k, loaded, random)
 
     sizes = np.bincount(labels[labels != NO_TOPIC])
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -123,87 +137,142 @@ def _classes(rows: Rows, by: str) -> tuple[list[str], Ids]:
     return list(places)[1:], labels
 
 
-def _sample(rows: Rows, classes: Ids, seed: int) -> dict[int, str]:
-    """By row: all texts, or a random share of about SAMPLE_CHARACTERS; and each class's first."""
-    texts = chain.from_iterable(rows.batches("Reading"))
-    sizes = np.fromiter(map(len, texts), np.int32).clip(max=20_000) + 20
-    is_kept = np.random.default_rng(seed).random(len(sizes)) * sizes.sum() < SAMPLE_CHARACTERS
-    is_kept[np.unique(classes, return_index=True)[1]] = True
-    texts = chain.from_iterable(rows.batches("Sampling"))
-    return dict(compress(enumerate(texts), is_kept))
+def _sample(rows: Rows, classes: Ids, random: Generator) -> tuple[dict[int, str], int]:
+    """By row: all texts, or a random share of about SAMPLE_CHARACTERS; and each class's first.
+
+    The number of rows comes second.
+    """
+    firsts = np.unique(classes, return_index=True)[1]
+    found: list[tuple[int, str, float]] = []
+    size = characters = 0
+    for batch in rows.batches("Reading"):
+        numbers, size = np.arange(size, size + len(batch)), size + len(batch)
+        characters += int(np.sum(np.minimum(list(map(len, batch)), 20_000) + 20))
+        draws = random.random(len(batch)) * ~np.isin(numbers, firsts)
+        drawn = zip(numbers.tolist(), batch, draws.tolist(), strict=True)
+        found += compress(drawn, draws * characters < SAMPLE_CHARACTERS)  # the share only falls
+    return {row: text for row, text, draw in found if draw * characters < SAMPLE_CHARACTERS}, size
 
 
-def _presence(words: Words) -> Sparse:
-    """1 where a text has a word, however often."""
-    matrix = words.bags.matrix(len(words.distinct)).copy()
-    matrix.sum_duplicates()
-    return matrix.sign()
+def _cluster(
+    words: Words, rows: Rows | None, k: int | None, given: Vectors | None, random: Generator
+) -> Ids:
+    """The cluster of each of `rows`, or else of each text of the sample, which has `words`."""
+    term_of = str if given else _stem
+    terms = {term: at for at, term in enumerate(dict.fromkeys(map(term_of, words.distinct)))}
 
+    def terms_in(cut: Words) -> tuple[Bags, Bags]:
+        """Each text's terms, once each, and each term's texts. The last stands for all others."""
+        numbers = np.array([terms.get(term_of(w), len(terms)) for w in cut.distinct], np.int32)
+        postings = Postings.invert(Bags(cut.bags.starts, numbers[cut.bags.rows]), len(terms) + 1)
+        return Postings.invert(postings, len(cut.bags)), postings
 
-def _cluster(rows: Rows, words: Words, k: int | None, vectors: Vectors, seed: int) -> Ids:
-    """Each row's cluster by k-means, which is fitted to the `words` of the sample."""
-    present = _presence(words)
-    Lookup.of(words, vectors).coverage.require_enough()
-    summands = word_summands(words.distinct, vectors)
-    summands = unit_rows(summands) * _topicality(present, directions(present, summands)[0])[:, None]
-    points, mean = directions(present, summands)
-    points = points[points.any(axis=1)]
-    different = len(np.unique(points, axis=0))
-    if different < (k or 2):
-        raise W2vError(
-            f"{different} different texts with known words are too few for {k or 2} topics."
-        )
-    k = k or min(different, max(2, round(len(points) ** (1 / 3))), MOST_DEFAULT_TOPICS)
+    texts, postings = terms_in(words)
     with busy("Clustering"):
-        means = KMeans(k, random_state=seed % 2**32).fit(points)
-    places, labels = {word: at for at, word in enumerate(words.distinct)}, []
-    summands = np.pad(summands, [(0, 1), (0, 0)])  # zeros for the words outside the sample
-    for batch in rows.batches("Assigning"):
-        cut = Words.cut(batch, TOKENIZER)
-        table = summands[[places.get(word, -1) for word in cut.distinct]]
-        points, _ = directions(_presence(cut), table, mean)
-        labels.append(np.where(points.any(axis=1), means.predict(points), NO_TOPIC))
-    return np.concatenate(labels)
+        if given:
+            Lookup.of(words, given).coverage.require_enough()
+            summands = np.pad(word_summands(words.distinct, given), [(0, 1), (0, 0)])
+            sums = postings.pooled(directions(texts, summands)[0], power=0)
+            summands = unit_rows(summands) * _topicality(sums, postings.sizes)
+        else:
+            summands = _learned(texts, postings, random)
+        points, mean = directions(texts, summands)
+        centres = _centres(points[points.any(axis=1)], k, random)
+    if not rows:
+        return _nearest(points, centres)
+    batches = (terms_in(Words.cut(batch, TOKENIZER))[0] for batch in rows.batches("Assigning"))
+    return np.concatenate([_nearest(directions(b, summands, mean)[0], centres) for b in batches])
 
 
-def _trained(texts: list[str], seed: int) -> Vectors:
-    """A wide window learns what a word is about. One thread gives the same topics every time."""
-    from w2vcli.train.training import train
-
-    epochs = min(round(16_000 / sum(map(len, texts)) ** 0.5) + 1, 100)  # 41 for 160,000 characters
-    recipe: dict[str, Any] = {"dim": 64, "window": 30, "negative": 10, "lr": 0.16}
-    recipe["min_count"] = 2 if len(texts) > 1000 else 1
-    with busy("Training vectors"), quietly():
-        return train(texts=texts, epochs=epochs, threads=1, seed=seed, **recipe).vectors
+def _stem(word: str) -> str:
+    return word.removesuffix("s")[:5]
 
 
-def _topicality(present: Sparse, points: Floats) -> Floats:
-    """A word's weight: the root of the mean cosine of two texts that have it, less if few do."""
-    sums, counts = present.T @ points, present.sum(axis=0)
+def _learned(texts: Bags, postings: Bags, random: Generator) -> Floats:
+    """What each term adds to a text. From a random start, texts and terms define each other:
+
+        text = centred unit(Σ its terms)      term = unit(whitened Σ its texts) × topicality
+
+    This is subspace iteration, as for an SVD, in which the weights are learned too.
+    """
+    counts = postings.sizes
+    summands = random.random((len(postings), DIM), np.float32) - 0.5
+    summands *= np.float32(np.log((len(texts) + 1) / counts.clip(1)) * counts / (counts + 10))[
+        :, None
+    ]
+
+    def update(points: Floats, whitening: Floats, at: slice) -> None:
+        sums = bag_sums(points, postings.starts[at.start : at.stop + 1], postings.rows)
+        summands[at] = unit_rows(sums @ whitening) * _topicality(sums, counts[at])
+
+    for power in WHITENING:
+        points = directions(texts, summands)[0]
+        variances, axes = np.linalg.eigh(points.T @ points)
+        whitening = axes * (variances.clip(0) + 1e-3) ** -power
+        in_blocks(partial(update, points, whitening), len(summands), BLOCK)
+    return summands
+
+
+def _topicality(sums: Floats, counts: np.ndarray) -> Floats:
+    """Weights (V, 1) that grow with the mean cosine of two texts with the term, and their number.
+
+    sums (V, D): of those texts' unit vectors.
+    """
     cosines = (np.vecdot(sums, sums) - counts) / np.maximum(counts * (counts - 1), 1)
-    return np.asarray(np.maximum(np.sqrt(cosines.clip(0)) * counts / (counts + 5), 0.01))
+    weights = np.maximum(cosines.clip(0) ** 0.7 * counts / (counts + 1), 0.01)
+    return np.asarray(weights[:, None], np.float32)
+
+
+def _centres(points: Floats, k: int | None, random: Generator) -> Floats:
+    """Spherical k-means, from a greedy k-means++. Importing scikit-learn's would take longer."""
+    keys = np.einsum("ij,j", points, random.random(points.shape[1]))
+    different = random.permutation(np.unique(keys, return_index=True)[1])
+    if len(different) < (k or 2):
+        raise W2vError(
+            f"{len(different)} different texts with known words are too few for {k or 2} topics."
+        )
+    k = k or min(len(different), max(2, round(len(points) ** (1 / 3))), MOST_DEFAULT_TOPICS)
+    some = points[different[: max(40 * k, 1000)]]
+    centres, nearest = np.empty_like(some[:k]), np.full(len(some), -1, np.float32)
+    for centre in centres:
+        gaps = np.maximum(1 - nearest, 1e-9, dtype=float)
+        trials = some[random.choice(len(some), KMEANS_TRIALS, p=gaps / gaps.sum())]
+        cosines = np.maximum(trials @ some.T, nearest)
+        best = cosines.sum(axis=1).argmax()
+        centre[:], nearest = trials[best], cosines[best]
+    for _ in range(KMEANS_ROUNDS):
+        members = Postings.invert(Bags(np.arange(len(points) + 1), _nearest(points, centres)), k)
+        centres = unit_rows(members.pooled(points, power=0))
+    return centres
+
+
+def _nearest(points: Floats, centres: Floats) -> Ids:
+    labels = np.concatenate([(points[at] @ centres.T).argmax(axis=1) for at in row_blocks(points)])
+    return np.where(np.vecdot(points, points), labels, NO_TOPIC).astype(np.int32)
 
 
 def _describe(
-    texts: list[str], words: Words, labels: Ids, wanted: Iterable[int]
+    texts: list[str], words: Words, labels: Ids, wanted: Longs
 ) -> Iterator[tuple[list[str], str]]:
     """Each topic's telling words, and its row whose tf-idf has most of them.
 
     A word in the share p of a topic's rows and q of the others scores √p · log(p / q).
     """
-    present = _presence(words)
-    totals, size = present.sum(axis=0), len(labels)
+    postings = Postings.invert(words.bags, len(words.distinct))
+    present, having, size = Postings.invert(postings, len(texts)), postings.sizes, len(texts)
     heads = (word.partition("'")[0] for word in words.distinct)
     can_tell = np.array([not (head.isdigit() or head in STOP_WORDS) for head in heads])
-    tf_idf = normalize(present.multiply(np.log((size + 1) / totals)).tocsr())
+    idf = np.log((size + 1) / having)
+    lengths = np.sqrt(totals(present, idf**2)).clip(1e-9)
     for label in wanted:
-        members = np.flatnonzero(labels == label)
-        counts, others = present[members].sum(axis=0), size - len(members) or size
-        inside, outside = counts / len(members), (totals - counts + 1) / (others + 2)
-        lift = np.maximum((counts - 0.5) / len(members) / outside, 1)  # a lone use tells little
-        scores = can_tell * np.sqrt(inside) * np.log(lift)
+        own = present.take(members := np.flatnonzero(labels == label))
+        used, places, counts = np.unique(own.rows, return_inverse=True, return_counts=True)
+        outside = (having[used] - counts + 1) / ((size - len(own) or size) + 2)
+        lift = np.maximum((counts - 0.5) / len(own) / outside, 1)  # a lone use tells little
+        scores = can_tell[used] * np.sqrt(counts) * np.log(lift)
         stems: dict[str, str] = {}  # `charge` adds nothing to `charged`
-        for at in np.argsort(-scores, kind="stable")[: min(50, np.count_nonzero(scores))]:
-            stems.setdefault(words.distinct[at].removesuffix("s")[:5], words.distinct[at])
-        typical = members[np.argmax(tf_idf[members] @ scores)]
+        for at in used[np.argsort(-scores, kind="stable")[: min(50, np.count_nonzero(scores))]]:
+            stems.setdefault(_stem(words.distinct[at]), words.distinct[at])
+        told = np.bincount(own.owners, (idf[used] * scores)[places], len(own))
+        typical = members[np.argmax(told / lengths[members])]
         yield list(stems.values())[:TELLING_WORDS], texts[typical]

@@ -1,0 +1,1 @@
+"""The inverted index that search and topics share."""
