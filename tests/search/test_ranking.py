@@ -10,6 +10,7 @@ from sample_vectors import random_vectors
 from w2vcli import api
 from w2vcli.search import ranking
 from w2vcli.text.subwords import WordPieces
+from w2vcli.vectors.embedding import Bags
 
 WORDS = [f"{stem}{end}" for stem in ("card", "cart", "bank", "pay", "a") for end in "aeiouxyz"]
 VECTORS = random_vectors(WORDS[:-2])  # the rest have a spelling only
@@ -104,3 +105,18 @@ def test_words_among_a_teachers_pieces_count_as_known():
     pieces = WordPieces(VECTORS.vocabulary, VECTORS.matrix)
     taught = replace(random_vectors(["other", "words"]), subwords=pieces)
     assert ranking.Ranker(rows, taught)._fit == ranking.Ranker(rows, VECTORS)._fit > 0.5
+
+
+def test_a_stray_chinese_row_is_found_unsegmented():
+    rows = [*random_texts(200, 0), "今天送餐员很慢"]
+    assert not ranking.tokenizer_for(rows).segment_chinese
+    assert [hit.row for hit in api.search(None, rows, "送餐")] == [201]
+
+
+def test_postings_are_the_transposed_counts():
+    texts = [*random_texts(30, 0), ""]
+    bags = Bags.of(map(WORDS.index, text.split()) for text in texts)
+    postings, counts = ranking.Postings.invert(bags, len(WORDS)), counts_of(texts).T
+    assert np.array_equal([postings.owners, postings.rows], counts.nonzero())
+    weights = np.arange(len(WORDS)) % 3
+    assert postings.add_to(np.ones(31, np.float32), weights) == pytest.approx(1 + weights @ counts)

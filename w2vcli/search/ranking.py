@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Self
 from zlib import crc32
 
@@ -29,7 +29,6 @@ from w2vcli.vectors.vectors import Vectors
 
 Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 
-TOKENIZER = Tokenizer(segment_chinese=True)
 K1, B = 1.2, 0.75  # BM25's usual settings
 CANDIDATES = 50
 LEAST_WEIGHT = 0.03  # the share of a query's weight that a word needs to pick candidates
@@ -62,6 +61,14 @@ class Postings(Bags):
         """sums (T,) += weights (V,) @ tf (V, T)"""
         add_postings(self.starts, self.rows, self.tf, weights.astype(np.float32), sums)
         return sums
+
+
+def tokenizer_for(texts: Sequence[str]) -> Tokenizer:
+    """The segmenter takes 0.1 s to load, which a few Chinese names in English text do not repay."""
+    wide = sum(
+        len(text.encode(errors="replace")) - len(text) for text in filterfalse(str.isascii, texts)
+    )
+    return Tokenizer(segment_chinese=100 * wide > sum(map(len, texts)))
 
 
 def ngrams(words: Sequence[str]) -> tuple[Longs, Hashes]:
@@ -117,7 +124,8 @@ class Ranker:
     """
 
     def __init__(self, texts: Sequence[str], vectors: Vectors | None) -> None:
-        words = Words.cut(texts, TOKENIZER)
+        self._tokenizer = tokenizer_for(texts)
+        words = Words.cut(texts, self._tokenizer)
         if not words.distinct:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         self._vectors, self._fit, self._words = vectors, 0.0, words
@@ -173,7 +181,7 @@ class Ranker:
 
     def rank(self, queries: Sequence[str], n: int) -> Iterator[Ranked]:
         """For each query, the best `n` of the rows that are like it in spelling or meaning."""
-        words = Words.cut(queries, TOKENIZER)
+        words = Words.cut(queries, self._tokenizer)
         owners, hashes = ngrams(words.distinct)
         columns = np.searchsorted(self._grams[:-1], hashes)
         columns[self._grams[columns] != hashes] = len(self._grams)

@@ -1,6 +1,6 @@
 """What a file is about: clusters of its texts, or a column's classes, and their telling words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, compress
@@ -20,7 +20,7 @@ from w2vcli.plots.charts import draw_topics
 from w2vcli.plots.figure import check_picture
 from w2vcli.report import busy, note
 from w2vcli.search.index import Rows, Texts, check_files
-from w2vcli.search.ranking import BLOCK, TOKENIZER, Postings, directions, totals
+from w2vcli.search.ranking import BLOCK, Postings, directions, tokenizer_for, totals
 from w2vcli.settings import Count, Seed, entry_point
 from w2vcli.threads import one_blas_thread
 from w2vcli.vectors.embedding import Bags, Lookup, Words, word_summands
@@ -95,12 +95,16 @@ def topics(
     names, labels = _classes(rows, by) if by else ([], np.zeros(0, np.int32))
     random = np.random.default_rng(seed)
     sample, size = _sample(rows, labels, random)
-    words = Words.cut(sampled := list(sample.values()), TOKENIZER)
+    tokenizer = tokenizer_for(sampled := list(sample.values()))
+    words = Words.cut(sampled, tokenizer)
     if len(words.distinct) < 2:
         raise W2vError("There are no topics to find: the texts have fewer than two words.")
     if not by:
         with one_blas_thread():
-            labels = _cluster(words, rows if len(sample) < size else None, k, loaded, random)
+            labels, assign = _cluster(words, k, loaded, random)
+            if len(sample) < size:
+                batches = (Words.cut(batch, tokenizer) for batch in rows.batches("Assigning"))
+                labels = np.concatenate(list(map(assign, batches)))
 
     sizes = np.bincount(labels[labels != NO_TOPIC])
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -155,9 +159,9 @@ def _sample(rows: Rows, classes: Ids, random: Generator) -> tuple[dict[int, str]
 
 
 def _cluster(
-    words: Words, rows: Rows | None, k: int | None, given: Vectors | None, random: Generator
-) -> Ids:
-    """The cluster of each of `rows`, or else of each text of the sample, which has `words`."""
+    words: Words, k: int | None, given: Vectors | None, random: Generator
+) -> tuple[Ids, Callable[[Words], Ids]]:
+    """The cluster of each of these texts, and a function that gives those of others."""
     term_of = str if given else _stem
     terms = {term: at for at, term in enumerate(dict.fromkeys(map(term_of, words.distinct)))}
 
@@ -178,10 +182,11 @@ def _cluster(
             summands = _learned(texts, postings, random)
         points, mean = directions(texts, summands)
         centres = _centres(points[points.any(axis=1)], k, random)
-    if not rows:
-        return _nearest(points, centres)
-    batches = (terms_in(Words.cut(batch, TOKENIZER))[0] for batch in rows.batches("Assigning"))
-    return np.concatenate([_nearest(directions(b, summands, mean)[0], centres) for b in batches])
+
+    def assign(others: Words) -> Ids:
+        return _nearest(directions(terms_in(others)[0], summands, mean)[0], centres)
+
+    return _nearest(points, centres), assign
 
 
 def _stem(word: str) -> str:

@@ -31,10 +31,11 @@ _LINK = re.compile(r"https?://\S*")
 _CLOSING_TAGS = re.compile(r"(?>#\w++[^\w#]*+){1,30}+$")
 _REPOSTED = re.compile(r"^\s*(?:rt @\w+:|(?:re|fwd?): )+")
 # Marks that end a clause or quote it, and a hyphen or comma between letters. Those of `-5`, `1.25`,
-# `5"`, `.NET`, `a != b` and `:)` are none of these.
+# `5"`, `.NET`, `a != b` and `:)` are none of these. The first line only speeds up the search.
 _PROSE_MARKS = re.compile(
+    r"""(?=[^\w ])(?:"""
     r"""(?<![.,;:!?…])[.,;:!?…]++(?=["'”»]*(?:\s|$))|[。，、；：！？“”„«»¿¡]"""
-    r"""|(?<!\S)["']|(?<!\d)["'](?![^\s.,;:!?])|(?<=[^\W\d]{2})[-,](?=[^\W\d]{2})"""
+    r"""|(?<!\S)["']|(?<!\d)["'](?![^\s.,;:!?])|(?<=[^\W\d]{2})[-,](?=[^\W\d]{2}))"""
 )
 
 
