@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, pairwise, zip_longest
-from typing import Any, NamedTuple, Self
+from itertools import accumulate, islice, pairwise, zip_longest
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats, Ids
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.text.segmenting import segment_with_jieba
-from w2vcli.vectors.embedding import ABSENT, Coverage
+from w2vcli.vectors.embedding import ABSENT, Coverage, Words
 
 Labels = tuple[str, ...]  # of one text
 Flags = NDArray[np.bool_]
@@ -21,14 +22,15 @@ Verdict = tuple[Labels, float]  # the labels given, the likeliest first, and the
 
 REASONS, LEAST_REASON = 5, 0.2  # at most so many are named, down to this share of the heaviest
 _SEPARATORS = set(",.:;、。")  # which a list of reasons would not show
+_WEIGHT = itemgetter(1)
 _SPACE_IN_CHINESE = "(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])"  # compiling it takes 3 ms
 
 
 class Contributions(NamedTuple):
-    """The terms of one text's score."""
+    """The terms of some texts' scores."""
 
-    bias: float
-    words: list[str]
+    biases: Floats
+    words: Words
     weights: Floats  # of each word alone
     spans: Ids = np.empty((0, 2), np.int32)  # the first and last word of features of several words
     span_weights: Floats = np.empty(0, np.float32)
@@ -47,47 +49,73 @@ class Explanation:
     bias: float
     score: float
 
-    @classmethod
-    def of(cls, found: Contributions, score: float) -> Self:
-        """A feature of several words is shared between its first and its last."""
-        halves = np.repeat(found.span_weights / 2, 2)
-        shared = np.bincount(found.spans.ravel(), halves, len(found.words))
-        shares, totals = (found.weights + shared).tolist(), defaultdict[str, float](float)
-        for start, stop in pairwise(_phrase_starts(found)):
-            totals[_spelt(found.words[start:stop])] += sum(shares[start:stop])
-        evidence = sorted(map(Evidence._make, totals.items()), key=lambda item: -item.weight)
-        return cls([item for item in evidence if item.weight], found.bias, score)
-
     @property
     def because(self) -> str:
         """The strongest evidence for the label."""
-        words = [item for item in self.evidence if item.weight > 0 and item.text not in _SEPARATORS]
-        strong = (item for item in words[:REASONS] if item.weight > LEAST_REASON * words[0].weight)
-        return ", ".join(item.text for item in strong)
+        words = list(
+            islice((item for item in self.evidence if item.text not in _SEPARATORS), REASONS)
+        )
+        return ", ".join(
+            [text for text, weight in words if weight > max(LEAST_REASON * words[0].weight, 0)]
+        )
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"evidence": [item._asdict() for item in self.evidence]}
 
 
-def _spelt(words: list[str]) -> str:
-    return re.sub(_SPACE_IN_CHINESE, "", " ".join(words))
+def explanations(found: Contributions, scores: Floats) -> list[Explanation]:
+    """A feature of several words is shared between its first and its last."""
+    bags, halves = found.words.bags, np.repeat(found.span_weights / 2, 2)
+    words = np.array(found.words.distinct, object)[bags.rows].tolist()
+    starts = _phrase_starts(found, words)
+    shares = np.add.reduceat(
+        found.weights + np.bincount(found.spans.ravel(), halves, len(words)), starts
+    )
+    bounds = pairwise([*starts.tolist(), len(words)])
+    phrases = (
+        words[at] if at + 1 == end else _spelt(" ".join(words[at:end])) for at, end in bounds
+    )
+    items, results = zip(phrases, shares.tolist(), strict=True), []
+    sizes = np.diff(starts.searchsorted(bags.starts))
+    for size, bias, score in zip(
+        sizes.tolist(), found.biases.tolist(), scores.tolist(), strict=True
+    ):
+        totals = defaultdict[str, float](float)
+        for phrase, share in islice(items, size):
+            totals[phrase] += share
+        heaviest = sorted(filter(_WEIGHT, totals.items()), key=_WEIGHT, reverse=True)
+        results.append(Explanation(list(map(Evidence._make, heaviest)), bias, score))
+    return results
 
 
-def _phrase_starts(found: Contributions) -> list[int]:
+def _spelt(text: str) -> str:
+    return text if text.isascii() else re.sub(_SPACE_IN_CHINESE, "", text)
+
+
+def _phrase_starts(found: Contributions, words: list[str]) -> Longs:
     """Chinese characters are put together as words. Then two words that weigh more as a pair than
     either does alone, such as `not good`, become a phrase."""
-    words, (first, last) = found.words, found.spans.T
-    ends = set(accumulate(map(len, segment_with_jieba(_spelt(words)).split(" "))))
-    starts = [0, *(at for at, end in enumerate(accumulate(map(len, words)), 1) if end in ends)]
-    own = np.abs(np.diff(np.append(0, found.weights.cumsum())[starts]))
-    links = np.abs(np.bincount(last, found.span_weights * (last == first + 1), len(words)))
-    joined = set[int]()
-    for at in sorted(range(1, len(own)), key=lambda at: -links[starts[at]]):
-        are_words = words[starts[at] - 1][0].isalnum() and words[starts[at]][0].isalnum()
-        is_free = not joined & {at - 1, at + 1}
-        if are_words and is_free and links[starts[at]] > max(own[at - 1], own[at]):
-            joined.add(at)
-    return [start for at, start in enumerate(starts) if at not in joined]
+    (first, last), bags, distinct = found.spans.T, found.words.bags, found.words.distinct
+    is_start, is_ascii = np.ones(len(words), bool), np.array(list(map(str.isascii, distinct)), bool)
+    for text in np.unique(bags.owners[~is_ascii[bags.rows]]):
+        own = slice(*bags.starts[text : text + 2])
+        cuts = {
+            0,
+            *accumulate(map(len, segment_with_jieba(_spelt(" ".join(words[own]))).split(" "))),
+        }
+        is_start[own] = [at in cuts for at in accumulate(map(len, words[own][:-1]), initial=0)]
+    starts, is_word = (
+        np.flatnonzero(is_start),
+        np.array([x[0].isalnum() for x in distinct], bool)[bags.rows],
+    )
+    alone, seconds = np.abs(np.add.reduceat(found.weights, starts)), starts[1:]
+    links = np.abs(np.bincount(last, found.span_weights * (last == first + 1), len(words)))[seconds]
+    may_join = (links > np.maximum(alone[:-1], alone[1:])) & is_word[seconds - 1] & is_word[seconds]
+    joined, pairs = set[int](), np.flatnonzero(may_join)
+    for at in pairs[np.argsort(-links[pairs], kind="stable")].tolist():
+        if not joined & {at, at + 2}:
+            joined.add(at + 1)
+    return np.delete(starts, list(joined))
 
 
 @dataclass(frozen=True, repr=False)

@@ -79,12 +79,17 @@ class Split:
 def cross_validate(
     work: Callable[[Longs, Longs], Result], folds: list[Longs], threads: int
 ) -> Iterator[Result]:
-    """For each fold, `work` on the rows of the others and on its own. Only warnings get out."""
+    """For each fold, `work` on the rows of the others and on its own."""
     rows = np.arange(sum(map(len, folds)))
+    return side_by_side(lambda held: work(np.delete(rows, held), held), folds, threads)
 
-    def run(held: Longs) -> Result:
+
+def side_by_side(work: Callable[[Any], Result], folds: list[Any], threads: int) -> Iterator[Result]:
+    """Only the warnings of `work` get out."""
+
+    def run(fold: Any) -> Result:
         with quietly():
-            return work(np.delete(rows, held), held)
+            return work(fold)
 
     with progress("Cross-validating", len(folds), "folds") as advance:
         for result in map_threads(run, folds, threads):

@@ -11,7 +11,7 @@ from w2vcli import api
 from w2vcli.classify import settings
 from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
 from w2vcli.cli import options as declare
-from w2vcli.cli.options import DEFAULT_VECTORS, LABELLED, of_data, of_model, of_output, takes
+from w2vcli.cli.options import LABELLED, of_data, of_model, of_output, takes
 from w2vcli.cli.output import on_terminal, print_figures, print_rows, printed_json, show, wants_json
 from w2vcli.report import note
 
@@ -27,15 +27,7 @@ _PARTS = {
     "dev": of_data(Path, "Data on which to choose settings.", show_default="a tenth of the data"),
     "test": of_data(Path, "Data on which to score the result.", show_default="a tenth of the data"),
 }
-_PRETRAINED = {
-    "vectors": declare.option(
-        Path,
-        "Pretrained vectors, which add to what the labels teach.",
-        envvar="W2V_VECTORS",
-        show_default=f"{DEFAULT_VECTORS} if it exists",
-    ),
-    "no_vectors": declare.option(bool, "Use no pretrained vectors."),
-}
+_PRETRAINED = declare.optional_vectors("Pretrained vectors, which add to what the labels teach.")
 _FOLDS = f"5 or 10, up to {settings.FEW_ROWS:,} rows"
 _NGRAMS = ", ".join(f"{longest} if {kind}" for kind, longest in settings.DEFAULT_NGRAMS.items())
 

@@ -14,46 +14,70 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, Ids, Longs, dot, prefetch_rows
+from w2v_kernels.simd.matrices import Floats, Ids, Longs, dot, prefetch_rows, zero_matrix
 from w2v_kernels.simd.operations import LANES, add_to, load, prefetch, zeros
-from w2v_kernels.simd.rng import fraction, random_bits
+from w2v_kernels.simd.rng import random_bits
 
 _FEW_COLUMNS = 3
+_AHEAD, _LINES_OF_BAG = 4, 4  # how many bags early, and how many cache lines of one, are fetched
 
 
 def zero_table(rows: int, width: int) -> Floats:
     return np.zeros(rows * width + LANES, np.float32)[: rows * width].reshape(rows, width)
 
 
+def table_of(values: Floats) -> Floats:
+    table = zero_table(*values.shape)
+    table[:] = values
+    return table
+
+
+def padded_table(rows: int, width: int) -> Floats:
+    """No vector runs on into the next row, so threads may work on neighbours."""
+    return zero_table(rows, width) if width <= _FEW_COLUMNS else zero_matrix(rows, width)
+
+
 @kernel
 def sample_bags(
-    starts: Longs, rows: Ids, chosen: Longs, dropout: float, seed: int, ends: Longs, kept: Ids
+    starts: Longs,
+    rows: Ids,
+    chosen: Longs,
+    bounds: tuple[int, int],
+    dropout: float,
+    seed: int,
+    ends: Longs,
+    kept: Ids,
 ) -> None:
-    """Copy the chosen bags to `ends` and `kept`, less each entry with probability `dropout`."""
-    size, share = np.uint64(0), np.float32(dropout)
+    """Copy the chosen bags' rows in `range(*bounds)` to `ends` and `kept`, less a random share.
+
+    A row is dropped by a multiply-add hash of it, whose two numbers each bag draws for itself.
+    """
+    size, share = np.uint64(0), np.uint64(dropout * 2.0**64)
+    first, count = bounds[0], np.uint64(bounds[1] - bounds[0])
     for place, bag in enumerate(chosen):
-        for entry in range(np.uint64(starts[bag]), np.uint64(starts[bag + 1])):
-            kept[size] = rows[entry]
-            size += np.uint64(fraction(random_bits(seed, entry)) >= share)
+        factor, term = random_bits(seed, 2 * bag), random_bits(seed, 2 * bag + 1)
+        coming = starts[chosen[min(place + _AHEAD, len(chosen) - 1)]]
+        for line in range(_LINES_OF_BAG):
+            prefetch(rows, 0, coming + 16 * line)
+        for row in rows[starts[bag] : starts[bag + 1]]:
+            kept[size], is_inside = row, np.uint64(row - first) < count
+            size += np.uint64(is_inside & (factor * np.uint64(row) + term >= share))
         ends[place + 1] = size
 
 
 @kernel
-def number_distinct(rows: Ids, places: Ids, distinct: Longs, numbers: Ids) -> int:
-    """List the distinct rows in rising order, count them, and give each entry its place there.
+def number_distinct(rows: Ids, places: Ids, distinct: Longs) -> int:
+    """List the distinct rows as they come, count them, and replace each entry by its place there.
 
     places (R,) has zeros before and after. distinct has room for one more than `rows`.
     """
-    for row in rows:
-        places[np.uint32(row)] = 1
     size = 0
-    for row in range(len(places)):
-        distinct[size] = row
-        size += places[row]
-    for place in range(size):
-        places[distinct[place]] = place
-    for at, row in enumerate(rows):
-        numbers[at] = places[np.uint32(row)]
+    for at, signed in enumerate(rows):
+        row = np.uint32(signed)
+        distinct[size], is_new = row, places[row] == 0
+        size += is_new
+        places[row] += is_new * size
+        rows[at] = places[row] - 1
     for row in distinct[:size]:
         places[row] = 0
     return size
@@ -76,6 +100,14 @@ def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats)
             for row in entries:
                 total += load(table, row, column)
             add_to(sums, place, column, total)
+
+
+@kernel
+def dot_rows(table: Floats, starts: Longs, rows: Ids, values: Floats, products: Floats) -> None:
+    """Each entry's row of table (R, C) times its bag's row of values (B, padded C)."""
+    for bag in range(len(values)):
+        for entry in range(starts[bag], starts[bag + 1]):
+            products[entry] = dot(values, bag, table, rows[entry])
 
 
 @kernel

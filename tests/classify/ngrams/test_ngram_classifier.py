@@ -144,11 +144,15 @@ def test_many_classes_share_columns(monkeypatch, minibatches):
     assert_allclose(saved.probabilities, trained.predict(data["texts"][:5]).probabilities)
 
 
-def test_rows_sorted_by_label_are_learned_a_window_at_a_time(monkeypatch, minibatches):
+def test_rows_sorted_by_label_are_learned_a_window_at_a_time_by_any_threads(
+    monkeypatch, minibatches
+):
     monkeypatch.setattr(features, "WINDOW_IDS", 500)
     monkeypatch.setattr(features, "PAGE_ROWS", 4)
     monkeypatch.setattr(fitting, "MOST_DEV_ROWS", 40)
-    labels, texts = zip(*sorted(zip(*reversed(topics(5, 1000).values()), strict=True)), strict=True)
+    monkeypatch.setattr(learners, "WORK_FOR_THREADS", 0)
+    monkeypatch.setattr(learners, "WORK_FOR_FOUR_SHARDS", 0)
+    labels, texts = zip(*sorted(zip(*reversed(topics(5, 400).values()), strict=True)), strict=True)
     for name, threads in ("a", 1), ("b", 16):
         found = api.train_classifier(texts=texts, labels=labels, output=name, threads=threads)
         assert found.report.test_accuracy == 1

@@ -1,13 +1,20 @@
 """How the n-gram classifier cuts text, and its gradients."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
+from w2v_kernels.classify.sparse import zero_table
+from w2v_kernels.simd.matrices import zero_matrix
+from w2vcli.arrays import unit_rows
 from w2vcli.classify.ngrams import learners
-from w2vcli.classify.ngrams.features import Features, RowStore, separate
+from w2vcli.classify.ngrams.features import Features, separate
 from w2vcli.classify.ngrams.learners import FeatureLearner
-from w2vcli.vectors.embedding import Bags
+from w2vcli.classify.ngrams.pretrained import Pretrained, VectorLearner
+from w2vcli.vectors.embedding import Bags, Coverage
 
 
 @pytest.mark.parametrize(
@@ -47,19 +54,36 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch, classes, multi_label):
     assert_allclose(found.ravel(), expected, atol=1e-5)
 
 
-def test_working_per_distinct_word_gives_the_plain_sums_and_steps_against_the_gradient():
-    rng = np.random.default_rng(0)
-    texts = ["the cat sat", "the cats the mat", "mat", "sat the cat"]
-    store = RowStore([texts], Bags.of([[0], [1], [0], [1]]))
-    features = Features(store, range(4), longest=2, width=2)
-    learner = FeatureLearner(features, learners.Output.of(store.labels, 2, False, rng), seed=0)
-    batch, size = features.read(np.arange(4)), len(learner.weights)
-    by_word = batch.words.matrix(len(store.words), 0) @ features.of_words.matrix(size, 0)
-    design = (by_word + batch.ngrams.matrix(size, 0)).toarray() / np.sqrt([[3], [3], [1], [3]])
-    learner.weights[:] = before = rng.normal(size=(size, 2))
-    hidden, backward = learner.forward(batch)
-    assert_allclose(hidden, design @ before, atol=1e-5)
-    gradient = np.float32([[1, -2]] * 4)
-    backward(gradient, 0.5)
-    change = learner.weights - np.float32(before)
-    assert (np.sign(change) == -np.sign(design.T @ gradient)).all()
+@pytest.mark.parametrize("parts", [1, 2])
+def test_the_shards_give_the_plain_sums_and_step_against_the_gradient(parts):
+    rng, labels = np.random.default_rng(0), Bags.of([[0], [1], [0], [1]])
+    features = Features([["the cat sat", "the cats the mat", "mat", "sat the cat"]], 2, width=2)
+    output = learners.Output.of(labels, 2, False, rng)
+    learner = FeatureLearner(features, labels, output, learners.FOR_MANY_ROWS, seed=0)
+    batch, size = features.window(np.arange(4)), len(features.buckets) + 1
+    by_word = batch.words.matrix(len(features.words), 0) @ features.of_words.matrix(size, 0)
+    design = (by_word + batch.ngrams.matrix(size, 0)).toarray()
+    table, state = np.float32(rng.normal(size=(size, 2))), np.ones((size, 2), np.float32)
+    before, shards = table.copy(), learner._shards(table, state, parts)
+    sums = sum(shard.step(batch, 0, 0) for shard in shards)[:, :2]
+    assert_allclose(sums, design @ before, atol=1e-5)
+    assert_allclose(learner.hidden(table, batch), sums / np.sqrt([[3], [3], [1], [3]]), atol=1e-5)
+    gradient = zero_matrix(4, 2)
+    gradient[:, :2] = 1, -2
+    for shard in shards:
+        shard.pending = gradient, 0.5
+        shard.update()
+    assert (np.sign(table - before) == -np.sign(design.T @ gradient[:, :2])).all()
+
+
+def test_the_vectors_descent_reaches_the_least_loss_on_its_own_rows_alone():
+    rng, labels = np.random.default_rng(0), Bags.of([n % 3] for n in range(80))
+    features, table = Features([[f"w{n}" for n in range(80)]], 1, width=3), zero_table(81, 3)
+    table[1:] = inputs = unit_rows(rng.normal(size=(80, 3)))
+    vectors = Pretrained(np.arange(80), table, np.arange(1, 81, dtype=np.int32), Coverage())
+    learner = VectorLearner(features, labels, learners.Output.of(labels, 3, False, rng), vectors, 0)
+    *_, weights = islice(learner.epochs(np.arange(60), 1), 12)
+    errors = (
+        softmax(inputs[:60] @ weights + learner.output.bias, axis=1) - np.eye(3)[labels.rows[:60]]
+    )
+    assert_allclose(inputs[:60].T @ errors, 0, atol=0.05)

@@ -5,13 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy.special import softmax
 from scipy.stats import binomtest
 
 from w2vcli import api
-from w2vcli.classify.ngrams import full_batch
-from w2vcli.classify.ngrams.learners import Output
 from w2vcli.classify.text import fitting, train
 from w2vcli.errors import W2vWarning
 
@@ -197,18 +193,3 @@ def test_audit_finds_a_missing_one_of_several_labels():
     whole, labels[9] = labels[9], labels[9][:1]
     [worst] = api.audit(texts=texts, labels=labels, n=1).rows
     assert (worst.row, sorted(worst.suggested.split("|"))) == (10, whole)
-
-
-def test_the_descent_reaches_the_least_loss_on_its_own_rows_alone():
-    rng = np.random.default_rng(0)
-    inputs, truth = (
-        np.float32(rng.normal(size=(80, 3))),
-        np.eye(3, dtype=np.float32)[np.arange(80) % 3],
-    )
-    trained, output = (
-        np.float32(np.arange(80) < 60)[:, None],
-        Output(np.full(3, 1 / 3, np.float32), False, np.empty((3, 0))),
-    )
-    [weights] = full_batch._descend(inputs.T.dot, inputs.dot, truth, trained, output, [200])
-    centred = inputs[:60] - inputs[:60].mean(axis=0)
-    assert_allclose(centred.T @ (softmax(centred @ weights, axis=1) - truth[:60]), 0, atol=0.05)

@@ -8,8 +8,8 @@ import pytest
 
 from w2vcli.classify.splitting import split_dataset
 from w2vcli.classify.text.pooled import EncodedSplit, with_phrases
-from w2vcli.io.labelled.examples import Dataset, Example, Examples
-from w2vcli.io.tables.labelled_lines import parse_tree
+from w2vcli.io.labelled.reading import read_dataset
+from w2vcli.io.options import LabelOptions
 
 both_kinds = pytest.mark.parametrize("kind", ["linear", "deep"])
 
@@ -117,8 +117,8 @@ def test_trees_keep_their_split_and_binary_drops_the_middle(w2v, sentiment):
 
 
 def test_no_phrase_of_a_held_out_row_is_trained_on(planted):
-    trees = [Example(*parse_tree(f"({n % 2} (0 a) (1 good{n}))")) for n in range(40)]
-    split = split_dataset(Dataset(Examples.of(trees)), seed=1)
+    Path("trees").write_text("".join(f"({n % 2} (0 a) (1 good{n}))\n" for n in range(40)))
+    split = split_dataset(read_dataset(["trees"], LabelOptions()), seed=1)
     task = with_phrases(EncodedSplit(split, planted))
     assert {task.texts[row] for row in task.phrases} == {"a"} | {e.text[2:] for e in split.train}
 

@@ -30,6 +30,14 @@ def test_sums_and_their_transpose(width):
 
 
 @widths
+def test_each_entrys_product(width):
+    table, dense = filled(sparse.zero_table(6, width), width, 0)
+    (values, own), found = filled(zero_matrix(4, width), width, 1), np.empty(7, np.float32)
+    sparse.dot_rows(table, BAGS.starts, BAGS.rows, values, found)
+    assert_allclose(found, (dense[BAGS.rows] * own[BAGS.owners]).sum(axis=1), atol=1e-5)
+
+
+@widths
 def test_adagrad(width):
     table, expected = filled(sparse.zero_table(6, width), width, 0)
     gradients, dense = filled(zero_matrix(5, width), width, 1)
@@ -47,21 +55,22 @@ def test_adagrad(width):
 def test_sampling_copies_bags_and_drops_its_share():
     bags, order = Bags.of([range(3), [], range(5000)]), np.array([2, 0, 1])
 
-    def sampled(dropout, seed):
+    def sampled(dropout, seed, bounds=(0, 5000)):
         starts, rows = np.zeros(4, np.int64), np.empty_like(bags.rows)
-        sparse.sample_bags(bags.starts, bags.rows, order, dropout, seed, starts, rows)
+        sparse.sample_bags(bags.starts, bags.rows, order, bounds, dropout, seed, starts, rows)
         return starts.tolist(), rows[: starts[-1]].tolist()
 
     assert sampled(0.0, 1) == ([0, 5000, 5003, 5003], bags.take(order).rows.tolist())
     assert 3900 < sampled(0.2, 1)[0][1] < 4100 and sampled(0.2, 1) != sampled(0.2, 2**40)
+    assert sampled(0.0, 1, (1, 4)) == ([0, 3, 5, 5], [1, 2, 3, 1, 2])
 
 
-def test_distinct_rows_are_numbered_in_rising_order():
+def test_distinct_rows_are_numbered_as_they_come():
     places = np.zeros(10, np.int32)
     for given in ([7, 0, 7, 3, 0, 9], [3, 1], []):
-        distinct, numbers = np.zeros(len(given) + 1, np.int64), np.zeros(len(given), np.int32)
-        size = sparse.number_distinct(np.int32(given), places, distinct, numbers)
-        assert distinct[:size].tolist() == sorted(set(given))
+        distinct, numbers = np.zeros(len(given) + 1, np.int64), np.int32(given)
+        size = sparse.number_distinct(numbers, places, distinct)
+        assert distinct[:size].tolist() == list(dict.fromkeys(given))
         assert distinct[numbers].tolist() == given
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from w2v_kernels.classify.network import adam_step
-from w2v_kernels.classify.sparse import sum_rows, update_rows, zero_table
+from w2v_kernels.classify.sparse import sum_rows, table_of, update_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.network.layers import Layer, backpropagate, class_scores
@@ -40,9 +40,7 @@ class EmbeddingBag:
 
     def with_table(self, values: Floats) -> Self:
         """With a copy of these values that the kernels can use."""
-        table = zero_table(*values.shape)
-        table[:] = values
-        return replace(self, table=table)
+        return replace(self, table=table_of(values))
 
     def after_dropout(self, rng: np.random.Generator) -> Self:
         """A bag that would lose all its rows keeps all."""

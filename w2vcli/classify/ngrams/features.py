@@ -7,19 +7,18 @@ the corpus's tokenizer because punctuation and symbols tell classes apart.
 import re
 import tempfile
 import unicodedata
-import weakref
-from collections.abc import Iterable
-from threading import Lock
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from w2v_kernels.classify import features
 from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts
-from w2v_kernels.classify.sparse import add_rows, sample_bags, sum_rows
+from w2v_kernels.classify.sparse import dot_rows, sum_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.encoder import WordTable
+from w2vcli.errors import W2vError
 from w2vcli.io.opening import needing_room
 from w2vcli.report import progress
 from w2vcli.threads import map_ahead
@@ -96,84 +95,13 @@ def known_rows(buckets: Bags, index: Longs) -> Bags:
     return Bags(buckets.starts, buckets.rows[: buckets.starts[-1]])
 
 
-WINDOW_IDS = 1_000_000
+WINDOW_IDS = 1_000_000  # a window has up to twice as many
 MOST_READERS = 4  # threads that prepare windows. Each holds one, and more would outrun the updates
 PAGE_ROWS = 32  # neighbours that are read together; a window mixes pages from the whole file
-
-
-class RowStore:
-    """Labelled texts as word ids in a temporary file, which is read back a window at a time."""
-
-    def __init__(self, batches: Iterable[list[str]], labels: Bags, threads: int = 1) -> None:
-        self.readers, self._lock = min(max(threads - 1, 1), MOST_READERS), Lock()
-        self._file = tempfile.TemporaryFile(prefix="w2v-")  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self.words, self.labels, lengths = WordTable(separate), labels, [np.zeros(1, np.int64)]
-        with progress("Encoding", len(labels), "rows") as advance:
-            for written in map_ahead(self._write, batches):
-                lengths.append(written)
-                advance(len(written))
-        self._starts = np.concatenate(lengths).cumsum()
-
-    def _write(self, texts: list[str]) -> Longs:
-        ids = self.words.encode(texts)
-        with needing_room("keep the encoded rows in"):
-            self._file.write(ids.data)
-            self._file.flush()
-        return np.diff(np.flatnonzero(ids < 0), prepend=-1)
-
-    def deal(self, rows: range, rng: "np.random.Generator") -> list[Longs]:
-        """The rows in random groups, each small enough to read as a window."""
-        ids = int(self._starts[rows.stop] - self._starts[rows.start])
-        pages = rng.permutation(np.arange(rows.start, rows.stop, PAGE_ROWS))
-        hands = np.array_split(pages, min(-(-ids // WINDOW_IDS), len(pages)))
-        groups = (np.sort(hand)[:, None] + np.arange(PAGE_ROWS) for hand in hands)
-        return [group[group < rows.stop] for group in groups]
-
-    def read(self, rows: Longs) -> tuple[Ids, Bags]:
-        """The word ids of rising rows, with a negative mark after each text, and the labels."""
-        gaps = np.flatnonzero(np.diff(rows) != 1)
-        firsts, lasts = rows[np.append(0, gaps + 1)], rows[np.append(gaps, -1)]
-        pieces = []
-        for start, stop in (4 * self._starts[np.stack([firsts, lasts + 1], 1)]).tolist():
-            with self._lock:
-                self._file.seek(start)
-                pieces.append(self._file.read(stop - start))
-        return np.frombuffer(bytearray().join(pieces), np.int32), self.labels.take(rows)
-
-
 # By kind: words, character n-grams, runs and pairs.
 MIN_COUNTS = (1, 1, 1, 2)
 WORD_FAVOUR = 50  # where not all fit, a word needs this many times fewer texts than the others
 MOST_ROWS, MOST_WEIGHTS = 1 << 20, 1 << 25
-
-
-class TextBags(NamedTuple):
-    words: Bags  # of word ids
-    ngrams: Bags  # of rows
-    scales: Floats  # see `length_scales`
-    labels: Bags
-
-    def shuffled(self, dropout: float, rng: "np.random.Generator") -> "TextBags":
-        """In random order, and each text without a random share of its words and its n-grams."""
-        order = rng.permutation(len(self.labels))
-
-        def sampled(bags: Bags) -> Bags:
-            starts, rows = np.zeros_like(bags.starts), np.empty_like(bags.rows)
-            seed = int(rng.integers(2**63))
-            sample_bags(bags.starts, bags.rows, order, dropout, seed, starts, rows)
-            return Bags(starts, rows[: starts[-1]])
-
-        scales = self.scales[order] / np.float32(1 - dropout)
-        return TextBags(sampled(self.words), sampled(self.ngrams), scales, self.labels.take(order))
-
-    def part(self, start: int, stop: int) -> "TextBags":
-        def cut(bags: Bags) -> Bags:
-            starts = bags.starts[start : stop + 1]
-            return Bags(starts - starts[0], bags.rows[starts[0] : starts[-1]])
-
-        scales = self.scales[start:stop]
-        return TextBags(cut(self.words), cut(self.ngrams), scales, cut(self.labels))
 
 
 def length_scales(words: Bags) -> Floats:
@@ -181,64 +109,112 @@ def length_scales(words: Bags) -> Floats:
     return np.maximum(words.sizes, 1).astype(np.float32)[:, None] ** np.float32(-0.5)
 
 
-def pooled(table: Floats, bags: Bags, sums: Floats | None = None) -> Floats:
-    """Each bag's sum of rows, padded, and added to `sums` if that is given."""
-    sums = zero_matrix(len(bags), table.shape[1]) if sums is None else sums
-    sum_rows(table, bags.starts, bags.rows, np.arange(len(bags)), sums)
+def pooled(
+    table: Floats, bags: Bags, sums: Floats | None = None, chosen: Longs | None = None
+) -> Floats:
+    """The sum of rows of each bag, or each chosen one, padded, and added to any `sums`."""
+    chosen = np.arange(len(bags)) if chosen is None else chosen
+    sums = zero_matrix(len(chosen), table.shape[1]) if sums is None else sums
+    sum_rows(table, bags.starts, bags.rows, chosen, sums)
     return sums
 
 
-def spread(values: Floats, bags: Bags, table: Floats) -> None:
-    """Add each bag's padded value to each of its rows."""
-    add_rows(table, bags.starts, bags.rows, np.arange(len(bags)), values)
+def products(table: Floats, bags: Bags, values: Floats) -> Floats:
+    """For each entry: its row of a `zero_table`, times its bag's row of `values`."""
+    padded, found = zero_matrix(*values.shape), np.empty(len(bags.rows), np.float32)
+    padded[:, : values.shape[1]] = values
+    dot_rows(table, bags.starts, bags.rows, padded, found)
+    return found
 
 
-def feature_totals(
-    table: Floats, of_words: Bags, windows: Iterable[tuple[TextBags, Floats]]
-) -> Floats:
-    """Add to each feature's row the values (texts, width) of the texts that have the feature."""
-    by_word = zero_matrix(len(of_words), table.shape[1])
-    for texts, values in windows:
-        padded = zero_matrix(*values.shape)
-        padded[:, : table.shape[1]] = values
-        spread(padded, texts.words, by_word)
-        spread(padded, texts.ngrams, table)
-    spread(by_word, of_words, table)
-    return table
+class Window(NamedTuple):
+    """Some rows in memory. The bags may hold other rows too."""
+
+    rows: Longs
+    places: Longs  # of those rows' bags
+    words: Bags  # of word ids
+    ngrams: Bags  # of rows of weights
+    scales: Floats  # of each bag: see `length_scales`
+
+    def batches(self, size: int, rng: "np.random.Generator") -> Iterator["Window"]:
+        """Random parts of at least that size, if there are as many rows."""
+        for own in np.array_split(rng.permutation(len(self.rows)), max(len(self.rows) // size, 1)):
+            yield self._replace(rows=self.rows[own], places=self.places[own])
 
 
 class Features:
-    """The commonest features of some rows of a store, as many as a table of that width may have."""
+    """Texts, and their commonest features: as many as a table of that width may have.
 
-    def __init__(self, store: RowStore, rows: range, longest: int, width: int) -> None:
-        self.store, self.rows, self.longest = store, rows, longest
-        self._hashes, of_words = word_features(store.words)
-        self.groups = store.deal(rows, np.random.default_rng(0))
+    The texts are word ids in a temporary file, which is hashed a window at a time. If they are all
+    one window, that is kept.
+    """
+
+    def __init__(
+        self, batches: Iterable[list[str]], longest: int, width: int, threads: int = 1
+    ) -> None:
+        self.words, self.longest = WordTable(separate), longest
+        self._readers = min(max(threads - 1, 1), MOST_READERS)
+        self._ids = self._spooled(batches)
+        self.mean_length = len(self._ids.rows) / len(self._ids)
+        if not len(self.words):
+            raise W2vError("The training texts hold nothing visible. Check `text_column`.")
+        self._hashes, of_words = word_features(self.words)
         counts, word_counts = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), np.uint16)
-        for texts in map_ahead(self._hashed, self.groups, store.readers):
-            features.count_buckets(texts.words.rows, word_counts)
-            features.count_buckets(texts.ngrams.rows, counts)
+        groups = self._deal(np.arange(len(self._ids)), np.random.default_rng(0))
+        for window in map_ahead(self._hashed, groups, self._readers):
+            features.count_buckets(window.words.rows, word_counts)
+            features.count_buckets(window.ngrams.rows, counts)
         features.count_bags(of_words.starts, of_words.rows, word_counts, counts)
         self.buckets, self.counts = _commonest(counts, min(MOST_ROWS, MOST_WEIGHTS // width))
         self._index = row_index(self.buckets)
         self.of_words = known_rows(of_words, self._index)
-        self._only = self._known(texts) if len(self.groups) == 1 else None
+        self.kept = self._known(window) if len(groups) == 1 else None
 
-    def window(self, group: Longs) -> TextBags:
-        """One of the groups that the store deals from `rows`. If it is the only one, it is kept."""
-        return self._only or self.read(group)
+    def _spooled(self, batches: Iterable[list[str]]) -> Bags:
+        """Each text's word ids, and a negative mark."""
+        lengths = [np.zeros(1, np.int64)]
+        with (
+            needing_room("keep the encoded rows in"),
+            tempfile.TemporaryFile(prefix="w2v-") as file,
+            progress("Encoding", None, "rows") as advance,
+        ):
+            for ids in map_ahead(self.words.encode, batches):
+                file.write(ids.data)
+                lengths.append(np.diff(np.flatnonzero(ids < 0), prepend=-1))
+                advance(len(lengths[-1]))
+            file.flush()
+            return Bags(
+                np.concatenate(lengths).cumsum(), np.asarray(np.memmap(file, np.int32, "r"))
+            )
 
-    def read(self, rows: Longs) -> TextBags:
+    def _deal(self, rows: Longs, rng: "np.random.Generator") -> list[Longs]:
+        """The rows in random groups, each small enough to be a window."""
+        pages = rng.permutation(np.arange(0, len(rows), PAGE_ROWS))
+        count = np.clip(self._ids.sizes[rows].sum() // WINDOW_IDS, 1, len(pages))
+        hands = (
+            np.sort(own)[:, None] + np.arange(PAGE_ROWS) for own in np.array_split(pages, count)
+        )
+        return [rows[hand[hand < len(rows)]] for hand in hands]
+
+    def windows(self, rows: Longs, rng: "np.random.Generator") -> Iterator[Window]:
+        """These rows, dealt at random. Other threads prepare the coming windows."""
+        if self.kept:
+            return iter([self.window(rows)])
+        return map_ahead(self.window, self._deal(rows, rng), self._readers)
+
+    def window(self, rows: Longs) -> Window:
+        if self.kept:
+            return self.kept._replace(rows=rows, places=rows)
         return self._known(self._hashed(rows))
 
-    def _hashed(self, rows: Longs) -> TextBags:
-        ids, labels = self.store.read(rows)
+    def _hashed(self, rows: Longs) -> Window:
+        ids = self._ids.take(rows).rows
         words = word_bags(ids, len(self._hashes))
         ngrams = ngram_bags(ids, self._hashes, self.longest)
-        return TextBags(words, ngrams, length_scales(words), labels)
+        return Window(rows, np.arange(len(rows)), words, ngrams, length_scales(words))
 
-    def _known(self, texts: TextBags) -> TextBags:
-        return texts._replace(ngrams=known_rows(texts.ngrams, self._index))
+    def _known(self, window: Window) -> Window:
+        return window._replace(ngrams=known_rows(window.ngrams, self._index))
 
 
 def _commonest(counts: Counts, most: int) -> tuple[Ids, Counts]:

@@ -1,81 +1,33 @@
-"""Minibatch training of the two linear models that are blended: over features, and over vectors.
+"""Minibatch AdaGrad on a row of weights for each feature, for any number of texts.
 
-Each gives hidden = (Σ rows of the text) / √(its distinct words), and takes AdaGrad steps.
+    hidden = Σ rows of the text's features / √(its distinct words)
 
 The rate starts low and grows with each epoch, so that one run passes from strongly regularised
-weights to freely fitted ones. An epoch joins the running mean of the weights only if that lowers
-the dev loss, and training stops when epochs no longer do.
+weights to freely fitted ones. Held-out rows choose the epoch.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, partial, reduce
+from itertools import count, pairwise
+from operator import iadd
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.classify import sparse
-from w2v_kernels.classify.features import KIND_BITS
-from w2v_kernels.classify.sparse import sum_rows, update_rows, zero_table
+from w2v_kernels.classify.features import KIND_BITS, RUN
+from w2v_kernels.classify.sparse import add_rows, update_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.classify.calibration import Blend, indicators
+from w2vcli.classify.calibration import indicators
 from w2vcli.classify.network.layers import activate
-from w2vcli.classify.ngrams.features import Features, TextBags, feature_totals, pooled, spread
+from w2vcli.classify.ngrams.features import Features, Window, pooled
 from w2vcli.classify.ngrams.model import codes_of
-from w2vcli.corpus.encoder import WordTable
-from w2vcli.errors import W2vError
 from w2vcli.report import progress
-from w2vcli.text.subwords import WordPieces
-from w2vcli.threads import map_ahead
-from w2vcli.vectors.embedding import Bags, Coverage, word_summands
-from w2vcli.vectors.vectors import Vectors
-
-MOST_WORDS, MOST_WEIGHTS = 100_000, 1 << 23  # of the vectors' commonest words
-MOST_OWN_WORDS = 10_000  # of the data's commonest, which the vectors may have to compose
-
-
-@dataclass(frozen=True)
-class Pretrained:
-    """Vectors for the data's words, and for words that only later texts will have.
-
-    Row r of `table` is what word `words[r - 1]` adds to a text's vector. Row 0 stands for none.
-    """
-
-    words: Longs  # the commonest first
-    table: Floats  # centred on the training text
-    row_of: Ids  # for each word id
-    coverage: Coverage
-
-    @classmethod
-    def of(cls, vectors: Vectors, table: WordTable, width: int) -> Self:
-        """The vectors' words join `table`."""
-        counts, names = table.counts.copy(), vectors.vocabulary.words
-        if isinstance(vectors.subwords, WordPieces):  # most of which are whole words
-            names = [*names, *vectors.subwords.pieces.words]
-        ids = table.encode(names[: min(MOST_WORDS, MOST_WEIGHTS // width)])
-        ids = np.r_[np.argsort(-counts, kind="stable")[:MOST_OWN_WORDS], ids[ids >= 0]]
-        words = ids[np.sort(np.unique(ids, return_index=True)[1])]
-        spellings = table.words.lines_from(0).split("\n")
-        rows = word_summands([spellings[word] for word in words.tolist()], vectors)
-        words, rows = words[rows.any(axis=1)], rows[rows.any(axis=1)]
-        row_of, centred = np.zeros(len(table), np.int32), zero_table(len(rows) + 1, vectors.dim)
-        row_of[words] = np.arange(1, len(words) + 1)
-        uses = np.pad(counts, (0, len(table) - len(counts)))[words].astype(np.float32)
-        lengths = np.linalg.norm(rows, axis=1)
-        centred[1:] = rows - np.outer(lengths, uses @ rows / (uses @ lengths or 1))
-        own = [(w, n) for w, n in zip(spellings, counts.tolist(), strict=False) if w[0].isalnum()]
-        missing = sum(count for word, count in own if vectors.find(word) is None)
-        return cls(words, centred, row_of, Coverage(sum(n for _, n in own), missing=missing))
-
-    def pooled(self, texts: TextBags) -> Floats:
-        sums = pooled(self.table, Bags(texts.words.starts, self.row_of[texts.words.rows]))
-        return sums[:, : self.table.shape[1]] * texts.scales
-
+from w2vcli.threads import Pool
+from w2vcli.vectors.embedding import Bags
 
 MOST_COLUMNS = 256
 NEGATIVES = 1024
@@ -149,163 +101,138 @@ class Output:
         return codes[chosen], bias, places.astype(np.int32)
 
 
-DROPOUT = 0.2
-FIRST_RATE, RATE_GROWTH, HIGHEST_RATE = 0.36, 1.4, 6.0
+class Recipe(NamedTuple):
+    steps: int  # in an epoch
+    least_batch: int
+    first_rate: float
+    first_squares: float  # a factor on where AdaGrad's sums start. A large one damps its effect
+    dropout: float
+    margin: float  # keeps it learning from texts that it can tell by heart; see `Output.gradient`
+    smoothing: float  # of a feature's class counts, in rows
+    relevance_power: float  # to which a feature's rate follows its `relevance`
+    centred: bool  # if so, no feature learns the classes' sizes, and the scores need an offset
+    bayes: float  # the size of naive Bayes's weights, which are added, beside the learned ones
+
+
+FOR_MANY_ROWS = Recipe(40, 1, 0.36, 1, 0.2, 2.0, 2.0, 1, False, 0)
+FOR_FEW_ROWS = Recipe(12, 50, 0.7, 100, 0, 0, 0.3, 2, True, 0.25)
+RATE_GROWTH, HIGHEST_RATE = 1.4, 6.0
 # More rows need less regularising. From these on, the first rate rises with their square root.
 MANY_ROWS, HIGHEST_FIRST_RATE = 25_000, 1.5
-NEWEST_SHARE = 0.5  # of the running mean
-MOST_EPOCHS, LEAST_STEPS = 20, 100  # steps in an epoch
-LEAST_GAIN = 0.12  # the share of the dev loss that an epoch must save for each million rows
-NO_LOSS = 1e-3  # dev rows that are all right with this certainty have no more to tell
-FEW_DEV_ROWS = 2000  # with fewer, one epoch without a gain may be chance
-
-
-Backward = Callable[[Floats, float], None]  # takes the gradient of `hidden`, and a rate
-
-
-class Descended(NamedTuple):
-    weights: Floats  # the running mean
-    hidden: Floats  # of the dev rows, under those weights
-    blends: list[Blend]  # what each epoch would have made of the mean
-    joined: list[bool]  # whether it did
-
-    @property
-    def best(self) -> Blend:
-        return min(self.blends, key=lambda blend: blend.loss)
-
-
-class Learner(ABC):
-    weights: Floats
-    margin = 0.0  # see `Output.gradient`
-    one_window = False  # is enough to teach a learner of few weights
-
-    def __init__(self, features: Features, output: Output, seed: int) -> None:
-        self.features, self.output, self._seed = features, output, seed
-        self._rows = len(features.groups[0] if self.one_window else features.rows)
-
-    @abstractmethod
-    def forward(self, texts: TextBags) -> tuple[Floats, Backward]:
-        """`hidden` (texts, width), and the step that goes with it."""
-
-    def run(self, dev: TextBags, judge: Callable[[Floats], Blend]) -> Descended:
-        """`judge` takes the dev rows' hidden values."""
-        mean = np.zeros(self.weights.shape, np.float32)
-        hidden = np.zeros((len(dev.labels), self.output.width), np.float32)
-        blends, joined = list[Blend](), list[bool]()
-        lowest, patience = np.inf, 1 + (len(dev.labels) < FEW_DEV_ROWS)
-        with closing(self._epochs(MOST_EPOCHS)) as epochs:
-            for _ in epochs:
-                share = NEWEST_SHARE if joined else 1
-                # Scores are linear in the weights, so the new mean is judged before it is made.
-                candidate = hidden + share * (self.forward(dev)[0] - hidden)
-                if not np.isfinite(candidate).all():
-                    raise W2vError("Training diverged. Check the vectors for huge values.")
-                blends.append(judge(candidate))
-                gain = lowest - blends[-1].loss
-                joined.append(gain > 0)
-                if gain > 0:
-                    self._move(mean, share)
-                    hidden, lowest = candidate, blends[-1].loss
-                too_slow = 0 < gain < LEAST_GAIN * self._rows / 1e6 * lowest
-                if too_slow or lowest < NO_LOSS or not any(joined[-patience:]):
-                    break
-        return Descended(mean, hidden, blends, joined)
-
-    def repeat(self, earlier: Descended) -> Floats:
-        """The mean of the weights after the same epochs as in a run on other rows."""
-        mean = np.zeros(self.weights.shape, np.float32)
-        for epoch in self._epochs(int(np.flatnonzero(earlier.joined)[-1]) + 1):
-            if earlier.joined[epoch]:
-                self._move(mean, NEWEST_SHARE if epoch else 1)
-        return mean
-
-    def _move(self, mean: Floats, share: float) -> None:
-        """mean += share · (weights − mean), without a third table."""
-        mean *= (1 - share) / share
-        mean += self.weights
-        mean *= share
-
-    def _epochs(self, count: int) -> Generator[int, None, None]:
-        """Train, and after each epoch give its number."""
-        features, output, rng = self.features, self.output, np.random.default_rng(self._seed)
-        # In a large batch more words repeat. With codes, though, more classes are scored.
-        size = min(max(self._rows // LEAST_STEPS, 1), 8192 if output.codes is None else 256)
-        first_rate = min(FIRST_RATE * max(self._rows / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
-        each, [dealer] = 1 if self.one_window else len(features.groups), rng.spawn(1)
-        deals = (features.store.deal(features.rows, dealer) for _ in range(count))
-        groups = features.groups[:1] * count if self.one_window else chain.from_iterable(deals)
-        # Each window has random numbers of its own, as other threads read and shuffle them.
-        jobs = ((rows, dealer.spawn(1)[0]) for rows in groups)
-
-        def batches(job: tuple[Longs, np.random.Generator]) -> Iterator[TextBags]:
-            texts = features.window(job[0]).shuffled(DROPOUT, job[1])
-            return (texts.part(start, start + size) for start in range(0, len(job[0]), size))
-
-        with closing(map_ahead(batches, jobs, features.store.readers)) as windows:
-            for epoch in range(count):
-                rate = min(first_rate * RATE_GROWTH**epoch, HIGHEST_RATE)
-                with progress(f"Epoch {epoch + 1}", self._rows, "rows") as advance:
-                    for batch in chain.from_iterable(islice(windows, each)):
-                        hidden, backward = self.forward(batch)
-                        backward(output.gradient(hidden, batch.labels, self.margin, rng), rate)
-                        advance(len(hidden))
-                yield epoch
-
-
+LEAST_SQUARES, SQUARES_PER_COLUMN = 0.3, 0.04  # where AdaGrad's sums start
 # By kind: words, character n-grams, runs and pairs.
 KIND_RATES = np.array([0.5, 0.16, 0.5, 0.15], np.float32)
 KIND_RATES_WITH_CODES = np.array([2, 0.1, 0.5, 0.16], np.float32)
-SMOOTHING = 2.0  # of a feature's class counts, in rows
-LEAST_SQUARES, SQUARES_PER_COLUMN = 0.3, 0.04  # where AdaGrad's sums start
+KIND_BAYES = np.array([1, 0.4, 0.5, 0.3], np.float32)
+# Of a step, as words × (columns + 64). Threads would gain nothing on less, and shards do some work
+# twice, so there are four only for several times as much.
+WORK_FOR_THREADS, WORK_FOR_FOUR_SHARDS = 600_000, 3_000_000
 
 
-class FeatureLearner(Learner):
-    """A row for each feature. A word's own row and its n-grams' are summed once for each batch."""
+@dataclass(frozen=True, eq=False)
+class FeatureLearner:
+    features: Features
+    labels: Bags  # of each of the features' texts
+    output: Output
+    recipe: Recipe
+    seed: int
 
-    margin = 2.0  # keeps it learning from texts that it can already tell by heart
+    def hidden(self, weights: Floats, window: Window) -> Floats:
+        sums = pooled(pooled(weights, self.features.of_words), window.words, chosen=window.places)
+        sums = pooled(weights, window.ngrams, sums, window.places)
+        return sums[:, : self.output.width] * window.scales[window.places]
 
-    def __init__(self, features: Features, output: Output, seed: int) -> None:
-        super().__init__(features, output, seed)
-        self.weights = zero_table(len(features.buckets) + 1, output.width)
+    def epochs(self, rows: Longs, threads: int) -> Iterator[Floats]:
+        """Learn from these rows, and give the padded weights after each epoch."""
+        recipe, rng = self.recipe, np.random.default_rng(self.seed)
+        table = sparse.padded_table(len(self.features.buckets) + 1, self.output.width)
+        state, bayes = self._start(rows, table, rng)
+        # In a large batch more words repeat. With codes, though, more classes are scored.
+        most = 4096 if self.output.codes is None else 256
+        size = min(max(len(rows) // recipe.steps, recipe.least_batch), most)
+        # The work sets the shards, so the threads cannot change the order of any sum.
+        work = size * self.features.mean_length * (self.output.width + 64)
+        shards = self._shards(table, state, parts=1 + (work >= WORK_FOR_FOUR_SHARDS))
+        rate = min(recipe.first_rate * max(len(rows) / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
+        with Pool(threads if work >= WORK_FOR_THREADS else 1) as pool:
+            for epoch in count(1):
+                with progress(f"Epoch {epoch}", len(rows), "rows") as advance:
+                    for window in self.features.windows(rows, rng):
+                        for batch in window.batches(size, rng):
+                            self._step(batch, shards, rate, pool, rng)
+                            advance(len(batch.rows))
+                pool.run(Shard.update, shards)
+                rate = min(rate * RATE_GROWTH, HIGHEST_RATE)
+                yield table if bayes is None else table + np.linalg.norm(table) * bayes
+
+    def _step(
+        self,
+        batch: Window,
+        shards: list["Shard"],
+        rate: float,
+        pool: Pool,
+        rng: np.random.Generator,
+    ) -> None:
+        """The shards keep the gradient until their next sum, so that threads meet once a step."""
+        recipe, width, seed = self.recipe, self.output.width, int(rng.integers(2**63))
+        sums = pool.map(partial(Shard.step, batch=batch, dropout=recipe.dropout, seed=seed), shards)
+        labels, padded = self.labels.take(batch.rows), zero_matrix(len(batch.rows), width)
+        scales = batch.scales[batch.places] / np.float32(1 - recipe.dropout)
+        hidden = reduce(iadd, sums)[:, :width] * scales
+        hidden -= hidden.mean(axis=0) if recipe.centred else 0
+        gradient = self.output.gradient(hidden, labels, recipe.margin, rng)
+        gradient -= gradient.mean(axis=0) if recipe.centred else 0
+        np.multiply(gradient, scales, out=padded[:, :width])
+        for shard in shards:
+            shard.pending = padded, rate
+
+    def _shards(self, table: Floats, state: Floats, parts: int) -> list["Shard"]:
+        """That many of words with their character n-grams, and as many of runs and pairs."""
+        first_run = 1 + np.searchsorted(self.features.buckets, RUN << KIND_BITS)
+        words, ngrams = (
+            pairwise(np.linspace(*bounds, parts + 1).astype(int).tolist())
+            for bounds in ((1, first_run), (first_run, len(table)))
+        )
+        shards: list[Shard] = [
+            WordShard(table, state, own, self.features.of_words) for own in words
+        ]
+        return shards + [Shard(table, state, own) for own in ngrams]
+
+    def _start(
+        self, rows: Longs, counts: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats | None]:
+        """The state of `update_rows`, and any of naive Bayes's weights. `counts` is lent zeros."""
+        features, output, recipe, bayes = self.features, self.output, self.recipe, None
         kinds, squares = features.buckets >> KIND_BITS, LEAST_SQUARES
         if output.codes is None:
-            squares = max(squares, SQUARES_PER_COLUMN * output.width)
-            rates = KIND_RATES[kinds] * self._relevance(output.priors)
+            self._count_classes(rows, counts, rng)
+            telling = relevance(counts[1:], output.priors, recipe.smoothing)
+            if recipe.bayes:
+                bayes, priors = np.zeros_like(counts), output.priors / output.priors.mean()
+                logs = np.log1p(counts[1:, : output.width] / (recipe.smoothing * priors))
+                logs -= logs.mean(axis=1, keepdims=True)
+                bayes[1:, : output.width] = logs * (telling * KIND_BAYES[kinds])[:, None]
+                bayes *= recipe.bayes / (np.linalg.norm(bayes) or 1)
+            counts[:], telling = 0, telling**recipe.relevance_power
+            usual = np.average(telling, weights=np.sqrt(features.counts, dtype=np.float32))
+            rates = KIND_RATES[kinds] * telling / usual
+            squares = recipe.first_squares * max(squares, SQUARES_PER_COLUMN * output.width)
         else:  # there is no room to count each feature's classes, so idf stands in for that
-            rarity = np.maximum(len(features.rows) / features.counts, 2)
+            rarity = np.maximum(len(self.labels) / features.counts, 2)
             rates = KIND_RATES_WITH_CODES[kinds] * np.log(rarity)
-        self._state = np.full((len(self.weights), 2), squares, np.float32)
-        self._state[1:, 0] = rates * squares**0.5
-        self._places = np.zeros(len(features.of_words), np.int32)
+        state = np.full((len(counts), 2), squares, np.float32)
+        state[1:, 0] = rates * squares**0.5
+        return state, bayes
 
-    def _relevance(self, priors: Floats) -> Floats:
-        """A factor on each feature's rate, which is 1 on average."""
-        features = self.features
-        windows = map_ahead(features.window, features.groups, features.store.readers)
-        truths = ((texts, indicators(texts.labels, self.output.width)) for texts in windows)
-        counts = feature_totals(self.weights, features.of_words, truths)
-        found, counts[:] = relevance(counts, priors, SMOOTHING)[1:], 0
-        weights = np.sqrt(features.counts, dtype=np.float32)
-        return np.asarray(found / np.average(found, weights=weights))
-
-    def forward(self, texts: TextBags) -> tuple[Floats, Backward]:
-        words, ngrams = Bags(texts.words.starts, np.empty_like(texts.words.rows)), texts.ngrams
-        distinct, of_words = np.empty(len(words.rows) + 1, np.int64), self.features.of_words
-        count = sparse.number_distinct(texts.words.rows, self._places, distinct, words.rows)
-        distinct = distinct[:count]
-        by_word = zero_matrix(len(distinct), self.output.width)
-        sum_rows(self.weights, of_words.starts, of_words.rows, distinct, by_word)
-        sums = pooled(self.weights, ngrams, pooled(by_word, words))
-
-        def backward(gradient: Floats, rate: float) -> None:
-            sums[:], by_word[:] = 0, 0  # their memory now takes their gradients
-            sums[:, : self.output.width] = gradient * texts.scales
-            spread(sums, words, by_word)
-            table, state, every = self.weights, self._state, np.arange(len(sums))
-            update_rows(table, of_words.starts, of_words.rows, distinct, by_word, state, rate)
-            update_rows(table, ngrams.starts, ngrams.rows, every, sums, state, rate)
-
-        return sums[:, : self.output.width] * texts.scales, backward
+    def _count_classes(self, rows: Longs, counts: Floats, rng: np.random.Generator) -> None:
+        """Add to each feature's row how many of the texts that have it are in each class."""
+        of_words = self.features.of_words
+        by_word = zero_matrix(len(of_words), counts.shape[1])
+        for own, places, words, ngrams, _ in self.features.windows(rows, rng):
+            truth = indicators(self.labels.take(own), by_word.shape[1])
+            add_rows(by_word, words.starts, words.rows, places, truth)
+            add_rows(counts, ngrams.starts, ngrams.rows, places, truth)
+        add_rows(counts, of_words.starts, of_words.rows, np.arange(len(of_words)), by_word)
 
 
 def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
@@ -318,25 +245,54 @@ def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
     return np.asarray(np.sqrt(divergences) + 0.02)
 
 
-class VectorLearner(Learner):
-    """A word's row is its fixed vector times `weights`."""
+class Shard:
+    """A range of the rows of runs and pairs. No other shard reads them, so it needs no lock."""
 
-    one_window = True
+    def __init__(self, table: Floats, state: Floats, bounds: tuple[int, int]) -> None:
+        self._table, self._state, self._bounds = table, state, bounds
+        self.pending: tuple[Floats, float] | None = None  # the last sums' gradient, and a rate
 
-    def __init__(self, features: Features, output: Output, seed: int, vectors: Pretrained) -> None:
-        super().__init__(features, output, seed)
-        self._vectors, self._squares = vectors, LEAST_SQUARES
-        self.weights = np.zeros((vectors.table.shape[1], output.width), np.float32)
-        # Steps are those of inputs with a mean square length of 1.
-        sample = vectors.pooled(features.window(features.groups[0]))
-        self._scale = float(np.square(sample).sum(axis=1).mean() or 1) ** -0.5
+    def step(self, batch: Window, dropout: float, seed: int) -> Floats:
+        """Make the pending update, and then give each text's sum of these rows."""
+        self.update()
+        return self._forward(batch, dropout, seed)
 
-    def forward(self, texts: TextBags) -> tuple[Floats, Backward]:
-        inputs = self._vectors.pooled(texts)
+    def update(self) -> None:
+        if self.pending:
+            self._backward(*self.pending)
+        self.pending = None
 
-        def backward(gradient: Floats, rate: float) -> None:
-            change = inputs.T @ (gradient * self._scale)
-            self._squares += float(np.square(change).mean())
-            self.weights -= rate * self._scale * (LEAST_SQUARES / self._squares) ** 0.5 * change
+    def _forward(self, batch: Window, dropout: float, seed: int) -> Floats:
+        self._bags = _sampled(batch.ngrams, batch.places, self._bounds, dropout, seed)
+        return pooled(self._table, self._bags)
 
-        return inputs @ self.weights, backward
+    def _backward(self, gradient: Floats, rate: float) -> None:
+        bags, every = self._bags, np.arange(len(gradient))
+        update_rows(self._table, bags.starts, bags.rows, every, gradient, self._state, rate)
+
+
+class WordShard(Shard):
+    """Of words and character n-grams. A word's rows are summed and updated once for each batch."""
+
+    def __init__(self, table: Floats, state: Floats, bounds: tuple[int, int], of_words: Bags):
+        super().__init__(table, state, bounds)
+        self._of_words = _sampled(of_words, np.arange(len(of_words)), bounds, 0, 0)
+        self._places = np.zeros(len(of_words), np.int32)
+
+    def _forward(self, batch: Window, dropout: float, seed: int) -> Floats:
+        self._bags = _sampled(batch.words, batch.places, (0, len(self._places)), dropout, seed // 2)
+        distinct = np.empty(len(self._bags.rows) + 1, np.int64)
+        self._words = distinct[: sparse.number_distinct(self._bags.rows, self._places, distinct)]
+        return pooled(pooled(self._table, self._of_words, chosen=self._words), self._bags)
+
+    def _backward(self, gradient: Floats, rate: float) -> None:
+        by_word, own = zero_matrix(len(self._words), gradient.shape[1]), self._of_words
+        add_rows(by_word, self._bags.starts, self._bags.rows, np.arange(len(gradient)), gradient)
+        update_rows(self._table, own.starts, own.rows, self._words, by_word, self._state, rate)
+
+
+def _sampled(bags: Bags, chosen: Longs, bounds: tuple[int, int], dropout: float, seed: int) -> Bags:
+    starts = np.zeros(len(chosen) + 1, np.int64)
+    rows = np.empty((bags.starts[chosen + 1] - bags.starts[chosen]).sum(), np.int32)
+    sparse.sample_bags(bags.starts, bags.rows, chosen, bounds, float(dropout), seed, starts, rows)
+    return Bags(starts, rows[: starts[-1]])

@@ -1,9 +1,8 @@
 """The trained model: a row of 8-bit weights for each hashed feature, and no text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from itertools import pairwise
 from threading import Lock
 from typing import Annotated, Any, Self
 
@@ -14,13 +13,20 @@ from w2v_kernels.classify.features import BUCKETS, PAIR_DISTANCE
 from w2v_kernels.classify.sparse import quantise_rows, zero_table
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.ngrams import features
-from w2vcli.classify.ngrams.features import known_rows, ngram_bags, pooled, separate, word_features
+from w2vcli.classify.ngrams.features import (
+    known_rows,
+    ngram_bags,
+    pooled,
+    products,
+    separate,
+    word_features,
+)
 from w2vcli.classify.predictions import Contributions, Flags
 from w2vcli.corpus.encoder import WordTable, appended, one_a_line, runs_of
 from w2vcli.formats.container import Container
 from w2vcli.settings import Range, check
 from w2vcli.threads import one_blas_thread
-from w2vcli.vectors.embedding import Bags, Coverage
+from w2vcli.vectors.embedding import Bags, Coverage, Words
 
 
 def codes_of(packed: NDArray[np.integer]) -> Floats:
@@ -99,29 +105,28 @@ class NgramModel:
         scores += self.bias
         return scores, np.asarray(~sums.any(axis=1)), Coverage()
 
-    def contributions(self, texts: Sequence[str], contrasts: Floats) -> Iterator[Contributions]:
+    def contributions(self, texts: Sequence[str], contrasts: Floats) -> Contributions:
         """The terms of `scores · contrast` for each text. `contrasts` is (texts, classes)."""
         directions = contrasts * self.gains
         directions = directions @ self._codes if self.signs.size else directions
         table = WordTable(separate)
-        ids, names = table.encode(texts), table.words.lines_from(0).split("\n")
-        hashes, by_word = _word_sums(self._table, self._index, table, 0)
+        ids, names = table.encode(texts), table.words.lines_from(0).split("\n")[:-1]
+        words, (hashes, by_word) = Bags.marked(ids), _word_sums(self._table, self._index, table, 0)
+        directions *= features.length_scales(features.word_bags(ids, len(hashes)))
+        _, which, uses = np.unique(words.owners * len(names) + words.rows, False, True, True)
+        weights = products(by_word, words, directions) / uses[which]  # a repeat adds nothing
         spans = np.empty(((self.longest + PAIR_DISTANCE) * len(ids), 2), np.int32)
         ngrams = ngram_bags(ids, hashes, self.longest, spans)
         # A bag for each feature, which is left empty if the feature has no row.
         rows = known_rows(Bags(np.arange(len(ngrams.rows) + 1), ngrams.rows), self._index)
-        bounds, spans = rows.starts[ngrams.starts], spans[: len(rows)][rows.sizes > 0]
-        for at, (start, stop) in enumerate(pairwise([0, *np.flatnonzero(ids < 0) + 1])):
-            own, grams = ids[start : stop - 1], slice(bounds[at], bounds[at + 1])
-            distinct, which, uses = np.unique(own, return_inverse=True, return_counts=True)
-            direction = directions[at] / max(len(distinct), 1) ** 0.5
-            yield Contributions(
-                float(contrasts[at] @ self.bias),
-                [names[word] for word in own.tolist()],
-                (by_word[distinct, : len(direction)] @ direction / uses)[which],
-                np.clip(spans[grams] - start, 0, len(own) - 1),  # a text's ends are in runs too
-                self._table[rows.rows[grams]] @ direction,
-            )
+        ngrams, spans = (
+            Bags(rows.starts[ngrams.starts], rows.rows),
+            spans[: len(rows)][rows.sizes > 0],
+        )
+        texts_of = ngrams.owners[:, None]  # `ids` has a mark after each, which is in runs too
+        spans = np.clip(spans - texts_of, words.starts[texts_of], words.starts[texts_of + 1] - 1)
+        of_spans = products(self._table, ngrams, directions)
+        return Contributions(contrasts @ self.bias, Words(names, words), weights, spans, of_spans)
 
     @cached_property
     def _cache(self) -> WordCache:
@@ -155,7 +160,9 @@ class NgramModel:
     def pruned(self, rows: int) -> Self:
         """With only that many rows: those of the largest effects."""
         assert self.effects is not None
-        kept = np.sort(np.argsort(-self.effects, kind="stable")[:rows])
+        return self.only(np.sort(np.argsort(-self.effects, kind="stable")[:rows]))
+
+    def only(self, kept: Longs) -> Self:
         names = "buckets", "levels", "steps", "effects"
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 

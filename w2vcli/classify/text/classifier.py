@@ -11,7 +11,15 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.network.layers import activate
-from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict, by_class, ranked
+from w2vcli.classify.predictions import (
+    Explanation,
+    Flags,
+    Predictions,
+    Verdict,
+    by_class,
+    explanations,
+    ranked,
+)
 from w2vcli.classify.settings import Threshold
 from w2vcli.classify.text.heads import PooledModel
 from w2vcli.errors import UsageError
@@ -154,8 +162,9 @@ class Classifier:
         contrasts = by_class(best, 1, classes)
         if not self.multi_label:
             contrasts = (classes * contrasts - (best != ABSENT)) / (classes - 1)
-        terms = self.linear_model().contributions(texts, contrasts)
-        return list(map(Explanation.of, terms, (scores * contrasts).sum(axis=1).tolist()))
+        return explanations(
+            self.linear_model().contributions(texts, contrasts), (scores * contrasts).sum(axis=1)
+        )
 
     def linear_model(self) -> "NgramModel | PooledModel":
         if self.ngrams and not self.pooled:

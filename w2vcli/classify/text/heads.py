@@ -1,15 +1,17 @@
 """The models that classify the mean of a text's word vectors: the frozen kind and the deep one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Annotated, Any, Self
 
 import numpy as np
 
+from w2v_kernels.classify.sparse import table_of
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.network.layers import Layer, class_scores, pack_layers, unpack_layers
+from w2vcli.classify.ngrams.features import products
 from w2vcli.classify.predictions import Contributions, Flags
 from w2vcli.formats.container import Container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
@@ -136,16 +138,17 @@ class PooledModel:
     def is_frozen(self) -> bool:
         return len(self.heads) == len(self.heads[0].layers) == 1 and not self.heads[0].tuning
 
-    def contributions(self, texts: Sequence[str], contrasts: Floats) -> Iterator[Contributions]:
+    def contributions(self, texts: Sequence[str], contrasts: Floats) -> Contributions:
         """As `NgramModel.contributions`, if it `is_frozen`."""
         words, [head] = Words.cut(texts, self.vectors.text_tokenizer), self.heads
         lookup, [layer] = Lookup.of(words, self.vectors), head.layers
         table, bags = lookup.centred(self.centre), lookup.bags
-        for contrast, rows in zip(contrasts, np.split(bags.rows, bags.starts[1:-1]), strict=False):
-            scale = np.linalg.norm(table[rows].sum(axis=0)) if head.unit_length else len(rows)
-            weights = table[rows] @ (layer.weights @ contrast) / (scale or 1)
-            own = [words.distinct[row] for row in rows]
-            yield Contributions(float(layer.bias @ contrast), own, weights)
+        lengths = (
+            np.linalg.norm(bags.pooled(table, power=0), axis=1) if head.unit_length else bags.sizes
+        )
+        directions = contrasts @ layer.weights.T / np.where(lengths, lengths, 1)[:, None]
+        weights = products(table_of(table), bags, directions)
+        return Contributions(contrasts @ layer.bias, Words(words.distinct, bags), weights)
 
     def pack(self) -> tuple[Container, list[dict[str, Any]]]:
         """A container with the vectors and the arrays, and the heads' records."""

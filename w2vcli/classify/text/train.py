@@ -1,22 +1,35 @@
 """From labelled texts to a scored classifier, or to the rows whose label is probably wrong."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2vcli.arrays import Longs
 from w2vcli.classify.ngrams.features import separate
 from w2vcli.classify.settings import FEW_ROWS, ClassifierSettings
-from w2vcli.classify.splitting import Split, cross_validate, split_dataset, trained_hashes
+from w2vcli.classify.splitting import (
+    Split,
+    cross_validate,
+    side_by_side,
+    split_dataset,
+    trained_hashes,
+)
 from w2vcli.classify.text.classifier import Classifier, Origin, check_model_output
-from w2vcli.classify.text.fitting import FewRowsFit, Fit, ManyRowsFit, suits_full_batches
-from w2vcli.classify.text.report import Answers, ClassifierReport, Scores, answers_of
+from w2vcli.classify.text.fitting import (
+    FewRowsFit,
+    LinearData,
+    LinearFit,
+    ManyRowsFit,
+    has_few_rows,
+)
+from w2vcli.classify.text.report import Answers, ClassifierReport, Scores, Sweep, answers_of
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import check_output, note_saved
@@ -31,6 +44,7 @@ from w2vcli.plots.figure import check_picture
 from w2vcli.report import note, quietly, warn
 from w2vcli.settings import DEFAULT_VECTORS, Count, entry_point
 from w2vcli.threads import one_blas_thread
+from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
 LEAST_ODDS = 20  # against a label that is probably wrong
@@ -40,42 +54,75 @@ FEWEST_UNLABELLED, MOST_UNLABELLED_CHARACTERS = 500, 20_000_000
 OWN_VECTORS = {"dim": 64, "window": 25, "min_count": 2}
 
 
+class Fit(NamedTuple):
+    split: Split
+    sweeps: list[Sweep]  # any frozen one comes first
+    coverage: Coverage  # by the vectors; without them, of new text by the training rows
+    linear: LinearFit | None = None  # of the default classifier
+
+    @property
+    def winner(self) -> Sweep:
+        return min(self.sweeps, key=lambda sweep: sweep.best.dev_loss)
+
+    def build(self, origin: Origin) -> Classifier:
+        whole = replace(self.winner.build(self.split.dev_is_drawn), origin=origin)
+        if not (self.linear and (max_size := self.linear.data.settings.max_bytes)):
+            return whole
+        with quietly():
+            twin = self.winner.build(False)
+        return self.linear.pruned(whole, twin, max_size)
+
+    @property
+    def reason(self) -> str:
+        """For the choice of `fine_tune='auto'`."""
+        if len(self.sweeps) == 1:
+            return "With no vectors, all is learned from the labels."
+        frozen, tuned = (sweep.best for sweep in self.sweeps)
+        lowers = self.winner.best is tuned
+        return (
+            f"{'Fine-tuned: it lowers' if lowers else 'Frozen: fine-tuning does not lower'} the "
+            f"held-out loss ({frozen.dev_loss:.4f} frozen, {tuned.dev_loss:.4f} fine-tuned; "
+            f"accuracy {frozen.dev_accuracy:.1%} and {tuned.dev_accuracy:.1%})."
+        )
+
+
 def fit(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> Fit:
     """Fit the kind that the settings ask for. Its choices are made on folds, or on dev rows."""
     settings.check_vectors(vectors)
+    split = split if has_few_rows(split, settings) else split.with_dev(settings.seed)
+
+    def fit_linear() -> Fit:
+        data, threads = LinearData(split, vectors, settings), settings.workers
+        found = (
+            ManyRowsFit(data, data.dev, threads)
+            if split.dev
+            else FewRowsFit(data, split.folds(settings), threads)
+        )
+        return Fit(split, found.sweeps(), data.coverage, found)
+
     with one_blas_thread():
-        if suits_full_batches(split, settings):
-            return FewRowsFit(split, vectors, settings)
-        split = split.with_dev(settings.seed)
         if vectors is None or not settings.needs_vectors:
-            return ManyRowsFit(split, vectors, settings)
+            return fit_linear()
         from w2vcli.classify.text import pooled  # only this needs scikit-learn
 
-        found, data = Fit(split, settings), pooled.EncodedSplit(split, vectors)
-        found.coverage = data.lookup.coverage
-        if settings.fine_tune != "always":
-            found.sweeps.append(pooled.fit_frozen(data))
-        if settings.fine_tune != "never":
-            found.sweeps.append(ManyRowsFit(split, vectors, settings).sweeps[-1])
+        data = pooled.EncodedSplit(split, vectors)
+        sweeps = [] if settings.fine_tune == "always" else [pooled.fit_frozen(data)]
+        sweeps += [] if settings.fine_tune == "never" else fit_linear().sweeps[-1:]
         if settings.classifier == "deep":
-            phrases = pooled.with_phrases(data)
-            found.sweeps = [pooled.fit_deep(phrases, linear, settings) for linear in found.sweeps]
-        return found
+            deepen = partial(pooled.fit_deep, pooled.with_phrases(data), settings=settings)
+            sweeps = list(map(deepen, sweeps))
+        return Fit(split, sweeps, data.lookup.coverage)
 
 
 def fold_answers(
-    split: Split,
-    vectors: Vectors | None,
-    settings: ClassifierSettings,
-    build: Callable[[Fit], Classifier],
+    split: Split, vectors: Vectors | None, settings: ClassifierSettings, origin: Origin
 ) -> Iterator[Answers]:
     """For each fold of the training rows, the answers of a classifier fitted on the others."""
-    if suits_full_batches(split, settings):
-        return FewRowsFit(split, vectors, settings).answers()
 
     def answer(trained: Longs, held: Longs) -> Iterator[Answers]:
-        found = fit(replace(split, train=split.train.take(trained)), vectors, settings)
-        return answers_of(build(found), split.train.take(held))
+        own, alone = replace(split, train=split.train.take(trained)), replace(settings, threads=1)
+        found = fit(own, vectors, alone)
+        return answers_of(found.build(origin), split.train.take(held))
 
     return chain.from_iterable(cross_validate(answer, split.folds(settings), settings.workers))
 
@@ -176,20 +223,23 @@ def _train(
         note(f"Scoring the {len(split.test)} rows of the data's own test part.")
     vectors = vectors_for(data, given, settings)
     found = fit(split, vectors, settings)
-    reason, trials = found.reason, [t for sweep in found.sweeps for t in sweep.trials]
-    if settings.fine_tune == "auto" and (given is not None or vectors is None):
-        note(reason)
+    reason = f"Fine-tuning was set to {settings.fine_tune}."
+    if settings.fine_tune == "auto":
+        reason = found.reason
+        if given is not None or vectors is None:
+            note(reason)
+    trials = [trial for sweep in found.sweeps for trial in sweep.trials]
     made_with = {name: value for name, value in asdict(settings).items() if name != "threads"}
     columns = reading.text_column or list(data.text_columns) or None, reading.label_column
     origin = Origin(made_with, *columns, relabelling, trained_hashes(split))
     classifier, chosen, coverage = found.build(origin), found.winner.best, found.coverage
     sizes = examples, len(found.split.train), len(found.split.dev)
     if not folds:
-        answers = answers_of(classifier, split.test)
-    elif isinstance(found, FewRowsFit):
-        answers = found.answers()
+        answers: Iterable[Answers] = answers_of(classifier, split.test)
+    elif isinstance(found.linear, FewRowsFit):
+        answers = found.linear.answers()
     else:
-        answers = fold_answers(split, vectors, settings, lambda one: one.build(origin))
+        answers = fold_answers(split, vectors, settings, origin)
     del found  # its tables are several times the size of the classifier's
     with one_blas_thread():
         test = Scores(answers, split.groups, split.is_multi_label, bool(folds))
@@ -269,23 +319,34 @@ def audit(
     return Audit(list(map(DoubtfulRow, *cells)), len(own), len(wrong))
 
 
-def _judge(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> tuple[Any, ...]:
-    """For each row: the probability of its label and of the likeliest other answer, and the answer.
+def _audit_answers(
+    split: Split, vectors: Vectors | None, settings: ClassifierSettings, draws: int
+) -> Iterable[Answers]:
+    """Of each draw of folds in turn. Among many rows, a fold's own rows may choose its epoch."""
+    seeded = [replace(settings, seed=settings.seed + draw) for draw in range(draws)]
+    if settings.needs_vectors:
+        return chain.from_iterable(fold_answers(split, vectors, own, Origin()) for own in seeded)
+    data, folds = LinearData(split, vectors, settings), list(map(split.folds, seeded))
+    kind, jobs = (
+        (FewRowsFit, folds) if has_few_rows(split, settings) else (ManyRowsFit, [*chain(*folds)])
+    )
+    each = settings.workers // len(jobs) or 1
+    found = side_by_side(lambda job: kind(data, job, each).answers(), jobs, settings.workers)
+    return chain.from_iterable(found)
 
-    A fold's classifier is not fitted again with its dev rows: another draw is worth more.
-    """
+
+def _judge(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> tuple[Any, ...]:
+    """For each row: the chance of its label and of the likeliest other answer, and the answer."""
     rows, draws = split.train.rows, 1 + (len(split.train) <= MOST_ROWS_TO_REPEAT)
     own, rival = np.zeros((2, draws, len(rows)))
-    suggested = np.empty(own.shape, object)
-    for draw in range(draws):
-        seeded = replace(settings, seed=settings.seed + draw)
-        for batch in fold_answers(split, vectors, seeded, lambda fit: fit.winner.build(False)):
-            at = draw, np.searchsorted(rows, batch.examples.rows)
-            found, is_true = batch.found.probabilities, batch.is_true
-            if split.is_multi_label:
-                own[at] = np.where(is_true, found, 1 - found).min(axis=1)
-                rival[at] = 1 - own[at]
-            else:
-                own[at], rival[at] = (found * is_true).max(axis=1), (found * ~is_true).max(axis=1)
-            suggested[at] = list(map("|".join, batch.found.given))
+    suggested, done = np.empty(own.shape, object), 0
+    for batch in _audit_answers(split, vectors, settings, draws):
+        at = done // len(rows), np.searchsorted(rows, batch.examples.rows)
+        found, is_true = batch.found.probabilities, batch.is_true
+        if split.is_multi_label:
+            own[at] = np.where(is_true, found, 1 - found).min(axis=1)
+            rival[at] = 1 - own[at]
+        else:
+            own[at], rival[at] = (found * is_true).max(axis=1), (found * ~is_true).max(axis=1)
+        suggested[at], done = list(map("|".join, batch.found.given)), done + len(found)
     return own.mean(axis=0), rival.mean(axis=0), suggested[own.argmin(axis=0), np.arange(len(rows))]
