@@ -257,7 +257,7 @@ def test_a_title_goes_with_its_text_but_a_products_name_does_not():
 
 def test_what_is_passed_over_is_named(notes):
     list(text_blocks([CASES / "folder"], ReadOptions()))
-    assert "scan.pdf (a file of type PDF" in notes.text and "exported.txt" in notes.text
+    assert "scan.pdf (a PDF file" in notes.text and "exported.txt" in notes.text
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,18 @@ def test_a_title_is_no_basket(title):
     assert read(title + "1,2,3\n4,5\n" * 4) == ["1 2 3", "4 5"] * 4
 
 
+@pytest.mark.parametrize("gap", " ,")
+@pytest.mark.parametrize("title", ["Baskets sold in week 12\n", "Groceries\nwith or without tea\n"])
+def test_a_title_above_baskets_of_words_is_no_basket(title, gap):
+    baskets = ["milk saffron", *["tea milk jam", "jam rye", "rye tea"] * 4]
+    assert read(title + "\n".join(baskets).replace(" ", gap)) == baskets
+
+
+def test_where_rare_items_are_usual_a_first_basket_of_them_is_no_title():
+    baskets = [" ".join(letter * size for size in range(1, 6)) for letter in "abcdefghijklmnop"]
+    assert read("\n".join(baskets)) == baskets
+
+
 @pytest.mark.parametrize("lines", [["product cart", "home cart", "cart"], ["A-1 B-2 C-3"] * 9])
 @pytest.mark.parametrize("gap", " ,")
 def test_items_that_look_like_columns_are_still_items(lines, gap):

@@ -18,9 +18,10 @@ from w2vcli.io import opening
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.roles import text_columns
+from w2vcli.io.tables.cells import unguarded
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table, batches_of
-from w2vcli.io.tables.writing import unguarded, write_table
+from w2vcli.io.tables.writing import write_table
 
 HEADER = ["id", "text", "label"]
 texts = st.text("ab é好😀,;|\t\"'\\\n\x85{<=", max_size=12) | st.sampled_from(["", "NA", "=1+1"])

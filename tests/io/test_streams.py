@@ -126,7 +126,7 @@ def test_wide_encodings_are_not_binary(encoding):
     ("data", "kind"),
     [
         (b"%PDF-1.4\nall ascii\n", "PDF"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20), "PNG"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20), "binary data"),
         (bytes(range(256)) * 9, "binary data"),
         (bytes(999), "binary data"),
         ((900).to_bytes(8, "little") + TEXT, "binary data"),

@@ -165,3 +165,21 @@ def test_a_stray_carriage_return_in_a_cell_ends_no_row():
     Path("data.csv").write_bytes(b'text,label\n"one, two",a\nthree\rfour,b\nfive,a\n')
     [texts] = open_texts("data.csv", ReadOptions()).batches(9)
     assert [text.split() for text in texts] == [["one,", "two"], ["three", "four"], ["five"]]
+
+
+def test_lists_of_words_links_and_counts_beside_the_texts_are_no_part_of_a_corpus():
+    files = {
+        "imdb.vocab": "".join(f"word{n}\n" for n in range(200)),
+        "urls.txt": "".join(f"http://example.org/title/{n}/comments\n" for n in range(200)),
+        "bow.feat": "9 0:9 1:1 2:4 7:1\n" * 3,
+        "review.txt": "a fine film\n",
+        "short.txt": "Wow\n",
+        "unspaced.txt": "很好吃\n" * 200,
+        "walks.txt": "12,7,33\n5\n" * 200,
+    }
+    Path("data").mkdir()
+    for name, text in files.items():
+        Path("data", name).write_text(text, "utf-8")
+    words = "".join(corpus_text(["data"], ReadOptions())).split()
+    assert set(words) == {"a", "fine", "film", "Wow", "很好吃", "12,7,33", "5"}
+    assert "word7" in "".join(corpus_text(["data"], ReadOptions(format="text")))

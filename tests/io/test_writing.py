@@ -19,8 +19,9 @@ from table_forms import FORMS, workbook, zipped
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
+from w2vcli.io.tables.cells import guarded, unguarded
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.writing import guarded, save_columns, save_rows, unguarded
+from w2vcli.io.tables.writing import save_columns, save_rows
 
 HEADER = ["id", "text", "label"]
 ROWS = [[f"00{n}", f'the "{n}" café, again', "ab"[n % 2]] for n in range(4)]

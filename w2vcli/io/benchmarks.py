@@ -23,13 +23,13 @@ MAX_LINES, MAX_LINE_CHARACTERS, MAX_COLUMNS = 2_000_000, 100_000, 1_000
 _MOST_TITLES = 10
 _MOST_KINDS = 12
 _A_PAIR = "two words and a rating, as in `tiger cat 7.35`"
-_WORD_NAME = re.compile(r"(word|term|w)[12ab]")
+_WORD_NAME = r"(word|term|w)[12ab]"
 _RATING_NAME = re.compile(r"sim|score|mean|rating|human|gold|average|related")
 _MARK = re.compile("</?[bB]>")
 _TAG_SUFFIX = re.compile(r".+-[nvja]")  # MEN's lemma form: sun-n
 _A_QUESTION = "four words, as in `man king woman queen`, or `: section name`"
 _PLACES = ["(word|w)[1a]|a", "(word|w)[2b]|b", "(word|w)[3c]|c", "(word|w)[4d]|d|target|answer"]
-_QUESTION_NAME = re.compile("|".join(_PLACES))
+_QUESTION_NAME = "|".join(_PLACES)
 _SECTION_NAME = re.compile(r"(sub)?(type|category|section|relation)")
 # Google's gram1 to gram9, MSR's parts of speech, and BATS's inflections and derivations.
 _SYNTACTIC = re.compile(r"(?i:gram)|(JJ|NN|VB)[A-Z]*_|[ID]\d\d\b")
@@ -70,7 +70,7 @@ class Question(NamedTuple):
 class _File:
     """A file's header as `name_key` spells it, and its rows without comments and blank ends."""
 
-    def __init__(self, path: Source, options: ReadOptions, names: re.Pattern[str], cells: int):
+    def __init__(self, path: Source, options: ReadOptions, names: str, cells: int):
         self.name, self.header, self.rows = name_of(path), list[str](), list[Row]()
         expected = Expected(names, cells, has_bare_quotes=True)
         for count, table in enumerate(open_tables([path], options, expected)):
@@ -112,7 +112,7 @@ class _File:
 
 def read_words(path: Source, options: ReadOptions) -> list[str]:
     """A word on each line, the words of a lone line, or a table's first column of words."""
-    file = _File(path, options, re.compile("words?"), cells=1)
+    file = _File(path, options, "words?", cells=1)
     if len(file.rows) == 1 and not file.header:
         return list(filter(None, file.rows[0].cells))
     if len(columns := file.columns(file.rows)) < 2:
@@ -136,7 +136,7 @@ def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
     numbers = [at for at, cells in enumerate(columns) if share(cells, is_number) >= 0.5]
     contexts = [at for at, cells in enumerate(columns) if share(cells, _MARK.search) >= 0.5]
     texts = [at for at, cells in enumerate(columns) if cells and at not in numbers + contexts]
-    named = [at for at, name in enumerate(file.header) if _WORD_NAME.fullmatch(name)]
+    named = [at for at, name in enumerate(file.header) if re.fullmatch(_WORD_NAME, name)]
     untagged = [at for at in texts if max(map(len, columns[at])) > 1]  # SCWS has `n` and `v`
     varied = [at for at in untagged if not _is_a_kind(columns[at])]
     words = next((found[:2] for found in (named, varied, untagged, texts) if len(found) > 1), [])

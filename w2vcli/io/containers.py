@@ -4,15 +4,13 @@ import io
 import os
 import re
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, takewhile
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 from urllib.parse import unquote
-from zipfile import ZipFile
 
 from w2vcli.errors import W2vError
 from w2vcli.io import opening
@@ -27,22 +25,21 @@ _ARROW = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"  # Parquet, Arrow's file, Arrow
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _NOT_EXCEL = [name.encode("utf-16-le") for name in ("WordDocument", "PowerPoint", "Catalog")]
 # `LICENSE-MIT` is about the data, but not `license_plates.txt`. The JSON is Hugging Face's.
-_ABOUT_THE_DATA = re.compile(
+_ABOUT_THE_DATA = (
     r"(?i:read[_ ]?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
     r"|mimetype|(dataset_(infos?|dict)|state)\.json"
 )
-_CLUTTER = re.compile(
-    r"(\.|~\$).*|__macosx|thumbs\.db|desktop\.ini"
-    r"|_success|_(common_)?metadata|_temporary|_(started|committed)_\d+",
-    re.IGNORECASE | re.DOTALL,
+_CLUTTER = (
+    r"(?is)(\.|~\$).*|__macosx|thumbs\.db|desktop\.ini"
+    r"|_success|_(common_)?metadata|_temporary|_(started|committed)_\d+"
 )
 # A number or a hash in the name of a part, as in part-00001-c000.snappy.parquet.
-_SERIAL = re.compile(r"(?<![^\W_])([\da-f]{8}(-[\da-f]{4}){3}-)?[a-f]*\d[\da-f]*(?![^\W_])")
+_SERIAL = r"(?<![^\W_])([\da-f]{8}(-[\da-f]{4}){3}-)?[a-f]*\d[\da-f]*(?![^\W_])"
 
 
 def is_clutter(name: str) -> bool:
     """Hidden, or left behind by an operating system, by Excel or by Spark."""
-    return _CLUTTER.fullmatch(name) is not None
+    return re.fullmatch(_CLUTTER, name) is not None
 
 
 def is_partition(name: str) -> bool:
@@ -60,11 +57,11 @@ def partitions_of(path: PurePath) -> dict[str, str]:
 def parts_pattern(path: PurePath) -> PurePath:
     """What the parts of one table share: `data/train-*.parquet`, or `data/*/part-*.parquet`."""
     depth = len(partitions_of(path))
-    return path.parents[depth].joinpath(*"*" * depth, _SERIAL.sub("*", path.name))
+    return path.parents[depth].joinpath(*"*" * depth, re.sub(_SERIAL, "*", path.name))
 
 
 def is_about_the_data(name: str) -> bool:
-    return _ABOUT_THE_DATA.fullmatch(name) is not None
+    return re.fullmatch(_ABOUT_THE_DATA, name) is not None
 
 
 def files_of(paths: Sequence[Source]) -> list[Source]:
@@ -109,7 +106,7 @@ def open_contents(stream: IO[bytes], name: str, streaming: bool = False) -> Iter
     blocks = chain([start], rest)
     is_arrow = start.startswith(_ARROW) and b"\0" in start
     is_xls = start.startswith(_OLD_OFFICE) and not any(mark in start for mark in _NOT_EXCEL)
-    if _is_tar(start):
+    if b"\0" in start[:512] and _is_tar(start):
         yield Contents("archive", start, blocks, stream, _tar_members(blocks, name))
     elif not (is_arrow or is_xls or start.startswith(_ZIP)):
         yield Contents("text", start, blocks, stream)
@@ -137,13 +134,15 @@ def _seekable(stream: IO[bytes], blocks: Iterator[bytes], name: str) -> Iterator
 
 def _is_tar(start: bytes) -> bool:
     """By the checksum of its first header, as the oldest layout has no other mark."""
+    import tarfile
+
     with suppress(tarfile.HeaderError):
         return bool(tarfile.TarInfo.frombuf(start[:512], "utf-8", "replace"))
     return False
 
 
-def _is_workbook(archive: ZipFile, name: str) -> bool:
-    """Any other office document is refused."""
+def _is_workbook(archive: Any, name: str) -> bool:
+    """Whether a zip file is Excel's or an OpenDocument sheet. Other documents are refused."""
     members = set(archive.namelist())
     if {"xl/workbook.xml", "xl/workbook.bin"} & members:
         return True
@@ -156,7 +155,9 @@ def _is_workbook(archive: ZipFile, name: str) -> bool:
     return False
 
 
-def _open_zip(file: IO[bytes], name: str) -> ZipFile:
+def _open_zip(file: IO[bytes], name: str) -> Any:
+    from zipfile import ZipFile
+
     with reporting_damage(name):
         archive = ZipFile(file)
     _check_members(len(archive.filelist), name)
@@ -165,7 +166,7 @@ def _open_zip(file: IO[bytes], name: str) -> ZipFile:
     return archive
 
 
-def _zip_members(archive: ZipFile, name: str) -> Members:
+def _zip_members(archive: Any, name: str) -> Members:
     """In order of name, as a folder is read."""
     for member in sorted(archive.filelist, key=lambda member: member.filename.split("/")):
         if member.flag_bits & 1:
@@ -178,6 +179,8 @@ def _zip_members(archive: ZipFile, name: str) -> Members:
 
 def _tar_members(blocks: Iterator[bytes], name: str) -> Members:
     """In stored order, which needs no second pass over a compressed archive or a pipe."""
+    import tarfile
+
     with reporting_damage(name), tarfile.open(fileobj=reader_of(blocks), mode="r|") as archive:
         for count, member in enumerate(iter(archive.next, None), 1):
             _check_members(count, name)
@@ -210,26 +213,23 @@ def _check_members(count: int, name: str) -> None:
 @contextmanager
 def as_folders(paths: Sequence[Source]) -> Iterator[list[Path]]:
     """The paths, with a folder in place of each zip or tar file. Messages name the archive."""
-    with tempfile.TemporaryDirectory(prefix="w2v-") as scratch, ExitStack() as names:
-        found = []
-        for number, path in enumerate(map(Path, paths)):
-            folder = Path(scratch, str(number), path.name)
-            if path.is_file() and _unpack(path, folder):
-                names.enter_context(opening.named_as(folder, path))
-                path = folder
-                while path.is_dir() and len(inside := list(path.iterdir())) == 1:
-                    path = inside[0]  # without the folders that only wrap it
-            found.append(path)
-        yield found
+    with tempfile.TemporaryDirectory(prefix="w2v-") as scratch:
+        folders = (Path(scratch, f"{at}{opening.UNPACKED}") for at in range(len(paths)))
+        yield list(map(_unpacked, map(Path, paths), folders))
 
 
-def _unpack(path: Path, folder: Path) -> bool:
-    """Whether the file was an archive that holds files."""
+def _unpacked(path: Path, scratch: Path) -> Path:
+    """Where an archive's files now are, without the folders that only wrap them."""
+    if not path.is_file():
+        return path
     advice = "Unpack it yourself, or set TMPDIR to a folder with room."
     with opening.open_bytes(path) as stream, open_contents(stream, str(path)) as contents:
         for member, data in contents.members:
             with opening.needing_room(f"unpack {path} in", advice):
-                (folder / member).parent.mkdir(parents=True, exist_ok=True)
-                with (folder / member).open("wb") as file:
+                (target := scratch / path.name / member).parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
                     shutil.copyfileobj(data, file)
-    return folder.exists()
+    found = scratch if scratch.exists() else path
+    while found.is_dir() and len(inside := list(found.iterdir())) == 1:
+        found = inside[0]
+    return found

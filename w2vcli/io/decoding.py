@@ -16,14 +16,10 @@ MAX_LINE_CHARACTERS = 4_000_000
 MAX_RECORD_CHARACTERS = 16_000_000  # a row of a table may hold a whole book
 _ONLY_A_CORPUS = "Only a corpus of plain text may have longer ones."
 # Files that can pass for text, by their first five bytes.
-_DOCUMENTS = {
-    b"%PDF-": "a file of type PDF",
-    b"{\\rtf": "a file of type RTF",
-    b"\x93NUMP": "NumPy's binary data",
-}
+_DOCUMENTS = {b"%PDF-": "a PDF file", b"{\\rtf": "an RTF file", b"\x93NUMP": "NumPy's binary data"}
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")  # but not white space, Ctrl-Z or escape
 # UTF-8 for an accented letter, or for more than a code page would spell by chance.
-_LIKE_UTF8 = re.compile(rb"[\xc2-\xf4](?:(?<=[\xc2\xc3])[\x80-\xbf]|[\x80-\xbf][\x80-\xff])")
+_LIKE_UTF8 = rb"[\xc2-\xf4](?:(?<=[\xc2\xc3])[\x80-\xbf]|[\x80-\xbf][\x80-\xff])"
 
 
 class NotTextError(W2vError):
@@ -44,17 +40,13 @@ def codec_for(encoding: str) -> str:
 
 
 def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    """Blocks of text whose lines end with LF or CRLF."""
-    return _with_line_feeds(_decoded(blocks, name, encoding))
-
-
-def _decoded(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Blocks of text. Unless the encoding is given, the first block tells it."""
     sample = next(blocks, b"")
     if kind := _DOCUMENTS.get(sample[:5]):
         raise NotTextError(name, f"{kind}, not plain text")
     chosen = encoding or detect_encoding(sample)
     if chosen is None or _is_binary(sample, chosen):
-        raise NotTextError(name, f"{_binary_kind(sample)}, not plain text")
+        raise NotTextError(name, "binary data, not plain text")
     if is_guess := not encoding and not chosen.lower().startswith("utf"):
         note(f"Reading {name} as {chosen}; `encoding` overrides.")
     decoder = codecs.getincrementaldecoder(codec_for(chosen))()
@@ -75,8 +67,8 @@ def _decoded(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterat
         yield text
 
 
-def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
-    """LF in place of CR, if that ends the first lines. No block ends between a CR and its LF."""
+def with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
+    """Text whose lines end with LF or CRLF. No block ends between a CR and its LF."""
     held, ends_with_cr = "", None
     for block in chain(filter(None, blocks), [""]):
         text, held = held + block, ""
@@ -89,7 +81,7 @@ def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
 
 
 def _ends_lines_with_cr(sample: str) -> bool:
-    """As old Macs do. In a file that has more line feeds, a lone CR ends no line."""
+    """Whether most lines end with a lone CR, as on old Macs. A quoted cell's own do not count."""
     if "\r" not in sample or sample.count("\r") == sample.count("\r\n"):
         return False
     outside_cells = re.sub('"[^"]*"', "", sample)
@@ -110,19 +102,10 @@ def detect_encoding(sample: bytes) -> str | None:
 
 
 def _is_binary(sample: bytes, encoding: str) -> bool:
-    """chardet takes pickles for UTF-16, and is not asked about a given encoding."""
+    """Whether it has many control characters. chardet alone would take a pickle for UTF-16."""
     text = sample[: 1 << 14].decode(codec_for(encoding), "ignore")
     starts_with_a_length = "\0\0" in text[:8]  # as .w2v does, before megabytes of words
     return starts_with_a_length or len(_CONTROL.findall(text)) > 0.02 * len(text)
-
-
-def _binary_kind(sample: bytes) -> str:
-    import chardet
-
-    mime_type = chardet.detect(sample)["mime_type"] or ""
-    if mime_type.startswith("text/") or mime_type.endswith("octet-stream"):
-        return "binary data"
-    return f"a file of type {re.split('[/.]|x-', mime_type)[-1].upper()}"
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
@@ -136,8 +119,8 @@ def _is_mostly_utf8(sample: bytes) -> bool:
 
 def _refuse_utf8(block: bytes) -> None:
     """Raises at the first line that is UTF-8 beyond ASCII."""
-    for line in block.split(b"\n") if _LIKE_UTF8.search(block) else ():
-        if _LIKE_UTF8.search(line) and "\ufffd" not in line.decode(errors="replace"):
+    for line in block.split(b"\n") if re.search(_LIKE_UTF8, block) else ():
+        if re.search(_LIKE_UTF8, line) and "\ufffd" not in line.decode(errors="replace"):
             raise UnicodeDecodeError("", block, block.index(line), len(block), "")
 
 
@@ -169,9 +152,15 @@ def unify_line_ends(text: str) -> str:
 def line_batches(
     blocks: Iterator[str], name: str, advice: str = _ONLY_A_CORPUS
 ) -> Iterator[list[str]]:
-    """The lines that each block completes. Unlike `splitlines`, it never cuts at U+0085."""
-    for text in whole_lines(_with_line_feeds(blocks), name, MAX_LINE_CHARACTERS, advice):
-        yield unify_line_ends(text).removesuffix("\n").split("\n")
+    """The lines that each block completes."""
+    for text in whole_lines(with_line_feeds(blocks), name, MAX_LINE_CHARACTERS, advice):
+        yield lines_in(unify_line_ends(text))
+
+
+def lines_in(text: str) -> list[str]:
+    """Unlike `splitlines`, it never cuts at U+0085."""
+    lines = text.split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def whole_lines(

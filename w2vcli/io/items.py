@@ -5,12 +5,12 @@ A row holds a sequence, an edge of a graph, or one event such as a purchase or a
 
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
-from itertools import chain, count, islice, pairwise
+from itertools import chain, islice, pairwise
 from string import digits
 from typing import Any
 
@@ -21,11 +21,11 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import Source
 from w2vcli.io.options import NO_COLUMN, ItemOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.roles import Column, Role, find_roles, named, which
+from w2vcli.io.roles import Column, find_roles, named, which
 from w2vcli.io.tables.cells import COMMENT, is_list, list_items, name_words, share
 from w2vcli.io.tables.delimited import find_layout, split_cell, too_many_cells
 from w2vcli.io.tables.header import Expected, note_titles, regularity, usual_width
-from w2vcli.io.tables.table import SAMPLE_ROWS, Row, Table, cell_text, name_key
+from w2vcli.io.tables.table import SAMPLE_ROWS, CodedColumn, Row, Table, cell_text, name_key
 from w2vcli.report import listing, note, warn
 
 _ITEM = "item|product|sku|stock|article|track|song|artist|movie|book|video|node|asin|isbn|page"
@@ -35,7 +35,7 @@ _ONE_ITEM, _SEQUENCE = f"({_ITEM})({_ID}|name)?", f"({_ITEM})(id)?s|basket|seque
 _GROUPS = f"(?!order$)({_GROUP}){_ID}?|group{_ID}?"
 _TIME = f"({_GROUP}|event)?(date|time|datetime|timestamp)|ts|createdat|pos(ition)?|step|seq"
 _NODE = "(source|target|src|dst|from|to)(node)?(id)?|(node|id)[12ab]"
-_NAMES = re.compile("|".join([_ONE_ITEM, _SEQUENCE, _GROUPS, _TIME, _NODE, "weight|rating"]))
+_NAMES = "|".join([_ONE_ITEM, _SEQUENCE, _GROUPS, _TIME, _NODE, "weight|rating"])
 _EXPECTED = Expected(_NAMES, cells=2, has_lists=True)
 _BRACKETS = ("[]", "()", "{}")
 # As NetworkX writes an edge, and as SNAP's comments end.
@@ -143,12 +143,12 @@ def _is_numbered(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 def _columns(table: Table, options: ItemOptions) -> tuple[list[int], list[int], list[int]]:
     """Of the items, their groups and their times. Without groups, each row is a sequence."""
-    [item] = find_roles(table, options, Role("item_column", _items))
+    [item] = find_roles(table, options, item=_items)
     is_whole = len(item) > 1 or (bool(item) and _holds_sequences(table, item[0]))
     if is_whole and not options.group_column and not options.order_column:
         return item, [], []
-    roles = Role("item_column", _items), named("group_column", "the group", _GROUPS)
-    item, group, order = find_roles(table, options, *roles, Role("order_column", _times))
+    groups = named("group", _GROUPS)
+    item, group, order = find_roles(table, options, item=_items, group=groups, order=_times)
     if len(item) != 1 or not group:
         setting = "group_column" if len(item) == 1 else "item_column"
         first = listing(next((row.cells for row in _first_rows(table)), []), 12)
@@ -169,14 +169,14 @@ def _items(table: Table, free: list[Column]) -> list[Column]:
     if not table.header and _is_edge_list(table):
         return free[:2]
     lists = [column for column in free if list in map(type, table.first.values(column.at))]
-    found = named("item_column", "the item", _ONE_ITEM, _SEQUENCE).guess(table, free)
+    found = named("item", _ONE_ITEM, _SEQUENCE)(table, free)
     return free if table.width == 1 else found or (lists if len(lists) == 1 else [])
 
 
 def _times(table: Table, free: list[Column]) -> list[Column]:
     found = sorted((c for c in free if re.fullmatch(_TIME, c.key)), key=lambda column: column.key)
     if len(found) > 1 and [column.last_word for column in found] != ["date", "time"]:
-        raise which(table, "the time", found, "order_column")
+        raise which(table, "order", found)
     return found
 
 
@@ -228,12 +228,16 @@ def _first_rows(table: Table) -> list[Row]:
 
 
 def _count_titles(rows: list[Row]) -> int:
-    """Comments, words above rows whose ids all have digits, and a numbered header."""
-    body = [cell for row in rows[_MOST_TITLES:] for cell in row.cells if cell]
-    has_codes = bool(body) and all(map(_DIGIT.search, body))
+    """Comments, rows of words that are unlike the ids below them, and a numbered header."""
+    # All ids that have digits count as one word, so that rare ones are not strange.
+    words = [["0" if _DIGIT.search(w) else w for w in " ".join(c).split()] for _, c in rows]
+    uses = Counter(chain.from_iterable(map(set, words)))
+    is_strange = [2 * sum(uses[word] == 1 for word in row) > len(row) for row in words]
+    are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(rows) / 100
+    has_codes = set().union(*words[_MOST_TITLES:]) == {"0"}
     for at, (_, cells) in enumerate(rows[:_MOST_TITLES]):
-        has_words = has_codes and not all(map(_DIGIT.search, " ".join(cells).split()))
-        if not (COMMENT.match(cells[0]) or has_words):
+        is_unlike = (are_rare and is_strange[at]) or (has_codes and set(words[at]) != {"0"})
+        if not (is_unlike or COMMENT.match(cells[0])):
             return at + _is_numbered(cells, [row.cells for row in rows[at + 1 :]])
     return len(rows[:_MOST_TITLES])
 
@@ -274,64 +278,75 @@ class _Events:
     """The rows of any number of tables: a group may go on in the next day's file."""
 
     def __init__(self) -> None:
-        # Items, groups and times are numbered in order of first sight, so that a row is small.
-        self._numbers = [defaultdict[str, int](count().__next__) for _ in range(3)]
-        self._codes = [array("i") for _ in range(3)]
-        self._lines, self._tables = array("i"), dict[int, str]()  # tables by their first rows
+        self._columns = self._items, self._groups, self._times = [CodedColumn() for _ in range(3)]
+        self._tables, self._lines = CodedColumn(), array("i")  # where each row is, for messages
 
     def add(self, table: Table, *roles: list[int]) -> None:
         """The columns of the item, the group and the time. A date and a time are joined."""
-        if self._codes[0] and bool(self._codes[2]) != bool(roles[2]):
+        if self._lines and bool(self._times.codes) != bool(roles[2]):
             raise W2vError(f"Of {table.name} and the table before it, only one has times.")
-        self._tables[len(self._lines)] = table.name
         for batch in table.batches:
+            self._tables.add([table.name] * len(batch))
             self._lines.extend(batch.lines)
             if table.is_delimited and max(map(len, batch.rows)) > table.width:
                 for line, row in table.rows([batch]):
                     if any(row[table.width :]):
                         raise too_many_cells(table.name, line, len(row), table.width)
-            for numbers, codes, columns in zip(self._numbers, self._codes, roles, strict=True):
-                parts = list(map(batch.cells, columns))
-                cells = parts[0] if len(parts) == 1 else map(" ".join, zip(*parts, strict=True))
-                codes.extend(map(numbers.__getitem__, cells))
+            for column, places in zip(self._columns, roles, strict=True):
+                parts = list(map(batch.cells, places))
+                column.add(parts[0] if len(parts) == 1 else map(" ".join, zip(*parts, strict=True)))
 
     def lines(self) -> Iterator[str]:
         """Groups in order of first sight. Events at the same time keep the file's order."""
-        items, groups, times = (np.array(codes, np.int32) for codes in self._codes)
-        names, group_names = ([*map(_ItemIds(n).__getitem__, n)] for n in self._numbers[:2])
-        ids = np.array(names, object)[items]
-        numbers = {name: at for at, name in enumerate(dict.fromkeys(["", *group_names]))}
-        groups = np.array([numbers[name] for name in group_names], np.int32)[groups]
-        if incomplete := np.count_nonzero((ids != "") != (groups > 0)):
+        (items, names), (groups, _) = _merged(self._items), _merged(self._groups)
+        if incomplete := np.count_nonzero((items > 0) != (groups > 0)):
             warn(f"Left out {incomplete:,} of {len(items):,} rows, which lack an item or a group.")
-        if not len(rows := np.flatnonzero((ids != "") & (groups > 0))):
-            return
-        by_group = np.argsort(groups[rows], kind="stable")
-        rows = rows[self._order(rows, groups, times) if len(times) else by_group]
-        edges = np.flatnonzero(np.diff(groups[rows], prepend=-1, append=-1)).tolist()
-        yield from (" ".join(ids[rows[start:stop]].tolist()) for start, stop in pairwise(edges))
+        rows = np.flatnonzero((items > 0) & (groups > 0))
+        rankings = self._rankings(rows) if self._times.codes and len(rows) else [rows]
+        order, *others = (rows[np.lexsort((ranks, groups[rows]))] for ranks in rankings)
+        if others and (differ := order != others[0]).any():
+            fault = "can be read in two ways. Write dates as 2024-02-01"
+            raise self._bad_time(order[differ.argmax()], fault)
+        edges = np.flatnonzero(np.diff(groups[order], prepend=-1, append=-1)).tolist()
+        ids = np.array(names, object)[items[order]].tolist()
+        yield from (" ".join(ids[start:stop]) for start, stop in pairwise(edges))
 
-    def _order(self, rows: Longs, groups: Ids, times: Ids) -> Longs:
-        used, places = np.unique(times[rows], return_inverse=True)
-        cells = [cell.strip() for cell in np.array(list(self._numbers[2]), object)[used]]
-        try:
-            orders = [np.lexsort((ranks[places], groups[rows])) for ranks in _possible_ranks(cells)]
-            if (differ := orders[0] != orders[-1]).any():
-                fault = "can be read in two ways. Write dates as 2024-02-01"
-                raise _TimeError(places[orders[0][differ.argmax()]], fault)
-        except _TimeError as error:
-            at, fault = error.args
-            row = rows[np.argmax(places == at)]
-            name = self._tables[max(first for first in self._tables if first <= row)]
-            raise W2vError(
-                f"{name}, line {self._lines[row]}: {cells[at][:40]!r} {fault}, or keep the file's "
-                f"order with `order_column='{NO_COLUMN}'`."
-            ) from None
-        return orders[0]
+    def _rankings(self, rows: Longs) -> list[Longs]:
+        """The ranks of the rows' times, under each reading that fits all: 01/02/2024 has two."""
+        _, firsts, places = np.unique(np.asarray(self._times.codes)[rows], True, True)
+        cells = list(map(str.strip, self._times.at(rows := rows[firsts])))
+        if _NUMBER.fullmatch(cells[0]):
+            readings: list[list[Any]] = [list(map(_number, cells))]
+        else:
+            styles = (True, False) if any(map(_YEAR_LAST.match, cells)) else (True,)
+            readings = [[_timestamp(cell, day_first) for cell in cells] for day_first in styles]
+        if not (whole := [keys for keys in readings if None not in keys]):
+            at = max(keys.index(None) for keys in readings)
+            raise self._bad_time(rows[at], "is no number or date like the others. Mend it")
+        # Times under one name, or under two such as EST and EDT, compare only with each other.
+        names = (key.tzname() or "" for key in whole[0] if isinstance(key, datetime))
+        zones = [name.partition("UTC")[0][:1] for name in names]
+        if others := [at for at, zone in enumerate(zones) if zone != zones[0]]:
+            fault = "is in a second time zone. Give all an offset such as -05:00"
+            raise self._bad_time(rows[others[0]], fault)
+        ranks = ({key: at for at, key in enumerate(sorted(set(keys)))} for keys in whole)
+        return [
+            np.array([*map(own.get, keys)])[places] for own, keys in zip(ranks, whole, strict=True)
+        ]
+
+    def _bad_time(self, row: int, fault: str) -> W2vError:
+        [name], [cell] = self._tables.at([row]), self._times.at([row])
+        return W2vError(
+            f"{name}, line {self._lines[row]}: {cell.strip()[:40]!r} {fault}, or keep the file's "
+            f"order with `order_column='{NO_COLUMN}'`."
+        )
 
 
-class _TimeError(ValueError):
-    """Its arguments are the place of a cell and what is wrong with it."""
+def _merged(column: CodedColumn) -> tuple[Ids, list[str]]:
+    """The code of each row's id, which `7` and `7.0` share, and the ids."""
+    ids = CodedColumn()
+    ids.add(map(_ItemIds(column.values).__getitem__, column.values))
+    return np.asarray(ids.codes)[np.asarray(column.codes)], list(ids.values)
 
 
 def _is_timestamp(cell: str) -> bool:
@@ -339,25 +354,6 @@ def _is_timestamp(cell: str) -> bool:
     if _NUMBER.fullmatch(cell):
         return bool(re.fullmatch(r"(9\d{8}|8\d{8}|1\d{9})(\d{3})?(\.\d+)?", cell))
     return bool(re.match(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", cell) or _YEAR_LAST.fullmatch(cell))
-
-
-def _possible_ranks(cells: list[str]) -> list[Longs]:
-    """The cells' ranks under each reading that fits them all: 01/02/2024 has two."""
-    if _NUMBER.fullmatch(cells[0]):
-        readings: list[list[Any]] = [list(map(_number, cells))]
-    else:
-        styles = (True, False) if any(map(_YEAR_LAST.match, cells)) else (True,)
-        readings = [[_timestamp(cell, day_first) for cell in cells] for day_first in styles]
-    if not (whole := [keys for keys in readings if all(key is not None for key in keys)]):
-        at = max(keys.index(None) for keys in readings)
-        raise _TimeError(at, "is no number or date like the others. Mend it")
-    # Times under one name, or under two such as EST and EDT, compare only with each other.
-    names = (key.tzname() or "" for key in whole[0] if isinstance(key, datetime))
-    zones = [name.partition("UTC")[0][:1] for name in names]
-    if others := [at for at, zone in enumerate(zones) if zone != zones[0]]:
-        raise _TimeError(others[0], "is in a second time zone. Give all an offset such as -05:00")
-    places = [{key: at for at, key in enumerate(sorted(set(keys)))} for keys in whole]
-    return [np.array([own[key] for key in keys]) for own, keys in zip(places, whole, strict=True)]
 
 
 def _number(cell: str) -> Decimal | int | None:

@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 
 from w2vcli.errors import W2vError
-from w2vcli.io.decoding import NotTextError, unify_line_ends, whole_lines
+from w2vcli.io.decoding import NotTextError, line_batches, unify_line_ends, whole_lines
 from w2vcli.io.tables.cells import share
 
 # As SRT and WebVTT write them, and as YouTube's SBV does.
-TIME_CODES = re.compile(r" *(\d+:)?\d+:\d+[,.]\d+( *--> *\d|,\d+:\d+:\d+\.\d+\s*$)")
-PAGE = re.compile(r"\s*<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+_TIME_CODES = re.compile(r" *(\d+:)?\d+:\d+[,.]\d+( *--> *\d|,\d+:\d+:\d+\.\d+\s*$)")
+_PAGE = r"(?i)\s*<(!doctype html|html|head|body)[\s>]"
 _TAG_NAMES = "a|b|i|u|em|strong|span|font|code|img|sub|sup"
 _BREAK_NAMES = "br|p|div|li|ul|ol|h[1-6]|pre|blockquote|table|tr|td|th|hr"
 _ATTRIBUTES = r"(?:\s+[\w-]+=[^<>]*)?\s*/?>"  # so that `a <b and c> d` is no tag
-_INLINE_TAG = re.compile(rf"</?(?:{_TAG_NAMES}){_ATTRIBUTES}", re.IGNORECASE)
-_BREAK_TAG = re.compile(rf"</?(?:{_BREAK_NAMES}){_ATTRIBUTES}", re.IGNORECASE)
-_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});")
-_SPELT_LINE_END = re.compile(r"\\n(?![a-z])")  # exports write it as \n; TeX has \nu
-_CUE_STYLE = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
-_TOKEN_NUMBER = re.compile(r"(\d{1,6})(?:-(\d{1,6}))?(\.\d+)?")
-_DOCUMENT_TAG = re.compile(r"^(?:<doc [^\n]*>|</doc>)$", re.MULTILINE)
+_INLINE_TAG = rf"(?i)</?(?:{_TAG_NAMES}){_ATTRIBUTES}"
+_BREAK_TAG = rf"(?i)</?(?:{_BREAK_NAMES}){_ATTRIBUTES}"
+_ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});"
+_SPELT_LINE_END = r"\\n(?![a-z])"  # exports write it as \n; TeX has \nu
+_CUE_STYLE = r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}"
+_TOKEN_NUMBER = r"(\d{1,6})(?:-(\d{1,6}))?(\.\d+)?"
+_DOCUMENT_TAG = r"(?m)^(?:<doc [^\n]*>|</doc>)$"
 # Not `head`: in a page without `<body>`, lxml leaves HTML5's elements there.
 # fmt: off
 _UNSEEN = {
@@ -35,21 +35,20 @@ _INLINE = {
 }
 # fmt: on
 _START = 1 << 16  # characters in which markup must show
-_PROLOGUE = re.compile(r"(?>\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
-_FRAGMENT = re.compile(
-    r"<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]", re.I
-)
-_ELEMENTS = re.compile(r"<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>", re.DOTALL)
-_CONLL_U_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}$")
+_PROLOGUE = r"(?s)(?>\s|<\?.*?\?>|<!--.*?-->)*+"
+_FRAGMENT = r"(?i)<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]"
+_ELEMENTS = r"(?s)<!DOCTYPE|<[\w:]+[^<>]*>\s*<([\w:]+)[ >].*?</\1>"
+_CONLL_U_ROW = r"\d+([-.]\d+)?(\t[^\t]+){9}$"
 _TAGGED_TOKEN = re.compile(r"\S+([ \t]\S+){0,3}[ \t](O|[BIES]-[\w-]+)$")
 _DECIMAL = r"[ \t]+-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _VECTOR = rf"\S++(?>{_DECIMAL}){{5,}}+\s*\n"
-_VECTORS = re.compile(rf"\d+ \d+\s*\n\S+(?>{_DECIMAL})++\s*\n|{_VECTOR}(?:\Z|\S++{_DECIMAL})")
+_VECTORS = rf"\d+ \d+\s*\n\S+(?>{_DECIMAL})++\s*\n|{_VECTOR}(?:\Z|\S++{_DECIMAL})"
 _SLACK_LIST = (
     r'\[\s*\{\s*"id": ?"[CDGUW][\dA-Z]{4,}",\s*"(team_id|(name": ?"[^"]*",\s*")?created)":'
 )
 # Formats whose markup would become words: how each starts, its name, and what to do.
 _UNSUPPORTED = [
+    (r"[-+]?\d+( \d+:[\d.]+){3,}", "LIBSVM's counts of words", "Give the texts themselves."),
     (r"WARC/1\.", "a web archive", "Extract its text first."),
     (r"\[Script Info]|\{\d+}\{\d+}", "subtitles of a kind that is not read", "Save them as SRT."),
     (r"(?>%.*\n\s*)*+@(?i:relation) ", "Weka's ARFF", "Save it as CSV."),
@@ -66,28 +65,28 @@ def prose_of(kind: str, blocks: Iterator[str], name: str) -> Iterator[str]:
     if kind == "html":
         return _html(blocks)
     if kind == "wikiextractor":  # links that were kept are escaped once more than the text
-        texts = (_DOCUMENT_TAG.sub("", block) for block in whole_lines(blocks, name))
+        texts = (re.sub(_DOCUMENT_TAG, "", block) for block in whole_lines(blocks, name))
         return map(_without_tags, map(_without_tags, texts))
     cleaner = {"subtitles": _subtitles, "conll": _conll}.get(kind)
-    return cleaner(whole_lines(blocks, name)) if cleaner else blocks
+    return cleaner(chain.from_iterable(line_batches(blocks, name))) if cleaner else blocks
 
 
 def _without_tags(text: str) -> str:
     """For text that is not a page but came from one, such as a review with `<br />` in it."""
     if "<" in text:
-        text = _INLINE_TAG.sub("", _BREAK_TAG.sub(" ", text))
-    return _ENTITY.sub(lambda found: html.unescape(found[0]), text) if "&" in text else text
+        text = re.sub(_INLINE_TAG, "", re.sub(_BREAK_TAG, " ", text))
+    return re.sub(_ENTITY, lambda found: html.unescape(found[0]), text) if "&" in text else text
 
 
 def cell_prose(cells: list[str]) -> list[str]:
     """The texts of a table's cells, without markup. A crawl may keep a whole page in a cell."""
     joined = "".join(cells)
     if "<" in joined and "</" in joined:  # one character is much faster to look for
-        cells = ["".join(_html(iter([cell]))) if PAGE.match(cell) else cell for cell in cells]
+        cells = ["".join(_html(iter([cell]))) if re.match(_PAGE, cell) else cell for cell in cells]
     if "<" in joined or "&" in joined:
         cells = list(map(_without_tags, cells))
     if "\\" in joined:
-        cells = [_SPELT_LINE_END.sub(" ", cell) for cell in cells]
+        cells = [re.sub(_SPELT_LINE_END, " ", cell) for cell in cells]
     return list(map(str.strip, cells))
 
 
@@ -138,35 +137,31 @@ def _html(blocks: Iterator[str]) -> Iterator[str]:
     yield "".join(page.pieces)
 
 
-def _lines(blocks: Iterator[str]) -> Iterator[str]:
-    return (line for block in blocks for line in block.removesuffix("\n").split("\n"))
-
-
-def _subtitles(blocks: Iterator[str]) -> Iterator[str]:
+def _subtitles(lines: Iterator[str]) -> Iterator[str]:
     """A cue is the lines below a time code. Rolling captions repeat the last line of a cue."""
     cue: list[str] | None = None
     last, is_rolling = "", False
-    for line in chain(_lines(blocks), [""]):
-        if is_time := TIME_CODES.match(line):
+    for line in chain(lines, [""]):
+        if is_time := _TIME_CODES.match(line):
             cue = cue[:-1] if cue and cue[-1].isdigit() else cue  # the next cue's number
         if is_time or not line:
             if cue:
                 yield " ".join(cue) + "\n"
             cue = [] if is_time else None
-        elif cue is not None and (text := html.unescape(_CUE_STYLE.sub("", line)).strip()):
+        elif cue is not None and (text := html.unescape(re.sub(_CUE_STYLE, "", line)).strip()):
             is_rolling |= "><c>" in line
             cue += [] if is_rolling and text == last else [text]
             last = text
 
 
-def _conll(blocks: Iterator[str]) -> Iterator[str]:
-    """A sentence as it was written, or else its tokens. `1-2` is one word with two rows below."""
-    groups = groupby(map(str.strip, _lines(blocks)), bool)
+def _conll(rows: Iterator[str]) -> Iterator[str]:
+    """Each sentence's `# text =`, or else its tokens. A row `1-2` stands for the rows 1 and 2."""
+    groups = groupby(map(str.strip, rows), bool)
     for lines in (group for has_text, group in groups if has_text):
         written, words, covered = "", list[str](), 0
         for line in lines:
             fields = line.split("\t") if "\t" in line else line.split()
-            span = _TOKEN_NUMBER.fullmatch(fields[0]) if len(fields) > 5 else None
+            span = re.fullmatch(_TOKEN_NUMBER, fields[0]) if len(fields) > 5 else None
             if line.startswith("# ") and not line.endswith(" O"):
                 written = line[9:] if line.startswith("# text = ") else written
             elif span is None:
@@ -179,7 +174,7 @@ def _conll(blocks: Iterator[str]) -> Iterator[str]:
 
 def holds_vectors(sample: str) -> bool:
     """A word and its numbers, as word2vec and GloVe write them."""
-    found = _VECTORS.match(sample)
+    found = re.match(_VECTORS, sample)
     return found is not None and "." in found[0]
 
 
@@ -194,16 +189,16 @@ def text_format(sample: str, name: str) -> str | None:
             raise NotTextError(name, kind, advice)
     if holds_vectors(start):
         raise NotTextError(name, "a file of word vectors", "`format='text'` reads it as prose.")
-    if start.startswith("WEBVTT") or any(map(TIME_CODES.match, lines[:3])):
+    if start.startswith("WEBVTT") or any(map(_TIME_CODES.match, lines[:3])):
         return "subtitles"
     rows = [line for line in lines if not line.startswith("#")]
-    if share(rows, _CONLL_U_ROW.match) > 0.9 and "\t_" in start:
+    if "\t_" in start and share(rows, re.compile(_CONLL_U_ROW).match) > 0.9:
         return "conll"
     return "conll" if len(rows) > 2 and share(rows, _TAGGED_TOKEN.match) > 0.9 else None
 
 
 def _tagged_format(start: str, name: str) -> str | None:
-    body = _PROLOGUE.sub("", start, count=1)
+    body = re.sub(_PROLOGUE, "", start, count=1)
     if body.startswith("<mediawiki"):
         raise W2vError(
             f"{name} is a raw MediaWiki dump, whose markup would become words. Extract its text "
@@ -213,8 +208,10 @@ def _tagged_format(start: str, name: str) -> str | None:
         return "wikiextractor"
     # Markdown and reviews may start with a few tags too.
     is_marked_up = share(body.splitlines(), lambda line: "<" in line) > 0.1
-    if PAGE.match(body) or (_FRAGMENT.match(body) and body.count("</") > 1 and is_marked_up):
+    if re.match(_PAGE, body) or (
+        re.match(_FRAGMENT, body) and body.count("</") > 1 and is_marked_up
+    ):
         return "html"
-    if start.startswith("<?xml") or (_ELEMENTS.match(body) and is_marked_up):
+    if start.startswith("<?xml") or (re.match(_ELEMENTS, body) and is_marked_up):
         raise NotTextError(name, "XML", "`format='html'` reads all the text between its tags.")
     return None

@@ -3,12 +3,12 @@
 import bz2
 import io
 import lzma
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from os import PathLike
 from typing import Any
 
 from w2vcli.errors import UsageError, W2vError
@@ -17,9 +17,15 @@ SAMPLE_BYTES = 1 << 20
 MAX_EXPANSION = 1000  # text shrinks 3 to 10 times, and logs up to 100
 FREE_EXPANSION_BYTES = 1 << 30
 _PACKED_BLOCK = 1 << 16
-_ARCHIVES: dict[str, str] = {}  # by the temporary folders that they are unpacked in
-Source = str | PathLike[str]
-Unpack = Callable[[io.BufferedReader], Iterator[bytes]]
+_MAGIC: dict[str, bytes | tuple[bytes, ...]] = {
+    "gz": b"\x1f\x8b",
+    "zst": (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % n for n in range(0x50, 0x60))),  # skippable
+    "xz": b"\xfd7zXZ\0",
+    "bz2": tuple(b"BZh%d" % level for level in range(1, 10)),
+}
+_DECOMPRESSORS = {"xz": lzma.LZMADecompressor, "bz2": bz2.BZ2Decompressor}
+UNPACKED = ".w2v-unpacked"  # ends the name of a temporary folder that an archive is unpacked in
+Source = str | os.PathLike[str]
 
 
 def is_standard_stream(path: Source) -> bool:
@@ -32,7 +38,7 @@ def is_typed(path: Source) -> bool:
 
 def paths_among(*arguments: object) -> list[Source]:
     """The arguments that name files, which an output must not replace."""
-    return [argument for argument in arguments if isinstance(argument, str | PathLike)]
+    return [argument for argument in arguments if isinstance(argument, str | os.PathLike)]
 
 
 def check_one_stream(*paths: Source) -> None:
@@ -43,30 +49,17 @@ def check_one_stream(*paths: Source) -> None:
 
 def name_of(path: Source) -> str:
     """For messages. A file that was unpacked goes by its place in the archive."""
-    for folder, archive in list(_ARCHIVES.items()):
-        if str(path).startswith(folder):
-            return archive + str(path).removeprefix(folder)
-    return "standard input" if is_standard_stream(path) else str(path)
+    name = str(path).rpartition(UNPACKED + os.sep)[2]
+    return "standard input" if is_standard_stream(path) else name
 
 
-@contextmanager
-def named_as(folder: Source, archive: Source) -> Iterator[None]:
-    _ARCHIVES[str(folder)] = str(archive)
+def open_raw(path: Source) -> io.BufferedReader:
+    is_piped = is_standard_stream(path)
     try:
-        yield
-    finally:
-        del _ARCHIVES[str(folder)]
-
-
-@contextmanager
-def open_raw(path: Source) -> Iterator[io.BufferedReader]:
-    with ExitStack() as stack:
-        try:
-            source = sys.stdin if is_standard_stream(path) else stack.enter_context(io.FileIO(path))
-            file: io.RawIOBase = io.FileIO(source.fileno(), closefd=False)
-        except OSError as error:
-            raise W2vError(f"Cannot read {name_of(path)}: {error.strerror}.") from error
-        yield io.BufferedReader(file, SAMPLE_BYTES)
+        file = io.FileIO(sys.stdin.fileno() if is_piped else path, closefd=not is_piped)
+    except OSError as error:
+        raise W2vError(f"Cannot read {name_of(path)}: {error.strerror}.") from error
+    return io.BufferedReader(file, SAMPLE_BYTES)
 
 
 @contextmanager
@@ -122,13 +115,15 @@ def check_expansion(packed: int, unpacked: int, name: str) -> None:
 
 def decompressed(stream: io.BufferedReader, name: str) -> io.BufferedReader:
     """The stream itself, unless it is gzip, bzip2, xz or zstd."""
-    for magic, unpack in _FORMATS.items():
+    for kind, magic in _MAGIC.items():
         if stream.peek(10).startswith(magic):
-            return reader_of(_unpacked(stream, unpack, name))
+            return reader_of(_unpacked(stream, kind, name))
     return stream
 
 
-def _unpacked(stream: io.BufferedReader, unpack: Unpack, name: str) -> Iterator[bytes]:
+def _unpacked(stream: io.BufferedReader, kind: str, name: str) -> Iterator[bytes]:
+    from xopen import xopen
+
     packed = unpacked = 0
 
     def read() -> bytes:
@@ -137,17 +132,15 @@ def _unpacked(stream: io.BufferedReader, unpack: Unpack, name: str) -> Iterator[
         return block
 
     with reporting_damage(name):
-        for block in unpack(reader_of(iter(read, b""))):
+        file = reader_of(iter(read, b""))
+        if kind in _DECOMPRESSORS:
+            blocks = _stream_by_stream(_DECOMPRESSORS[kind], file)
+        else:
+            blocks = blocks_of(xopen(file, "rb", threads=0, format=kind))
+        for block in blocks:
             unpacked += len(block)
             check_expansion(packed, unpacked, name)
             yield block
-
-
-def _by_xopen(kind: str, stream: io.BufferedReader) -> Iterator[bytes]:
-    from xopen import xopen
-
-    with xopen(stream, "rb", threads=0, format=kind) as file:
-        yield from blocks_of(file)
 
 
 def _stream_by_stream(decompressor: Callable[[], Any], file: io.BufferedReader) -> Iterator[bytes]:
@@ -162,16 +155,6 @@ def _stream_by_stream(decompressor: Callable[[], Any], file: io.BufferedReader) 
                 yield stream.decompress(data, SAMPLE_BYTES)
                 data = b""
             data = stream.unused_data
-
-
-_SKIPPABLE_FRAMES = tuple(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60))
-_BZIP2 = tuple(b"BZh%d" % level for level in range(1, 10))
-_FORMATS: dict[tuple[bytes, ...], Unpack] = {
-    (b"\x1f\x8b",): partial(_by_xopen, "gz"),
-    (b"\x28\xb5\x2f\xfd", *_SKIPPABLE_FRAMES): partial(_by_xopen, "zst"),
-    (b"\xfd7zXZ\0",): partial(_stream_by_stream, lzma.LZMADecompressor),
-    _BZIP2: partial(_stream_by_stream, bz2.BZ2Decompressor),
-}
 
 
 @contextmanager

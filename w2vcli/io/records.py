@@ -10,18 +10,26 @@ from typing import TypeVar
 
 from w2vcli.errors import W2vError
 from w2vcli.io import containers
-from w2vcli.io.decoding import NotTextError, decode, line_batches, whole_lines
+from w2vcli.io.decoding import (
+    MAX_LINE_CHARACTERS,
+    NotTextError,
+    decode,
+    line_batches,
+    unify_line_ends,
+    whole_lines,
+    with_line_feeds,
+)
 from w2vcli.io.markup import prose_of, text_format
 from w2vcli.io.opening import Source, decompressed, name_of, open_raw
 from w2vcli.io.options import ReadOptions
-from w2vcli.io.tables import arrow, delimited, json_records, labelled_lines, messages, workbooks
+from w2vcli.io.tables import delimited, json_records, labelled_lines, messages
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.table import Batch, Table
+from w2vcli.io.tables.table import Batch, Table, numbered
 from w2vcli.report import note
 
 _SEPARATORS = {"tsv": delimited.SEPARATORS[:1], "csv": delimited.SEPARATORS[1:]}
 _BINARY_FORMATS = {"parquet": "neither Parquet nor Arrow", "excel": "no workbook"}
-_PAGE_ASSET = re.compile(r".*\.(css|m?js)(\.map|\.download)?|robots\.txt", re.IGNORECASE)
+_PAGE_ASSET = r"(?i).*\.(css|m?js)(\.map|\.download)?|robots\.txt"
 Found = TypeVar("Found")
 
 
@@ -29,7 +37,7 @@ def open_tables(
     paths: Sequence[Source], options: ReadOptions, expected: Expected
 ) -> Iterator[Table]:
     """Whatever holds text. Parquet files that differ only in their numbers are one table."""
-    files, expected = containers.files_of(paths), replace(expected, asked=options.column_names)
+    files, expected = containers.files_of(paths), expected._replace(asked=options.column_names)
 
     def tables() -> Iterator[Table | NotTextError]:
         for path in files:
@@ -43,16 +51,16 @@ def open_tables(
         return object()  # equal to no other
 
     for key, parts in groupby(passing_over(tables()), whole):
-        if isinstance(key, tuple):
-            is_alone = all(containers.parts_pattern(PurePath(file)) == key[0] for file in files)
-            table = arrow.joined_table(parts)
-            yield replace(table, name=name_of(key[0]), path=key[0], is_alone=is_alone)
-        else:
-            yield next(parts)
+        table = next(parts)
+        if isinstance(key, tuple):  # each part is read before the next is opened
+            batches = numbered(batch for part in chain([table], parts) for batch in part.batches)
+            table = replace(table, name=name_of(key[0]), path=key[0], batches=batches)
+            table.is_alone = all(containers.parts_pattern(PurePath(f)) == key[0] for f in files)
+        yield table
 
 
 def passing_over(items: Iterable[Found | NotTextError]) -> Iterator[Found]:
-    """What holds no text is an error if it is all there is, and otherwise gets a note."""
+    """Yields all but the errors. Those get one note, or are raised if there was nothing else."""
     errors, is_all = [], True
     for item in items:
         if isinstance(item, NotTextError):
@@ -72,7 +80,7 @@ def is_named_as(path: PurePath, *suffixes: str) -> bool:
     return any(suffix.lower() in suffixes for suffix in path.suffixes)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _File:
     """A file, a member of an archive or a sheet, and how it is to be read."""
 
@@ -88,14 +96,18 @@ class _File:
             if not self.is_alone and self.options.format != "text":
                 if containers.is_about_the_data(self.path.name):
                     raise NotTextError(name, "about the data", "`format='text'` reads it too.")
-                if _PAGE_ASSET.fullmatch(self.path.name):
+                if re.fullmatch(_PAGE_ASSET, self.path.name):
                     raise NotTextError(name, "a website's code", "`format='text'` reads it too.")
             with containers.open_contents(decompressed(stream, name), name, is_streamed) as found:
                 if found.kind == "text":
                     yield from self._text(found.blocks, found.start)
                 elif found.kind == "workbook":
+                    from w2vcli.io.tables import workbooks
+
                     yield from self._sheets(workbooks.sheet_tables(found.file, name, self.expected))
                 elif found.kind == "arrow":
+                    from w2vcli.io.tables import arrow
+
                     partitions = containers.partitions_of(self.path)
                     yield self._own(arrow.arrow_table(found.file, name, partitions))
                 elif depth == containers.MAX_NESTING:
@@ -125,9 +137,11 @@ class _File:
         if kind == "mail" or (kind == "auto" and messages.is_mail(head)):
             yield self._own(messages.mail_table(data, head, name))
             return
-        rest = decode(data, name, self.options.encoding)
+        rest = with_line_feeds(decode(data, name, self.options.encoding))
         blocks = chain([start := next(rest, "")], rest)
         if kind == "auto" and is_named_as(self.path, ".xls", ".xlsx") and start.lstrip()[:1] == "<":
+            from w2vcli.io.tables import workbooks
+
             yield from self._sheets(workbooks.web_sheet_tables(blocks, name, self.expected))
             return
         table = self._decoded(blocks, start, kind)
@@ -150,23 +164,20 @@ class _File:
             if kind == "chat" or (kind == "auto" and messages.is_chat(start)):
                 return messages.chat_table(blocks, name)
             if found := labelled_lines.line_format(start, kind, self.is_alone):
-                return labelled_lines.labelled_table(_lines(blocks, name), name, *found)
+                lines = map(unify_line_ends, whole_lines(blocks, name, MAX_LINE_CHARACTERS))
+                return labelled_lines.labelled_table(lines, name, *found)
         layout, is_named_so = None, is_named_as(self.path, ".csv", ".tsv")
         if kind in _SEPARATORS or (kind == "auto" and expected.cells):
             separators = _SEPARATORS.get(kind, delimited.SEPARATORS)
             layout = delimited.find_layout(start, expected, separators)
         elif kind == "auto":
             has_labels = expected.has_labels and (self.is_alone or is_named_so)
-            expected = replace(expected, has_labels=has_labels)
+            expected = expected._replace(has_labels=has_labels)
             layout = delimited.table_layout(start, expected, is_named_so)
         if layout:
             return delimited.delimited_table(whole_lines(blocks, name), name, layout, expected)
         prose = prose_of(kind := "text" if kind == "auto" else kind, blocks, name)
-        return Table(name, kind, None, 1, _lines(prose, name), prose=prose)
-
-
-def _lines(blocks: Iterator[str], name: str) -> Iterator[Batch]:
-    done = 0
-    for lines in line_batches(blocks, name):
-        yield Batch.of(range(done + 1, done + len(lines) + 1), lines, has_markup=False)
-        done += len(lines)
+        batches = (
+            Batch(own, [own].__getitem__, is_plain=True) for own in line_batches(prose, name)
+        )
+        return Table(name, kind, None, 1, numbered(batches), prose=prose)

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import NotTextError
@@ -40,7 +39,8 @@ _PARTS = {
 }
 # fmt: on
 FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d/\d\d?/\d\d|\d:\d\d:\d\d")
+_DATE = r"\d{4}-\d\d-\d\d|\d/\d\d?/\d\d|\d:\d\d:\d\d"
+_ASKED_ROLES = "text", "label", "group", "item", "order", "tag"  # each has an option
 _LONGEST_CLASS = 60  # characters
 _FAR_LONGER = 3
 _FEWEST_FLAGS = 3  # two columns of 0 and 1 are more often two tasks than two labels
@@ -63,7 +63,7 @@ class Column:
         # The texts are those of one batch, as that is all that a pipe may have.
         values = (text_of(value).strip() for batch in batches[:1] for value in batch.values(at))
         self.texts = texts = list(islice(filter(None, values), SAMPLE_ROWS))
-        self.length = fmean(map(len, texts or [""]))
+        self.length = sum(map(len, texts)) / max(len(texts), 1)
         self.is_prose, self.is_spaced = cells.is_prose(texts), spaced_share(texts) > 0.5
         self.is_numeric = bool(texts) and all(map(cells.is_number, texts))
         # Unlike the names of classes, varied texts seldom repeat or are long.
@@ -86,60 +86,59 @@ class Column:
 Guess = Callable[[Table, list[Column]], list[Column]]  # among the columns that have no role yet
 
 
-class Role(NamedTuple):
-    setting: str  # the option that names its columns, if there is one
-    guess: Guess
+def find_roles(table: Table, options: object, rows: int = 1, **guesses: Guess) -> list[list[int]]:
+    """The columns of each role: those that an option such as `text_column` names, or else a guess.
+
+    The roles are filled in their order, judging by the batches that hold the first `rows`.
+    """
+    found = [_asked(table, options, f"{role}_column") for role in guesses]
+    taken = [at for own in found for at in set(own or ())]
+    if twice := [table.names[at] for at in taken if taken.count(at) > 1]:
+        raise W2vError(f"{table.name}: column {twice[0]} already has another job.")
+    free, roles = _columns(table, taken, rows), list[list[int]]()
+    for own, guess in zip(found, guesses.values(), strict=True):
+        roles.append([column.at for column in guess(table, free)] if own is None else own)
+        free = [column for column in free if column.at not in roles[-1]]
+    return roles
 
 
-def find_roles(table: Table, options: object, *roles: Role, rows: int = 1) -> list[list[int]]:
-    """The columns of each role, judged in this order on the batches that hold the first `rows`."""
-    batches = table.peek(rows)
+def _columns(table: Table, taken: Sequence[int], rows: int = 1) -> list[Column]:
+    batches, names = table.peek(rows), enumerate(table.names)
     is_whole = rows > 1 and sum(map(len, batches)) < rows and len(batches) < table.MOST_PEEKED
-    asked = [_asked(table, getattr(options, role.setting, None), role.setting) for role in roles]
-    taken = [at for found in asked for at in dict.fromkeys(found or ())]
-    if len(set(taken)) < len(taken):
-        twice = table.names[Counter(taken).most_common(1)[0][0]]
-        raise W2vError(f"{table.name}: column {twice} already has another job.")
-    free = [Column(at, name, batches, is_whole) for at, name in enumerate(table.names)]
-    found = []
-    for role, own in zip(roles, asked, strict=True):
-        free = [column for column in free if column.at not in taken]
-        found.append([column.at for column in role.guess(table, free)] if own is None else own)
-        taken += found[-1]
-    return found
+    return [Column(at, name, batches, is_whole) for at, name in names if at not in taken]
 
 
-def _asked(table: Table, wanted: str | Sequence[str] | None, setting: str) -> list[int] | None:
+def _asked(table: Table, options: object, setting: str) -> list[int] | None:
     """An option has one name, several in a list or between commas, or `none`."""
-    if not wanted:
+    if not (wanted := getattr(options, setting, None)):
         return None
     if isinstance(wanted, str) and wanted not in table.names:
         wanted = [] if wanted == NO_COLUMN else [name.strip() for name in wanted.split(",")]
     return [table.column(name, setting) for name in ([wanted] if type(wanted) is str else wanted)]
 
 
-def named(setting: str, what: str, *patterns: str) -> Role:
-    """The role of one column that is known by its name alone. Earlier patterns come first."""
+def named(role: str, *patterns: str) -> Guess:
+    """For one column that is known by its name alone. Earlier patterns come first."""
 
     def guess(table: Table, free: list[Column]) -> list[Column]:
         matches = ([c for c in free if re.fullmatch(pattern, c.key)] for pattern in patterns)
         if len(found := next(filter(None, matches), [])) > 1:
-            raise which(table, what, found, setting)
+            raise which(table, role, found)
         return found
 
-    return Role(setting, guess)
+    return guess
 
 
-def which(
-    table: Table, what: str, found: Iterable[Column], setting: str, more: str = ""
-) -> W2vError:
-    names = listing([column.name for column in found], 12)
-    advice = f"choose with `{setting}`{more}" if setting else "rename or remove the others"
-    return W2vError(f"{table.name}: {what} could be column {names}; {advice}.")
+def which(table: Table, role: str, found: Iterable[Column], more: str = "") -> W2vError:
+    names, has_option = listing([column.name for column in found], 12), role in _ASKED_ROLES
+    advice = f"choose with `{role}_column`{more}" if has_option else "rename or remove the others"
+    return W2vError(f"{table.name}: the {role} could be column {names}; {advice}.")
 
 
 def _texts(table: Table, free: list[Column]) -> list[Column]:
     """Those named as texts, or else the column of sentences; and their titles."""
+    if table.format == "mail":  # by their names, so that one message is read as many are
+        return [column for column in free if column.name in ("subject", "text")] or free[-1:]
     has_class = len(free) == 2 or (len(free) == 3 and _repeats(free[0]))
     if not table.header and has_class and [c.at for c in free if c.is_spaced] == [1, 2]:
         return free[-2:]  # a class, a title and a text, as in AG News and DBpedia
@@ -169,7 +168,7 @@ def _outermost(columns: list[Column]) -> list[Column]:
 
 
 def _is_title(column: Column) -> bool:
-    """`title` and `review_title` are, but not `product_title`, nor a `subject` that is a class."""
+    """Such as `title` and `review_title`; not `product_title`, nor a `subject` that is a class."""
     words = name_words(column.name.rpartition(".")[2])
     if column.last_word not in _TITLE_NAMES or not TEXT_NAMES.issuperset(words[:-1]):
         return False
@@ -179,7 +178,7 @@ def _is_title(column: Column) -> bool:
 
 
 def _among_prose(table: Table, found: list[Column]) -> list[Column]:
-    """Those whose names end as a text's does, and one that is far longer than the rest."""
+    """Of several columns of sentences: those named like `question`, and one that is far longer."""
     fullest = max(len(column.texts) for column in found)
     # Stray separators spill a few texts into columns that have no name.
     found = [c for c in found if not (c.name.isdigit() and 5 * len(c.texts) < fullest)]
@@ -191,7 +190,7 @@ def _among_prose(table: Table, found: list[Column]) -> list[Column]:
     if has_only_titles or all(longest.length > _FAR_LONGER * column.length for column in rivals):
         chosen.add(longest)
     if not chosen:
-        raise which(table, "the text", found, "text_column", ", which may be repeated")
+        raise which(table, "text", found, ", which may be repeated")
     return [column for column in found if column in chosen]
 
 
@@ -209,7 +208,7 @@ def _labels(table: Table, columns: list[Column]) -> list[Column]:
     free = [column for column in free if column is not text]
     found = _named_labels(free)
     if not found and table.format in ("mail", "chat"):  # a sender or a subject only repeats
-        raise which(table, "the label", free, "label_column")
+        raise which(table, "label", free)
     if not found:  # scores seldom repeat, but may be what is to be learned
         alike = _like_classes(table, free)
         found = [column for column in free if column in alike or column.key == "score"]
@@ -222,7 +221,7 @@ def _labels(table: Table, columns: list[Column]) -> list[Column]:
     if table.header and set(found) <= set(flags := flag_columns(free)):
         return flags
     several = ", or join those of 0 and 1 with commas" if flag_columns(free, fewest=2) else ""
-    raise which(table, "the label", found, "label_column", several)
+    raise which(table, "label", found, several)
 
 
 def _named_labels(free: list[Column]) -> list[Column]:
@@ -245,6 +244,7 @@ def names_its_labels(table: Table) -> bool:
 
 
 def _like_classes(table: Table, free: list[Column]) -> list[Column]:
+    """Those whose cells repeat. Columns of one value, or nearly empty ones, are a last resort."""
     found = list(filter(_repeats, free))
     # A longer file may be sorted by its label.
     found = [c for c in found if len(c.distinct) > 1 or not c.is_whole] or found
@@ -257,7 +257,7 @@ def _like_classes(table: Table, free: list[Column]) -> list[Column]:
 def _repeats(column: Column) -> bool:
     """Whether it has a few short values that come again and again, and are no dates or parts."""
     distinct = column.distinct
-    if len(distinct) > max(2, column.filled / 2) or all(map(_DATE.search, distinct)):
+    if len(distinct) > max(2, column.filled / 2) or all(map(re.compile(_DATE).search, distinct)):
         return False
     is_short = sum(map(len, distinct)) <= _LONGEST_CLASS * len(distinct)
     return is_short and not ("train" in distinct and _PARTS.keys() >= distinct)
@@ -308,8 +308,7 @@ def _groups(table: Table, free: list[Column]) -> list[Column]:
 
 def other_prose(table: Table, taken: Sequence[int] = ()) -> list[str]:
     """The names of the columns of sentences that do not repeat as classes do."""
-    columns = (Column(at, name, table.peek(1), False) for at, name in enumerate(table.names))
-    return [c.name for c in columns if c.at not in taken and c.is_prose and c.is_varied]
+    return [c.name for c in _columns(table, taken) if c.is_prose and c.is_varied]
 
 
 def with_likely(options: Options, likely: ReadOptions | None, table: Table) -> Options:
@@ -332,15 +331,7 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
         raise NotTextError(table.name, "a table without rows")
     if not table.first or table.format in LINE_FORMATS:
         return [0]
-    if table.format == "mail" and not (options.text_names or options.label_column):
-        return [table.names.index("subject"), table.names.index("text")]  # alike for one message
-    roles = Role("label_column", lambda *_: []), Role("text_column", _texts)
-    return find_roles(table, options, *roles)[1]
+    return find_roles(table, options, label=lambda *_: [], text=_texts)[1]
 
 
-LABELLED = (
-    Role("label_column", _labels),
-    Role("text_column", _labelled_texts),
-    Role("", _split),
-    Role("group_column", _groups),
-)
+LABELLED = {"label": _labels, "text": _labelled_texts, "split": _split, "group": _groups}

@@ -16,9 +16,9 @@ from w2vcli.io.opening import name_of
 from w2vcli.io.options import TagOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.roles import find_roles, named
-from w2vcli.io.tables.arrow import stored_classes
 from w2vcli.io.tables.cells import is_list, list_items, share
 from w2vcli.io.tables.header import Expected, note_titles, usual_width
+from w2vcli.io.tables.json_records import stored_classes
 from w2vcli.io.tables.table import Row, Table, cell_text
 from w2vcli.report import listing, note
 from w2vcli.text.entities import Entity, entities_in
@@ -42,7 +42,7 @@ _A_WORD = "a word and a tag such as O, B-PER or I-PER, with a space or tab betwe
 _WORDS = "tokens", "token", "words", "word", "form"
 _TAGS = "nertags", "nertag", "ner", "tags", "tag", "labels", "label", "entity", "ne"
 _SENTENCES = "sent(ence)?(#|id|idx|no|number)?"
-_NAMES = re.compile("|".join([*_WORDS, *_TAGS, _SENTENCES, "text"]))
+_NAMES = "|".join([*_WORDS, *_TAGS, _SENTENCES, "text"])
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,14 @@ class _Tagged(NamedTuple):
 
 
 def read_sentences(
-    paths: list[Path], encoding: str | None = None, tag_column: str | None = None
+    paths: list[Path], encoding: Any = None, tag_column: str | None = None
 ) -> list[Sentence]:
     """Each file starts a document."""
     files = [file for path in paths for file in (entries(path) if path.is_dir() else [path])]
     files = [file for file in files if file.name not in _NAME_FILES]
     sentences, spellings = list[Sentence](), dict[str, str]()
-    options = TagOptions(encoding=encoding, tag_column=tag_column)
+    is_given = isinstance(encoding, TagOptions)
+    options = encoding if is_given else TagOptions(encoding=encoding, tag_column=tag_column)
     for table in open_tables(files, options, Expected(_NAMES, cells=2, has_bare_quotes=True)):
         before = sentences[-1].document + 1 if sentences else 0
         found = _listed_sentences(table, options) or list(_word_rows(table, options))
@@ -88,9 +89,8 @@ def read_sentences(
 
 def _listed_sentences(table: Table, options: TagOptions) -> list[_Tagged]:
     """None, unless each row has a list of words and a list of tags."""
-    roles = [named("", "the words", *_WORDS, "text", "sentence")]
-    roles += [named("tag_column", "the tags", *_TAGS)]
-    words, tags = find_roles(table, options, *roles) if table.header else ([], [])
+    roles = {"words": named("words", *_WORDS, "text", "sentence"), "tag": named("tag", *_TAGS)}
+    words, tags = find_roles(table, options, 1, **roles) if table.header else ([], [])
     cells = table.first.values(words[0])[:100] if words else []
     if table.format not in ("json", "jsonl") and share(cells, lambda c: _items(c)[1:]) <= 0.5:
         return []
@@ -206,8 +206,8 @@ def _find_columns(
     columns = list(zip(*(row.cells for row in sample if len(row.cells) >= width), strict=False))
     notations = {at: found for at, cells in enumerate(columns) if (found := _notation_of(cells))}
     layout = replace(table, header=table.header if table.width == width else None, width=width)
-    roles = named("tag_column", ""), named("", "the word", *_WORDS), named("", "the id", _SENTENCES)
-    asked, words, sentences = find_roles(layout, options, *roles)
+    roles = {"tag": named("tag"), "word": named("word", *_WORDS), "id": named("id", _SENTENCES)}
+    asked, words, sentences = find_roles(layout, options, 1, **roles)
     if not (asked or (notations and width > 1)):
         untagged = (row for row in sample if not _PREFIXED.fullmatch(row.cells[-1]))
         raise next(untagged, sample[0]).unlike(_A_WORD, table.name)

@@ -1,5 +1,6 @@
 """The texts of files or of a list. Every command gets the same ones from a file."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -17,13 +18,15 @@ from w2vcli.io.opening import Source, is_typed, name_of, open_bytes
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables, passing_over
 from w2vcli.io.roles import other_prose, text_columns, with_likely
-from w2vcli.io.tables.cells import LABEL_NAMES, name_words
+from w2vcli.io.tables.cells import LABEL_NAMES, name_words, share
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.labelled_lines import LINE_FORMATS
 from w2vcli.io.tables.table import Table
 from w2vcli.report import listing, note, warn
 
 _MOST_NOTES = 10
+_FEWEST_LISTED = 100  # lines
+_SEVERAL_WORDS = r"\S[\s,;|]+\S|[^\0-\u0dff]"  # later scripts may have no spaces
 _FORMAT_NAMES = {
     "html": "HTML, without its tags, scripts and menus",
     "subtitles": "subtitles, without their time codes",
@@ -84,14 +87,15 @@ def text_tables(
     options: ReadOptions,
     likely: ReadOptions | None = None,
     is_streamed: bool = False,
+    is_corpus: bool = False,
 ) -> Iterator[tuple[Table, list[int]]]:
     """Each table that has texts, with their columns. A note names the others."""
     told = set[str]()
 
     def with_texts(table: Table) -> tuple[Table, list[int]] | NotTextError:
         try:
-            if options.format == "auto" and holds_labels(table):
-                return NotTextError(table.name, "a list of labels")
+            if options.format == "auto" and holds_labels(table, is_corpus):
+                return NotTextError(table.name, "a list of labels, words or links")
             columns = text_columns(table, with_likely(options, likely, table))
         except NotTextError as error:
             return error
@@ -107,14 +111,22 @@ def text_tables(
     return passing_over(map(with_texts, tables))
 
 
-def holds_labels(table: Table) -> bool:
-    """As train_labels.txt does beside train_text.txt."""
-    is_named_so = not LABEL_NAMES.isdisjoint(name_words(table.path.name))
-    return is_named_so and not table.is_alone and lists_labels(table)
+def holds_labels(table: Table, is_corpus: bool = True) -> bool:
+    """Whether a file among others is a list such as train_labels.txt, and holds no texts.
+
+    In a corpus, so is any long list of one word a line, as no word in it has a neighbour.
+    """
+    if table.is_alone:
+        return False
+    if is_corpus and table.prose and table.start.count("\n", 0, 1 << 16) > _FEWEST_LISTED:
+        lines = table.start[: 1 << 16].split("\n", 1000)[:1000]
+        if share(list(filter(str.strip, lines)), re.compile(_SEVERAL_WORDS).search) < 0.02:
+            return True
+    return not LABEL_NAMES.isdisjoint(name_words(table.path.name)) and lists_labels(table)
 
 
 def lists_labels(table: Table) -> bool:
-    """A word on each line, and few different ones."""
+    """Whether it has a word on each line, and few different ones."""
     lines = table.start.split("\n", 1000)[:1000]
     return 4 * len(set(lines)) <= len(lines) and all(len(line.split()) < 2 for line in lines)
 
@@ -139,7 +151,7 @@ def _is_output(path: Path) -> bool:
 
 def corpus_text(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
     """In pieces. A blank line follows each file and each row, as each is a document."""
-    for table, columns in text_tables(corpus_files(paths), options):
+    for table, columns in text_tables(corpus_files(paths), options, is_corpus=True):
         rows = blank = 0
         yield from table.prose or ()
         for batch in () if table.prose else table.batches:
@@ -153,7 +165,7 @@ def corpus_text(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
         yield "\n\n"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class OpenedTexts:
     """Read once: either `batches`, or the rows of `table`."""
 

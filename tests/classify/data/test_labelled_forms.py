@@ -358,6 +358,17 @@ def test_rows_keep_their_numbers_groups_and_cells():
     assert not read("d.csv", group_column="none").train.groups
 
 
+def test_rows_name_their_files_if_there_are_several():
+    for name in "d/neg/1.txt", "d/pos/1.txt", "d/pos/2.txt":
+        write(name, "a text")
+    rows = read_dataset(["d"], LabelOptions(), whole_rows=True).train.take([2])
+    assert rows.whole_rows() == (["file", "row", "text"], [[str(Path("d/pos/2.txt")), 1, "a text"]])
+    paths = [write(name, {"text": TEXTS, "label": "ab"}) for name in ("one.csv", "two.csv")]
+    rows = read(*paths).train.take([59, 61])
+    assert (rows.files, rows.numbers.tolist()) == (paths, [60, 2])
+    assert set(read(paths[0]).train.files) == {""}
+
+
 def test_a_few_labels_do_not_lose_to_a_full_column():
     moods = ["glad", "sad"] * 12 + [""] * 36
     with pytest.raises(W2vError, match="mood, shop"):

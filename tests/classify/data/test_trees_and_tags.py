@@ -11,7 +11,6 @@ from w2vcli.classify.splitting import read_tagged
 from w2vcli.errors import W2vError
 from w2vcli.io.labelled.reading import read_dataset
 from w2vcli.io.options import LabelOptions
-from w2vcli.io.tables.labelled_lines import parse_tree
 from w2vcli.io.tagged import read_sentences
 from w2vcli.text.entities import (
     Entity,
@@ -44,21 +43,19 @@ def test_a_tree_becomes_ordinary_text_with_its_phrases():
     [
         ("(3 (2 a) (4 gem)", "never close"),
         ("(3 (2 a) (4 gem)))", "goes on after"),
-        ("(3 (2 a) (4))", "nothing in it"),
-        ("(3 (2 a) (4 (3xfine) (2 film)))", "nothing in it"),
-        ("(3 (2 a) gem)", "no brackets of its own"),
-        ("((2 a) (4 gem))", "without a label"),
+        ("(3 (2 a) (4))", "must hold a label"),
+        ("(3 (2 a) (4 (3xfine) (2 film)))", "must hold a label"),
+        ("(3 (2 a) gem)", "must hold a label"),
+        ("((2 a) (4 gem))", "must hold a label"),
     ],
 )
 def test_malformed_trees(line, cause):
-    with pytest.raises(ValueError, match=cause):
-        parse_tree(line)
-    with pytest.raises(W2vError, match="malformed tree"):
+    with pytest.raises(W2vError, match=f"line 1: malformed tree: .*{cause}"):
         read_tree(line)
 
 
 def test_a_deep_tree_needs_no_recursion():
-    assert len(parse_tree("(2 (2 a) " * 5000 + "(2 a)" + ")" * 5000)[2]) == 10_000
+    assert len(list(read_tree("(2 (2 a) " * 5000 + "(2 a)" + ")" * 5000).phrases)) == 10_000
 
 
 labels = st.sampled_from("01234")
@@ -83,7 +80,8 @@ def written(tree):
 def test_trees_read_back(tree):
     line, nodes = written(tree)
     text, label, phrases = read_tree(line)
-    assert (text, label, list(phrases)) == parse_tree(line)
+    spaced = read_tree(line.replace("(", "( ").replace(") ", " )\t"))
+    assert (text, label, phrases := list(phrases)) == (*spaced[:2], list(spaced.phrases))
     assert [*((text[p.start : p.end].strip(" "), p.label) for p in phrases), (text, label)] == nodes
 
 

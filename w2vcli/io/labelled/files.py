@@ -17,7 +17,7 @@ from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table, batches_of
 from w2vcli.report import listing, note, warn
 
-_NOT_DATA = re.compile(r"unsup\..*|.*\.(md|w2v|png|svg)|sample.?submission.*", re.IGNORECASE)
+_NOT_DATA = r"(?i)unsup\..*|.*\.(md|w2v|png|svg)|sample.?submission.*"
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
 _TEXT_WORDS = {"text", "texts", "x", "sentences", "data", "input", "inputs", "seq", "in", "tweets"}
 _SUFFIX_WORDS = {"txt", "csv", "tsv", "gz", "bz", "xz", "zst"}
@@ -35,7 +35,7 @@ def is_data(path: Path) -> bool:
     """A folder named `license` is a class, but IMDB's `unsup` holds texts without one."""
     if path.is_dir():
         return path.name.lower() != "unsup"
-    return not (is_about_the_data(path.name) or _NOT_DATA.fullmatch(path.name))
+    return not (is_about_the_data(path.name) or re.fullmatch(_NOT_DATA, path.name))
 
 
 def split_paths(paths: list[Path]) -> dict[str, list[Path]]:
@@ -118,7 +118,9 @@ def side_by_side(texts: Path, labels: Path, options: ReadOptions) -> Table:
                 raise W2vError(f"{name}: {fault}. Give each text and its label the same row.")
 
     header = [*names, *(others[at] for at in added)]
-    return Table(name, "tsv", header, len(header), batches_of(rows(), has_markup=_is_table(texts)))
+    return Table(
+        name, "tsv", header, len(header), batches_of(rows(), is_plain=not _is_table(texts))
+    )
 
 
 def _is_table(path: Path) -> bool:

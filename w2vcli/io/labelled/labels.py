@@ -3,19 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.labelled.examples import Dataset, Examples, Labels, LazyPhrases
+from w2vcli.io.labelled.examples import Dataset, Labels, Relabelling
 from w2vcli.io.options import NaMeaning
 from w2vcli.io.tables.cells import is_list, is_number, list_items, name_words
-from w2vcli.io.tables.labelled_lines import Phrase
 from w2vcli.io.tables.table import name_key
 from w2vcli.report import listing, note, warn
 
@@ -29,7 +26,7 @@ _POLARITY = {
 _ANSWERS = {"yes", "no", "true", "false", "real", "fake", "spam", "ham"}
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
-_HUNDREDTHS = re.compile(r"[.,]\d+[1-9]")
+_HUNDREDTHS = r"[.,]\d+[1-9]"
 # The most classes on a scale of half steps, of quarter steps, and of whole points (0 to 20).
 _MOST_HALVES, _MOST_QUARTERS, _MOST_POINTS = 12, 5, 21
 _MEASURES = {"score", "rating", "points", "grade", "percent", "price", "sentiment", "polarity"}
@@ -40,8 +37,6 @@ _MAYBE_NO_VALUE = {"NA", "N/A", "n/a", "nan"}  # also North America, and the cod
 _NA_SPELLINGS = _NO_VALUE | _MAYBE_NO_VALUE
 _RARE_SHARE = 0.05
 _LONGEST_CODE = 5
-# What each label becomes; None leaves its rows out.
-Relabelling = Mapping[str, str | None]
 
 
 def label_text(label: Any) -> str:
@@ -85,7 +80,7 @@ def are_scores(sizes: Counter[str], column: str = "") -> bool:
         words = set(name_words(column)) & (_MEASURES | _CLASS_WORDS)
         return words <= _MEASURES if words else max(wholes) == 100 and wholes != set(range(1, 101))
     fractions = sum(not _WHOLE_NUMBER.fullmatch(number) for number in numbers)
-    steps = _MOST_QUARTERS if any(map(_HUNDREDTHS.search, numbers)) else _MOST_HALVES
+    steps = _MOST_QUARTERS if any(map(re.compile(_HUNDREDTHS).search, numbers)) else _MOST_HALVES
     is_fine = len(sizes) > steps or 2 * len(sizes) > sizes.total()
     return is_fine and len(numbers) > 0.9 * len(sizes) and 2 * fractions > len(numbers)
 
@@ -139,41 +134,24 @@ def two_sides(data: Dataset) -> Relabelling:
 
 
 def relabel(data: Dataset, names: Relabelling) -> Dataset:
-    if not names:
-        return data
-    result = data.map(lambda part: renamed(part, names))
+    result = data.renamed(names)
     if left_out := len(data) - len(result):
         neutral = [label for label, name in names.items() if name is None]
         note(f"Left out {left_out} neutral rows (label {listing(neutral)}).")
     return result
 
 
-def renamed(examples: Examples, names: Relabelling) -> Examples:
-    """A row that loses all its labels is left out."""
-    old = examples.label_sets
-    new = [tuple(dict.fromkeys(filter(None, map(names.get, labels, labels)))) for labels in old]
-    is_kept = np.array([bool(b or not a) for a, b in zip(old, new, strict=True)], bool)
-
-    def rename(found: Iterable[Phrase]) -> list[Phrase]:
-        return [p._replace(label=name) for p in found if (name := names.get(p.label, p.label))]
-
-    phrases = {row: LazyPhrases(partial(rename, found)) for row, found in examples.phrases.items()}
-    return replace(examples, label_sets=new, phrases=phrases).take(is_kept[examples.codes])
-
-
 def read_labels(data: Dataset, na: NaMeaning | None) -> Dataset:
-    """Judged on all rows at once, so that every part is read alike. Only cells have an `na`."""
+    """Drops cells such as NaN, splits those of several labels, and merges spellings.
+
+    All parts are judged together. `na` is None for labels that are not a table's cells.
+    """
     if na and (missing := _missing_values(data.class_sizes, na)):
         rows = sum(data.class_sizes[cell] for cell in missing)
         warn(f"{rows:,} rows have no label but {listing(missing)}.")
-        data = data.map(lambda part: renamed(part, dict.fromkeys(missing)))
-    if lists := several_labels(data.class_sizes) if na else {}:
-
-        def split(cells: Labels) -> Labels:
-            return tuple(dict.fromkeys(x for cell in cells for x in lists.get(cell, [cell])))
-
-        data = data.map(lambda part: replace(part, label_sets=list(map(split, part.label_sets))))
-    return relabel(data, merged_spellings(data.class_sizes))
+        data = data.renamed(dict.fromkeys(missing))
+    data = data.renamed(several_labels(data.class_sizes)) if na else data
+    return data.renamed(merged_spellings(data.class_sizes))
 
 
 def na_spellings(labels: Collection[str]) -> set[str]:

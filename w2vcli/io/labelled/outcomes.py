@@ -12,16 +12,16 @@ from w2vcli.io.labelled.reading import labels_in
 from w2vcli.io.opening import Source, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.roles import Column, Role, find_roles, flag_columns, named
+from w2vcli.io.roles import Column, find_roles, flag_columns, named
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table
 from w2vcli.report import listing, note, warn
 
 _TRUTH = "(y|ground)?(truth|true|gold|actual)(label|class)?|labels?|class|y"
 _PREDICTION = "y?pred(ict(ed|ions?))?(label|class)?"
-_PROBABILITY = re.compile(r"[01]\.\d")
+_PROBABILITY = r"[01]\.\d"
 _MOST_UNSHARED = 20  # labels; more on the two sides, and none on both, show wrong columns
-_EXPECTED = Expected(re.compile(f"{_TRUTH}|{_PREDICTION}|probability"), cells=2)
+_EXPECTED = Expected(f"{_TRUTH}|{_PREDICTION}|probability", cells=2)
 
 
 def read_outcomes(pairs: Any, options: ReadOptions) -> tuple[list[Labels], list[Labels]]:
@@ -72,19 +72,21 @@ def _columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
 
     def like_predictions(table: Table, free: list[Column]) -> list[Column]:
         values = set(table.first.cells(predicted[0])) - {""}
+        free = [column for column in free if column.at not in predicted]
         alike = [c for c in free if 2 * sum(map(values.__contains__, c.cells)) > c.filled]
         return alike if len(alike) == 1 else flag_columns(free)
 
-    roles = named("", "the prediction", _PREDICTION), named("label_column", "the truth", _TRUTH)
-    predicted, truth = find_roles(table, options, *roles)
-    numeric = [at for at in range(3, table.width) if _PROBABILITY.match(table.first.cells(at)[0])]
+    roles = {"prediction": named("prediction", _PREDICTION), "label": named("label", _TRUTH)}
+    predicted, truth = find_roles(table, options, 1, **roles)
+    numeric = [
+        at for at in range(3, table.width) if re.match(_PROBABILITY, table.first.cells(at)[0])
+    ]
     if not table.header and numeric:  # `predict` has added its columns to a table without names
         predicted = [numeric[-1] - 1]
     if table.width <= 2 or not (truth or predicted):
         return ([1], [0]) if truth == [1] or predicted == [0] else ([0], [1])
     if predicted and not truth:
-        taken = Role("", lambda _, free: [free[predicted[0]]])
-        _, truth = find_roles(table, options, taken, Role("", like_predictions))
+        [truth] = find_roles(table, options, label=like_predictions)
     if not (truth and predicted):
         names = listing(table.names, 12)
         raise W2vError(f"{table.name} has {names}. Name one of them truth, and one prediction.")

@@ -3,12 +3,12 @@
 Every layout becomes tables. The labels are a column of one, or the name of its file or folder.
 """
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import compress, zip_longest
+from itertools import chain, compress, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,30 +18,23 @@ from w2vcli.io import roles
 from w2vcli.io.containers import as_folders
 from w2vcli.io.decoding import MAX_LINE_CHARACTERS, NotTextError
 from w2vcli.io.labelled import files
-from w2vcli.io.labelled.examples import NO_LABEL, Collector, Dataset, Labels, LazyPhrases
-from w2vcli.io.labelled.labels import are_verdicts, given_labels, read_labels, renamed
+from w2vcli.io.labelled.examples import NO_LABEL, Collector, Dataset, Labels
+from w2vcli.io.labelled.labels import are_verdicts, given_labels, read_labels
 from w2vcli.io.opening import Source, name_of, paths_among
 from w2vcli.io.options import LabelOptions, ReadOptions
 from w2vcli.io.records import is_named_as, open_tables
 from w2vcli.io.roles import FLAGS, NoLabelsError, names_its_labels, part_named, with_likely
 from w2vcli.io.tables.cells import TEXT_NAMES
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.labelled_lines import LINE_FORMATS, parse_tree
-from w2vcli.io.tables.table import Batch, Table, batches_of, name_key
+from w2vcli.io.tables.labelled_lines import LINE_FORMATS
+from w2vcli.io.tables.table import Batch, CodedColumn, Table, batches_of, name_key, numbered
 from w2vcli.io.texts import checked_texts, lists_labels, quoted, reading_of, text_tables
 from w2vcli.report import counted, listing, note, warn
 
 MAX_TEXT_CHARACTERS = MAX_LINE_CHARACTERS
 _SAMPLE_ROWS = 20_000  # by which the column of labels is chosen
-_PARTS = ("train", "dev", "test", None)
+_Places = Sequence[int]  # of columns
 Labelled = tuple[Iterable[str], Iterable[Any]]  # texts, and their labels
-
-
-class _Roles(NamedTuple):
-    labels: Sequence[int] | str  # several columns are of 0 and 1; a string is every row's label
-    texts: Sequence[int]
-    split: Sequence[int] = ()
-    groups: Sequence[int] = ()
 
 
 def load_dataset(
@@ -91,23 +84,22 @@ class _Reader:
 
     def __init__(self, options: LabelOptions, likely: ReadOptions | None, whole_rows: bool) -> None:
         self._options, self._likely, self._whole_rows = options, likely, whole_rows
-        self._collector = Collector()
+        self._store = Collector()
         self._first: Table | None = None  # that had a column of labels
         self._chosen = ReadOptions()  # its text and label columns
-        self._classes: dict[str, str] = {}  # of the files that each hold one class
-        self._parts = bytearray()  # each row's place in `_PARTS`
-        self._labelled = 0  # rows
+        self._classes: dict[str, str | None] = {"": None}  # of the files that each hold one class
+        self._sections = CodedColumn()  # each row's sheet, JSON key or cell, which may name a part
 
     def finish(self, parts: dict[str, Longs]) -> Dataset:
-        every = replace(self._collector.finish(), column=self._chosen.label_column or "")
-        labelled = {name: renamed(every.take(rows), self._classes) for name, rows in parts.items()}
+        every = replace(self._store.finish(), column=self._chosen.label_column or "")
+        labelled = {name: every.take(rows).renamed(self._classes) for name, rows in parts.items()}
         for name in "dev", "test":
             if name in labelled and labelled[name].class_sizes.keys() == {"-1"}:  # as on the hub
                 note(f"The {name} rows have no labels, only -1, so they come from the rest.")
                 del labelled[name]
         na = self._options.na if self._first else None
         data = read_labels(Dataset(**labelled), na)  # type: ignore[arg-type]
-        is_left = np.ones(len(every), bool)
+        is_left = np.diff(self._store.texts.offsets) > 0
         is_left[data.examples.rows] = False
         names = self._chosen.text_names if self._first and self._first.header else []
         return replace(data, unlabelled=every.take(is_left), text_columns=names)
@@ -137,38 +129,43 @@ class _Reader:
             raise UsageError("Give `texts` and `labels` together, each as a list.")
         if getattr(labels, "ndim", 1) != 1:
             raise UsageError("`labels` must be one column: a label or a list of them for a text.")
-        start, rows = len(self._collector), _paired(checked_texts(texts), map(given_labels, labels))
-        batches = batches_of(rows, first_line=0, has_markup=False)
-        self._add(Table("`texts`", "lists", ["text", "label"], 2, batches), _Roles([1], [0]))
-        return np.arange(start, len(self._collector))
+        start, rows = len(self._store), _paired(checked_texts(texts), map(given_labels, labels))
+        batches = numbered(batches_of(rows, is_plain=True), first=0)
+        self._add(Table("`texts`", "lists", ["text", "label"], 2, batches), [1], [0])
+        return self._rows_from(start)
+
+    def _rows_from(self, start: int) -> Longs:
+        """Those that have a text."""
+        return start + np.flatnonzero(np.diff(self._store.texts.offsets[start:]))
 
     def _read(self, given: list[Path]) -> dict[str, Longs]:
         """The rows of each part of the split that lies inside the files. With none, of `train`."""
-        start, labelled = len(self._collector), self._labelled
-        is_folder = len(given) == 1 and given[0].is_dir()
+        start, is_folder = len(self._store), len(given) == 1 and given[0].is_dir()
         if not (paths := files.entries(given[0], noted=True) if is_folder else given):
             raise W2vError(f"The folder {name_of(given[0])} holds no data.")
         if folders := files.class_folders(paths):
             for folder in folders:
-                batches = batches_of(_documents(folder, self._options), size=200, has_markup=False)
-                table = Table(name_of(folder), "documents", ["document", "text"], 2, batches)
-                self._add(table, _Roles(folder.resolve().name, [1]))
+                batches = batches_of(_documents(folder, self._options), size=200, is_plain=True)
+                table = Table(name_of(folder), "documents", ["text"], 1, batches)
+                self._add(table, folder.resolve().name, [0])
         elif pairs := files.parallel_files(paths):
             for pair in pairs:
-                self._add(table := files.side_by_side(*pair, self._options), self._roles(table))
+                self._add_labelled(files.side_by_side(*pair, self._options))
         else:
             self._read_files(paths)
-        if self._labelled == labelled:
+        rows = self._rows_from(start)
+        if not np.array(self._store.labels.codes)[rows].any():
             names = listing(list(map(name_of, given)))
             raise NoLabelsError(f"No row of {names} has both a text and a label")
-        codes, rows = np.array(self._parts[start:]), np.arange(start, len(self._collector))
-        train, dev, test, unnamed = (codes == code for code in range(len(_PARTS)))
-        if not (train.any() and (dev | test).any()):
+        sections = self._sections
+        parts = np.array([part_named(name) or "" for name in sections.values])
+        parts = parts[np.array(sections.codes)[rows]]
+        if not ("train" in parts and ("dev" in parts or "test" in parts)):
             return {"train": rows}
-        if unnamed.any():
-            note(f"{unnamed.sum():,} rows are not named train, dev or test, and count as train.")
-        masks = {"train": train | unnamed, "dev": dev, "test": test}
-        return {name: rows[mask] for name, mask in masks.items() if mask.any()}
+        if unnamed := np.count_nonzero(parts == ""):
+            note(f"{unnamed:,} rows are not named train, dev or test, and count as train.")
+        parts[parts == ""] = "train"
+        return {name: rows[parts == name] for name in ("train", "dev", "test") if name in parts}
 
     def _read_files(self, paths: list[Path]) -> None:
         """Files with labels are joined. Of files without, each is a class."""
@@ -181,8 +178,7 @@ class _Reader:
                 if are_classes and table.header and not has_labels:
                     plain.append(self._add_class(table))
                 else:
-                    self._add(table, self._roles(table))
-                    labelled.append(table)
+                    labelled.append(self._add_labelled(table))
             except NoLabelsError:
                 if table.is_alone:
                     raise
@@ -204,10 +200,10 @@ class _Reader:
         texts = roles.text_columns(table, self._options) if table.header else range(table.width)
         if table.prose and table.first and name_key(table.first.values(0)[0]) in TEXT_NAMES:
             table.first.values(0)[0] = ""  # the name of its one column
-        self._add(table, _Roles(str(table.path), texts))
+        self._add(table, str(table.path), texts)
         return table
 
-    def _roles(self, table: Table) -> _Roles:
+    def _add_labelled(self, table: Table) -> Table:
         is_named_so = table.is_alone or is_named_as(table.path, ".csv", ".tsv")
         if table.is_alone and table.prose and not table.start.strip():
             raise W2vError(f"{table.name} is empty.")
@@ -215,12 +211,14 @@ class _Reader:
             raise NoLabelsError(f"{table.name} has no labels")  # a class's texts may have commas
         if not table.first:
             raise W2vError(f"{table.name} has a header but no rows.")
-        found = _Roles([1], [0]) if table.format in LINE_FORMATS else self._columns(table)
-        if not self._labelled:
-            _note_reading(table, found)
-        return found
+        found = [[1], [0]] if table.format in LINE_FORMATS else self._columns(table)
+        if not self._store:
+            _note_reading(table, *found[:2])
+        self._add(table, *found)
+        return table
 
-    def _columns(self, table: Table) -> _Roles:
+    def _columns(self, table: Table) -> list[list[int]]:
+        """Of the labels, texts, split and groups. Those of the first table are tried first."""
         likely = self._likely
         if self._first:
             is_narrower = table.width < self._first.width
@@ -229,11 +227,11 @@ class _Reader:
             has_labels = likely.label_column or names_its_labels(table)
             if not has_labels and (likely.text_column or is_narrower):
                 if likely.text_column and table.is_alone:
-                    self._add(table, _Roles("", roles.text_columns(table, likely)))
+                    self._add(table, "", roles.text_columns(table, likely))  # as unlabelled rows
                 raise NoLabelsError(f"{table.name} has no column {self._chosen.label_column}")
         options = with_likely(self._options, likely, table)
         try:
-            found = roles.find_roles(table, options, *roles.LABELLED, rows=_SAMPLE_ROWS)
+            found = roles.find_roles(table, options, _SAMPLE_ROWS, **roles.LABELLED)
         except NotTextError as error:  # among sheets, it may be a summary
             is_spare = table.width == 1 or (table.format == "excel" and not table.is_alone)
             raise NoLabelsError(f"{table.name} is {error.kind}") if is_spare else error from None
@@ -241,52 +239,54 @@ class _Reader:
             labels, texts = ([table.names[at] for at in own] for own in found[:2])
             self._first = table
             self._chosen = ReadOptions(text_column=texts, label_column=",".join(labels))
-        return _Roles(*found)
+        return found
 
-    def _add(self, table: Table, own: _Roles) -> None:
-        """The rows that have a text. A warning gives the places of those that lack either."""
+    def _add(self, table: Table, label: _Places | str, text: _Places, *others: _Places) -> None:
+        """The `others` are of the split and the groups. A warning names the incomplete rows."""
+        store, (split, groups), start = self._store, others or ((), ()), len(self._store)
         unit = {"lists": "index", "documents": "file"}.get(table.format, "line")
         sheet = table.path.name if table.format == "excel" else ""
-        lacking, done = {"label": list[int](), "text": list[int]()}, 0
+        lacking = {"label": list[int](), "text": list[int]()}
+        grouping = {table.names[at]: at for at in groups}
+        store.groups |= {name: CodedColumn() for name in grouping if name not in store.groups}
         for batch in counted(table.batches, f"Reading {table.name}", "rows"):
-            texts = batch.texts(own.texts)  # a tree's phrases are places in its text
-            texts = texts if table.format == "trees" else list(map(str.strip, texts))
-            labels, kept = labels_in(table, batch, own.labels), partial(_where, texts)
+            texts, labels = batch.texts(text), labels_in(table, batch, label)
+            if table.format == "trees":  # its phrases are places in its text as it is
+                store.trees.update(enumerate(batch.values(2), len(store)))
+            elif batch.is_plain:
+                texts = list(map(str.strip, texts))
             if len(longest := max(texts, key=len)) > MAX_TEXT_CHARACTERS:
                 raise _too_long(f"{table.name}, {unit} {batch.lines[texts.index(longest)]}")
             if NO_LABEL in labels or not (all(texts) or table.prose):
-                for line, text, label in zip(batch.lines, texts, labels, strict=True):
-                    if bool(text) == (label == NO_LABEL):
-                        lacking["label" if text else "text"].append(line)
-            sections = batch.cells(own.split[0]) if own.split else batch.sections
-            codes = {name: _PARTS.index(part_named(name)) for name in {sheet, *sections}}
-            self._parts += bytes(kept(map(codes.__getitem__, sections or [sheet] * len(batch))))
-            self._labelled += len(labels := kept(labels)) - labels.count(NO_LABEL)
-            self._collector.add(
-                kept(texts),
-                labels,
-                kept(map(_phrases, batch.values(2))) if table.format == "trees" else (),
-                numbers=kept(range(done + 1, (done := done + len(batch)) + 1)),
-                groups={table.names[at]: kept(batch.cells(at)) for at in own.groups},
-                records=kept(_records(batch, table)) if self._whole_rows else (),
-            )
+                for line, own, its in zip(batch.lines, texts, labels, strict=True):
+                    if bool(own) == (its == NO_LABEL):
+                        lacking["label" if own else "text"].append(line)
+            for name, column in store.groups.items():
+                cells = batch.cells(grouping[name]) if name in grouping else [""] * len(batch)
+                column.add(chain([""] * (len(store) - len(column.codes)), map(str.strip, cells)))
+            sections = batch.cells(split[0]) if split else batch.sections
+            self._sections.add(sections or [sheet] * len(batch))
+            store.files.add(batch.values(1) if unit == "file" else [table.name] * len(batch))
+            store.add(texts, labels)
+            if self._whole_rows:
+                store.header |= dict.fromkeys(names := ["text"] if table.prose else table.names)
+                records = (
+                    dict(zip(names, row, strict=True)) for row in batch.cell_rows(table.width)
+                )
+                store.records.add(list(map(json.dumps, records)))
         for what, places in lacking.items():
-            if places and len(places) < done:
-                rows = f"{len(places):,} of {done:,} rows"
+            if 0 < len(places) < (total := len(store) - start):
+                rows = f"{len(places):,} of {total:,} rows"
                 warn(f"{table.name}: {rows} have no {what}, at {unit} {listing(places)}.")
 
 
-def _where(texts: list[str], values: Iterable[Any]) -> list[Any]:
-    return list(compress(values, texts))
-
-
-def _note_reading(table: Table, own: _Roles) -> None:
-    rows = zip(table.first.texts(own.texts), labels_in(table, table.first, own.labels), strict=True)
+def _note_reading(table: Table, label: _Places, texts: _Places) -> None:
+    rows = zip(table.first.texts(texts), labels_in(table, table.first, label), strict=True)
     text, labels = next((row for row in rows if row[0] and any(row[1])), ("", ()))
-    names = listing([table.names[at] for at in own.labels if isinstance(at, int)])
+    names = listing([table.names[at] for at in label])
     column = "" if table.format in LINE_FORMATS else f" and the label in {names}"
     first = f" The first text is {quoted(text)}, labelled {listing(labels)}." if text else ""
-    note(f"Reading {table.name} {reading_of(table, own.texts)}{column}.{first}")
+    note(f"Reading {table.name} {reading_of(table, texts)}{column}.{first}")
 
 
 def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[Labels]:
@@ -313,27 +313,17 @@ def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[
     return list(map(meanings.__getitem__, rows))
 
 
-def _phrases(tree: str) -> LazyPhrases:
-    return LazyPhrases(lambda: parse_tree(tree)[2])
-
-
-def _records(batch: Batch, table: Table) -> Iterator[dict[str, str]]:
-    file = {} if table.is_alone else {"file": table.name}
-    names = ["text"] if table.prose else table.names
-    return (file | dict(zip(names, row, strict=True)) for row in batch.cell_rows(table.width))
-
-
 def _documents(folder: Path, options: ReadOptions) -> Iterator[tuple[str, str]]:
-    """With their names. A file of prose is one text, and a table has one in each row."""
+    """Each text with its file's name. A file of prose is one text; a table has one in each row."""
     for table, columns in text_tables([folder], options):
         if table.prose:
             text = ""
             for block in table.prose:
                 if len(text := text + block) > MAX_TEXT_CHARACTERS:
                     raise _too_long(table.name)
-            yield table.name, text
+            yield text, table.name
         else:
-            yield from ((table.name, text) for b in table.batches for text in b.texts(columns))
+            yield from ((text, table.name) for b in table.batches for text in b.texts(columns))
 
 
 def _too_long(place: str) -> W2vError:

@@ -2,17 +2,19 @@
 
 import json
 import mmap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS
 from w2vcli.io.opening import SAMPLE_BYTES, reporting_damage
-from w2vcli.io.tables.json_records import follow, paths_in
-from w2vcli.io.tables.table import Answered, Batch, Table, cell_text
+from w2vcli.io.tables.json_records import follow, paths_in, stored_classes
+from w2vcli.io.tables.table import Answered, Batch, Table, cell_text, numbered
 
 _BATCH_ROWS = 1024
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -49,26 +51,10 @@ def arrow_table(file: IO[bytes], name: str, partitions: dict[str, str]) -> Table
             for rows in chain(first, stored):
                 yield Batch(range(len(rows)), partial(values, rows), rows)
 
-    return Table(name, "parquet", header, len(header), _numbered(batches()), heading=start.schema)
-
-
-def joined_table(parts: Iterator[Table]) -> Table:
-    """The parts of a table as one. Each is read before the next is asked for."""
-    first = next(parts)
-    batches = chain.from_iterable(part.batches for part in chain([first], parts))
-    return replace(first, batches=_numbered(batches))
-
-
-def _numbered(batches: Iterable[Batch]) -> Iterator[Batch]:
-    done = 0
-    for batch in batches:
-        yield replace(batch, lines=range(done + 1, done + 1 + len(batch)))
-        done += len(batch)
+    return Table(name, "parquet", header, len(header), numbered(batches()), heading=start.schema)
 
 
 def _with_partitions(rows: Any, partitions: dict[str, str]) -> Any:
-    import pyarrow as pa
-
     for column, value in partitions.items():
         if column not in rows.schema.names:
             cell = pa.scalar(None if value == _NO_VALUE else value, pa.string())
@@ -76,30 +62,15 @@ def _with_partitions(rows: Any, partitions: dict[str, str]) -> Any:
     return rows
 
 
-def stored_classes(info: Any) -> dict[str, list[str]]:
-    """Hugging Face stores classes as numbers. This gives their names, for each column."""
-    found = {}
-    for column, feature in (info.get("info", info).get("features") or {}).items():
-        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        if isinstance(feature, dict) and isinstance(feature.get("names"), list):
-            found[column] = list(map(str, feature["names"]))
-    return found
-
-
 def _named(values: list[Any], names: dict[int, str | None]) -> list[Any]:
     return [_named(v, names) if isinstance(v, list) else names.get(v, v) for v in values]
 
 
 def take_rows(batches: list[Any], schema: Any, rows: Sequence[int]) -> Any:
-    import pyarrow as pa
-
     return pa.Table.from_batches(batches, schema).take(pa.array(rows, pa.int64()))
 
 
-def write_parquet(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
+def write(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
     def column(values: list[Any]) -> Any:
         if any(isinstance(value, str) for value in values):
             values = [None if value is None else cell_text(value) for value in values]
@@ -120,9 +91,6 @@ def write_parquet(table: Table, file: IO[bytes], names: Sequence[str], answered:
 
 def _open(file: IO[bytes]) -> tuple[Any, Iterator[Any]]:
     """The schema and the record batches."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     magic = file.read(4)
     file.seek(0)
     if magic == b"PAR1":
@@ -142,8 +110,6 @@ def _open(file: IO[bytes]) -> tuple[Any, Iterator[Any]]:
 
 
 def _flattened(rows: Any) -> Any:
-    import pyarrow as pa
-
     table = pa.table(rows)
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
@@ -151,8 +117,6 @@ def _flattened(rows: Any) -> Any:
 
 
 def _as_list(array: Any) -> list[Any]:
-    import pyarrow as pa
-
     if getattr(array.type, "tz", None):  # as UTC, which needs no database of time zones
         return [time and f"{time}Z" for time in _as_list(array.cast(pa.timestamp(array.type.unit)))]
     return list(array.cast(_plain_type(array.type)).to_pylist())
@@ -160,8 +124,6 @@ def _as_list(array: Any) -> list[Any]:
 
 def _plain_type(kind: Any) -> Any:
     """Times become text at any depth, as Python's own cannot hold nanoseconds."""
-    import pyarrow as pa
-
     if isinstance(kind, pa.DictionaryType):  # five times as fast when decoded first
         return _plain_type(kind.value_type)
     if isinstance(kind, pa.StructType):

@@ -1,4 +1,4 @@
-"""What cells hold: the name of a column, a number, a list or a sentence."""
+"""What cells hold: the name of a column, a number, a list, a sentence or a formula."""
 
 import ast
 import re
@@ -13,14 +13,18 @@ TEXT_NAMES = {
 LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
 OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
 # fmt: on
-KNOWN_NAMES = re.compile("|".join([*TEXT_NAMES, *LABEL_NAMES, *OTHER_NAMES, "id"]))
+KNOWN_NAMES = "|".join([*TEXT_NAMES, *LABEL_NAMES, *OTHER_NAMES, "id"])
 COMMENT = re.compile(r"#+(\s|$)|//|sep=.?$")  # as the first cell of a row, but `#tag` is a word
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]\d\d?)?", re.ASCII)
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
-_SPACED = re.compile(r"[^\W\d]\W*? |[\u0e00-\u0eff\u3040-\u9fff]")  # or a script without spaces
+_LIST_ITEM = r"""'([^']*)'|"([^"]*)"|([^\s,]+)"""
+_SPACED = re.compile(r"[^\W\d]\W*? ")
 _WORD = re.compile(r"\W*[^\W\d_][^\d/_@=]*")
-_UNSPACED_CLAUSE = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff，]{5}")
+# Compiling takes up to 2 ms a pattern, so those in io/ that few runs need are left as strings.
+_UNSPACED = r"[\u0e00-\u0eff\u3040-\u9fff]"  # Thai, Lao, Japanese and Chinese
+_UNSPACED_CLAUSE = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff，]{5}"
+# Leading apostrophes count, so that a guard can be told from an apostrophe that was there before.
+_FORMULA = re.compile(r"'*(?![-+]\d+(?:[.,]\d*)?\Z)[-+=@\t\r]")
 
 
 def name_words(name: str) -> list[str]:
@@ -38,7 +42,7 @@ def is_list(cell: str, brackets: Sequence[str] = ("[]",)) -> bool:
 
 def list_items(cell: str) -> list[str]:
     """Of a list as JSON, Python or NumPy writes it."""
-    items = ["".join(found) for found in _LIST_ITEM.findall(cell[1:-1])]
+    items = ["".join(found) for found in re.findall(_LIST_ITEM, cell[1:-1])]
     if "\\" in cell:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = list(map(str, ast.literal_eval(cell)))
@@ -53,7 +57,12 @@ def share(cells: Sequence[str], matches: Callable[[str], object]) -> float:
 
 def spaced_share(cells: Sequence[str]) -> float:
     """The share of the first cells that have several words."""
-    return share(cells[:1000], lambda cell: _SPACED.search(cell[:200]))
+    return share(cells[:1000], lambda c: _SPACED.search(c, 0, 200) or _has(_UNSPACED, c[:200]))
+
+
+def _has(pattern: str, cell: str) -> bool:
+    """Whether it has such letters of a script without spaces."""
+    return not cell.isascii() and bool(re.search(pattern, cell))
 
 
 def is_prose(cells: Sequence[str]) -> bool:
@@ -62,10 +71,20 @@ def is_prose(cells: Sequence[str]) -> bool:
 
 
 def _is_sentence(cell: str) -> bool:
-    tokens = [token for token in cell[:300].split() if any(map(str.isalnum, token))]
-    words = list(filter(_WORD.fullmatch, tokens))
+    tokens = [t for t in cell[:300].split() if t.isalnum() or any(map(str.isalnum, t))]
+    words = [token for token in tokens if token.isalpha() or _WORD.fullmatch(token)]
     if cell.startswith(("{", "[{")):
         return False
     if len(words) < 3 or 2 * len(words) <= len(tokens):
-        return bool(_UNSPACED_CLAUSE.search(cell[:300]))
+        return _has(_UNSPACED_CLAUSE, cell[:300])
     return len(words) >= 8 or not all(word.istitle() or word.isupper() for word in words[1:])
+
+
+def guarded(text: str) -> str:
+    """A spreadsheet would run a cell such as `=cmd()`; behind an apostrophe it stays text."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(cells: list[str]) -> list[str]:
+    """The exact inverse of `guarded`, for a column."""
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]

@@ -13,7 +13,15 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS
-from w2vcli.io.tables.cells import COMMENT, TEXT_NAMES, is_number, is_prose, share, spaced_share
+from w2vcli.io.tables.cells import (
+    COMMENT,
+    TEXT_NAMES,
+    is_number,
+    is_prose,
+    share,
+    spaced_share,
+    unguarded,
+)
 from w2vcli.io.tables.header import (
     Expected,
     Heading,
@@ -24,13 +32,12 @@ from w2vcli.io.tables.header import (
     usual_width,
 )
 from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, name_key
-from w2vcli.io.tables.writing import unguarded
 
 SEPARATORS = ("\t", "::", ";", "|", ",")  # the rarest in prose comes first, and wins a tie
 _SPACED_CELL = re.compile(r'"[^" ][^"]*"(?!\S)|[^ \t]+')
 _QUOTED = re.compile(r' *"((?>[^"]+|"")*)" *')
-_OPENS_A_QUOTE = re.compile(r'(^|[,;|\t])"')
-_STRAY_RETURN = re.compile(r"\r(?!\n)")  # `csv` would take it for the end of a row
+_OPENS_A_QUOTE = r'(^|[,;|\t])"'
+_STRAY_RETURN = r"\r(?!\n)"  # `csv` would take it for the end of a row
 _REGULAR = 0.9  # the share of rows with the usual number of cells
 _LONG_SAMPLE = 200_000  # characters; a sample of this size may be only the start of its file
 
@@ -75,7 +82,7 @@ def _best_reading(
 
     `first` is the number of the first line. If the file `goes_on`, the last row may be unfinished.
     """
-    if dialect.has_bare_quotes or not any('"' in line for line in lines):
+    if dialect.has_bare_quotes or '"' not in "".join(lines):
         return _literal(lines, first, dialect)
     quoted = _quoted(lines, first, dialect, goes_on)
     may_be_rows = len(quoted.cells) < len(lines) and all(dialect.separator in x for x in lines)
@@ -84,7 +91,10 @@ def _best_reading(
     literal = _literal(lines, first, dialect)
     rows, others = ([row for row in read.cells if any(row)] for read in (literal, quoted))
     if quoted.fault:  # where few cells open a quote, a text may hold bare separators too
-        width, is_quoting = width or usual_width(rows), share(lines, _OPENS_A_QUOTE.search) > 0.1
+        width, is_quoting = (
+            width or usual_width(rows),
+            share(lines, re.compile(_OPENS_A_QUOTE).search) > 0.1,
+        )
         fitting = sum(len(row) == width or (len(row) > width and not is_quoting) for row in rows)
         return literal if width < 2 or fitting > 0.9 * len(rows) else quoted
     if _misfits(rows) != _misfits(others):
@@ -107,23 +117,27 @@ def split_cell(text: str, dialect: Dialect) -> list[str]:
 def _split_line(line: str, separator: str) -> list[str]:
     """Every separator ends a cell, and quotes count only around a whole one."""
     line = line.rstrip("\r\n")
-    if '"' not in line and (separator != " " or line.isascii()):
-        return (line.split() or [""]) if separator == " " else line.split(separator)
     cells = (_SPACED_CELL.findall(line) or [""]) if separator == " " else line.split(separator)
-    if line[-1:] != '"' and '""' in cells:  # in `"" O` the quotes are a word
+    if '"' not in line or (line[-1:] != '"' and '""' in cells):  # in `"" O` the quotes are a word
         return cells
     return [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
 
 
 def _literal(lines: list[str], first: int, dialect: Dialect) -> ParsedRows:
-    cells = [_split_line(line, dialect.separator) for line in lines]
+    """Each line is a row."""
+    text, mark = "".join(lines), None if dialect.separator == " " else dialect.separator
+    if '"' in text or not (mark or text.isascii()):  # `split()` also cuts at U+00A0
+        cells = [_split_line(line, dialect.separator) for line in lines]
+    else:
+        cells = [line.rstrip("\r\n").split(mark) or [""] for line in lines]
     return ParsedRows(range(first, first + len(lines)), cells, lines)
 
 
 def _quoted(lines: list[str], first: int, dialect: Dialect, goes_on: bool) -> ParsedRows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
+    has_stray_return = "\r" in (text := "".join(lines)) and re.search(_STRAY_RETURN, text)
     reader = csv.reader(
-        (_STRAY_RETURN.sub(" ", line) if line.find("\r", 0, -2) >= 0 else line for line in lines),
+        _lines_of(re.sub(_STRAY_RETURN, " ", text)) if has_stray_return else lines,
         delimiter=dialect.separator,
         skipinitialspace=dialect.padded,
         escapechar=dialect.escape,
@@ -179,7 +193,7 @@ class Layout(NamedTuple):
         return [[row[at] for row in whole if row[at]] for at in range(width)]
 
     def share_with(self, cells: int) -> float:
-        """Of rows with that many filled cells, or with a separator if it is 0."""
+        """The share of rows with that many filled cells. For 0, of rows with a separator."""
         found = (filled(row) >= cells if cells else len(row) > 1 for row in self.rows)
         return sum(found) / max(len(self.rows), 1)
 

@@ -7,7 +7,6 @@ those below it. A cell that comes again in its column is data, and no name.
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,17 +16,16 @@ from w2vcli.report import listing, note
 
 MAX_TITLE_ROWS = 20
 _LONGEST_NAME = 80
-_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
-_NOTE_NAME = re.compile(r":$|^(exported|generated|printed|prepared) (by|on|at|from)$", re.I)
+_DATE = r"\d+[-/.]\d+[-/.]\d+"
+_NOTE_NAME = r"(?i):$|^(exported|generated|printed|prepared) (by|on|at|from)$"
 _QUALTRICS_NAMES = {("StartDate", "Start Date"), ("ResponseId", "Response ID")}
 Cells = Sequence[list[str]]
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(NamedTuple):
     """What a command knows of its files, which settles what their content leaves open."""
 
-    names: re.Pattern[str] = KNOWN_NAMES  # of their columns, as `name_key` spells them
+    names: str = KNOWN_NAMES  # a pattern for their columns' names, as `name_key` spells them
     # The fewest cells in a row of words or ids, such as 4 for `man king woman queen`. Such a file
     # is never prose, spaces may separate its cells, and its rows may differ in width.
     cells: int = 0
@@ -38,7 +36,7 @@ class Expected:
     asked: Collection[str] = ()  # the columns that options name
 
     def is_name(self, cell: str) -> bool:
-        return bool(self.names.fullmatch(name_key(cell))) or self.is_asked(cell)
+        return bool(re.fullmatch(self.names, name_key(cell))) or self.is_asked(cell)
 
     def is_asked(self, cell: str) -> bool:
         return not cell.isdigit() and name_key(cell) in map(name_key, self.asked)
@@ -132,14 +130,13 @@ def _is_unlike(rows: Cells, by_numbers: bool = False) -> bool:
     if len(rows) < 3 or any(map(is_number, first := rows[0])):
         return False
     columns = [_column(rows[1:], at) for at in range(len(first))]
-    if any(map(_is_like, first, columns)) or (by_numbers and len(first) != usual_width(rows)):
-        return False
     if (names_numbers := any(map(_names_numbers, first, columns))) or by_numbers:
-        return names_numbers
-    if all(spaced_share(column) > 0.5 for column in columns):
-        return not spaced_share(first)
-    # One long cell is a text, so the row is data. Several are the questions of a survey.
-    return sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
+        differs = names_numbers and (not by_numbers or len(first) == usual_width(rows))
+    elif all(spaced_share(column) > 0.5 for column in columns):
+        differs = not spaced_share(first)
+    else:  # One long cell is a text, so the row is data. Several are the questions of a survey.
+        differs = sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
+    return differs and not any(map(_is_like, first, columns))
 
 
 def _column(rows: Cells, at: int) -> list[str]:
@@ -165,7 +162,8 @@ def _count_titles(rows: Cells, has_notes: bool) -> int:
     usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows and has_notes else 0
     count = _run(filled(row) <= 1 + (usual > 2) for row in rows) if usual_width(rows) > 1 else 0
     if usual == 2 and _is_note(rows[count]) and 2 * sum(map(_is_note, rows)) <= len(rows):
-        # Notes are as wide as this table. Its header is the last row before a class recurs.
+        # Notes have two cells, as this table has. So its header is sought among the rows that
+        # come before the first whose last cell recurs, as a class does.
         count = _run(filled(row) < 2 or _is_note(row) for row in rows)
         last = Counter(row[-1] for row in rows)
         lone = _run(last[row[-1]] == 1 or at < count for at, row in enumerate(rows))
@@ -175,10 +173,10 @@ def _count_titles(rows: Cells, has_notes: bool) -> int:
 
 
 def _is_note(row: list[str]) -> bool:
-    """As `Period:, May` and `Exported on, 2026-01-02` are."""
+    """Whether it is a remark on the file, such as `Period:, May` or `Exported on, 2026-01-02`."""
     if len(cells := list(filter(None, row))) != 2 or cells[1].endswith(":"):
         return False
-    return bool(_NOTE_NAME.search(cells[0]) or _DATE.match(cells[1]))
+    return bool(re.search(_NOTE_NAME, cells[0]) or re.match(_DATE, cells[1]))
 
 
 def _subheader_count(rows: Cells) -> int:

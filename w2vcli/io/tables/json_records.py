@@ -23,10 +23,10 @@ _MAX_INNER_KEYS = 100  # an object with more is a mapping, not a record
 _MOST_TEXT_FIELDS = 100  # an object with more strings maps ids to texts
 MAX_COLUMNS = 1000
 _SAMPLE = 1 << 20
-_START = re.compile(r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?>[^"\\\n]|\\.)*+"\s*[,\]]')
-_OBJECT_LINE = re.compile(r'\{\s*"')
-_STRING_LINE = re.compile(r'"(?>[^"\\]|\\["\\/bfnrtu])*+"')
-_ESCAPE = re.compile(r'\\(?:u[\da-fA-F]{4}|[n"])')
+_START = r'\s*(?:\[\s*)*\{\s*"[^\n]*?"\s*:|\s*(?:\[\s*)+"(?>[^"\\\n]|\\.)*+"\s*[,\]]'
+_OBJECT_LINE = r'\{\s*"'
+_STRING_LINE = r'"(?>[^"\\]|\\["\\/bfnrtu])*+"'
+_ESCAPE = r'\\(?:u[\da-fA-F]{4}|[n"])'
 _DECODER = json.JSONDecoder(strict=False)
 _MARK = re.compile(r"[^\s,:\ufeff]")  # joined files keep their byte-order marks
 
@@ -44,10 +44,12 @@ def json_format(sample: str) -> str | None:
         return None
     start = unify_line_ends(sample[:_SAMPLE]).lstrip()
     lines = [line for line in map(str.strip, start.split("\n", 10)[:10]) if line]
-    objects = sum(bool(_OBJECT_LINE.match(line)) for line in lines)
-    if lines and all(map(_STRING_LINE.fullmatch, lines)):  # without escapes they may be speech
-        return "jsonl" if _ESCAPE.search(start) else None
-    if not _START.match(start):
+    objects = sum(bool(re.match(_OBJECT_LINE, line)) for line in lines)
+    if lines and all(
+        map(re.compile(_STRING_LINE).fullmatch, lines)
+    ):  # without escapes they may be speech
+        return "jsonl" if re.search(_ESCAPE, start) else None
+    if not re.match(_START, start):
         return "jsonl" if objects > 1 and 2 * objects >= len(lines) else None
     if len(lines) > 1 and lines[0][-1] in "}]" and lines[1][0] == lines[0][0]:
         return "jsonl"
@@ -314,3 +316,13 @@ def _refusing_late_texts(table: Table) -> Table:
 def _is_text(name: str, values: list[Any]) -> bool:
     cells = list(islice((text_of(v) for v in values if v and isinstance(v, str | list)), 200))
     return bool(cells) and (name_key(name.rpartition(".")[2]) in TEXT_NAMES or is_prose(cells))
+
+
+def stored_classes(info: Any) -> dict[str, list[str]]:
+    """Hugging Face stores classes as numbers. This gives their names, for each column."""
+    found = {}
+    for column, feature in (info.get("info", info).get("features") or {}).items():
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if isinstance(feature, dict) and isinstance(feature.get("names"), list):
+            found[column] = list(map(str, feature["names"]))
+    return found

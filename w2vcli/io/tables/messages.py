@@ -12,49 +12,45 @@ from w2vcli.errors import W2vError
 from w2vcli.io.decoding import detect_encoding, unify_line_ends, whole_lines
 from w2vcli.io.markup import prose_of
 from w2vcli.io.opening import reporting_damage
-from w2vcli.io.tables.table import Batch, Table, batches_of
+from w2vcli.io.tables.table import Batch, Table, batches_of, numbered
 
 MAX_MESSAGE_CHARACTERS = 100_000_000  # with its attachments
 _MBOX_LINE = r"From .{0,300} \d\d:\d\d.{0,40}\n"
-_MAIL_HEADERS = re.compile(rf"(?:{_MBOX_LINE})?(?>[!-9;-~]+:.*\n(?>[ \t].*\n)*+)++\r?\n".encode())
-_MAIL_FIELDS = re.compile(
-    rb"^(from|date|subject|message-id|content-type):", re.IGNORECASE | re.MULTILINE
-)
+_MAIL_HEADERS = rf"(?:{_MBOX_LINE})?(?>[!-9;-~]+:.*\n(?>[ \t].*\n)*+)++\r?\n".encode()
+_MAIL_FIELDS = rb"(?m)^(from|date|subject|message-id|content-type):"
 # An earlier message in a reply, and the line such as "On Monday, Ann wrote:" that leads to it.
-_QUOTATION = re.compile(r"^(?:(?=.*(?:@|wrote|writes)).*:\n++)?>.*\n?", re.MULTILINE)
+_QUOTATION = r"(?m)^(?:(?=.*(?:@|wrote|writes)).*:\n++)?>.*\n?"
 
 _DATE = r"\d{1,4}[-./] ?\d\d?[-./] ?\d{1,4}\.?[, T\xa0]{1,3}"
 _TIME = rf"(?:{_DATE}\d\d?[:.]|\d\d?:)\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
 # "[12:52] Ann: hi", "3/1/22, 12:52 AM - Ann: hi" or "12:52 <ann> hi". An event has no name.
-_CHAT_LINE = re.compile(
-    rf"^\u200e?(?:\[?(?P<time>{_TIME})(?:] +| [-–] | +(?=[<*]|-!-))|(?:===|---|\*\*\*) (?=\w))"
-    r"(?:<[ @+]?(?P<nick>[^\s<>]{1,40})> |(?P<name>(?![-*<=])[^:\n\"“]{1,40}): )?",
-    re.MULTILINE,
+_CHAT_LINE = (
+    rf"(?m)^\u200e?(?:\[?(?P<time>{_TIME})(?:] +| [-–] | +(?=[<*]|-!-))|(?:===|---|\*\*\*) (?=\w))"
+    r"(?:<[ @+]?(?P<nick>[^\s<>]{1,40})> |(?P<name>(?![-*<=])[^:\n\"“]{1,40}): )?"
 )
 # WhatsApp's own words: <Media omitted> in any language, and on an iPhone all that follows U+200E.
-_CHAT_NOTICE = re.compile(
+_CHAT_NOTICE = (
     r"\A<[^<>\n]*>\Z|\u200e.*|<This message was edited>|\A\S+ \(file attached\)"
     r"|\A(?:This message was deleted|You deleted this message|null)\Z"
 )
 
-_SLACK_LINK = re.compile(r"<[^<>|]*+\|?([^<>]*)>")  # <@U123>, <https://a.org> or <#C123|its name>
-_SLACK_EVENT = re.compile(r"(channel|group)_|bot_(add|remove)|pinned_item|tombstone")
+_SLACK_LINK = r"<[^<>|]*+\|?([^<>]*)>"  # <@U123>, <https://a.org> or <#C123|its name>
+_SLACK_EVENT = r"(channel|group)_|bot_(add|remove)|pinned_item|tombstone"
 
 
 def is_mail(start: bytes) -> bool:
     """Whether it starts with the headers of a message: its sender, and at least one more."""
-    headers = _MAIL_HEADERS.match(start)
-    fields = set(map(bytes.lower, _MAIL_FIELDS.findall(headers[0]))) if headers else set()
+    headers = re.match(_MAIL_HEADERS, start)
+    fields = set(re.findall(_MAIL_FIELDS, headers[0].lower())) if headers else set()
     return b"from" in fields and len(fields) > 1
 
 
 def mail_table(blocks: Iterator[bytes], start: bytes, name: str) -> Table:
     """An mbox file, or a single message. Each message names its own encoding."""
     lines = whole_lines((block.decode("latin-1") for block in blocks), name)
-    separator = re.compile(f"^{_MBOX_LINE}" if start.startswith(b"From ") else "(?!)", re.MULTILINE)
-    header = ["date", "from", "subject", "text"]
+    separator = f"(?m)^{_MBOX_LINE}" if start.startswith(b"From ") else "(?!)"
     rows = _batches(lines, separator, reporting_damage(name)(partial(_mail_row, name=name)), name)
-    return Table(name, "mail", header, len(header), rows)
+    return Table(name, "mail", ["date", "from", "subject", "text"], 4, numbered(rows))
 
 
 def _mail_row(data: str, name: str) -> list[str]:
@@ -77,7 +73,9 @@ def _mail_row(data: str, name: str) -> list[str]:
         if part := next((p for p in parts if kind in p.get_content_type().split("/")), None):
             body = _decoded(part.get_payload(decode=True), part.get_content_charset())
             text = "".join(prose_of(kind, iter([body]), name)).strip() or text
-    text = _QUOTATION.sub("", re.sub("(?m)^>From ", "From ", text))  # as mbox escapes such lines
+    text = re.sub(
+        _QUOTATION, "", re.sub("(?m)^>From ", "From ", text)
+    )  # as mbox escapes such lines
     return [header("date"), header("from"), header("subject"), text.strip()]
 
 
@@ -91,36 +89,35 @@ def _decoded(data: Any, charset: str | None) -> str:
 
 def is_chat(sample: str) -> bool:
     """Whether the first line or most lines start with a time, and most times go with a name."""
-    start = sample[: 1 << 14].lstrip()
-    timed = [line for line in _CHAT_LINE.finditer(start) if line["time"]]
+    if not re.search(r"\d[:.]\d\d", start := sample[: 1 << 14].lstrip()):
+        return False  # without compiling the long pattern
+    timed = [line for line in re.finditer(_CHAT_LINE, start) if line["time"]]
     named = sum(bool(line["nick"] or line["name"]) for line in timed)
     has_nicks = sum(bool(line["nick"]) for line in timed) > 2  # on IRC, most lines may be events
-    is_log = bool(_CHAT_LINE.match(start)) or 2 * len(timed) > start.count("\n")
+    is_log = bool(re.match(_CHAT_LINE, start)) or 2 * len(timed) > start.count("\n")
     return is_log and named > 1 and (has_nicks or 2 * named > len(timed))
 
 
 def chat_table(blocks: Iterator[str], name: str) -> Table:
     """A message may have several lines. An event, such as someone joining, has no text."""
     lines = map(unify_line_ends, whole_lines(blocks, name))
-    rows = _batches(lines, _CHAT_LINE, _chat_row, name)
+    rows = numbered(_batches(lines, _CHAT_LINE, _chat_row, name))
     return Table(name, "chat", ["time", "author", "text"], 3, rows)
 
 
 def _chat_row(message: str) -> list[str]:
-    if not (line := _CHAT_LINE.match(message)):
+    if not (line := re.match(_CHAT_LINE, message)):
         return ["", "", message.strip()]
     author = line["nick"] or line["name"] or ""
-    text = _CHAT_NOTICE.sub("", message[line.end() :].strip()).strip() if author else ""
+    text = re.sub(_CHAT_NOTICE, "", message[line.end() :].strip()).strip() if author else ""
     return [line["time"] or "", author, text]
 
 
-def _batches(
-    blocks: Iterator[str], separator: re.Pattern[str], row: Callable[[str], list[str]], name: str
-) -> Iterator[Batch]:
+def _batches(blocks: Iterator[str], separator: str, row: Callable, name: str) -> Iterator[Batch]:
     """A row for each message, which starts where `separator` matches. Blocks end with a line."""
-    done, rest = 0, ""
+    rest = ""
     for block in chain(blocks, [""]):
-        starts = [found.start() for found in separator.finditer(block)] if block else [0]
+        starts = [found.start() for found in re.finditer(separator, block)] if block else [0]
         first, *others = (block[start:end] for start, end in pairwise([0, *starts, None]))
         *messages, rest = rest + first, *others
         if len(rest) > MAX_MESSAGE_CHARACTERS:
@@ -128,8 +125,7 @@ def _batches(
                 f"{name} has a message of over {MAX_MESSAGE_CHARACTERS:,} characters. "
                 "`format='text'` reads the file as prose."
             )
-        yield from batches_of(rows := [row(text) for text in messages if text.strip()], done + 1)
-        done += len(rows)
+        yield from batches_of(row(text) for text in messages if text.strip())
 
 
 def slack_table(table: Table, keeps_nested: bool) -> Table | None:
@@ -149,6 +145,6 @@ def slack_table(table: Table, keeps_nested: bool) -> Table | None:
 
 
 def _slack_text(message: dict[str, Any]) -> str:
-    if _SLACK_EVENT.match(str(message.get("subtype"))):
+    if re.match(_SLACK_EVENT, str(message.get("subtype"))):
         return ""
-    return html.unescape(_SLACK_LINK.sub(r"\1", str(message.get("text") or ""))).strip(": ")
+    return html.unescape(re.sub(_SLACK_LINK, r"\1", str(message.get("text") or ""))).strip(": ")

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections import deque
+from array import array
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import NotTextError
@@ -28,39 +31,40 @@ class Dialect(NamedTuple):
     has_bom: bool = False  # by which Excel knows UTF-8
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Batch:
-    lines: Sequence[int]  # where each row starts; its number in a format without lines
+    lines: Sequence[Any]  # where each row starts; its number in a format without lines
     values: Callable[[int], list[Any]]  # a column untouched: strings, numbers, lists or None
-    rows: Any  # for writing back: lists of cells, JSON objects or an Arrow record batch
+    rows: Any = None  # for writing back: lists of cells, JSON objects or an Arrow record batch
     verbatim: Sequence[str] = ()  # each row as the file spells it, where that can be kept
     sections: Sequence[str] = ()  # the key of each row's array, in a JSON object of arrays
-    has_markup: bool = True  # a cell may have HTML tags, but in plain text they are text
-
-    @staticmethod
-    def of(lines: Sequence[int], *columns: list[Any], has_markup: bool = True) -> "Batch":
-        return Batch(lines, columns.__getitem__, None, has_markup=has_markup)
+    is_plain: bool = False  # its texts are strings, in which an HTML tag is text too
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def cells(self, column: int) -> list[str]:
         """A column as strings. A missing value is empty, and a list is JSON."""
-        return [v if type(v) is str and v.isascii() else cell_text(v) for v in self.values(column)]
+        return _strings(self.values(column), cell_text)
 
     def cell_rows(self, width: int) -> Iterator[tuple[str, ...]]:
         return zip(*map(self.cells, range(width)), strict=True)
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """A text for each row, perhaps empty: those columns, and the items of lists, joined."""
-        parts = [
-            [v if type(v) is str and v.isascii() else text_of(v) for v in self.values(column)]
-            for column in columns
-        ]
-        parts = list(map(cell_prose, parts)) if self.has_markup else parts
+        parts = list(map(self.values, columns))
+        parts = parts if self.is_plain else [cell_prose(_strings(part, text_of)) for part in parts]
         if len(parts) == 1:
             return parts[0]
         return [" ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+
+
+def _strings(values: list[Any], convert: Callable[[Any], str]) -> list[str]:
+    try:
+        "".join(values).encode()  # the quickest proof that they are all sound strings
+    except (TypeError, UnicodeError):
+        return [v if type(v) is str and v.isascii() else convert(v) for v in values]
+    return values
 
 
 class Row(NamedTuple):
@@ -76,7 +80,7 @@ NewColumns = Sequence[Sequence[str | float | None]]
 Answered = Iterator[tuple[Batch, NewColumns]]  # each batch, with the columns to add to it
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Table:
     """A file, a member of an archive or a sheet. Read it before asking for the next."""
 
@@ -132,7 +136,7 @@ class Table:
         raise NotTextError(self.name, f"a table with no column {wanted}", advice)
 
     def rows(self, batches: Iterable[Batch] | None = None) -> Iterator[Row]:
-        """The rows below the header. Those of delimited text have as many cells as it gave them."""
+        """The rows below the header. Those of words or ids may differ in width."""
         for batch in self.batches if batches is None else batches:
             rows = batch.rows if self.is_delimited else batch.cell_rows(self.width)
             for line, row in zip(batch.lines, rows, strict=False):
@@ -144,25 +148,46 @@ def _remaining(peeked: deque[Batch], unread: Iterator[Batch]) -> Iterator[Batch]
         yield batch
 
 
+class CodedColumn:
+    """A long column in little memory: its values are numbered as they come. The blank is 0."""
+
+    def __init__(self, blank: Any = "") -> None:
+        self.values: dict[Any, int] = defaultdict(count(1).__next__, {blank: 0})
+        self.codes = array("i")
+
+    def add(self, values: Iterable[Any]) -> None:
+        self.codes.extend(map(self.values.__getitem__, values))
+
+    def at(self, rows: Any) -> list[Any]:
+        return list(np.array(list(self.values), object)[np.asarray(self.codes)[rows]])
+
+
 def name_key(name: str) -> str:
     """What the spellings of a column's name share: `Review Text` and `review_text`."""
     return re.sub(r"[\s_-]", "", name).lower()
 
 
-def batches_of(
-    rows: Iterable[Sequence[Any]], first_line: int = 1, size: int = 10_000, has_markup: bool = True
-) -> Iterator[Batch]:
+def batches_of(rows: Iterable[Any], size: int = 10_000, is_plain: bool = False) -> Iterator[Batch]:
+    """For rows that are lists of cells."""
     rows = iter(rows)
-    while batch := list(islice(rows, size)):
-        lines = range(first_line, first_line := first_line + len(batch))
-        yield Batch(lines, partial(_column, batch), batch, has_markup=has_markup)
+    chunks = iter(lambda: list(islice(rows, size)), [])
+    return numbered(Batch(own, partial(_column, own), own, is_plain=is_plain) for own in chunks)
 
 
 def _column(rows: Sequence[Sequence[Any]], column: int) -> list[Any]:
     return [row[column] for row in rows]
 
 
+def numbered(batches: Iterable[Batch], first: int = 1) -> Iterator[Batch]:
+    """Sets their `lines`, which until then need only be as many as the rows, to count on."""
+    for batch in batches:
+        batch.lines = range(first, first := first + len(batch))
+        yield batch
+
+
 def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can spell half a character
     if isinstance(value, tuple):  # the labels of a line
         value = "|".join(value)
     elif isinstance(value, bool | list | dict):
@@ -170,23 +195,17 @@ def cell_text(value: Any) -> str:
             value = json.dumps(value, ensure_ascii=False, default=str)
         except RecursionError as error:
             raise W2vError("A cell holds JSON that is nested too deeply.") from error
-    elif isinstance(value, bytes):  # older Parquet writers store strings so
-        value = _decoded(value)
+    elif isinstance(value, bytes):  # older Parquet writers store strings so, and pictures too
+        value = "" if "\ufffd" in (text := value.decode(errors="replace")) else text
     elif value is None or value != value:
         return ""
     elif isinstance(value, float) and value.is_integer():  # a spreadsheet has no integers
         value = int(value)
-    return str(value).encode(errors="replace").decode()  # JSON can spell half a character
-
-
-def _decoded(value: bytes) -> str:
-    try:
-        return value.decode()
-    except UnicodeError:  # a picture or a sound
-        return ""
+    return cell_text(str(value))
 
 
 def text_of(value: Any, depth: int = 0) -> str:
+    """As `cell_text`, but a list gives its items with spaces between them."""
     if not isinstance(value, list):
         return cell_text(value)
     items = value if depth < _MAX_LIST_DEPTH else []

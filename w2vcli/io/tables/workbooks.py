@@ -15,11 +15,15 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
 
+from lxml import etree
+from lxml.builder import ElementMaker
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import NotTextError
 from w2vcli.io.opening import reporting_damage
 from w2vcli.io.tables.header import Expected, find_head
-from w2vcli.io.tables.table import SAMPLE_ROWS, Answered, Table, batches_of, cell_text
+from w2vcli.io.tables.table import SAMPLE_ROWS, Answered, Table, batches_of, cell_text, numbered
 from w2vcli.report import note
 
 MAX_SHEET_CELLS = 100_000_000  # a sheet is held whole, with its empty cells
@@ -27,8 +31,8 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,8})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,8})"[^<>/]*>(?!</c>)')
 _BEFORE_BREAK = re.compile(r"<(?=/?(?:br|p|div|li)\b)", re.IGNORECASE)
 _ADVICE = "Open it in a spreadsheet program, and save it as .xlsx or CSV."
-_MAX_ROWS, _MAX_CELL_CHARACTERS = 1_048_576, 32_767
-_MAX_COLUMNS = 16_384
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_KEEP_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
 # What XML cannot hold is spelt as in `_x001B_`, and so is the first character of such a spelling.
 _NEEDS_ESCAPE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[\dA-Fa-f]{4}_)")
 
@@ -45,8 +49,6 @@ class Sheet(NamedTuple):
 
 def sheet_tables(file: IO[bytes], name: str, expected: Expected) -> Iterator[tuple[str, Table]]:
     """Each visible sheet that holds anything, with its title if the workbook has several."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     with reporting_damage(name):
         is_xlsx = False
         if is_zipfile(file):
@@ -76,7 +78,7 @@ def _table(
     head = find_head([row for row in cells if any(row)], expected)
     head.report(name, lines)
     above = lines[head.size - 1] if head.size else 0
-    batches = batches_of(chain(start[above:], rows), first_line=above + 1)
+    batches = numbered(batches_of(chain(start[above:], rows)), above + 1)
     sheet = sheet._replace(above=start[: lines[head.titles] if head.header else above])
     width, below = len(start[0]), head.subheaders
     return Table(name, "excel", head.header, width, batches, heading=sheet, subheaders=below)
@@ -109,10 +111,8 @@ def web_sheet_tables(
     blocks: Iterable[str], name: str, expected: Expected
 ) -> Iterator[tuple[str, Table]]:
     """Each table that holds text, with its number if there are several."""
-    from lxml.etree import HTML, HTMLParser
-
     spaced = _BEFORE_BREAK.sub(" <", "".join(blocks))
-    page = HTML(spaced.encode(), HTMLParser(encoding="utf-8", huge_tree=True))
+    page = etree.HTML(spaced.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
     # A table around another only lays out the page.
     tables = [] if page is None else page.xpath("//table[not(.//table)][.//td[normalize-space()]]")
     if not tables:
@@ -136,7 +136,7 @@ def _rows(table: Any, name: str) -> Iterator[list[str]]:
     return (row + [""] * (width - len(row)) for row in rows)
 
 
-def write_workbook(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
+def write(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
     if table.width + len(names) > _MAX_COLUMNS:
         raise W2vError(f"A sheet holds {_MAX_COLUMNS:,} columns. Save the table in another format.")
     sheet = table.heading or Sheet([table.header] if table.header else [])
@@ -161,8 +161,6 @@ def _add_columns(sheet: Sheet, new: dict[int, list[Any]], file: IO[bytes]) -> No
 
     The sheet's XML is edited, as openpyxl would drop the results of formulas, and all shapes.
     """
-    from lxml import etree
-
     with reporting_damage("The workbook"), ZipFile(io.BytesIO(sheet.xlsx)) as old:
         parts = {name: old.read(name) for name in old.namelist()}
         book = etree.XML(parts["xl/workbook.xml"])
@@ -171,7 +169,7 @@ def _add_columns(sheet: Sheet, new: dict[int, list[Any]], file: IO[bytes]) -> No
         part = target[1:] if target.startswith("/") else f"xl/{target}"
         root = etree.XML(parts[part])
         body = root.find("{*}sheetData")
-        rows = {line: (row, dict(_numbered(row))) for line, row in _numbered(body)}
+        rows = {line: (row, dict(_places(row))) for line, row in _places(body)}
     # A cell without children has only a style.
     last = max(at for _, cells in rows.values() for at, cell in cells.items() if len(cell))
     for line in rows.keys() & new.keys():
@@ -191,7 +189,7 @@ def _add_columns(sheet: Sheet, new: dict[int, list[Any]], file: IO[bytes]) -> No
             archive.writestr(name, data)
 
 
-def _numbered(parent: Any) -> Iterator[tuple[int, Any]]:
+def _places(parent: Any) -> Iterator[tuple[int, Any]]:
     """A sheet's rows or a row's cells, from 1. One that gives no place follows the one before."""
     number = 0
     for child in parent.iterchildren("{*}row", "{*}c"):
@@ -206,21 +204,14 @@ def _letters(column: int) -> str:
 
 
 def _cell_element(row: Any, place: str, value: str | float) -> Any:
-    from lxml.etree import SubElement
-
-    space = row.tag.removesuffix("row")
-    cell = SubElement(row, f"{space}c", r=place, t="inlineStr" if isinstance(value, str) else "n")
+    make = ElementMaker(namespace=etree.QName(row).namespace)
     if isinstance(value, str):
-        keep_spaces = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
-        SubElement(SubElement(cell, f"{space}is"), f"{space}t", keep_spaces).text = value
-    else:
-        SubElement(cell, f"{space}v").text = str(value)
-    return cell
+        return make.c(make("is", make.t(value, _KEEP_SPACES)), r=place, t="inlineStr")
+    return make.c(make.v(str(value)), r=place, t="n")
 
 
 def _write_new(sheet: Sheet, rows: Iterable[tuple[int, list]], width: int, file: IO[bytes]) -> None:
     """Each row comes with its number in `sheet`, whose number formats and links it takes along."""
-    from lxml.etree import SerialisationError
     from openpyxl import Workbook, load_workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -240,7 +231,7 @@ def _write_new(sheet: Sheet, rows: Iterable[tuple[int, list]], width: int, file:
                     cell.hyperlink = copy(source.hyperlink)
             new.append(cells)
         new.parent.save(packed := io.BytesIO())
-    except SerialisationError as error:
+    except etree.SerialisationError as error:
         raise OSError(f"its rows do not fit the temporary folder ({error})") from error
     finally:
         with suppress(Exception):  # it is closed already, unless writing failed

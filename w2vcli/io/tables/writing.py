@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,40 +14,20 @@ from typing import IO, Any
 from w2vcli.errors import UsageError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
-from w2vcli.io.tables.arrow import take_rows, write_parquet
+from w2vcli.io.tables.cells import guarded
 from w2vcli.io.tables.table import Answered, Batch, Dialect, Table, batches_of, cell_text
-from w2vcli.io.tables.workbooks import write_workbook
 
 # A batch's new columns. A value is a string, a number, None, or a list.
 Compute = Callable[[Batch], Sequence[Sequence[Any]]]
-_FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "json",
-    ".parquet": "parquet",
-    ".xlsx": "excel",
-}
-_NOT_WRITTEN = re.compile(r"\.(xls[mb]?|ods|arrow|feather|gz|bz2|xz|zst|zip)")
+_FORMATS = {f".{kind}": kind for kind in ("csv", "tsv", "json", "jsonl", "parquet")}
+_FORMATS |= {".ndjson": "jsonl", ".xlsx": "excel"}
+_NOT_WRITTEN = r"\.(xls[mb]?|ods|arrow|feather|gz|bz2|xz|zst|zip)"
 _JSON = ("json", "jsonl")
-_BINARY_WRITERS = {"parquet": write_parquet, "excel": write_workbook}
-# Leading apostrophes count, so that a guard can be told from an apostrophe that was there before.
-_FORMULA = re.compile(r"'*(?![-+]\d+(?:[.,]\d*)?\Z)[-+=@\t\r]")
-
-
-def guarded(text: str) -> str:
-    """A spreadsheet would run a cell such as `=cmd()`; behind an apostrophe it stays text."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def unguarded(cells: list[str]) -> list[str]:
-    """The exact inverse of `guarded`, for a column."""
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+_BINARY_WRITERS = {"parquet": "arrow", "excel": "workbooks"}  # modules that are slow to import
 
 
 def check_table_name(path: Source) -> None:
-    if _NOT_WRITTEN.fullmatch(suffix := Path(path).suffix.lower()):
+    if re.fullmatch(_NOT_WRITTEN, suffix := Path(path).suffix.lower()):
         raise UsageError(f"Cannot save a table as {suffix}. Choose from {', '.join(_FORMATS)}.")
 
 
@@ -89,21 +70,23 @@ def _text_format(table: Table) -> str:
 
 
 def _selection(table: Table, rows: Sequence[int]) -> Table:
+    """The table with only these rows, in this order."""
     batches, heading = list(table.batches), table.heading
 
-    def picked(parts: Iterable[Iterable[Any]]) -> list[Any]:
-        whole = list(chain.from_iterable(parts))
+    def picked(part: Callable[[Batch], Iterable[Any]]) -> list[Any]:
+        whole = list(chain.from_iterable(map(part, batches)))
         return [whole[at] for at in rows]
 
-    stored = [batch.lines if batch.rows is None else batch.rows for batch in batches]  # None: prose
-    batch = Batch(
-        picked(batch.lines for batch in batches),
-        lambda column: picked(batch.values(column) for batch in batches),
-        take_rows(stored, heading, rows) if table.format == "parquet" else picked(stored),
-        picked(batch.verbatim or [""] * len(batch) for batch in batches),
-    )
+    lines, verbatim = picked(lambda b: b.lines), picked(lambda b: b.verbatim or [""] * len(b))
+    batch = Batch(lines, lambda at: picked(lambda b: b.values(at)), verbatim=verbatim)
+    if table.format == "parquet":
+        from w2vcli.io.tables.arrow import take_rows
+
+        batch.rows = take_rows([own.rows for own in batches], heading, rows)
+    else:
+        batch.rows = picked(lambda b: b.rows or b.lines)  # lines of prose have no rows
     heading = heading._replace(is_whole=False) if table.format == "excel" else heading
-    return replace(table, batches=iter([batch]), heading=heading)
+    return replace(table, batches=[batch], heading=heading)
 
 
 def _converted(table: Table, kind: str, guard: Callable[[str], str]) -> Table:
@@ -146,7 +129,8 @@ def _write(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute
     if table.format not in _JSON:
         answered = ((batch, list(map(_joined_lists, added))) for batch, added in answered)
     if table.format in _BINARY_WRITERS:
-        _BINARY_WRITERS[table.format](table, file, names, answered)
+        writer = import_module(f"w2vcli.io.tables.{_BINARY_WRITERS[table.format]}")
+        writer.write(table, file, names, answered)
         return
     for piece in (_json if table.format in _JSON else _delimited)(table, names, answered):
         file.write(piece.encode(errors="backslashreplace"))  # JSON's spelling of a surrogate
