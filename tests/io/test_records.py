@@ -18,9 +18,8 @@ from w2vcli.io import opening
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.roles import text_columns
-from w2vcli.io.tables.cells import unguarded
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.table import Table, batches_of
+from w2vcli.io.tables.table import Table, batches_of, unguarded
 from w2vcli.io.tables.writing import write_table
 
 HEADER = ["id", "text", "label"]

@@ -19,8 +19,8 @@ from table_forms import FORMS, workbook, zipped
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.tables.cells import guarded, unguarded
 from w2vcli.io.tables.header import Expected
+from w2vcli.io.tables.table import guarded, unguarded
 from w2vcli.io.tables.writing import save_columns, save_rows
 
 HEADER = ["id", "text", "label"]

@@ -25,8 +25,12 @@ def check_output(path: Source, inputs: Iterable[Source] = ()) -> None:
         raise W2vError(f"Cannot write {path}: its folder does not exist. Change `output`.")
     if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
         raise W2vError(f"Cannot write {path}: permission denied. Change `output`.")
-    if target.exists() and any(_is_same_file(target, source) for source in inputs):
-        raise W2vError(f"{path} is an input of this command and would be lost. Change `output`.")
+    for source in inputs if target.exists() else ():
+        with suppress(OSError):  # the command itself reports an input that is missing
+            status = os.fstat(0) if is_standard_stream(source) else Path(source).stat()
+            if os.path.samestat(target.stat(), status):
+                fault = f"{path} is an input of this command and would be lost"
+                raise W2vError(f"{fault}. Change `output`.")
 
 
 @contextmanager
@@ -38,7 +42,10 @@ def replacing(path: Source) -> Iterator[Path]:
             mode = (target if target and target.exists() else scratch).stat().st_mode
             yield scratch
             if not target:
-                _send(scratch, path)
+                output = nullcontext(sys.stdout.buffer) if is_standard_stream(path) else None
+                with scratch.open("rb") as file, output or Path(path).open("wb") as pipe:
+                    shutil.copyfileobj(file, pipe)
+                    pipe.flush()
                 return
             with scratch.open("r+b") as file:
                 os.fsync(file.fileno())
@@ -58,13 +65,6 @@ def note_saved(path: Source) -> None:
         note(f"Saved {path}.")
 
 
-def _send(scratch: Path, path: Source) -> None:
-    output = nullcontext(sys.stdout.buffer) if is_standard_stream(path) else None
-    with scratch.open("rb") as file, output or Path(path).open("wb") as pipe:
-        shutil.copyfileobj(file, pipe)
-        pipe.flush()
-
-
 @contextmanager
 def _scratch_in(parent: Path) -> Iterator[Path]:
     """An empty file in a private folder, which also catches a library's own temporary files.
@@ -72,14 +72,14 @@ def _scratch_in(parent: Path) -> Iterator[Path]:
     A lock shows that the folder is in use. A kill frees the lock, and the next save clears up.
     """
     for marker in parent.glob("w2v-*.partial/in-use"):
-        with suppress(OSError), marker.with_name("lock").open("r+b") as lock:
+        with suppress(OSError, ImportError), marker.with_name("lock").open("r+b") as lock:
             _lock(lock)
             shutil.rmtree(marker.parent)
     with (
         tempfile.TemporaryDirectory(".partial", "w2v-", parent) as folder,
         Path(folder, "lock").open("wb") as lock,
     ):
-        with suppress(OSError):  # where nothing can be locked, nothing is cleared up
+        with suppress(OSError, ImportError):  # where nothing can be locked, nothing is cleared up
             _lock(lock)
             Path(folder, "in-use").touch()
         (scratch := Path(folder, "output")).touch()
@@ -87,20 +87,10 @@ def _scratch_in(parent: Path) -> Iterator[Path]:
 
 
 def _lock(file: IO[bytes]) -> None:
-    if os.name != "posix":
-        raise OSError("no file locks")
-    import fcntl
+    import fcntl  # which Windows lacks
 
     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def is_stream(path: Source) -> bool:
     return is_standard_stream(path) or Path(path).is_fifo() or Path(path).is_char_device()
-
-
-def _is_same_file(target: Path, source: Source) -> bool:
-    try:
-        status = os.fstat(0) if is_standard_stream(source) else Path(source).stat()
-    except OSError:
-        return False
-    return os.path.samestat(target.stat(), status)

@@ -4,12 +4,13 @@ import io
 import os
 import re
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, takewhile
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 from urllib.parse import unquote
 
 from w2vcli.errors import W2vError
@@ -19,27 +20,22 @@ from w2vcli.io.opening import Source, blocks_of, is_standard_stream, reader_of, 
 
 MAX_MEMBERS = 5_000_000
 MAX_NESTING = 3
-Members = Iterator[tuple[PurePosixPath, io.BufferedReader]]
+_Stored = Iterator[tuple[str, IO[bytes]]]  # an archive's files, with the names that it gives them
 _ZIP = b"PK\3\4", b"PK\5\6"
 _ARROW = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"  # Parquet, Arrow's file, Arrow's stream
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _NOT_EXCEL = [name.encode("utf-16-le") for name in ("WordDocument", "PowerPoint", "Catalog")]
-# `LICENSE-MIT` is about the data, but not `license_plates.txt`. The JSON is Hugging Face's.
-_ABOUT_THE_DATA = (
-    r"(?i:read[_ ]?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
-    r"|mimetype|(dataset_(infos?|dict)|state)\.json"
-)
-_CLUTTER = (
-    r"(?is)(\.|~\$).*|__macosx|thumbs\.db|desktop\.ini"
-    r"|_success|_(common_)?metadata|_temporary|_(started|committed)_\d+"
-)
 # A number or a hash in the name of a part, as in part-00001-c000.snappy.parquet.
 _SERIAL = r"(?<![^\W_])([\da-f]{8}(-[\da-f]{4}){3}-)?[a-f]*\d[\da-f]*(?![^\W_])"
-
-
-def is_clutter(name: str) -> bool:
-    """Hidden, or left behind by an operating system, by Excel or by Spark."""
-    return re.fullmatch(_CLUTTER, name) is not None
+# Two tests of a name. `LICENSE-MIT` is about the data, but not `license_plates.txt`.
+is_about_the_data = re.compile(
+    r"(?i:read[_ ]?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
+    r"|mimetype|(dataset_(infos?|dict)|state)\.json"  # the JSON is Hugging Face's
+).fullmatch
+is_clutter = re.compile(  # hidden, or left behind by an operating system, by Excel or by Spark
+    r"(?is)(\.|~\$).*|__macosx|thumbs\.db|desktop\.ini"
+    r"|_success|_(common_)?metadata|_temporary|_(started|committed)_\d+"
+).fullmatch
 
 
 def is_partition(name: str) -> bool:
@@ -58,10 +54,6 @@ def parts_pattern(path: PurePath) -> PurePath:
     """What the parts of one table share: `data/train-*.parquet`, or `data/*/part-*.parquet`."""
     depth = len(partitions_of(path))
     return path.parents[depth].joinpath(*"*" * depth, re.sub(_SERIAL, "*", path.name))
-
-
-def is_about_the_data(name: str) -> bool:
-    return re.fullmatch(_ABOUT_THE_DATA, name) is not None
 
 
 def files_of(paths: Sequence[Source]) -> list[Source]:
@@ -95,7 +87,7 @@ class Contents(NamedTuple):
     start: bytes  # the first block
     blocks: Iterator[bytes]  # of text, from its start
     file: IO[bytes]  # seekable, for a workbook or Arrow
-    members: Members = iter(())
+    members: Iterable[tuple[PurePosixPath, io.BufferedReader]] = ()
 
 
 @contextmanager
@@ -107,15 +99,15 @@ def open_contents(stream: IO[bytes], name: str, streaming: bool = False) -> Iter
     is_arrow = start.startswith(_ARROW) and b"\0" in start
     is_xls = start.startswith(_OLD_OFFICE) and not any(mark in start for mark in _NOT_EXCEL)
     if b"\0" in start[:512] and _is_tar(start):
-        yield Contents("archive", start, blocks, stream, _tar_members(blocks, name))
+        yield Contents("archive", start, blocks, stream, _members(_in_tar(blocks, name), name))
     elif not (is_arrow or is_xls or start.startswith(_ZIP)):
         yield Contents("text", start, blocks, stream)
     else:
         with _seekable(stream, blocks, name) as file:
-            if is_arrow or is_xls or _is_workbook(archive := _open_zip(file, name), name):
+            if is_arrow or is_xls or not (stored := _open_zip(file, name)):
                 yield Contents("arrow" if is_arrow else "workbook", start, blocks, file)
             else:
-                yield Contents("archive", start, blocks, file, _zip_members(archive, name))
+                yield Contents("archive", start, blocks, file, _members(stored, name))
 
 
 @contextmanager
@@ -141,73 +133,49 @@ def _is_tar(start: bytes) -> bool:
     return False
 
 
-def _is_workbook(archive: Any, name: str) -> bool:
-    """Whether a zip file is Excel's or an OpenDocument sheet. Other documents are refused."""
-    members = set(archive.namelist())
-    if {"xl/workbook.xml", "xl/workbook.bin"} & members:
-        return True
-    if "mimetype" in members:
-        with reporting_damage(name), archive.open("mimetype") as file:
-            if b"opendocument.spreadsheet" in file.read(100):
-                return True
-    if {"[Content_Types].xml", "content.xml"} & members:
-        raise NotTextError(name, "an office document, not plain text", "Save it as text.")
-    return False
-
-
-def _open_zip(file: IO[bytes], name: str) -> Any:
+def _open_zip(file: IO[bytes], name: str) -> _Stored | None:
+    """Its files in order of name, as a folder is read. None if it is a workbook."""
     from zipfile import ZipFile
 
     with reporting_damage(name):
-        archive = ZipFile(file)
-    _check_members(len(archive.filelist), name)
-    unpacked = sum(member.file_size for member in archive.filelist)
-    opening.check_expansion(file.seek(0, io.SEEK_END), unpacked, name)
-    return archive
+        names = set((archive := ZipFile(file)).namelist())
+        kind = archive.open("mimetype").read(100) if "mimetype" in names else b""
+    members = sorted(archive.filelist, key=lambda member: member.filename.split("/"))
+    opening.check_expansion(file.seek(0, io.SEEK_END), sum(m.file_size for m in members), name)
+    if {"xl/workbook.xml", "xl/workbook.bin"} & names or b"opendocument.spreadsheet" in kind:
+        return None
+    if {"[Content_Types].xml", "content.xml"} & names:
+        raise NotTextError(name, "an office document, not plain text", "Save it as text.")
+    if any(member.flag_bits & 1 for member in members):
+        raise W2vError(f"{name} needs a password. Unpack it first.")
+    files = (m for m in members if not (m.is_dir() or stat.S_ISLNK(m.external_attr >> 16)))
+    return ((member.filename, archive.open(member)) for member in files)
 
 
-def _zip_members(archive: Any, name: str) -> Members:
-    """In order of name, as a folder is read."""
-    for member in sorted(archive.filelist, key=lambda member: member.filename.split("/")):
-        if member.flag_bits & 1:
-            raise W2vError(f"{name} needs a password. Unpack it first.")
-        is_link = member.external_attr >> 28 == 0xA
-        if (path := _safe_path(member.filename)) and not member.is_dir() and not is_link:
-            with reporting_damage(name), archive.open(member) as file:
-                yield path, reader_of(_blocks(file, name))
-
-
-def _tar_members(blocks: Iterator[bytes], name: str) -> Members:
+def _in_tar(blocks: Iterator[bytes], name: str) -> _Stored:
     """In stored order, which needs no second pass over a compressed archive or a pipe."""
     import tarfile
 
-    with reporting_damage(name), tarfile.open(fileobj=reader_of(blocks), mode="r|") as archive:
-        for count, member in enumerate(iter(archive.next, None), 1):
-            _check_members(count, name)
+    with tarfile.open(fileobj=reader_of(blocks, name), mode="r|") as archive:
+        for member in iter(archive.next, None):
             archive.members.clear()  # type: ignore[attr-defined]
-            path = _safe_path(member.name)
-            if path and member.isfile() and (file := archive.extractfile(member)):
+            if member.isfile() and (file := archive.extractfile(member)):
                 opening.check_expansion(archive.offset, member.size, name)  # a sparse file
-                yield path, reader_of(_blocks(file, name))
+                yield member.name, file
         # `tarfile` takes a damaged or missing header for the end, which is really marked by zeros.
         if {any(block) for block in blocks_of(archive.fileobj)} != {False}:
             raise EOFError("a member's header is bad or missing")
 
 
-def _safe_path(member: str) -> PurePosixPath | None:
-    """Without a root, a drive or `..`, it cannot lead out of a folder. None for a hidden file."""
-    parts = [part for part in re.split(r"[/\\]", member.replace(":", "_")) if part.strip(". ")]
-    return PurePosixPath(*parts) if parts and not any(map(is_clutter, parts)) else None
-
-
-def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
+def _members(stored: _Stored, name: str) -> Iterator[tuple[PurePosixPath, io.BufferedReader]]:
+    """Those that are not hidden. Without a root, a drive or `..`, no path leads out of a folder."""
     with reporting_damage(name):
-        yield from blocks_of(file)
-
-
-def _check_members(count: int, name: str) -> None:
-    if count > MAX_MEMBERS:
-        raise W2vError(f"{name} has over {MAX_MEMBERS:,} members. Unpack it first.")
+        for count, (path, file) in enumerate(stored):
+            if count == MAX_MEMBERS:
+                raise W2vError(f"{name} has over {MAX_MEMBERS:,} members. Unpack it first.")
+            parts = [p for p in re.split(r"[/\\]", path.replace(":", "_")) if p.strip(". ")]
+            if parts and not any(map(is_clutter, parts)):
+                yield PurePosixPath(*parts), reader_of(blocks_of(file), name)
 
 
 @contextmanager

@@ -45,7 +45,9 @@ def decode(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator
     if kind := _DOCUMENTS.get(sample[:5]):
         raise NotTextError(name, f"{kind}, not plain text")
     chosen = encoding or detect_encoding(sample)
-    if chosen is None or _is_binary(sample, chosen):
+    # chardet alone would take a pickle for UTF-16. A .w2v file is mostly words, after a length.
+    start = sample[: 1 << 14].decode(codec_for(chosen or "ascii"), "ignore")
+    if not chosen or "\0\0" in start[:8] or len(_CONTROL.findall(start)) > 0.02 * len(start):
         raise NotTextError(name, "binary data, not plain text")
     if is_guess := not encoding and not chosen.lower().startswith("utf"):
         note(f"Reading {name} as {chosen}; `encoding` overrides.")
@@ -91,7 +93,10 @@ def _ends_lines_with_cr(sample: str) -> bool:
 def detect_encoding(sample: bytes) -> str | None:
     """UTF-8, or else the answer of chardet, which takes 0.1 s to load. None for binary data."""
     if b"\0" not in sample:
-        if _is_mostly_utf8(sample):
+        # With one stray byte, UTF-8 would be taken for a code page, and its accents be garbage.
+        text = codecs.utf_8_decode(sample, "replace")[0]
+        stray = "\ufffd" in text and text.count("\ufffd") - sample.count("\ufffd".encode())
+        if not stray or len(text) - len(text.encode("ascii", "ignore")) > 2 * stray:
             return "utf-8"
         # chardet scores only 16 KB, in which ASCII would crowd out the evidence.
         sample = b"\n".join(line for line in sample.split(b"\n") if not line.isascii())
@@ -99,22 +104,6 @@ def detect_encoding(sample: bytes) -> str | None:
 
     found = chardet.detect(sample, max_bytes=len(sample))["encoding"]
     return "utf-8" if found == "ascii" else found
-
-
-def _is_binary(sample: bytes, encoding: str) -> bool:
-    """Whether it has many control characters. chardet alone would take a pickle for UTF-16."""
-    text = sample[: 1 << 14].decode(codec_for(encoding), "ignore")
-    starts_with_a_length = "\0\0" in text[:8]  # as .w2v does, before megabytes of words
-    return starts_with_a_length or len(_CONTROL.findall(text)) > 0.02 * len(text)
-
-
-def _is_mostly_utf8(sample: bytes) -> bool:
-    """With one stray byte, UTF-8 would be taken for a code page, and its accents be garbage."""
-    if sample.isascii():
-        return True
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    stray = text.count("\ufffd") - sample.count("\ufffd".encode())
-    return not stray or len(text) - len(text.encode("ascii", "ignore")) > 2 * stray
 
 
 def _refuse_utf8(block: bytes) -> None:
@@ -154,13 +143,8 @@ def line_batches(
 ) -> Iterator[list[str]]:
     """The lines that each block completes."""
     for text in whole_lines(with_line_feeds(blocks), name, MAX_LINE_CHARACTERS, advice):
-        yield lines_in(unify_line_ends(text))
-
-
-def lines_in(text: str) -> list[str]:
-    """Unlike `splitlines`, it never cuts at U+0085."""
-    lines = text.split("\n")
-    return lines if lines[-1] else lines[:-1]
+        lines = unify_line_ends(text).split("\n")  # `splitlines` would cut at U+0085 too
+        yield lines if lines[-1] else lines[:-1]
 
 
 def whole_lines(

@@ -1,7 +1,6 @@
 """Public corpora, benchmarks and vectors, fetched once into the user's cache."""
 
 import os
-import shutil
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -10,7 +9,6 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
 from w2vcli.report import note, progress
 from w2vcli.settings import entry_point
@@ -100,8 +98,6 @@ def download(name: str, *, cache: Source | None = None, progress: bool = False) 
     cache = cache or os.environ.get("W2V_CACHE") or user_cache_path("w2v") / "data"
     folder = Path(cache).expanduser().resolve() / name.lower()
     fetched = _fetch(dataset, folder)
-    for member in dataset.members:
-        _unpack(fetched, member, folder / member)
     path = folder / os.path.commonpath(dataset.members) if dataset.members else fetched
     return Download(name, path, dataset)
 
@@ -116,7 +112,13 @@ def _fetch(dataset: PublicFile, folder: Path) -> Path:
     store = pooch.Pooch(folder, "", {file: dataset.checksum}, {file: dataset.url}, RETRIES)
     by_hand = f"Try again, or save {dataset.url} as {folder / file} yourself."
     try:
-        return Path(store.fetch(file, downloader=_transfer))
+        fetched = Path(store.fetch(file, downloader=_transfer))
+        for name in dataset.members:  # one that was cut short is unpacked again
+            with zipfile.ZipFile(fetched) as archive:
+                size = archive.getinfo(name).file_size
+                if not (folder / name).exists() or (folder / name).stat().st_size != size:
+                    archive.extract(name, folder)
+        return fetched
     except RequestException as error:
         advice = "Check the network, and HTTPS_PROXY if you need one."
         raise W2vError(f"The download failed ({error}). {advice} {by_hand}") from error
@@ -139,11 +141,3 @@ def _transfer(url: str, scratch: Any, _: Any, check_only: bool = False) -> None:
                 advance(file.write(block))
                 if file.tell() > MAX_BYTES:
                     raise W2vError(f"{url} sends far more than the expected file.")
-
-
-def _unpack(packed: Path, member: str, target: Path) -> None:
-    with zipfile.ZipFile(packed) as archive, archive.open(member) as source:
-        if not target.exists() or target.stat().st_size != archive.getinfo(member).file_size:
-            target.parent.mkdir(exist_ok=True)
-            with replacing(target) as scratch, scratch.open("wb") as file:
-                shutil.copyfileobj(source, file)

@@ -213,13 +213,14 @@ def _from_cells(table: Table, column: int) -> Iterator[str]:
 
 def _from_rows(table: Table) -> Iterator[str]:
     first, sample = _first_rows(table), list(table.first.verbatim[:50])
-    lines = (line.rstrip() for batch in table.batches for line in batch.verbatim)
     if table.is_delimited and _holds_lists(sample):
-        return _lines(_split(lines, sample))
-    titles = [row.line for row in first[: _count_titles(first)]]
-    note_titles(table.name, titles)
-    if table.dialect.separator == " " and not (titles or re.search(r'"|\.0', table.start)):
-        return lines  # as they are wanted
+        return _lines(_split((line for batch in table.batches for line in batch.verbatim), sample))
+    note_titles(table.name, titles := [row.line for row in first[: _count_titles(first)]])
+    has_marks = '"' in table.start or ("." in table.start and ".0" in table.start)
+    if table.dialect.separator == " " and not (titles or has_marks):  # the lines are as wanted
+        peeked = ["".join(batch.verbatim) for batch in table.peek(1)]
+        blocks = (block.rstrip().split("\n") for block in chain(peeked, table.unread))
+        return map(str.rstrip, chain.from_iterable(blocks))
     return _lines(cells for line, cells in table.rows() if line not in titles)
 
 
@@ -230,10 +231,10 @@ def _first_rows(table: Table) -> list[Row]:
 def _count_titles(rows: list[Row]) -> int:
     """Comments, rows of words that are unlike the ids below them, and a numbered header."""
     # All ids that have digits count as one word, so that rare ones are not strange.
-    words = [["0" if _DIGIT.search(w) else w for w in " ".join(c).split()] for _, c in rows]
+    words = [["0" if _DIGIT.search(w) else w for w in " ".join(c).split()] for _, c in rows[:200]]
     uses = Counter(chain.from_iterable(map(set, words)))
     is_strange = [2 * sum(uses[word] == 1 for word in row) > len(row) for row in words]
-    are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(rows) / 100
+    are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(words) / 100
     has_codes = set().union(*words[_MOST_TITLES:]) == {"0"}
     for at, (_, cells) in enumerate(rows[:_MOST_TITLES]):
         is_unlike = (are_rare and is_strange[at]) or (has_codes and set(words[at]) != {"0"})

@@ -16,7 +16,6 @@ from w2vcli.errors import UsageError, W2vError
 SAMPLE_BYTES = 1 << 20
 MAX_EXPANSION = 1000  # text shrinks 3 to 10 times, and logs up to 100
 FREE_EXPANSION_BYTES = 1 << 30
-_PACKED_BLOCK = 1 << 16
 _MAGIC: dict[str, bytes | tuple[bytes, ...]] = {
     "gz": b"\x1f\x8b",
     "zst": (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % n for n in range(0x50, 0x60))),  # skippable
@@ -70,21 +69,24 @@ def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
 
 
 class _BlockReader(io.RawIOBase):
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks, self._rest = filter(None, blocks), memoryview(b"")
+    def __init__(self, blocks: Iterable[bytes], name: str) -> None:
+        self._blocks, self._name, self._rest = filter(None, blocks), name, memoryview(b"")
+        self.given = 0  # bytes
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._blocks, b""))
+        with reporting_damage(self._name):
+            rest = self._rest or memoryview(next(self._blocks, b""))
         size = min(len(buffer), len(rest))
-        buffer[:size], self._rest = rest[:size], rest[size:]
+        buffer[:size], self._rest, self.given = rest[:size], rest[size:], self.given + size
         return size
 
 
-def reader_of(blocks: Iterable[bytes]) -> io.BufferedReader:
-    return io.BufferedReader(_BlockReader(blocks), SAMPLE_BYTES)
+def reader_of(blocks: Iterable[bytes], name: str) -> Any:
+    """The blocks as a buffered file. A failure to make them is reported as damage to `name`."""
+    return io.BufferedReader(_BlockReader(blocks, name), SAMPLE_BYTES)
 
 
 def blocks_of(stream: Any, streaming: bool = False) -> Iterator[bytes]:
@@ -117,30 +119,21 @@ def decompressed(stream: io.BufferedReader, name: str) -> io.BufferedReader:
     """The stream itself, unless it is gzip, bzip2, xz or zstd."""
     for kind, magic in _MAGIC.items():
         if stream.peek(10).startswith(magic):
-            return reader_of(_unpacked(stream, kind, name))
+            return reader_of(_unpacked(stream, kind, name), name)
     return stream
 
 
 def _unpacked(stream: io.BufferedReader, kind: str, name: str) -> Iterator[bytes]:
     from xopen import xopen
 
-    packed = unpacked = 0
-
-    def read() -> bytes:
-        nonlocal packed
-        packed += len(block := stream.read1(_PACKED_BLOCK))
-        return block
-
-    with reporting_damage(name):
-        file = reader_of(iter(read, b""))
-        if kind in _DECOMPRESSORS:
-            blocks = _stream_by_stream(_DECOMPRESSORS[kind], file)
-        else:
-            blocks = blocks_of(xopen(file, "rb", threads=0, format=kind))
-        for block in blocks:
-            unpacked += len(block)
-            check_expansion(packed, unpacked, name)
-            yield block
+    file, size = reader_of(iter(partial(stream.read1, 1 << 16), b""), name), 0
+    if kind in _DECOMPRESSORS:
+        blocks = _stream_by_stream(_DECOMPRESSORS[kind], file)
+    else:
+        blocks = blocks_of(xopen(file, "rb", threads=0, format=kind))
+    for block in blocks:
+        check_expansion(file.raw.given, size := size + len(block), name)
+        yield block
 
 
 def _stream_by_stream(decompressor: Callable[[], Any], file: io.BufferedReader) -> Iterator[bytes]:

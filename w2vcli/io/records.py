@@ -10,15 +10,7 @@ from typing import TypeVar
 
 from w2vcli.errors import W2vError
 from w2vcli.io import containers
-from w2vcli.io.decoding import (
-    MAX_LINE_CHARACTERS,
-    NotTextError,
-    decode,
-    line_batches,
-    unify_line_ends,
-    whole_lines,
-    with_line_feeds,
-)
+from w2vcli.io.decoding import NotTextError, decode, line_batches, whole_lines, with_line_feeds
 from w2vcli.io.markup import prose_of, text_format
 from w2vcli.io.opening import Source, decompressed, name_of, open_raw
 from w2vcli.io.options import ReadOptions
@@ -82,7 +74,7 @@ def is_named_as(path: PurePath, *suffixes: str) -> bool:
 
 @dataclass(eq=False, repr=False)
 class _File:
-    """A file, a member of an archive or a sheet, and how it is to be read."""
+    """A file or a member of an archive, and how it is to be read."""
 
     name: str
     path: PurePath
@@ -94,22 +86,13 @@ class _File:
         name, is_streamed = self.name, self.expected.is_streamed
         try:
             if not self.is_alone and self.options.format != "text":
-                if containers.is_about_the_data(self.path.name):
-                    raise NotTextError(name, "about the data", "`format='text'` reads it too.")
-                if re.fullmatch(_PAGE_ASSET, self.path.name):
-                    raise NotTextError(name, "a website's code", "`format='text'` reads it too.")
+                is_about = containers.is_about_the_data(self.path.name)
+                if is_about or re.fullmatch(_PAGE_ASSET, self.path.name):
+                    kind = "about the data" if is_about else "a website's code"
+                    raise NotTextError(name, kind, "`format='text'` reads it too.")
             with containers.open_contents(decompressed(stream, name), name, is_streamed) as found:
-                if found.kind == "text":
-                    yield from self._text(found.blocks, found.start)
-                elif found.kind == "workbook":
-                    from w2vcli.io.tables import workbooks
-
-                    yield from self._sheets(workbooks.sheet_tables(found.file, name, self.expected))
-                elif found.kind == "arrow":
-                    from w2vcli.io.tables import arrow
-
-                    partitions = containers.partitions_of(self.path)
-                    yield self._own(arrow.arrow_table(found.file, name, partitions))
+                if found.kind != "archive":
+                    yield from map(self._placed, self._parsed(found))
                 elif depth == containers.MAX_NESTING:
                     raise W2vError(f"{name} lies inside {depth} other archives. Unpack it first.")
                 for path, data in found.members:
@@ -118,37 +101,42 @@ class _File:
         except NotTextError as error:
             yield error
 
-    def _own(self, table: Table, title: str = "") -> Table:
-        table.path, table.is_alone = self.path / title, self.is_alone and not title
+    def _placed(self, table: Table) -> Table | NotTextError:
+        """The table with the file's path before its own, which only one of several sheets has."""
+        if containers.is_about_the_data(sheet := table.path.name):
+            return NotTextError(table.name, "about the data")
+        table.path, table.is_alone = self.path / sheet, self.is_alone and not sheet
         if table.prose is None:
             table.peek(1)  # its first rows may show that it is to be passed over
         return table
 
-    def _sheets(self, tables: Iterator[tuple[str, Table]]) -> Iterator[Table | NotTextError]:
-        for title, table in tables:
-            is_data = not containers.is_about_the_data(title)
-            yield self._own(table, title) if is_data else NotTextError(table.name, "about the data")
-
-    def _text(self, data: Iterator[bytes], head: bytes) -> Iterator[Table | NotTextError]:
+    def _parsed(self, found: containers.Contents) -> Iterable[Table]:
         name, kind = self.name, self.options.format
+        if found.kind == "arrow":
+            from w2vcli.io.tables.arrow import arrow_table
+
+            partitions = containers.partitions_of(self.path)
+            return [arrow_table(found.file, name, partitions)]
+        if found.kind == "workbook":
+            from w2vcli.io.tables.workbooks import sheet_tables
+
+            return sheet_tables(found.file, name, self.expected)
         if kind in _BINARY_FORMATS and self.is_alone:
             raise W2vError(f"{name} is {_BINARY_FORMATS[kind]}. Leave out `format`.")
         kind = "auto" if kind in _BINARY_FORMATS else kind
-        if kind == "mail" or (kind == "auto" and messages.is_mail(head)):
-            yield self._own(messages.mail_table(data, head, name))
-            return
-        rest = with_line_feeds(decode(data, name, self.options.encoding))
+        if kind == "mail" or (kind == "auto" and messages.is_mail(found.start)):
+            return [messages.mail_table(found.blocks, found.start, name)]
+        rest = with_line_feeds(decode(found.blocks, name, self.options.encoding))
         blocks = chain([start := next(rest, "")], rest)
         if kind == "auto" and is_named_as(self.path, ".xls", ".xlsx") and start.lstrip()[:1] == "<":
-            from w2vcli.io.tables import workbooks
+            from w2vcli.io.tables.workbooks import web_sheet_tables
 
-            yield from self._sheets(workbooks.web_sheet_tables(blocks, name, self.expected))
-            return
+            return web_sheet_tables(blocks, name, self.expected)
         table = self._decoded(blocks, start, kind)
         # Tables are written back as UTF-8. If this was not plain UTF-8, Excel needs to be told.
-        is_plain_utf8 = start.encode(errors="replace").startswith(head[:-4])
+        is_plain_utf8 = start.encode(errors="replace").startswith(found.start[:-4])
         table.dialect, table.start = table.dialect._replace(has_bom=not is_plain_utf8), start
-        yield self._own(table)
+        return [table]
 
     def _decoded(self, blocks: Iterator[str], start: str, kind: str) -> Table:
         name, expected = self.name, self.expected
@@ -164,8 +152,7 @@ class _File:
             if kind == "chat" or (kind == "auto" and messages.is_chat(start)):
                 return messages.chat_table(blocks, name)
             if found := labelled_lines.line_format(start, kind, self.is_alone):
-                lines = map(unify_line_ends, whole_lines(blocks, name, MAX_LINE_CHARACTERS))
-                return labelled_lines.labelled_table(lines, name, *found)
+                return labelled_lines.labelled_table(blocks, name, *found)
         layout, is_named_so = None, is_named_as(self.path, ".csv", ".tsv")
         if kind in _SEPARATORS or (kind == "auto" and expected.cells):
             separators = _SEPARATORS.get(kind, delimited.SEPARATORS)
@@ -177,7 +164,6 @@ class _File:
         if layout:
             return delimited.delimited_table(whole_lines(blocks, name), name, layout, expected)
         prose = prose_of(kind := "text" if kind == "auto" else kind, blocks, name)
-        batches = (
-            Batch(own, [own].__getitem__, is_plain=True) for own in line_batches(prose, name)
-        )
+        lines = line_batches(prose, name)
+        batches = (Batch(own, [own].__getitem__, is_plain=True) for own in lines)
         return Table(name, kind, None, 1, numbered(batches), prose=prose)

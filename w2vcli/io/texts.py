@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -61,10 +61,13 @@ def checked_column(texts: Iterable[Any]) -> Iterable[Any]:
 
 
 def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
-    for row, text in enumerate(checked_column(texts)):
+    def checked(row: int, text: Any) -> str:
         if not isinstance(text, str):
             raise NotTextsError(f"Item {row} of `texts` is not a string but {text!r:.60}.")
-        yield text
+        return text
+
+    are_strings = type(texts) is list and set(map(type, texts)) == {str}  # five times as fast
+    return iter(texts) if are_strings else map(checked, count(), checked_column(texts))
 
 
 def reading_of(table: Table, texts: Sequence[int]) -> str:

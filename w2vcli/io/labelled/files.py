@@ -69,15 +69,12 @@ def class_folders(paths: list[Path]) -> list[Path]:
 def class_names(paths: Sequence[PurePath]) -> list[str]:
     """The part of each name that the others lack: `pos` of `rt-polarity.pos`."""
     pieces = [re.split(r"([-_. /\\])", str(path)) for path in paths]
-    start = _shared_length(pieces)
-    end = _shared_length([name[start:][::-1] for name in pieces])
-    names = ("".join(name[start : len(name) - end]).strip("-_. ") for name in pieces)
+    for _ in "start", "end":  # each turn takes off what all start with, and reverses the rest
+        alike = (len(set(column)) == 1 for column in zip(*pieces, strict=False))
+        shared = sum(takewhile(bool, alike))
+        pieces = [name[shared:][::-1] for name in pieces]
+    names = ("".join(name).strip("-_. ") for name in pieces)
     return [name or path.stem for name, path in zip(names, paths, strict=True)]
-
-
-def _shared_length(names: list[list[str]]) -> int:
-    alike = (len(set(column)) == 1 for column in zip(*names, strict=False))
-    return sum(takewhile(bool, alike))
 
 
 def parallel_files(paths: list[Path]) -> list[tuple[Path, Path]]:

@@ -6,7 +6,7 @@ Every layout becomes tables. The labels are a column of one, or the name of its 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress, zip_longest
+from itertools import compress, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -218,7 +218,7 @@ class _Reader:
         return table
 
     def _columns(self, table: Table) -> list[list[int]]:
-        """Of the labels, texts, split and groups. Those of the first table are tried first."""
+        """Of the labels, the texts and the split. Those of the first table are tried first."""
         likely = self._likely
         if self._first:
             is_narrower = table.width < self._first.width
@@ -236,19 +236,22 @@ class _Reader:
             is_spare = table.width == 1 or (table.format == "excel" and not table.is_alone)
             raise NoLabelsError(f"{table.name} is {error.kind}") if is_spare else error from None
         if not self._first:
-            labels, texts = ([table.names[at] for at in own] for own in found[:2])
+            labels, texts, _, groups = ([table.names[at] for at in own] for own in found)
             self._first = table
+            self._store.groups = {name: CodedColumn() for name in groups if not self._store}
             self._chosen = ReadOptions(text_column=texts, label_column=",".join(labels))
-        return found
+        return found[:3]
 
-    def _add(self, table: Table, label: _Places | str, text: _Places, *others: _Places) -> None:
-        """The `others` are of the split and the groups. A warning names the incomplete rows."""
-        store, (split, groups), start = self._store, others or ((), ()), len(self._store)
+    def _add(self, table: Table, label: _Places | str, text: _Places, split: _Places = ()) -> None:
+        """All its rows. A warning names those that have a text or a label, but not both."""
+        store, start, names = (
+            self._store,
+            len(self._store),
+            ["text"] if table.prose else table.names,
+        )
         unit = {"lists": "index", "documents": "file"}.get(table.format, "line")
         sheet = table.path.name if table.format == "excel" else ""
         lacking = {"label": list[int](), "text": list[int]()}
-        grouping = {table.names[at]: at for at in groups}
-        store.groups |= {name: CodedColumn() for name in grouping if name not in store.groups}
         for batch in counted(table.batches, f"Reading {table.name}", "rows"):
             texts, labels = batch.texts(text), labels_in(table, batch, label)
             if table.format == "trees":  # its phrases are places in its text as it is
@@ -262,22 +265,20 @@ class _Reader:
                     if bool(own) == (its == NO_LABEL):
                         lacking["label" if own else "text"].append(line)
             for name, column in store.groups.items():
-                cells = batch.cells(grouping[name]) if name in grouping else [""] * len(batch)
-                column.add(chain([""] * (len(store) - len(column.codes)), map(str.strip, cells)))
+                cells = batch.cells(names.index(name)) if name in names else [""] * len(batch)
+                column.add(map(str.strip, cells))
             sections = batch.cells(split[0]) if split else batch.sections
             self._sections.add(sections or [sheet] * len(batch))
             store.files.add(batch.values(1) if unit == "file" else [table.name] * len(batch))
             store.add(texts, labels)
             if self._whole_rows:
-                store.header |= dict.fromkeys(names := ["text"] if table.prose else table.names)
-                records = (
-                    dict(zip(names, row, strict=True)) for row in batch.cell_rows(table.width)
-                )
-                store.records.add(list(map(json.dumps, records)))
+                store.header |= dict.fromkeys(names)
+                rows = (zip(names, row, strict=True) for row in batch.cell_rows(table.width))
+                store.records.add([json.dumps(dict(row)) for row in rows])
         for what, places in lacking.items():
             if 0 < len(places) < (total := len(store) - start):
-                rows = f"{len(places):,} of {total:,} rows"
-                warn(f"{table.name}: {rows} have no {what}, at {unit} {listing(places)}.")
+                share = f"{len(places):,} of {total:,} rows"
+                warn(f"{table.name}: {share} have no {what}, at {unit} {listing(places)}.")
 
 
 def _note_reading(table: Table, label: _Places, texts: _Places) -> None:

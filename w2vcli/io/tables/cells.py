@@ -1,4 +1,4 @@
-"""What cells hold: the name of a column, a number, a list, a sentence or a formula."""
+"""What cells hold: the name of a column, a number, a list or a sentence."""
 
 import ast
 import re
@@ -23,8 +23,6 @@ _WORD = re.compile(r"\W*[^\W\d_][^\d/_@=]*")
 # Compiling takes up to 2 ms a pattern, so those in io/ that few runs need are left as strings.
 _UNSPACED = r"[\u0e00-\u0eff\u3040-\u9fff]"  # Thai, Lao, Japanese and Chinese
 _UNSPACED_CLAUSE = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff，]{5}"
-# Leading apostrophes count, so that a guard can be told from an apostrophe that was there before.
-_FORMULA = re.compile(r"'*(?![-+]\d+(?:[.,]\d*)?\Z)[-+=@\t\r]")
 
 
 def name_words(name: str) -> list[str]:
@@ -52,7 +50,7 @@ def list_items(cell: str) -> list[str]:
 
 
 def share(cells: Sequence[str], matches: Callable[[str], object]) -> float:
-    return sum(bool(matches(cell)) for cell in cells) / max(len(cells), 1)
+    return sum(map(bool, map(matches, cells))) / max(len(cells), 1)
 
 
 def spaced_share(cells: Sequence[str]) -> float:
@@ -61,7 +59,6 @@ def spaced_share(cells: Sequence[str]) -> float:
 
 
 def _has(pattern: str, cell: str) -> bool:
-    """Whether it has such letters of a script without spaces."""
     return not cell.isascii() and bool(re.search(pattern, cell))
 
 
@@ -78,13 +75,3 @@ def _is_sentence(cell: str) -> bool:
     if len(words) < 3 or 2 * len(words) <= len(tokens):
         return _has(_UNSPACED_CLAUSE, cell[:300])
     return len(words) >= 8 or not all(word.istitle() or word.isupper() for word in words[1:])
-
-
-def guarded(text: str) -> str:
-    """A spreadsheet would run a cell such as `=cmd()`; behind an apostrophe it stays text."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def unguarded(cells: list[str]) -> list[str]:
-    """The exact inverse of `guarded`, for a column."""
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]

@@ -13,25 +13,10 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS
-from w2vcli.io.tables.cells import (
-    COMMENT,
-    TEXT_NAMES,
-    is_number,
-    is_prose,
-    share,
-    spaced_share,
-    unguarded,
-)
-from w2vcli.io.tables.header import (
-    Expected,
-    Heading,
-    filled,
-    find_head,
-    pattern_of,
-    regularity,
-    usual_width,
-)
-from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, name_key
+from w2vcli.io.tables import header
+from w2vcli.io.tables.cells import COMMENT, TEXT_NAMES, is_number, is_prose, share, spaced_share
+from w2vcli.io.tables.header import Expected, Heading, filled, find_head, regularity, usual_width
+from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, name_key, unguarded
 
 SEPARATORS = ("\t", "::", ";", "|", ",")  # the rarest in prose comes first, and wins a tie
 _SPACED_CELL = re.compile(r'"[^" ][^"]*"(?!\S)|[^ \t]+')
@@ -100,7 +85,9 @@ def _best_reading(
     if _misfits(rows) != _misfits(others):
         return literal if _misfits(rows) < _misfits(others) else quoted
     # Each line fits. It is a row if it starts or ends with an id or a class, as the others do.
-    ends = ([{pattern_of(row[at]) for row in own} for own in (rows, others)] for at in (0, -1))
+    ends = (
+        [{header.pattern_of(row[at]) for row in own} for own in (rows, others)] for at in (0, -1)
+    )
     return literal if may_be_rows and any(a == b for a, b in ends) else quoted
 
 
@@ -220,7 +207,11 @@ def find_layout(sample: str, expected: Expected, separators: Sequence[str] = SEP
 
 def _dialect(sample: str, separator: str, expected: Expected) -> Dialect:
     line_end = re.search("\r\n?|\n", sample)
-    padded = separator != " " and re.search(f'[{separator}] +"[^"\r\n{separator}]', sample)
+    padded = (
+        separator != " "
+        and '"' in sample
+        and re.search(f'[{separator}] +"[^"\r\n{separator}]', sample)
+    )
     escape = "\\" if separator in ",;" and re.search(r'\\"[^",;\r\n]', sample) else None
     is_bare = separator in (" ", "::") or (separator == "\t" and expected.has_bare_quotes)
     return Dialect(separator, line_end[0] if line_end else "\n", bool(padded), escape, is_bare)
@@ -246,7 +237,7 @@ def _layout(lines: list[str], dialect: Dialect, expected: Expected, goes_on: boo
 def _is_punctuation(mark: str, lines: list[str]) -> bool:
     """Whether a separator is mostly followed by a space, a closing quote or three digits."""
     is_bare = re.compile(rf'[{mark}](?!\d{{3}}(?:[ .]|,\d)|["”’] )\S|" ?[{mark}] +"').search
-    return mark != "\t" and share([line for line in lines if mark in line], is_bare) <= 0.5
+    return mark not in "\t " and share([line for line in lines if mark in line], is_bare) <= 0.5
 
 
 def table_layout(sample: str, expected: Expected, is_named_so: bool) -> Layout | None:
@@ -339,7 +330,8 @@ def delimited_table(blocks: Iterable[str], name: str, layout: Layout, expected: 
 
     rows = _split_rows(blocks, dialect, name, layout.start, 0 if expected.cells else width)
     kind, batches = "tsv" if dialect.separator == "\t" else "csv", map(batch, rows)
-    return Table(name, kind, head.header, width, batches, dialect, layout.heading, head.subheaders)
+    heading = layout.heading, head.subheaders
+    return Table(name, kind, head.header, width, batches, dialect, *heading, unread=blocks)
 
 
 def _values(rows: list[list[str]], column: int) -> list[str]:

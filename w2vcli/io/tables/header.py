@@ -36,10 +36,8 @@ class Expected(NamedTuple):
     asked: Collection[str] = ()  # the columns that options name
 
     def is_name(self, cell: str) -> bool:
-        return bool(re.fullmatch(self.names, name_key(cell))) or self.is_asked(cell)
-
-    def is_asked(self, cell: str) -> bool:
-        return not cell.isdigit() and name_key(cell) in map(name_key, self.asked)
+        asked = () if cell.isdigit() else map(name_key, self.asked)
+        return bool(re.fullmatch(self.names, key := name_key(cell))) or key in asked
 
 
 class Heading(NamedTuple):
@@ -79,7 +77,9 @@ def find_head(rows: Cells, expected: Expected) -> Heading:
         return Heading(at := names.index(most), rows[at], named=True)
     if rows and names[start] and _agrees_with_its_name(rows[start:], names[start][0], expected):
         return Heading(start, rows[start], named=True)
-    if rows and len(rows[0]) == 1 and _names_one_column(rows[0][0], expected):
+    # A list of words may start with `score` or `id`, but seldom with `text`.
+    lone = expected if expected.cells else expected._replace(names="|".join(TEXT_NAMES))
+    if rows and len(rows[0]) == 1 and lone.is_name(rows[0][0]):
         return Heading(0, rows[0], named=True)
     # The first row of words or ids is often unlike the others, so only numbers count there.
     if _is_unlike(rows[start:], by_numbers=bool(expected.cells)):
@@ -118,13 +118,6 @@ def _agrees_with_its_name(rows: Cells, named: int, expected: Expected) -> bool:
     return 2 * sum(len(row) == len(first) for row in others) >= len(others)
 
 
-def _names_one_column(cell: str, expected: Expected) -> bool:
-    """A list of words may start with `score` or `id`, but seldom with `text`."""
-    if expected.cells:
-        return expected.is_name(cell)
-    return name_key(cell) in TEXT_NAMES or expected.is_asked(cell)
-
-
 def _is_unlike(rows: Cells, by_numbers: bool = False) -> bool:
     """Whether the first row is unlike those below it, as a header in any language is."""
     if len(rows) < 3 or any(map(is_number, first := rows[0])):
@@ -136,7 +129,8 @@ def _is_unlike(rows: Cells, by_numbers: bool = False) -> bool:
         differs = not spaced_share(first)
     else:  # One long cell is a text, so the row is data. Several are the questions of a survey.
         differs = sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
-    return differs and not any(map(_is_like, first, columns))
+    pairs = ((cell, column) for cell, column in zip(first, columns, strict=True) if cell)
+    return differs and not any(pattern_of(cell) in map(pattern_of, own) for cell, own in pairs)
 
 
 def _column(rows: Cells, at: int) -> list[str]:
@@ -146,10 +140,6 @@ def _column(rows: Cells, at: int) -> list[str]:
 def _names_numbers(cell: str, column: list[str]) -> bool:
     is_word = cell[:2].isalpha() and cell.lower() not in ("na", "nan", "null", "none")
     return is_word and len(column) > 2 and all(map(is_number, column))
-
-
-def _is_like(cell: str, column: list[str]) -> bool:
-    return bool(cell) and pattern_of(cell) in map(pattern_of, column)
 
 
 def pattern_of(cell: str) -> str:

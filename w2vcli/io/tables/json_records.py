@@ -67,7 +67,8 @@ def json_table(
 
     def as_object(record: Any) -> Any:
         """A string, or a list of tokens or of ids, is one cell. Any other list is a row."""
-        if isinstance(record, list) and not (expected.has_lists or all(map(_is_token, record))):
+        is_row = isinstance(record, list) and not expected.has_lists
+        if is_row and not all(type(cell) is str and " " not in cell for cell in record):
             return {str(at): cell for at, cell in enumerate(record, 1)}
         return {"text": record} if isinstance(record, str | list) else record
 
@@ -90,10 +91,6 @@ def json_table(
     header = [cell_text(".".join(path)) for path in paths]
     table = Table(name, kind, header, len(paths), map(batch, chain([first], groups)))
     return table if expected.asked or expected.cells else _refusing_late_texts(table)
-
-
-def _is_token(value: Any) -> bool:
-    return isinstance(value, str) and " " not in value
 
 
 def _json_lines(blocks: Iterator[str], name: str) -> Iterator[_Records]:

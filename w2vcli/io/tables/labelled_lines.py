@@ -1,15 +1,15 @@
 """Lines that carry their labels, as a table: fastText's, a label at one end, or treebank trees."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.decoding import lines_in
+from w2vcli.io.decoding import MAX_LINE_CHARACTERS, unify_line_ends, whole_lines
 from w2vcli.io.tables.cells import share
-from w2vcli.io.tables.table import Batch, Table, numbered
+from w2vcli.io.tables.table import Batch, Table
 
 LINE_FORMATS = ("fasttext", "labelled", "trees")
 _FASTTEXT_LINE = r"(^|\s)__label__[^\s,;|]+(\s|$)"  # not such a cell of a CSV file
@@ -57,25 +57,26 @@ def line_format(sample: str, asked: str, is_alone: bool) -> tuple[str, Split] | 
     return None
 
 
-def labelled_table(blocks: Iterable[str], name: str, kind: str, split: Split) -> Table:
-    """The blocks must end with a line."""
-    # A tree's text stays as it is, since its phrases are places in it.
-    batches = (Batch(c[0], c.__getitem__, is_plain=kind == "trees") for c in map(split, blocks))
+def labelled_table(blocks: Iterator[str], name: str, kind: str, split: Split) -> Table:
+    def batches() -> Iterator[Batch]:
+        line = 1
+        for block in whole_lines(blocks, name, MAX_LINE_CHARACTERS):
+            texts, labels, *_ = columns = split(unify_line_ends(block))
+            if kind == "trees" and None in texts:
+                raise W2vError(
+                    f"{name}, line {line + (at := texts.index(None))}: malformed tree: "
+                    f"{labels[at]}. Write one tree a line, such as (3 (2 a) (4 gem))."
+                )
+            lines = range(line, line := line + len(texts))
+            # A tree's text stays as it is, since its phrases are places in it.
+            yield Batch(lines, columns.__getitem__, is_plain=kind == "trees")
 
-    def checked(batch: Batch) -> Batch:
-        if kind == "trees" and None in batch.values(0):
-            at = batch.values(0).index(None)
-            raise W2vError(
-                f"{name}, line {batch.lines[at]}: malformed tree: {batch.values(1)[at]}. "
-                "Write one tree a line, such as (3 (2 a) (4 gem))."
-            )
-        return batch
-
-    return Table(name, kind, ["text", "label"], 2, map(checked, numbered(batches)))
+    return Table(name, kind, ["text", "label"], 2, batches())
 
 
 def _each(split: Callable[[str], tuple[Any, ...]], block: str) -> list[list[Any]]:
-    return list(map(list, zip(*map(split, map(str.strip, lines_in(block))), strict=True)))
+    rows = map(split, map(str.strip, block.removesuffix("\n").split("\n")))
+    return list(map(list, zip(*rows, strict=True)))
 
 
 def _matched_line(pattern: re.Pattern[str], line: str) -> tuple[str, str]:

@@ -20,6 +20,8 @@ from w2vcli.report import listing
 
 SAMPLE_ROWS = 500
 _MAX_LIST_DEPTH = 10
+# Leading apostrophes count, so that a guard can be told from an apostrophe that was there before.
+_FORMULA = re.compile(r"'*(?![-+]\d+(?:[.,]\d*)?\Z)[-+=@\t\r]")
 
 
 class Dialect(NamedTuple):
@@ -96,13 +98,14 @@ class Table:
     subheaders: Sequence[list[str]] = ()  # for writing back: the rows between header and data
     # Prose in blocks that may end anywhere, as a corpus reads it. Use either this or `batches`.
     prose: Iterator[str] | None = None
+    unread: Iterable[str] = ()  # the blocks of delimited text that no batch has yet been made of
     start: str = ""  # the first block of a file of text, as the file spells it
     path: PurePath = field(default_factory=PurePath)  # an archive or a workbook is a folder
     is_alone: bool = True  # it is all that was given, so it cannot be passed over
 
     def __post_init__(self) -> None:
-        self._peeked, self._unread = deque[Batch](), filter(None, self.batches)
-        self.batches = _remaining(self._peeked, self._unread)
+        self._peeked, self._later = deque[Batch](), filter(None, self.batches)
+        self.batches = _remaining(self._peeked, self._later)
 
     @cached_property
     def first(self) -> Batch:
@@ -112,7 +115,7 @@ class Table:
     def peek(self, rows: int) -> list[Batch]:
         """The batches that hold the next rows. `batches` still gives them."""
         while sum(map(len, self._peeked)) < rows and len(self._peeked) < self.MOST_PEEKED:
-            if not (batch := next(self._unread, None)):
+            if not (batch := next(self._later, None)):
                 break
             self._peeked.append(batch)
         return list(self._peeked)
@@ -143,8 +146,8 @@ class Table:
                 yield Row(line, [cell.strip(" ") for cell in row])
 
 
-def _remaining(peeked: deque[Batch], unread: Iterator[Batch]) -> Iterator[Batch]:
-    while batch := (peeked.popleft() if peeked else next(unread, None)):
+def _remaining(peeked: deque[Batch], later: Iterator[Batch]) -> Iterator[Batch]:
+    while batch := (peeked.popleft() if peeked else next(later, None)):
         yield batch
 
 
@@ -186,11 +189,9 @@ def numbered(batches: Iterable[Batch], first: int = 1) -> Iterator[Batch]:
 
 
 def cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # JSON can spell half a character
     if isinstance(value, tuple):  # the labels of a line
         value = "|".join(value)
-    elif isinstance(value, bool | list | dict):
+    elif type(value) in (bool, list, dict):
         try:
             value = json.dumps(value, ensure_ascii=False, default=str)
         except RecursionError as error:
@@ -201,7 +202,7 @@ def cell_text(value: Any) -> str:
         return ""
     elif isinstance(value, float) and value.is_integer():  # a spreadsheet has no integers
         value = int(value)
-    return cell_text(str(value))
+    return str(value).encode(errors="replace").decode()  # JSON can spell half a character
 
 
 def text_of(value: Any, depth: int = 0) -> str:
@@ -210,3 +211,13 @@ def text_of(value: Any, depth: int = 0) -> str:
         return cell_text(value)
     items = value if depth < _MAX_LIST_DEPTH else []
     return " ".join(filter(None, (text_of(item, depth + 1) for item in items)))
+
+
+def guarded(text: str) -> str:
+    """A spreadsheet would run a cell such as `=cmd()`; behind an apostrophe it stays text."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(cells: list[str]) -> list[str]:
+    """The exact inverse of `guarded`, for a column."""
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]

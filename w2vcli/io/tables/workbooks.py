@@ -9,9 +9,10 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
 
@@ -47,8 +48,8 @@ class Sheet(NamedTuple):
     is_whole: bool = True  # the table still has all its rows, in their order
 
 
-def sheet_tables(file: IO[bytes], name: str, expected: Expected) -> Iterator[tuple[str, Table]]:
-    """Each visible sheet that holds anything, with its title if the workbook has several."""
+def sheet_tables(file: IO[bytes], name: str, expected: Expected) -> Iterator[Table]:
+    """Each visible sheet that holds anything. If there are several, its title is its `path`."""
     with reporting_damage(name):
         is_xlsx = False
         if is_zipfile(file):
@@ -64,7 +65,7 @@ def sheet_tables(file: IO[bytes], name: str, expected: Expected) -> Iterator[tup
             if cells.start is not None:
                 part = title if len(titles) > 1 else ""
                 sheet = Sheet((), data if is_xlsx else b"", title, cells.start[1] + 1)
-                yield part, _table(cells.iter_rows(), name, part, expected, sheet)
+                yield _table(cells.iter_rows(), name, part, expected, sheet)
 
 
 def _table(
@@ -80,8 +81,8 @@ def _table(
     above = lines[head.size - 1] if head.size else 0
     batches = numbered(batches_of(chain(start[above:], rows)), above + 1)
     sheet = sheet._replace(above=start[: lines[head.titles] if head.header else above])
-    width, below = len(start[0]), head.subheaders
-    return Table(name, "excel", head.header, width, batches, heading=sheet, subheaders=below)
+    table = Table(name, "excel", head.header, len(start[0]), batches, heading=sheet)
+    return replace(table, subheaders=head.subheaders, path=PurePath(title))
 
 
 @cache
@@ -107,9 +108,7 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
     return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
 
 
-def web_sheet_tables(
-    blocks: Iterable[str], name: str, expected: Expected
-) -> Iterator[tuple[str, Table]]:
+def web_sheet_tables(blocks: Iterable[str], name: str, expected: Expected) -> Iterator[Table]:
     """Each table that holds text, with its number if there are several."""
     spaced = _BEFORE_BREAK.sub(" <", "".join(blocks))
     page = etree.HTML(spaced.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
@@ -119,7 +118,7 @@ def web_sheet_tables(
         raise NotTextError(name, "HTML or XML under the name of a workbook", _ADVICE)
     for number, table in enumerate(tables, 1):
         title = str(number) if len(tables) > 1 else ""
-        yield title, _table(_rows(table, name), name, title, expected, Sheet())
+        yield _table(_rows(table, name), name, title, expected, Sheet())
 
 
 def _rows(table: Any, name: str) -> Iterator[list[str]]:
@@ -161,6 +160,8 @@ def _add_columns(sheet: Sheet, new: dict[int, list[Any]], file: IO[bytes]) -> No
 
     The sheet's XML is edited, as openpyxl would drop the results of formulas, and all shapes.
     """
+    from openpyxl.utils import get_column_letter as letters
+
     with reporting_damage("The workbook"), ZipFile(io.BytesIO(sheet.xlsx)) as old:
         parts = {name: old.read(name) for name in old.namelist()}
         book = etree.XML(parts["xl/workbook.xml"])
@@ -178,11 +179,11 @@ def _add_columns(sheet: Sheet, new: dict[int, list[Any]], file: IO[bytes]) -> No
             if value is not None:
                 if at in cells:
                     row.remove(cells[at])
-                cells[at] = _cell_element(row, f"{_letters(at)}{line}", _storable(value, line))
+                cells[at] = _cell_element(row, f"{letters(at)}{line}", _storable(value, line))
         row.extend(cells[at] for at in sorted(cells) if at > last)  # moves them into order
         row.attrib.pop("spans", None)  # a hint at the row's width
     for size in root.iterfind("{*}dimension"):
-        size.set("ref", f"A1:{_letters(max(chain(*(c for _, c in rows.values()))))}{max(rows)}")
+        size.set("ref", f"A1:{letters(max(chain(*(c for _, c in rows.values()))))}{max(rows)}")
     parts[part] = etree.tostring(root, encoding="UTF-8", xml_declaration=True)
     with ZipFile(file, "w", ZIP_DEFLATED) as archive:
         for name, data in parts.items():
@@ -196,11 +197,6 @@ def _places(parent: Any) -> Iterator[tuple[int, Any]]:
         place = child.get("r", str(number + 1))
         number = int(place) if place.isdigit() else _column_number(place.rstrip("0123456789"))
         yield number, child
-
-
-@cache
-def _letters(column: int) -> str:
-    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
 
 
 def _cell_element(row: Any, place: str, value: str | float) -> Any:

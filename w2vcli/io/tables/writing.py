@@ -14,8 +14,7 @@ from typing import IO, Any
 from w2vcli.errors import UsageError
 from w2vcli.io.atomic import replacing
 from w2vcli.io.opening import Source
-from w2vcli.io.tables.cells import guarded
-from w2vcli.io.tables.table import Answered, Batch, Dialect, Table, batches_of, cell_text
+from w2vcli.io.tables.table import Answered, Batch, Dialect, Table, batches_of, cell_text, guarded
 
 # A batch's new columns. A value is a string, a number, None, or a list.
 Compute = Callable[[Batch], Sequence[Sequence[Any]]]
@@ -127,7 +126,9 @@ def _write(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute
     names = _free_names(names, {name.partition(".")[0] for name in table.names})
     answered: Answered = ((batch, compute(batch)) for batch in table.batches)
     if table.format not in _JSON:
-        answered = ((batch, list(map(_joined_lists, added))) for batch, added in answered)
+        answered = (
+            (batch, [list(map(_joined, own)) for own in added]) for batch, added in answered
+        )
     if table.format in _BINARY_WRITERS:
         writer = import_module(f"w2vcli.io.tables.{_BINARY_WRITERS[table.format]}")
         writer.write(table, file, names, answered)
@@ -137,8 +138,8 @@ def _write(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute
         file.flush()
 
 
-def _joined_lists(column: Sequence[Any]) -> list[Any]:
-    return ["|".join(map(str, v)) if isinstance(v, list) else v for v in column]
+def _joined(value: Any) -> Any:
+    return "|".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _delimited(table: Table, names: list[str], answered: Answered) -> Iterator[str]:
