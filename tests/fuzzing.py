@@ -173,7 +173,7 @@ def resume(path):
 def split_labelled(path):
     split = split_dataset(read_dataset([path], LabelOptions()), seed=1)
     assert split.labels and all(example.text for example in split.train)
-    assert all(p.start < p.end <= len(e.text) for e in split.train for p in e.phrases)
+    assert all(start < end <= len(e.text) for e in split.train for start, end, _ in e.phrases)
 
 
 def split_tagged(path):

@@ -82,7 +82,7 @@ def test_trees_read_back(tree):
     text, label, phrases = read_tree(line)
     spaced = read_tree(line.replace("(", "( ").replace(") ", " )\t"))
     assert (text, label, phrases := list(phrases)) == (*spaced[:2], list(spaced.phrases))
-    assert [*((text[p.start : p.end].strip(" "), p.label) for p in phrases), (text, label)] == nodes
+    assert [*((text[a:b].strip(" "), own) for a, b, own in phrases), (text, label)] == nodes
 
 
 @pytest.mark.parametrize(

@@ -97,9 +97,7 @@ class Examples:
     rows: Longs  # in the store
     codes: Ids  # each row's place in `label_sets`
     label_sets: list[Labels]
-    renamings: tuple[
-        Relabelling, ...
-    ] = ()  # so far, which the labels of phrases have yet to undergo
+    renamings: tuple[Relabelling, ...] = ()  # all so far, for the labels of phrases
     column: str = ""  # of the labels, if they came from a table
 
     @staticmethod
@@ -122,7 +120,7 @@ class Examples:
         """Found only if they are iterated, as they are many and only the deep classifier asks."""
         for start, end, label in tree_phrases(tree):
             if label := reduce(lambda old, names: names.get(old, old), self.renamings, label):
-                yield Phrase(start, end, label)
+                yield start, end, label
 
     def __add__(self, other: "Examples") -> "Examples":
         if not (self and other):
@@ -137,6 +135,8 @@ class Examples:
 
     def renamed(self, names: Relabelling) -> "Examples":
         """A row is left out if all its labels become None."""
+        if not names:
+            return self
         changed = [[names.get(label, label) for label in old] for old in self.label_sets]
         lists = ([x if type(x) is list else [x] for x in new if x] for new in changed)
         sets = [tuple(dict.fromkeys(chain(*parts))) for parts in lists]
@@ -202,12 +202,10 @@ class Examples:
     def whole_rows(self) -> tuple[list[str], list[list[Any]]]:
         """A header, and each row's file (if there are several), number and cells."""
         records = map(json.loads, chain.from_iterable(self.store.records.batches(self.rows)))
-        names, has_files = list(self.store.header), any(files := self.files)
-        cells = ([record.get(name, "") for name in names] for record in records)
-        rows = zip(files, self.numbers.tolist(), cells, strict=True)
-        return ["file"] * has_files + ["row", *names], [
-            [f] * has_files + [n, *c] for f, n, c in rows
-        ]
+        places = zip(files := self.files, self.numbers.tolist(), records, strict=True)
+        names, start = list(self.store.header), 0 if any(files) else 1
+        rows = ([file, at, *(row.get(name, "") for name in names)] for file, at, row in places)
+        return ["file", "row", *names][start:], [row[start:] for row in rows]
 
     def __repr__(self) -> str:
         return f"<Examples: {len(self):,} rows of {len(self.class_sizes):,} classes>"

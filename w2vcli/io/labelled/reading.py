@@ -244,11 +244,8 @@ class _Reader:
 
     def _add(self, table: Table, label: _Places | str, text: _Places, split: _Places = ()) -> None:
         """All its rows. A warning names those that have a text or a label, but not both."""
-        store, start, names = (
-            self._store,
-            len(self._store),
-            ["text"] if table.prose else table.names,
-        )
+        store, start = self._store, len(self._store)
+        names = ["text"] if table.prose else table.names
         unit = {"lists": "index", "documents": "file"}.get(table.format, "line")
         sheet = table.path.name if table.format == "excel" else ""
         lacking = {"label": list[int](), "text": list[int]()}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_LINE_CHARACTERS, unify_line_ends, whole_lines
@@ -32,14 +32,7 @@ _JOINS_LAST_WORD = {"n't", "'s", "'re", "'ve", "'ll", "'d", "'m", "-rrb-", "''",
 # From a block of lines to its columns: the texts, the labels and any trees. A label is a string,
 # empty for none, or a tuple of several.
 Split = Callable[[str], list[list[Any]]]
-
-
-class Phrase(NamedTuple):
-    """A stretch of a text that has a label of its own."""
-
-    start: int
-    end: int
-    label: str
+Phrase = tuple[int, int, str]  # a stretch of a text: its start, its end and its own label
 
 
 def line_format(sample: str, asked: str, is_alone: bool) -> tuple[str, Split] | None:
@@ -122,7 +115,7 @@ def tree_phrases(tree: str) -> Iterator[Phrase]:
             length += len(_spelt(word) if length else _spelt(word).lstrip(" "))
         else:
             start, label = open_nodes.pop()
-            yield Phrase(start, length, label)
+            yield start, length, label
 
 
 @lru_cache(1 << 15)
