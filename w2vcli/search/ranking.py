@@ -7,13 +7,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import Self
 from zlib import crc32
 
 import numpy as np
 
-from w2v_kernels.search.postings import add_postings, list_texts
+from w2v_kernels.search.postings import K1, Index, add_postings, list_texts, score_texts
 from w2vcli.arrays import Floats, Longs, row_blocks, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.machine import usable_cores
@@ -29,11 +29,9 @@ from w2vcli.vectors.vectors import Vectors
 
 Ranked = tuple[Longs, Floats]  # rows from 0, and their scores, the best first
 
-K1, B = 1.2, 0.75  # BM25's usual settings
+B = 0.75  # BM25's usual setting
 CANDIDATES = 50
 LEAST_WEIGHT = 0.03  # the share of a query's weight that a word needs to pick candidates
-FEEDBACK = 2.0  # the weight of a row's likeness to the best rows, beside its own score
-FEEDBACK_POWER = 12  # a row with 0.9 of the best score has 0.28 of the best row's say
 FIT_POWER = 8  # vectors that know 95% of the texts count 0.66, and at 75% they count 0.1
 LEAST_FIT = 0.1  # too little to harm, and enough to order rows that spelling cannot tell apart
 BLOCK = 4096  # rows that a thread takes at once
@@ -59,7 +57,7 @@ class Postings(Bags):
 
     def add_to(self, sums: Floats, weights: Floats) -> Floats:
         """sums (T,) += weights (V,) @ tf (V, T)"""
-        add_postings(self.starts, self.rows, self.tf, weights.astype(np.float32), sums)
+        add_postings(self.starts, self.rows, self.tf, np.asarray(weights, np.float32), sums)
         return sums
 
 
@@ -116,24 +114,20 @@ def directions(bags: Bags, summands: Floats, mean: Floats | None = None) -> tupl
 class Ranker:
     """T rows over V distinct words, which have G distinct n-grams.
 
-        own   = Σ weight(n-gram) · tf (K1 + 1) / (tf + damping(row))  +  fit · cos(query, row)
-        score = tanh((own + FEEDBACK · best own · likeness to the best rows) / (1 + FEEDBACK))
-
+    A row scores tanh(BM25 + fit · cos(query, row)), with the feedback of `score_texts` inside.
     Only candidates get their n-grams listed. For all rows, that would take four times the memory
     and most of the time of indexing.
     """
 
     def __init__(self, texts: Sequence[str], vectors: Vectors | None) -> None:
-        self._tokenizer = tokenizer_for(texts)
+        self._vectors, self._fit, self._tokenizer = vectors, 0.0, tokenizer_for(texts)
         words = Words.cut(texts, self._tokenizer)
         if not words.distinct:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
-        self._vectors, self._fit, self._words = vectors, 0.0, words
         with one_blas_thread(), Pool() as pool:
-            pool.start(self._index_spellings)
+            pool.start(self._index_spellings, words)
             self._meanings, self._mean = directions(words.bags, self._summands(words))  # (T, D)
             pool.wait()
-        self._hashes = _hashes(words.distinct)
         # Without vectors, most rows would tie at 0, and `best_in_rows` would have to sort them.
         self._slope = np.arange(len(texts), dtype=np.float32) * -1e-20
         if vectors is not None:
@@ -145,22 +139,22 @@ class Ranker:
             if self._fit == LEAST_FIT:
                 note(f"The vectors count little: they know {known:.0%} of the texts' content.")
 
-    def _index_spellings(self) -> None:
-        words, bags = self._words.distinct, self._words.bags
-        owners, hashes = ngrams(words)
+    def _index_spellings(self, words: Words) -> None:
+        bags, (owners, hashes) = words.bags, ngrams(words.distinct)
         self._grams, columns = np.unique(hashes, return_inverse=True)
-        self._spellings = Bags.owned_by(owners, columns, len(words))
+        spelt = Bags.owned_by(owners, columns, len(words.distinct))
         # The last stands for a query's n-grams that no row has.
-        self._gram_words = Postings.invert(self._spellings, len(self._grams) + 1)
-        lengths = totals(bags, self._spellings.sizes)
-        self._damping = K1 * (1 - B + B * lengths / lengths.mean())
+        self._gram_words = Postings.invert(spelt, len(self._grams) + 1)
+        self._bags, self._sizes, self._signatures = bags, spelt.sizes, _signatures(words)
+        lengths = totals(bags, self._sizes)
+        damping = K1 * (1 - B + B * lengths / lengths.mean())
 
-        self._postings = postings = Postings.invert(bags, len(words))
+        self._postings = postings = Postings.invert(bags, len(spelt))
         size, occurrences = len(bags) + 1, np.add.reduceat(postings.tf, postings.starts[:-1])
         shares = postings.sizes / size
         self._content = occurrences * -np.log(shares)  # each word's part in the texts
         for at in row_blocks(postings.tf[:, None]):
-            postings.tf[at] = self._saturated(postings.tf[at], postings.rows[at])
+            postings.tf[at] *= (K1 + 1) / (postings.tf[at] + damping[postings.rows[at]])
 
         def by_gram(values: np.ndarray) -> np.ndarray:
             return np.bincount(columns, values[owners], len(self._gram_words))
@@ -169,10 +163,8 @@ class Ranker:
         rows_with = size * -np.expm1(by_gram(np.log1p(-shares)))
         # A word that says what a row is about comes again within it, and `what` does not.
         repeats = (by_gram(occurrences) + 1) / (rows_with + 1)
-        self._gram_weights = np.log((size + 1) / (rows_with + 0.5)) * np.sqrt(repeats)
-
-    def _saturated(self, tf: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(tf * (K1 + 1) / (tf + self._damping[rows]))
+        weights = np.asarray(np.log((size + 1) / (rows_with + 0.5)) * np.sqrt(repeats), np.float32)
+        self._index = Index(bags.starts, bags.rows, spelt.starts, spelt.rows, damping, weights)
 
     def _summands(self, words: Words) -> Floats:
         if self._vectors is None:
@@ -185,19 +177,21 @@ class Ranker:
         owners, hashes = ngrams(words.distinct)
         columns = np.searchsorted(self._grams[:-1], hashes)
         columns[self._grams[columns] != hashes] = len(self._grams)
-        spellings = Bags.owned_by(owners, columns, len(words.distinct))
+        grams = Bags.owned_by(owners, columns, len(words.distinct)).take(words.bags.rows)
+        # Without the power, a long word would count many times.
+        shares = grams.weights(power=0.5) * self._index.weights[grams.rows]
+        starts, signatures = grams.starts[words.bags.starts], _signatures(words)
         meanings = self._fit * directions(words.bags, self._summands(words), self._mean)[0]
-        asked, hashed = np.split(words.bags.rows, words.bags.starts[1:-1]), _hashes(words.distinct)
         size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // len(self._slope)))
 
         def rank_one(query: int, estimates: Floats) -> Ranked:
-            grams, weights = spellings.take(asked[query]), np.zeros(len(self._gram_words), "f4")
-            # Without the power, a long word would count many times.
-            shares = grams.weights(power=0.5) * self._gram_weights[grams.rows]
-            np.add.at(weights, grams.rows, np.float32(shares / shares.sum()))
-            rows = self._candidates(weights, estimates, max(n, CANDIDATES))
-            scores = self._scores(weights, meanings[query], rows, hashed[asked[query]].sum())
-            order = np.lexsort((rows, -scores))[: min(n, np.count_nonzero(scores > -np.inf))]
+            own, weights = slice(*starts[query : query + 2]), np.zeros_like(self._index.weights)
+            np.add.at(weights, grams.rows[own], shares[own] / shares[own].sum())
+            rows = self._candidates(weights, estimates, min(max(n, CANDIDATES), len(estimates)))
+            scores = self._scores(rows, weights, meanings[query])
+            rows, scores = rows[scores != 0], np.tanh(scores[scores != 0])
+            scores[self._signatures[rows] == signatures[query]] = 1
+            order = np.lexsort((rows, -scores))[:n]
             return rows[order], scores[order]
 
         def rank_batch(start: int) -> list[Ranked]:
@@ -205,36 +199,26 @@ class Ranker:
             estimates = batch @ self._meanings.T if self._fit else (+self._slope for _ in batch)
             return [rank_one(*each) for each in enumerate(estimates, start)]
 
-        starts = range(0, len(queries), size)
-        return chain(*map_threads(rank_batch, starts, min(len(starts), usable_cores())))
+        batches = range(0, len(queries), size)
+        for ranked in map_threads(rank_batch, batches, min(len(batches), usable_cores())):
+            yield from ranked
 
     def _candidates(self, weights: Floats, estimates: Floats, count: int) -> Longs:
         """Each word is damped alone, and light words, the commonest, are skipped."""
         words = self._gram_words.add_to(np.zeros(len(self._postings), np.float32), weights)
         self._postings.add_to(estimates, words * (words >= min(LEAST_WEIGHT, words.max() / 4)))
-        return np.asarray(best_in_rows(estimates[None], min(count, len(estimates)))[0][0])
+        return np.asarray(best_in_rows(estimates[None], count)[0][0])
 
-    def _scores(self, weights: Floats, meaning: Floats, rows: Longs, signature: float) -> Floats:
-        """1 for a row with the query's words, and -inf for one with nothing in common with it."""
-        words, size = self._words.bags.take(rows), len(rows)
-        listed = self._spellings.take(words.rows)
-        owners = np.repeat(words.owners, listed.sizes)
-        cells, tf = np.unique(owners << 32 | listed.rows, return_counts=True)
-        owners, grams = cells >> 32, cells & 0xFFFFFFFF
-        terms = self._saturated(tf, rows[owners])
-        own = np.bincount(owners, terms * weights[grams], size) + self._meanings[rows] @ meaning
-
-        best = max(own.max(), 1e-9)
-        says = (own.clip(0) / best) ** FEEDBACK_POWER
-        terms *= self._gram_weights[grams]
-        terms /= np.sqrt(np.bincount(owners, terms**2))[owners]
-        feedback = np.bincount(grams, terms * says[owners]) / max(says.sum(), 1)
-        likeness = np.bincount(owners, terms * feedback[grams], size)
-        scores = np.tanh((own + FEEDBACK * best * likeness) / (1 + FEEDBACK))
-        scores[np.bincount(words.owners, self._hashes[words.rows], size) == signature] = 1
-        return np.where(own != 0, scores, -np.inf)
+    def _scores(self, rows: Longs, weights: Floats, meaning: Floats) -> Floats:
+        scores, room = self._meanings[rows] @ meaning, self._sizes[self._bags.take(rows).rows].sum()
+        units = np.zeros(len(rows) + 1, np.int64), np.empty(room, "u4"), np.empty(room, "f4")
+        score_texts(self._index, rows, weights, scores, (np.zeros_like(weights), *units))
+        return np.asarray(scores)
 
 
-def _hashes(words: list[str]) -> np.ndarray:
-    """Their sum is a signature, which texts with the same words in any order share."""
-    return np.array([crc32(word.encode(errors="replace")) for word in words], float)
+def _signatures(words: Words) -> Longs:
+    """A number for each text, which those with the same words in any order share."""
+    hashes = np.array([crc32(word.encode(errors="replace")) for word in words.distinct])
+    # Sums in float32 are exact for pieces of 8 bits.
+    pieces = hashes.astype(np.uint32).view(np.uint8).reshape(-1, 4).astype(np.float32)
+    return words.bags.pooled(pieces, power=0).astype(np.int64) @ 2 ** np.arange(0, 64, 16)
