@@ -12,7 +12,7 @@ from w2vcli import api
 from w2vcli.arrays import unit_rows
 from w2vcli.errors import UsageError
 from w2vcli.formats.loading import load_model
-from w2vcli.train.counts import counting, glove, lsa
+from w2vcli.train.counts import counting, glove
 from w2vcli.train.word2vec.trainer import Word2VecTrainer
 
 GLOVE = "--model glove --epochs 2"
@@ -224,8 +224,7 @@ WEIGHTS = {
 @pytest.mark.parametrize("matrix", ["word-context", "term-document"])
 @pytest.mark.parametrize("dim", [6, 30])
 def test_lsa_matches_a_dense_svd(train, monkeypatch, matrix, weighting, dim):
-    for module in counting, lsa:
-        monkeypatch.setattr(module, "STRIP", 400)
+    monkeypatch.setattr(counting, "STRIP", 400)
     random = np.random.default_rng(0)
     lines = [[f"w{k}" for k in (random.zipf(1.3, 70) + n % 5 * 9) % 50] for n in range(40)]
     Path("text.txt").write_text("\n".join(map(" ".join, lines)))

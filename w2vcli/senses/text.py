@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v_kernels.senses.clusters import Text, gather_contexts, sample_positions
+from w2v_kernels.senses.clusters import Text, gather_contexts
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.text.intern import DROPPED, renumber
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
@@ -23,12 +23,13 @@ from w2vcli.report import note
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.settings import entry_point
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.train.counts.counting import sorted_positions
 from w2vcli.vectors.inventory import ContextSpace
 from w2vcli.vectors.lookup import find_term
 from w2vcli.vectors.vectors import Vectors
 
 SAMPLE = 2_000  # contexts of a word, at most
-_POSITIONS_AT_ONCE = 20_000_000
+_WORDS_AT_ONCE = 10_000  # whose positions are found in one pass
 _REACH = 7  # words on each side, in a passage
 LEAST_COVERAGE = 0.5  # of the corpus's running words
 _MAX_SCALE = 2.5  # of an axis in whitening; more would amplify noise where topics are few
@@ -41,18 +42,14 @@ class SharedText:
     space: ContextSpace
     for_kernels: Text  # its table holds the corpus's words in that space
 
-    def samples(self, wanted: np.ndarray) -> Iterator[list[tuple[int, Longs]]]:
-        """Each wanted word with evenly spaced positions of it, in batches that bound memory."""
-        ids, counts = self.corpus.ids, self.corpus.counts
-        sizes = np.minimum(counts, SAMPLE) * wanted
-        batches = np.cumsum(sizes) // _POSITIONS_AT_ONCE
-        for batch in np.unique(batches):
-            first = np.concatenate([[0], np.cumsum(sizes * (batches == batch))])
-            positions, seen = np.zeros(first[-1], np.int64), np.zeros_like(sizes)
-            for at, span in spans(ids):
-                sample_positions(ids, at, at + len(span), counts, first, seen, positions)
-            words = np.flatnonzero(np.diff(first)).tolist()
-            yield [(word, positions[first[word] : first[word + 1]]) for word in words]
+    def samples(self, wanted: np.ndarray) -> Iterator[tuple[int, Longs]]:
+        """Each wanted word with evenly spaced positions of it."""
+        words = np.flatnonzero(wanted)
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            some = words[start : start + _WORDS_AT_ONCE]
+            sizes = np.minimum(self.corpus.counts[some], SAMPLE)
+            (positions,) = sorted_positions(self.corpus, some, sizes, sizes.sum())
+            yield from zip(some.tolist(), np.split(positions, sizes.cumsum()[:-1]), strict=True)
 
     def contexts(self, positions: Longs) -> tuple[Floats, Longs]:
         """The contexts of those positions that have one, and those positions."""
@@ -136,15 +133,14 @@ def with_examples(
 def find_examples(text: SharedText, owners: Ids, centres: Floats) -> Vocabulary:
     """`owners` are rows of the vectors. A sense that the text never uses gets an empty passage."""
     examples = [""] * len(owners)
-    for samples in text.samples(np.isin(text.rows, owners)):
-        for word, sample in samples:
-            senses = np.flatnonzero(owners == text.rows[word])
-            contexts, positions = text.contexts(sample)
-            cosines = contexts[:, : centres.shape[1]] @ centres[senses].T
-            labels = cosines.argmax(axis=1)
-            for label in np.unique(labels):
-                best = np.where(labels == label, cosines[:, label], -np.inf).argmax()
-                examples[senses[label]] = _passage(text, positions[best])
+    for word, sample in text.samples(np.isin(text.rows, owners)):
+        senses = np.flatnonzero(owners == text.rows[word])
+        contexts, positions = text.contexts(sample)
+        cosines = contexts[:, : centres.shape[1]] @ centres[senses].T
+        labels = cosines.argmax(axis=1)
+        for label in np.unique(labels):
+            best = np.where(labels == label, cosines[:, label], -np.inf).argmax()
+            examples[senses[label]] = _passage(text, positions[best])
     return Vocabulary(examples)
 
 

@@ -26,7 +26,7 @@ from w2vcli.senses.choosing import DEFAULT_WINDOW, nearest_senses
 from w2vcli.senses.text import SAMPLE, SharedText, find_examples, read_shared_text
 from w2vcli.settings import Range, Seed, entry_point
 from w2vcli.text.vocabulary import Vocabulary
-from w2vcli.threads import map_threads
+from w2vcli.threads import map_ahead, map_threads, one_blas_thread
 from w2vcli.train.word2vec import fitting as word2vec
 from w2vcli.train.word2vec.settings import RecipeSettings
 from w2vcli.vectors.inventory import Inventory
@@ -120,11 +120,10 @@ def _induce(
         return [(word, found.centres[k], shares[k]) for k in np.argsort(-shares, kind="stable")]
 
     senses = []
-    with progress("Clustering", int(wanted.sum()), "words") as advance:
-        for samples in text.samples(wanted):
-            for own in map_threads(cluster, samples, recipe.threads):
-                senses += own
-                advance(1)
+    with one_blas_thread(), progress("Clustering", int(wanted.sum()), "words") as advance:
+        for own in map_ahead(cluster, text.samples(wanted), recipe.threads):
+            senses += own
+            advance(1)
     if not senses:
         note("No word's contexts support several senses. Add text, or ask for some with `senses`.")
         return np.zeros(0, np.int32), background[:0], np.zeros(0, np.float32)

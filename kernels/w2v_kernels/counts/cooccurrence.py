@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, Ids, Longs
-from w2v_kernels.simd.operations import LANES, add_to, load, prefetch, width, zeros
+from w2v_kernels.simd.matrices import Floats, Ids, Longs, add_row
+from w2v_kernels.simd.operations import prefetch
 from w2v_kernels.simd.rng import random_bits
 
 CELL = np.dtype([("word", np.int32), ("context", np.int32), ("count", np.float32)])
@@ -25,6 +25,7 @@ class DistanceWeights(NamedTuple):
     before: NDArray[np.float64]
     after: NDArray[np.float64]
     elsewhere: NDArray[np.float64]  # the same for the words after a random place, as smoothing
+    documents: Longs = np.zeros(0, np.int64)  # where each starts, if the document is the context
 
 
 class RowSums(NamedTuple):
@@ -37,17 +38,19 @@ class RowSums(NamedTuple):
 
 
 @kernel
-def sort_positions(ids: Ids, start: int, stop: int, places: Longs, positions: Longs) -> None:
-    """A counting sort of the positions of `ids[start:stop]` by word.
+def sort_positions(ids: Ids, first: int, words: Longs, positions: Longs) -> None:
+    """A counting sort, by word, of the positions of `ids`, which are numbered from `first`.
 
-    places (V,): the index in `positions` of each word's next position. Those outside are skipped.
+    words (V, 4): each word's place in `positions`, its room there, its count, and its uses so far.
+    With less room than uses, evenly spaced ones are kept. Places outside are skipped.
     """
-    for at in range(start, stop):
-        word = ids[at]
-        if word >= 0:
-            if 0 <= places[word] < len(positions):
-                positions[places[word]] = at
-            places[word] += 1
+    for at, word in enumerate(ids):
+        if word >= 0 and words[word, 1]:
+            place, room, count, seen = words[word]
+            place += seen if room == count else seen * room // count
+            words[word, 3] += 1
+            if 0 <= place < len(positions):
+                positions[place] = first + at
 
 
 @kernel
@@ -77,6 +80,8 @@ def count_rows(
         if len(window.elsewhere):
             place = _random_place(at, len(ids))
             _add_side(ids, place, 1, window.elsewhere[: len(ids) - 1 - place], row)
+        if len(window.documents):
+            _add(np.searchsorted(window.documents, at, side="right") - 1, 1.0, row)
         row.remaining[ids[at]] -= 1
         if row.remaining[ids[at]] == 0:
             size = _finish_row(ids[at], row, cells, size)
@@ -98,16 +103,18 @@ def _random_place(at: int, size: int) -> int:
 
 @inlined
 def _add_side(ids: Ids, at: int, direction: int, weights: np.ndarray, row: RowSums) -> None:
-    sums, seen, count = row.sums, row.seen, row.seen_count[0]
     for weight in weights:
         at += direction
-        context = ids[at]
-        if context < 0:  # the end of a line
+        if ids[at] < 0:  # the end of a line
             break
-        seen[count] = context
-        count += sums[context] == 0  # keeps it only if it is new, with no branch to mispredict
-        sums[context] += weight
-    row.seen_count[0] = count
+        _add(ids[at], weight, row)
+
+
+@inlined
+def _add(context: int, weight: float, row: RowSums) -> None:
+    row.seen[row.seen_count[0]] = context
+    row.seen_count[0] += row.sums[context] == 0  # keeps it only if it is new, with no branch
+    row.sums[context] += weight
 
 
 @inlined
@@ -122,16 +129,16 @@ def _finish_row(word: int, row: RowSums, cells: Cells, size: int) -> int:
 
 
 @kernel
-def add_gram_product(starts: Ids, columns: Ids, values: Floats, x: Floats, out: Floats) -> None:
-    """out (N, K) += A.T @ (A @ x), in one pass over A (M, N), which is in compressed sparse rows.
+def add_sparse_product(
+    starts: Ids, columns: Ids, values: Floats, x: Floats, out: Floats, transposed: bool
+) -> None:
+    """out (M, K) += A @ x (N, K), or out (N, K) += A.T @ x (M, K), for A in compressed rows.
 
     Sixteen columns of x fill one cache line, so they cost little more than one.
     """
-    for i in range(len(starts) - 1):
-        own, weights = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        for d in range(0, width(x), LANES):
-            y = zeros(1)
-            for k in range(len(own)):
-                y += load(x, own[k], d) * weights[k]
-            for k in range(len(own)):
-                add_to(out, own[k], d, y * weights[k])
+    for row in range(len(starts) - 1):
+        for at in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            if transposed:
+                add_row(out, columns[at], x, row, values[at])
+            else:
+                add_row(out, row, x, columns[at], values[at])

@@ -35,22 +35,6 @@ class Text(NamedTuple):
 
 
 @kernel
-def sample_positions(
-    ids: Ids, start: int, stop: int, counts: Longs, first: Longs, seen: Longs, positions: Longs
-) -> None:
-    """Fill `positions[first[w] : first[w + 1]]` with evenly spaced occurrences of each word w.
-
-    counts (V,), first (V + 1,), seen (V,): the occurrences before `start`.
-    """
-    for at in range(start, stop):
-        word = ids[at]
-        if word >= 0 and first[word + 1] > first[word]:
-            slot = seen[word] * (first[word + 1] - first[word]) // counts[word]
-            positions[first[word] + slot] = at
-            seen[word] += 1
-
-
-@kernel
 def gather_contexts(text: Text, positions: Longs, out: Floats) -> int:
     """positions (P,), out (P, D): out[k] = the context of positions[k].
 

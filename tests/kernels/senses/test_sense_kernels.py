@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from w2v_kernels.senses.clusters import Text, gather_contexts, sample_positions
+from w2v_kernels.senses.clusters import Text, gather_contexts
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import unit_rows
 from w2vcli.corpus.corpus import Corpus
@@ -11,6 +11,7 @@ from w2vcli.senses import training
 from w2vcli.senses.choosing import contexts_at
 from w2vcli.senses.text import SharedText, context_space
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.train.counts.counting import sorted_positions
 from w2vcli.vectors.inventory import Inventory
 from w2vcli.vectors.vectors import Vectors
 
@@ -98,13 +99,12 @@ def test_relabelling_takes_the_nearest_centre_and_reads_labelled_neighbours_as_t
     assert list(text.ids) == list(expected) and len(set(expected[expected >= WORDS])) == 5
 
 
-def test_a_sample_is_spread_evenly_over_a_words_occurrences():
+def test_a_sample_is_spread_evenly_over_a_words_occurrences(monkeypatch):
+    monkeypatch.setattr("w2vcli.corpus.corpus.SPAN", 150)
     ids = random_text(1).ids
     counts = np.bincount(ids[ids >= 0])
-    first = np.cumsum([0, 4, 0, counts[2], *[0] * (WORDS - 3)])
-    positions, seen = np.zeros(first[-1], np.int64), np.zeros(WORDS, np.int64)
-    for start in 0, 150:
-        sample_positions(ids, start, start + 150, counts, first, seen, positions)
+    corpus, sizes = Corpus(ids, None, counts, None, 0, 1), np.array([4, counts[2]])
+    (positions,) = sorted_positions(corpus, np.array([0, 2]), sizes, 100)
     ends_of_quarters = -(-np.arange(1, 5) * counts[0] // 4) - 1
     assert list(positions[:4]) == list(np.flatnonzero(ids == 0)[ends_of_quarters])
     assert list(positions[4:]) == list(np.flatnonzero(ids == 2))

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from w2vcli.train.counts import lsa
 
 
-@pytest.fixture(autouse=True)
-def many_strips(monkeypatch):
-    monkeypatch.setattr(lsa, "STRIP", 500)
+def in_strips(matrix):
+    parts = {at: csr_array(matrix[at : at + 25].astype("f4")) for at in range(0, len(matrix), 25)}
+    return [lsa.Strip(slice(at, at + 25), a.indptr, a.indices, a.data) for at, a in parts.items()]
 
 
 def noise(rows, columns):
@@ -30,8 +30,7 @@ MATRICES = {
 @pytest.mark.parametrize("dim", [6, 20])
 def test_the_factors_match_a_dense_svd(name, dim):
     matrix = MATRICES[name]
-    strips = lsa.in_strips(csr_array(matrix.astype(np.float32)))
-    left, values, right = lsa.truncated_svd(strips, dim, 2, 1)
+    left, values, right = lsa.truncated_svd(in_strips(matrix), matrix.shape, dim, 2, 1)
     u, expected, v = np.linalg.svd(matrix)
     np.testing.assert_allclose(values, expected[:dim], rtol=1e-4, atol=1e-5 * expected[0])
     best = u[:, :dim] * expected[:dim] @ v[:dim]
@@ -39,6 +38,6 @@ def test_the_factors_match_a_dense_svd(name, dim):
 
 
 def test_the_number_of_threads_changes_nothing():
-    strips = lsa.in_strips(csr_array(MATRICES["tall"].astype(np.float32)))
-    one, two = (lsa.truncated_svd(strips, 6, threads, 1)[0] for threads in (1, 2))
+    strips = in_strips(MATRICES["tall"])
+    one, two = (lsa.truncated_svd(strips, (500, 300), 6, threads, 1)[0] for threads in (1, 2))
     assert one.tobytes() == two.tobytes()

@@ -63,13 +63,15 @@ def count_strips(
 
     `index_bytes` sets how many passes the corpus takes, and has no effect on the strips.
     """
-    vocabulary = len(corpus.vocabulary)
-    seen = np.zeros(vocabulary + 1, np.int32)
-    row = RowSums(np.zeros(vocabulary), seen, np.zeros(1, np.int64), corpus.counts.copy())
-    cells, size = np.empty(STRIP + vocabulary, CELL), 0
-    at_once = _PAIRS_AT_ONCE // sum(map(len, window))
-    with progress("Counting", int(corpus.counts[words].sum()), "words") as advance:
-        for positions in _sorted_positions(corpus, words, max(index_bytes // 8, LEAST_INDEX)):
+    contexts, counts = len(window.documents) or len(corpus.vocabulary), corpus.counts[words]
+    seen = np.zeros(contexts + 1, np.int32)
+    row = RowSums(np.zeros(contexts), seen, np.zeros(1, np.int64), corpus.counts.copy())
+    cells, size = np.empty(STRIP + contexts, CELL), 0
+    at_once = _PAIRS_AT_ONCE // (1 + sum(map(len, window[:3])))
+    with progress("Counting", int(counts.sum()), "words") as advance:
+        for positions in sorted_positions(
+            corpus, words, counts, max(index_bytes // 8, LEAST_INDEX)
+        ):
             while len(positions):
                 some = positions[:at_once]
                 used, size = count_rows(corpus.ids, some, window, row, cells, size, STRIP)
@@ -82,18 +84,15 @@ def count_strips(
         yield cells[:size]
 
 
-def _sorted_positions(corpus: Corpus, words: Longs, most: int) -> Iterator[Longs]:
-    """Where each of `words` occurs, word after word. Every `most` positions take one pass."""
-    counts = corpus.counts[words]
-    total = int(counts.sum())
-    first_places = np.full(len(corpus.vocabulary), total)  # other words fall past the end
-    first_places[words] = np.cumsum(counts) - counts
-    index = np.empty(min(most, total), np.int64)
+def sorted_positions(corpus: Corpus, words: Longs, sizes: Longs, most: int) -> Iterator[Longs]:
+    """`sizes` evenly spaced positions of each of `words` in turn. Every `most` take one pass."""
+    total = int(sizes.sum())
+    index, table = np.empty(min(most, total), np.int64), np.zeros((len(corpus.counts), 4), np.int64)
     for done in range(0, total, most):
-        places, positions = first_places - done, index[: total - done]
+        table[words] = np.c_[sizes.cumsum() - sizes - done, sizes, corpus.counts[words], 0 * sizes]
         for at, span in spans(corpus.ids):
-            sort_positions(corpus.ids, at, at + len(span), places, positions)
-        yield positions
+            sort_positions(span, at, table, index[: total - done])
+        yield index[: total - done]
 
 
 class Probe(NamedTuple):

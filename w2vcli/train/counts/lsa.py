@@ -5,25 +5,23 @@ place of the block method here, training on 20M words takes 1.7 or 2 times as lo
 """
 
 from collections.abc import Callable
-from functools import reduce
-from itertools import pairwise
-from typing import Any
+from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.counts.cooccurrence import DistanceWeights, add_gram_product
+from w2v_kernels.counts.cooccurrence import Cells, DistanceWeights, add_sparse_product
 from w2v_kernels.simd.matrices import fixed, zero_matrix
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import busy, note, progress
-from w2vcli.threads import map_threads, one_blas_thread
-from w2vcli.train.counts.counting import STRIP, count_strips
+from w2vcli.threads import Pool, map_threads, one_blas_thread
+from w2vcli.train.counts.counting import count_strips
 from w2vcli.train.settings import LsaSettings, Weighting, combined_model
 from w2vcli.vectors.vectors import Model, Vectors
 
-Sparse = Any  # scipy.sparse.csr_array
 CONTEXT_POWER = 0.75  # smooths PPMI, which otherwise favours rare contexts
 VALUE_POWER = 0.5  # of the singular values
 _INDEX_BYTES = 1 << 26  # for each part that is being counted
@@ -36,130 +34,141 @@ _MOST_STEPS = 100  # in fillings of the basis; two are usual
 _PARTS = 8  # of the work: as many for any number of threads, so that the sums are the same
 
 
+class Strip(NamedTuple):
+    """Some rows of a sparse matrix, compressed."""
+
+    rows: slice
+    starts: Ids
+    columns: Ids
+    values: Floats
+
+
 def fit(corpus: Corpus, settings: LsaSettings) -> Model:
-    if settings.matrix == "word-context":
-        inputs, outputs = _factorise(context_counts(corpus, settings), settings)
-        return combined_model(corpus, inputs, outputs, settings.combine, losses=[])
-    counts = document_counts(corpus, corpus.document_offsets())
-    if counts.shape[1] < min(settings.dim, corpus.lines):
+    # word2vec's window, on average: the count falls in even steps from 1 to 1 / window.
+    steps, words = np.arange(settings.window, 0, -1) / settings.window, len(corpus.vocabulary)
+    window = DistanceWeights(steps, steps[:0] if settings.context == "left" else steps, steps[:0])
+    if settings.matrix == "term-document":
+        window = DistanceWeights(steps[:0], steps[:0], steps[:0], _documents(corpus, settings.dim))
+    shape = words, len(window.documents) or words
+    strips = weighted(_counted(corpus, window, settings.threads), shape[1], settings.weighting)
+    if not any(len(strip.values) for strip in strips):
+        raise W2vError(
+            "No words occur together more than by chance. Add text, or `weighting='log'`."
+        )
+    rank = min(settings.dim, *shape)
+    require_memory(32 * rank * sum(shape), f"An SVD of {rank:,} dimensions", _SMALLER)
+    if rank < settings.dim:
+        note(f"The matrix is only {words:,} × {shape[1]:,}, so dimensions past {rank} are zero.")
+    left, values, right = truncated_svd(strips, shape, rank, settings.threads, settings.seed)
+    scale, padding = values**VALUE_POWER, ((0, 0), (0, settings.dim - rank))
+    inputs = np.pad(left * scale, padding)
+    if settings.matrix == "term-document":
+        return Model(Vectors(corpus.vocabulary, inputs, corpus.tokenizer))
+    return combined_model(corpus, inputs, np.pad(right * scale, padding), settings.combine, [])
+
+
+def _documents(corpus: Corpus, dim: int) -> Longs:
+    """Where each document that has any words starts."""
+
+    def with_words(offsets: Longs) -> Longs:
+        return offsets[:-1][np.maximum.reduceat(corpus.ids, offsets[:-1]) >= 0]
+
+    starts = with_words(corpus.document_offsets())
+    if len(starts) < min(dim, corpus.lines):
         note("Blank lines and files mark too few documents for `dim`, so each line is one.")
         ends = [at + 1 + np.flatnonzero(ids < 0) for at, ids in spans(corpus.ids)]
-        counts = document_counts(corpus, np.concatenate([[0], *ends]))
-    if counts.shape[1] < 2:
+        starts = with_words(np.concatenate([[0], *ends]))
+    if len(starts) < 2:
         raise W2vError(
             "The corpus is one document, so the term-document matrix says nothing. Put each "
             "document on its own line, or use `matrix='word-context'`."
         )
-    vectors, _ = _factorise(in_strips(counts), settings)
-    return Model(Vectors(corpus.vocabulary, vectors, corpus.tokenizer))
+    return starts
 
 
-def context_counts(corpus: Corpus, settings: LsaSettings) -> list[Sparse]:
-    """Strips of rows, which together have a row for each word."""
-    from scipy.sparse import csr_array
-
-    # word2vec's window, on average: the count falls in even steps from 1 to 1 / window.
-    steps, columns = np.arange(settings.window, 0, -1) / settings.window, len(corpus.vocabulary)
-    window = DistanceWeights(steps, steps[:0] if settings.context == "left" else steps, steps[:0])
+def _counted(corpus: Corpus, window: DistanceWeights, threads: int) -> list[Strip]:
     cuts = np.searchsorted(corpus.counts.cumsum(), np.arange(_PARTS) * corpus.kept_tokens / _PARTS)
 
-    def count(part: tuple[int, int]) -> list[Sparse]:
-        (done, stop), own = part, []
-        for cells in count_strips(corpus, window, np.arange(done, stop), _INDEX_BYTES):
-            require_memory(4 * cells.nbytes, "The next part of the word-context matrix", _SMALLER)
-            starts = np.r_[0, np.bincount(cells["word"] - done).cumsum()].astype(np.int32)
-            data = cells["count"].copy(), cells["context"].copy(), starts
-            own.append(csr_array(data, (len(starts) - 1, columns)))
-            done += len(starts) - 1
-        return own + [csr_array((stop - done, columns), dtype=np.float32)] * int(done < stop)
+    def strip_of(cells: Cells) -> Strip:
+        require_memory(4 * cells.nbytes, "The next part of the matrix", _SMALLER)
+        first, stop = int(cells["word"][0]), int(cells["word"][-1]) + 1
+        starts = np.r_[0, np.bincount(cells["word"] - first).cumsum()].astype(np.int32)
+        return Strip(slice(first, stop), starts, cells["context"].copy(), cells["count"].copy())
 
-    parts = map_threads(count, pairwise([*np.unique(cuts), columns]), settings.threads)
+    def count(words: Longs) -> list[Strip]:
+        return list(map(strip_of, count_strips(corpus, window, words, _INDEX_BYTES)))
+
     with busy("Counting"):
+        parts = map_threads(count, np.split(np.arange(len(corpus.counts)), cuts[1:]), threads)
         return [strip for part in parts for strip in part]
 
 
-def document_counts(corpus: Corpus, offsets: Longs) -> Sparse:
-    """A row for each word, and a column for each document that has any."""
-    from scipy.sparse import csr_array
-
-    shape = len(corpus.vocabulary), len(offsets)
-    sums: list[Sparse] = []  # merged while of like size, so that the time stays near linear
-    for at, ids in spans(corpus.ids):
-        places = np.flatnonzero(ids >= 0)
-        documents = (np.searchsorted(offsets, at + places, "right") - 1).astype(np.int32)
-        sums.append(csr_array((np.ones(len(places), np.float32), (ids[places], documents)), shape))
-        while len(sums) > 1 and sums[-2].nnz <= 2 * sums[-1].nnz:
-            require_memory(24 * sums[-1].nnz, "The term-document matrix", "Lower `max_vocab`.")
-            sums.append(sums.pop() + sums.pop())
-    counts: Sparse = sum(sums)
-    return counts[:, np.flatnonzero(counts.sum(axis=0))]
-
-
-def weigh(strips: list[Sparse], weighting: Weighting) -> None:
+def weighted(strips: list[Strip], width: int, weighting: Weighting) -> list[Strip]:
     """Replace each count by its weight."""
-    columns = sum(strip.sum(axis=0).astype(float) for strip in strips) ** CONTEXT_POWER
-    chances = (columns / columns.sum()).astype(np.float32)
-    for strip in strips:
-        sizes = np.diff(strip.indptr)
+    sums = sum((np.bincount(s.columns, s.values, width) for s in strips), np.zeros(width))
+    chances = (sums**CONTEXT_POWER / max((sums**CONTEXT_POWER).sum(), 1e-9)).astype(np.float32)
+    for at, (rows, starts, columns, values) in enumerate(strips):
+        sizes = np.diff(starts)
         match weighting:
             case "sqrt":
-                strip.data = np.sqrt(strip.data)
+                np.sqrt(values, out=values)
             case "log":
-                strip.data = np.log1p(strip.data)
+                np.log1p(values, out=values)
             case "tfidf":  # log(1 + count) × log((1 + columns) / those in which the word occurs)
-                rarity = np.log((1 + len(columns)) / np.maximum(sizes, 1)).astype(np.float32)
-                strip.data = np.log1p(strip.data) * np.repeat(rarity, sizes)
+                values[:] = np.log1p(values) * np.log((1 + width) / sizes.clip(1)).repeat(sizes)
             case "ppmi":  # max(0, log(P(column | word) / P(column)))
-                expected = np.repeat(strip.sum(axis=1), sizes) * chances[strip.indices]
-                strip.data = np.log(strip.data / expected)
-                strip.data[strip.data < _ROUNDING] = 0
-                strip.eliminate_zeros()
-
-
-def _factorise(strips: list[Sparse], settings: LsaSettings) -> tuple[Floats, Floats]:
-    """U √σ and V √σ."""
-    weigh(strips, settings.weighting)
-    if not any(strip.nnz for strip in strips):
-        raise W2vError(
-            "No words occur together more than by chance. Add text, or `weighting='log'`."
-        )
-    rows, columns = sum(strip.shape[0] for strip in strips), strips[0].shape[1]
-    rank = min(settings.dim, rows, columns)
-    require_memory(32 * rank * (rows + columns), f"An SVD of {rank:,} dimensions", _SMALLER)
-    if rank < settings.dim:
-        note(f"The matrix is only {rows:,} × {columns:,}, so dimensions past {rank} are zero.")
-    left, values, right = truncated_svd(strips, rank, settings.threads, settings.seed)
-    scale, padding = values**VALUE_POWER, ((0, 0), (0, settings.dim - rank))
-    return np.pad(left * scale, padding), np.pad(right * scale, padding)
-
-
-def in_strips(matrix: Sparse) -> list[Sparse]:
-    cuts = np.unique(np.searchsorted(matrix.indptr, range(0, matrix.nnz, STRIP))).tolist()
-    return [matrix[a:b] for a, b in pairwise([0, *cuts[1:], matrix.shape[0]])]
+                totals = np.add.reduceat(values, starts[:-1]).repeat(sizes)
+                values = np.log(values / (totals * chances[columns]))
+                kept = np.flatnonzero(values >= _ROUNDING)
+                starts = kept.searchsorted(starts).astype(np.int32)
+                strips[at] = Strip(rows, starts, columns[kept], values[kept])
+    return strips
 
 
 def truncated_svd(
-    strips: list[Sparse], dim: int, threads: int, seed: int
+    strips: list[Strip], shape: tuple[int, int], dim: int, threads: int, seed: int
 ) -> tuple[Floats, Floats, Floats]:
-    """U, σ and V of the largest singular values, largest first; fewer if the matrix is small."""
-    from scipy.sparse import vstack
+    """U, σ and V of the largest singular values, largest first."""
+    # The basis has a number for each column, so a wide matrix is taken transposed.
+    size, is_wide, room = min(shape), shape[1] > shape[0], 3 * dim + 8 * _BLOCK
+    with one_blas_thread(), Pool(threads) as pool:  # idle BLAS threads would spin on these cores
+        forth, back = (partial(_product, pool, strips, shape, t) for t in (is_wide, not is_wide))
 
-    rows, columns = sum(strip.shape[0] for strip in strips), strips[0].shape[1]
-    room = 3 * dim + 8 * _BLOCK
-    if min(rows, columns) <= room + _BLOCK:  # Lanczos would build a basis of the whole space
-        left, values, right = np.linalg.svd(vstack(strips).toarray(), full_matrices=False)
-        return left[:, :dim], values[:dim], right.T[:, :dim]
-    if columns > rows:  # the basis has a number for each column
-        return truncated_svd(in_strips(vstack(strips).T.tocsr()), dim, threads, seed)[::-1]
+        def times(x: Floats) -> Floats:
+            blocks = np.split(
+                np.pad(x, [(0, 0), (0, -x.shape[1] % _BLOCK)]), -(-x.shape[1] // _BLOCK), axis=1
+            )
+            return np.hstack(list(map(forth, blocks)))[:, : x.shape[1]]
 
-    with one_blas_thread():  # idle BLAS threads spin, on the cores that the products need
-        right = _eigenvectors(lambda x: _gram_product(strips, x, threads), columns, dim, room, seed)
-        left = np.vstack(list(map_threads(lambda strip: strip @ right, strips, threads)))
+        if size <= room + _BLOCK:  # Lanczos would build a basis of the whole space
+            right = np.linalg.svd(times(np.eye(size, dtype=np.float32)), False).Vh[:dim].T
+        else:
+            right = _eigenvectors(lambda x: back(forth(x)), size, dim, room, seed)
+        left = times(right)
     # V diagonalises A.T @ A within the basis, so the columns of A @ V = U σ are orthogonal.
     values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=float)).astype(np.float32)
     order = np.argsort(-values, kind="stable")
     left /= np.where(values > 0, values, 1)
+    left, right = (right, left) if is_wide else (left, right)
     return left[:, order], values[order], right[:, order]
+
+
+def _product(
+    pool: Pool, strips: list[Strip], shape: tuple[int, int], transposed: bool, x: Floats
+) -> Floats:
+    """A @ x or A.T @ x, for a block of vectors."""
+    given, shared = zero_matrix(*x.shape), zero_matrix(shape[0], _BLOCK)
+    given[:] = x
+
+    def work(first: int) -> Floats:
+        sums = zero_matrix(shape[1], _BLOCK) if transposed else shared
+        for rows, *cells in strips[first::_PARTS]:
+            sides = (given[rows], sums) if transposed else (given, sums[rows])
+            add_sparse_product(*cells, *map(fixed, sides), transposed)
+        return sums
+
+    parts = list(pool.map(work, range(_PARTS)))
+    return reduce(np.ndarray.__iadd__, parts) if transposed else shared
 
 
 def _eigenvectors(
@@ -215,17 +224,3 @@ def _qr(x: Floats) -> tuple[Floats, Floats]:
     tall = x.astype(np.float64)
     r = np.linalg.cholesky(tall.T @ tall).T
     return (tall @ np.linalg.inv(r)).astype(np.float32), r.astype(np.float32)
-
-
-def _gram_product(strips: list[Sparse], x: Floats, threads: int) -> Floats:
-    """A.T @ A @ x"""
-    aligned = zero_matrix(*x.shape)
-    aligned[:] = x
-
-    def work(first: int) -> Floats:
-        sums = zero_matrix(*x.shape)
-        for strip in strips[first::_PARTS]:
-            add_gram_product(strip.indptr, strip.indices, strip.data, fixed(aligned), fixed(sums))
-        return sums
-
-    return reduce(np.ndarray.__iadd__, map_threads(work, range(min(_PARTS, len(strips))), threads))
