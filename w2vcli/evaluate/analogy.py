@@ -28,6 +28,7 @@ NO_ROW = -1
 
 _WORDS_AT_ONCE = 400  # each has up to two rows of scores, as long as a block of candidates
 _CANDIDATES_AT_ONCE = 8192
+_SIGNS = np.array([-1, 1, 1], np.float32)  # of a, b and c
 
 
 class Tally(NamedTuple):
@@ -191,47 +192,46 @@ def _solve(
 ) -> Longs:
     """The best row for each question, whose a, b and c are places in `terms`.
 
-    Questions reuse a few words, so cosines are taken once a word and not once a question.
+    Where questions reuse a few words, cosines are taken once a word and not once a question.
     """
-    units = np.array([term.unit for term in terms])
-    rows = np.array([NO_ROW if term.row is None else term.row for term in terms])
-    batches = list(_batches(triples))
+    units, batches = np.array([term.unit for term in terms]), list(_batches(triples))
+    own_rows = np.array([term.row for term in terms])[triples].tolist()
 
-    def scores_in(block: slice) -> Iterator[Floats]:
+    def scores_of(candidates: Floats) -> Iterator[Floats]:
         """A candidate scores gain(b) − loss(a) + gain(c); logarithms give 3CosMul that form."""
-        candidates, forms = unit_rows(vectors.matrix[block]), earliest[block]
-        asked = np.flatnonzero(np.isin(forms, rows))
         for words, places in batches:
-            cosines = units[words] @ candidates.T
-            gains = log_factor(cosines) if method == "mul" else cosines
-            # A question's words cannot answer it, in any letter case.
-            owners, columns = np.nonzero(rows[words, None] == forms[asked])
-            gains[owners, asked[columns]] = -np.inf
-            losses = {}
-            for a in {a for a, _, _ in places}:
-                loss = log_factor(cosines[a], divisor=True) if method == "mul" else cosines[a]
-                losses[a] = np.where(gains[a] == -np.inf, np.inf, loss)
-            for (a, b), same_pair in groupby(places, itemgetter(0, 1)):  # as files list them
+            if method == "add" and len(words) > len(places):
+                yield from _SIGNS @ units[words[places]] @ candidates.T
+                continue
+            gains = losses = units[words] @ candidates.T
+            if method == "mul":
+                gains = log_factor(losses)
+                for a in set(places[:, 0].tolist()):
+                    losses[a] = log_factor(losses[a], divisor=True)
+            for (a, b), same_pair in groupby(places.tolist(), itemgetter(0, 1)):  # as in files
                 offsets = gains[b] - losses[a]
                 yield from (offsets + gains[c] for _, _, c in same_pair)
 
     best_scores, best_rows = [-np.inf] * len(triples), [NO_ROW] * len(triples)
     with progress("Answering", len(triples), "questions") as advance:
         for start in range(0, len(earliest), _CANDIDATES_AT_ONCE):
-            stop = min(start + _CANDIDATES_AT_ONCE, len(earliest))
-            for question, scores in enumerate(scores_in(slice(start, stop))):
-                best = int(scores.argmax())
-                if scores[best] > best_scores[question]:
-                    best_scores[question], best_rows[question] = scores[best], start + best
-            advance(len(triples) * (stop - start) / len(earliest))
+            forms = earliest[start : start + _CANDIDATES_AT_ONCE].tolist()
+            candidates = unit_rows(vectors.matrix[start : start + len(forms)])
+            for question, scores in enumerate(scores_of(candidates)):
+                while scores[best := scores.argmax()] > best_scores[question]:
+                    if forms[best] not in own_rows[question]:  # in any letter case
+                        best_scores[question], best_rows[question] = scores[best], start + best
+                        break
+                    scores[best] = -np.inf
+            advance(len(triples) * len(forms) / len(earliest))
     return np.array(best_rows, np.int64)
 
 
-def _batches(triples: Longs) -> Iterator[tuple[Longs, list[list[int]]]]:
+def _batches(triples: Longs) -> Iterator[tuple[Longs, Longs]]:
     """Runs of questions with few distinct words: those words, and the questions as their places."""
     words, places = np.unique(triples, return_inverse=True)
     if len(words) > _WORDS_AT_ONCE:
         for half in np.array_split(triples, 2):
             yield from _batches(half)
     elif len(words):
-        yield words, places.reshape(-1, 3).tolist()
+        yield words, places.reshape(-1, 3)
