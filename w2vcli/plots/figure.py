@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,12 @@ _INSTALL = (
     "Install one that has them, such as Noto Sans (on Debian or Ubuntu: `apt install "
     "fonts-noto-cjk` for Chinese, Japanese and Korean, `fonts-noto-core` for other scripts)"
 )
-_UNDATED: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# Without a date, a picture always has the same bytes. A PNG's run-length coding takes half the time.
+_SAVING: dict[str, Any] = {
+    "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # `$$` is a word, not a formula
     "svg.fonttype": "none",  # labels stay text that can be searched and copied
@@ -62,12 +68,12 @@ def drawing(
         yield figure
         if path is not None:
             with replacing(path) as scratch:
-                figure.savefig(scratch, format=kind, metadata=_UNDATED[kind])
+                figure.savefig(scratch, format=kind, **_SAVING[kind])
 
 
 def _format_of(path: Source) -> str:
     kind = "png" if is_standard_stream(path) else Path(path).suffix.lower()[1:]
-    if kind not in _UNDATED:
+    if kind not in _SAVING:
         raise UsageError(f"Cannot draw {path}: its name must end in .png, .svg or .pdf.")
     return kind
 

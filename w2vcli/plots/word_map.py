@@ -209,8 +209,9 @@ def _mark(
         text.set(size=height + 3, weight="bold")
     sizes = np.array([text.get_window_extent().size for text in texts]) * 72 / axes.figure.dpi + 2
     centres = layout.place_labels(points, sizes, canvas, avoid=np.concatenate(shafts))
-    for text, point, centre, size in zip(texts, points, centres, sizes, strict=True):
+    for text, centre in zip(texts, centres, strict=True):
         text.set_position(centre)
-        edge = np.clip(point, centre - size / 2, centre + size / 2)
-        if np.hypot(*(edge - point)) > 2 * GAP:  # a line leads to a label that had to move away
-            axes.plot(*np.transpose([point, edge]), color="#bbbbbb", linewidth=0.5, zorder=2)
+    # A line leads to each label that had to move away. NaN parts one line from the next.
+    edges = np.clip(points, centres - sizes / 2, centres + sizes / 2)
+    lines = np.stack([points, edges, points * np.nan], 1)[np.hypot(*(edges - points).T) > 2 * GAP]
+    axes.plot(*lines.reshape(-1, 2).T, color="#bbbbbb", linewidth=0.5, zorder=2)
