@@ -60,7 +60,7 @@ def test_seed_and_window_change_the_result_and_nothing_else_does(train, monkeypa
     usual = result()
     assert usual != result("--seed", 2) and usual != result("--window", 2)
     assert as_vectors("out.w2v").senses.space.window == 2
-    monkeypatch.setattr("w2vcli.senses.text._POSITIONS_AT_ONCE", 5000)
+    monkeypatch.setattr("w2vcli.senses.text._WORDS_AT_ONCE", 7)
     assert usual == result()
 
 

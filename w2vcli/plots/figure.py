@@ -22,7 +22,7 @@ _INSTALL = (
     "Install one that has them, such as Noto Sans (on Debian or Ubuntu: `apt install "
     "fonts-noto-cjk` for Chinese, Japanese and Korean, `fonts-noto-core` for other scripts)"
 )
-# Without a date, a picture always has the same bytes. A PNG's run-length coding takes half the time.
+# Undated, a picture always has the same bytes. Run-length coding halves the time to save a PNG.
 _SAVING: dict[str, Any] = {
     "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},
     "svg": {"metadata": {"Date": None}},
