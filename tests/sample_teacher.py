@@ -26,16 +26,20 @@ def tokenizer_of(kind):
         tokenizer = Tokenizer(models.WordPiece({piece: at for at, piece in enumerate(pieces)}))
         tokenizer.normalizer = normalizers.BertNormalizer()
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    elif kind == "unigram":
+    elif kind.endswith("unigram"):
         pieces = [*SPECIAL, "▁", *letters, "cat", *(f"▁{word}" for word in WORDS)]
         tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        if kind == "spaced unigram":  # as XLM-R's
+            steps = [pre_tokenizers.WhitespaceSplit(), tokenizer.pre_tokenizer]
+            tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
     else:
         tokenizer = Tokenizer(models.BPE())
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
         alphabet = pre_tokenizers.ByteLevel.alphabet()
         trainer = trainers.BpeTrainer(special_tokens=SPECIAL, initial_alphabet=alphabet)
         tokenizer.train_from_iterator(WORDS, trainer)
+    tokenizer.add_special_tokens(["[CLS]"])
     tokenizer.post_processor = processors.TemplateProcessing(
         "[CLS] $A [SEP]", special_tokens=[("[CLS]", 1), ("[SEP]", 2)]
     )

@@ -10,7 +10,7 @@ BASE = {"arrays", "errors", "machine", "report", "settings", "threads"}
 CORE = {"io", "text", "vectors", "formats"}
 MAY_IMPORT = {
     "io": {"text"},
-    "text": set(),
+    "text": {"kernels"},
     "corpus": {"kernels", "io", "text"},
     "vectors": {"kernels", "io", "text", "corpus"},
     "formats": {"io", "text", "vectors"},

@@ -12,10 +12,10 @@ from xopen import xopen
 
 from w2vcli.corpus import encoder, phrases, text
 from w2vcli.corpus.config import CorpusConfig
-from w2vcli.corpus.encoder import Strings
 from w2vcli.corpus.reading import read_corpus
 from w2vcli.corpus.text import Texts
 from w2vcli.errors import W2vError
+from w2vcli.text.strings import Strings
 from w2vcli.text.tokenizer import Tokenizer
 
 PROSE = (

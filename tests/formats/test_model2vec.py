@@ -14,6 +14,7 @@ from sample_vectors import random_vectors
 from w2vcli import api
 from w2vcli.arrays import unit_rows
 from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Vectors
 
 TEXTS = [
@@ -51,10 +52,21 @@ def test_embed_equals_encode_through_every_form(kind, options):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_many_texts_are_embedded_alike(kind):
-    model, texts = static_model(kind), random_texts(5000, [*WORDS, "Dogs,", "☃"]) + TEXTS
-    np.testing.assert_allclose(api.embed("static", texts), model.encode(texts), atol=1e-5)
+@pytest.mark.parametrize("kind", [*KINDS, "spaced unigram", "exported"])
+@pytest.mark.parametrize("max_length", [None, 5])
+def test_many_texts_are_embedded_alike(kind, max_length, monkeypatch):
+    monkeypatch.setattr("w2vcli.vectors.embedding._FEW_TEXTS", 0)
+    monkeypatch.setattr("w2vcli.vectors.embedding._BLOCK", 100)
+    if kind == "exported":
+        words = Vocabulary([*WORDS, "don't", "'s"])
+        api.save(Vectors(words, random_vectors(20).matrix, Tokenizer()), "static", "model2vec")
+        StaticModel.from_pretrained("static", max_length=max_length).save_pretrained("static")
+    else:
+        static_model(kind, max_length=max_length)
+    odd = ["Dogs,", "☃", "cat5", "Don’t", "dog's", "é\vcat", "中国", "a" * 100, "a" * 101, "\t"]
+    texts = [*TEXTS, *random_texts(300, WORDS + odd), "cat[CLS]dog ##a"]
+    expected = StaticModel.from_pretrained("static").encode(texts)
+    np.testing.assert_allclose(api.embed("static", texts), expected, atol=1e-5)
 
 
 def test_the_layout_of_sentence_transformers_and_a_name_on_the_hub(w2v, monkeypatch):

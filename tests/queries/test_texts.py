@@ -65,20 +65,33 @@ def test_many_batches_get_the_rows_and_counts_of_a_few_texts(monkeypatch):
     vectors, texts = royals_with_subwords(), ["King, kings", "", "zzz woman", "queens\napple"]
     few, coverage = embedding.embed_texts(texts, vectors, False, "best")
     assert coverage == embedding.Coverage(words=6, composed=2, missing=1)
+    monkeypatch.setattr(embedding, "_FEW_TEXTS", 0)
     monkeypatch.setattr(embedding, "_BLOCK", 3)
     many, counted = embedding.embed_texts(texts, vectors, False, "best")
     np.testing.assert_array_equal(many, few)
     assert counted == coverage
     monkeypatch.setattr("w2vcli.queries.texts.BATCH_TEXTS", 2)
-    monkeypatch.setattr("w2vcli.queries.texts._BATCH_SIZE", 20)
-    np.testing.assert_array_equal(api.embed(vectors, texts * 3), np.tile(few, (3, 1)))
+    monkeypatch.setattr(embedding, "_MOST_REMEMBERED", 6)  # two words, so it forgets and grows
+    api.embed(vectors, texts * 9, output="rows.npy")
+    for rows in api.embed(vectors, texts * 9), np.load("rows.npy"):
+        np.testing.assert_array_equal(rows, np.tile(few, (9, 1)))
 
 
-def test_unknown_words_have_the_ngrams_that_training_would_give_them():
-    words = ["banana", "", "nanana" * 9, "日本語😀", "zzz", "an", "ananas"]
+def test_a_fault_in_one_of_many_blocks_is_raised(monkeypatch):
+    monkeypatch.setattr(embedding, "_FEW_TEXTS", 0)
+    monkeypatch.setattr(embedding, "_BLOCK", 2)
+    vectors = royals_with_subwords()
+    vectors.subwords.matrix[:] = np.nan
+    with pytest.raises(api.W2vError, match="'kings' holds NaN"):
+        api.embed(vectors, ["man"] * 9 + ["kings"] + ["man"] * 9)
+
+
+@pytest.mark.parametrize("copies", [1, 50])  # by Python, and by the kernel
+def test_unknown_words_have_the_ngrams_that_training_would_give_them(copies):
+    words = ["banana", "", "nanana" * 9, "日本語😀", "zzz", "an", "ananas"] * copies
     known = Vocabulary(["ana", "<ba", "anan", "<an>", "語😀>", "nas>", "a><a"])
     sizes, rows = Subwords((3, 4), known, np.eye(7, dtype=np.float32)).rows_of(words)
-    expected = [[at for at, n in enumerate(known) if n in ngrams_of(w, (3, 4))] for w in words]
+    expected = [[known.row(n) for n in ngrams_of(w, (3, 4)) if n in known] for w in words]
     assert [own.tolist() for own in np.split(rows, sizes.cumsum()[:-1])] == expected
 
 

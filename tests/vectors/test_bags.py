@@ -39,9 +39,11 @@ FOREIGN = Vectors(Vocabulary(["e-mail", "U.S.", "人民"]), np.eye(3, dtype=np.f
         FOREIGN.text_tokenizer,
     ],
 )
-def test_cutting_distinct_chunks_gives_each_text_its_own_words(tokenizer):
+def test_cutting_distinct_chunks_gives_each_text_its_own_words(tokenizer, monkeypatch):
+    monkeypatch.setattr("w2vcli.vectors.embedding._FEW_TEXTS", 1)
+    monkeypatch.setattr("w2vcli.vectors.embedding._BLOCK", 400)
     random = np.random.default_rng(0)
-    draws = [random.integers(len(PIECES), size=random.integers(6)) for _ in range(4200)]
+    draws = [random.integers(len(PIECES), size=random.integers(6)) for _ in range(1000)]
     texts = ["new york", *("".join(PIECES[at] for at in draw) for draw in draws)]
     words = Words.cut(texts, tokenizer)
     found = np.split(np.array(words.distinct, object)[words.bags.rows], words.bags.starts[1:-1])
@@ -51,10 +53,14 @@ def test_cutting_distinct_chunks_gives_each_text_its_own_words(tokenizer):
 
 
 @pytest.mark.parametrize("bags", [5, 500])  # by NumPy, and by the kernel
-@pytest.mark.parametrize("dim", [1, 3, 37])
+@pytest.mark.parametrize("dim", [1, 3, 37, 100])
 def test_bag_sums_of_any_size(bags, dim):
     random = np.random.default_rng(0)
     table, sizes = random.random((9, dim), np.float32), np.resize([3, 0, 150, 1, 0], bags)
     rows, starts = random.integers(9, size=sizes.sum(), dtype=np.int32), np.cumsum([0, *sizes])
     expected = [part.sum(axis=0) for part in np.split(table[rows].astype(float), starts[1:-1])]
     np.testing.assert_allclose(bag_sums(table, starts, rows), expected, rtol=1e-5)
+    weights = np.arange(9, dtype=np.float32)
+    totals = [[part.sum() or 1] for part in np.split(weights[rows], starts[1:-1])]
+    means = bag_sums(table, starts, rows, weights)
+    np.testing.assert_allclose(means, np.divide(expected, totals), rtol=1e-5)

@@ -4,110 +4,22 @@ import mmap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.text.intern import (
-    DROPPED,
-    LINE_END,
-    StringTable,
-    expand,
-    expanded_size,
-    intern,
-    rehash,
-    split,
-)
+from w2v_kernels.text.intern import DROPPED, LINE_END, expand, expanded_size
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.corpus import spans
-from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.pieces import PieceTokenizer
+from w2vcli.text.strings import Runs, Strings, appended, runs_of, with_room
+from w2vcli.text.tokenizer import Tokenizer, one_a_line
 from w2vcli.threads import Pool
-
-Item = TypeVar("Item", bound=np.generic)
 
 MOST_CHUNKS = 1_500_000
 MOST_WORDS = 7_500_000  # past this, the rarer half is forgotten
 _BYTES_PER_STRING = 40  # long strings fill a table as many short ones would
-
-
-def with_room(array: NDArray[Item], size: int) -> NDArray[Item]:
-    """The array itself if it is that long, or else a copy with zeros to spare."""
-    if size <= len(array):
-        return array
-    grown = np.zeros((size * 3 // 2, *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
-    return grown
-
-
-def appended(array: NDArray[Item], size: int, new: NDArray[Item]) -> NDArray[Item]:
-    """`new` after the first `size` items, in the array itself if it has room."""
-    array = with_room(array, size + len(new))
-    array[size : size + len(new)] = new
-    return array
-
-
-class Runs(NamedTuple):
-    """Text in UTF-8, with the key and the end of each run between ASCII white space."""
-
-    data: NDArray[np.uint8]
-    keys: Longs
-    ends: Ids
-
-
-def runs_of(text: str) -> Runs:
-    """The half of `Strings.add` that needs no table, and so can be done ahead on another thread."""
-    padded = np.frombuffer(text.encode(errors="replace") + b" " + bytes(16), np.uint8)
-    data, octets = padded[:-16], np.ndarray(len(padded) - 8, "<i8", padded, strides=(1,))
-    most = np.count_nonzero(data <= ord(" "))  # fresh pages are dear, so none to spare
-    keys, ends = np.empty((most, 2), np.int64), np.empty(most, np.int32)
-    count = split(data, octets, keys, ends)
-    return Runs(data, keys[:count], ends[:count])
-
-
-class Strings:
-    """A growing set of byte strings, numbered as they come."""
-
-    def __init__(self) -> None:
-        self._table = StringTable(
-            np.zeros((2, 2), np.int64), np.zeros(1, np.int64), np.zeros(0, np.uint8)
-        )
-        self._size = 0
-
-    def __len__(self) -> int:
-        return self._size
-
-    @property
-    def total_bytes(self) -> int:
-        return int(self._table.starts[self._size])
-
-    def add(self, text: str) -> Ids:
-        """The id of each run between ASCII white space, and LINE_END for each line feed."""
-        return self.add_runs(runs_of(text))
-
-    def add_runs(self, runs: Runs) -> Ids:
-        self._reserve(strings=len(runs.keys), size=len(runs.data))
-        ids = np.empty(2 * len(runs.keys), np.int32)
-        count, self._size = intern(*runs, self._table, self._size, ids)
-        return ids[:count]
-
-    def lines_from(self, first: int) -> str:
-        """The strings from that id on, each followed by a line feed."""
-        return self._table.text[self._table.starts[first] : self.total_bytes].tobytes().decode()
-
-    def lines_where(self, chosen: NDArray[np.bool_]) -> str:
-        lengths = np.diff(self._table.starts[: self._size + 1])
-        return self._table.text[: self.total_bytes][np.repeat(chosen, lengths)].tobytes().decode()
-
-    def _reserve(self, strings: int, size: int) -> None:
-        slots, starts, text = self._table
-        most = self._size + strings
-        if 2 * most > len(slots):
-            slots = np.zeros((1 << (2 * most).bit_length(), 2), np.int64)
-            rehash(self._table.slots, slots)
-        self._table = StringTable(
-            slots, with_room(starts, most + 1), with_room(text, self.total_bytes + size)
-        )
 
 
 @dataclass
@@ -199,12 +111,29 @@ class WordTable:
         self.forget_chunks()
 
 
-def one_a_line(texts: Sequence[str]) -> str:
-    """A line feed after each text, and none inside it."""
-    lines = "\n".join([*texts, ""])
-    if lines.count("\n") > len(texts):
-        lines = "".join(text.replace("\n", " ") + "\n" for text in texts)
-    return lines
+class Cutter(WordTable):
+    """Numbers the words in a tokenizer's `chunk_lines`, exactly as it would cut each text."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        super().__init__(tokenizer.cut_chunks)
+        self._tokenizer = tokenizer
+
+    def number(self, runs: Runs) -> tuple[Ids, list[str]]:
+        """The ids, with a negative mark after each text, and the words that are new."""
+        first, ids = len(self), self.intern(runs)()
+        if isinstance(pieces := self._tokenizer, PieceTokenizer):
+            ids = _first_ids(ids, pieces.max_length or len(ids))
+            if pieces.unknown is not None:
+                ids = ids[ids != self.words.add(pieces.names[pieces.unknown])[0]]
+        return ids, self.words.lines_from(first).split("\n")[:-1]
+
+
+def _first_ids(ids: Ids, most: int) -> Ids:
+    """At most so many before each mark."""
+    sizes = np.diff(ends := np.flatnonzero(ids < 0), prepend=-1)
+    if sizes.max() <= most:
+        return ids
+    return ids[(np.arange(len(ids)) - np.repeat(ends - sizes, sizes) <= most) | (ids < 0)]
 
 
 class Encoder:

@@ -17,7 +17,7 @@ from w2vcli.io.opening import Source
 from w2vcli.report import busy
 from w2vcli.settings import Count, check
 from w2vcli.text.patterns import SPACELESS, unicode_pattern
-from w2vcli.text.pieces import PieceTokenizer, import_extra
+from w2vcli.text.pieces import APOSTROPHES, SPLIT, TOKEN, PieceTokenizer, import_extra
 from w2vcli.text.subwords import CONTINUES, WordPieces
 from w2vcli.text.tokenizer import PHRASE_JOINER
 from w2vcli.text.vocabulary import Vocabulary
@@ -30,7 +30,6 @@ _INNER = "0_StaticEmbedding"  # sentence-transformers may keep the first two in 
 _HUB_NAME = re.compile(r"(?:hf:)?(\w[\w.-]*/\w[\w.-]*)")
 _USUAL_MAX_LENGTH = 512
 _UNKNOWN = "[UNK]"
-_TOKEN = r"'s\b|[\p{L}\p{M}\p{N}_]+"  # the simple part of our rules
 
 
 def model_folder(model: Source, *files: str) -> Path:
@@ -143,10 +142,8 @@ def _definition(vectors: Vectors, tokens: list[str]) -> dict[str, Any]:
         steps, split, is_simple = [], {"type": "WhitespaceSplit"}, re.compile(r"\S+").fullmatch
     else:
         is_cased = any(word != word.lower() for word in vectors.vocabulary)
-        steps = [{"type": "NFKC"}, {"type": "Replace", "pattern": {"String": "’"}, "content": "'"}]
-        steps += [] if is_cased else [{"type": "Lowercase"}]
-        split = {"type": "Split", "pattern": {"Regex": _TOKEN}, "behavior": "Removed"}
-        split, is_simple = split | {"invert": True}, unicode_pattern(_TOKEN).fullmatch
+        steps = [{"type": "NFKC"}, APOSTROPHES] + ([] if is_cased else [{"type": "Lowercase"}])
+        split, is_simple = SPLIT, unicode_pattern(TOKEN).fullmatch
     # The library looks for these before it splits: don't, #tag, new york, emoji.
     flags = {"lstrip": False, "rstrip": False, "normalized": True, "special": False}
     whole = [

@@ -1,7 +1,9 @@
 """A vector for each text of a list, or for each line or row of a file of any length."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,12 @@ from w2vcli.io.atomic import check_output, replacing
 from w2vcli.io.opening import Source, check_one_stream, is_standard_stream, paths_among
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.texts import open_texts
+from w2vcli.machine import usable_cores
 from w2vcli.report import counted, note
 from w2vcli.settings import entry_point
-from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Coverage, Pooling, embed_texts
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.threads import map_ahead, one_blas_thread
+from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Embedder, Pooling
 
-_BATCH_SIZE = 1 << 25  # characters of text, or numbers in their rows
 TextsSource = Iterable[str] | Source
 
 
@@ -52,14 +54,15 @@ def embed(
         if not _is_npy(output) and Path(output).suffix.lower() not in (".tsv", ".txt"):
             raise UsageError(f"Cannot tell how to write {output}: end its name in .npy or .tsv.")
     check_one_stream(*paths_among(vectors, texts))
-    loaded = as_vectors(vectors)
-    small = open_texts(texts, ReadOptions.of(reading)).batches(BATCH_TEXTS)
-    large = _joined(counted(small, "Embedding", "texts"), loaded.dim)
-    batches = _embed(loaded, large, pooling, normalize)
+    embedder = Embedder(loaded := as_vectors(vectors), normalize, pooling)
+    opened = open_texts(texts, ReadOptions.of(reading))
+    batches = counted(opened.batches(BATCH_TEXTS), "Embedding", "texts")
     if output is not None:
-        return SavedRows(Path(output), _save(batches, loaded.dim, output), loaded.dim)
-    parts = list(batches)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        blocks = _reported(embedder, map_ahead(embedder.embed, batches, usable_cores()))
+        with one_blas_thread():
+            return SavedRows(Path(output), _save(blocks, loaded.dim, output), loaded.dim)
+    [rows] = _reported(embedder, [embedder.embed_all(list(chain.from_iterable(batches)))])
+    return rows
 
 
 @entry_point
@@ -73,8 +76,9 @@ def embed_batches(
 ) -> Iterator[Floats]:
     """The rows of `embed`, a block at a time, as soon as their lines arrive."""
     check_one_stream(*paths_among(vectors, texts))
-    loaded, opened = as_vectors(vectors), open_texts(texts, ReadOptions.of(reading))
-    return _embed(loaded, opened.batches(BATCH_TEXTS), pooling, normalize)
+    embedder = Embedder(as_vectors(vectors), normalize, pooling)
+    batches = open_texts(texts, ReadOptions.of(reading)).batches(BATCH_TEXTS)
+    return _reported(embedder, map(embedder.embed_all, batches))
 
 
 def as_tsv(rows: Floats) -> str:
@@ -82,31 +86,11 @@ def as_tsv(rows: Floats) -> str:
     return "".join(line % tuple(row) for row in rows.tolist())
 
 
-def _joined(batches: Iterable[list[str]], dim: int) -> Iterator[list[str]]:
-    """Large batches, since each has its distinct words looked up anew."""
-    texts, characters = list[str](), 0
-    for batch in batches:
-        if texts and max(characters, (len(texts) + len(batch)) * dim) > _BATCH_SIZE:
-            yield texts
-            texts, characters = [], 0
-        texts += batch
-        characters += sum(map(len, batch))
-    yield texts
-
-
-def _embed(
-    vectors: Vectors, batches: Iterable[list[str]], pooling: Pooling, normalize: bool
-) -> Iterator[Floats]:
-    coverage, blank = Coverage(), 0
-    for batch in batches:
-        rows, covered = embed_texts(batch, vectors, normalize, pooling)
-        coverage += covered
-        blank += int((~rows[rows[:, 0] == 0].any(axis=1)).sum())
-        yield rows
-        del batch, rows  # before the next are made
-    coverage.report()
-    if blank:
-        note(f"Lines with no known word get a vector of zeros: {blank:,} did.")
+def _reported(embedder: Embedder, blocks: Iterable[Floats]) -> Iterator[Floats]:
+    yield from blocks
+    embedder.coverage.report()
+    if embedder.blank:
+        note(f"Lines with no known word get a vector of zeros: {embedder.blank:,} did.")
 
 
 def _is_npy(path: Source) -> bool:
@@ -120,8 +104,8 @@ def _save(batches: Iterable[Floats], dim: int, path: Source) -> int:
             write_array_header_1_0(file, header | {"shape": (0, dim)})
         for rows in batches:
             file.write(rows.data if npy else as_tsv(rows).encode())
+            os.fsync(file.fileno())  # while later rows are made, and not all at the end
             count += len(rows)
-            del rows
         if npy:
             file.seek(0)  # NumPy pads the header, so that the number of rows can grow in place
             write_array_header_1_0(file, header | {"shape": (count, dim)})

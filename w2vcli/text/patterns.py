@@ -44,6 +44,20 @@ def share(pattern: str, text: str) -> float:
     return sum(map(len, unicode_pattern(pattern).findall(text))) / len(text)
 
 
+def split_words(pattern: str, text: str) -> list[str]:
+    """As `re.split` with the matches kept, but each is taken from the start of its word.
+
+    A pattern that opens with a set is searched several times as fast as one that looks behind.
+    """
+    parts = re.split(f"({pattern})", text)
+    for at in range(1, len(parts), 2):
+        before = parts[at - 1]
+        start = before.rfind("\n") + 1
+        start = before.rfind(" ", start) + 1 or start
+        parts[at - 1], parts[at] = before[:start], before[start:] + parts[at]
+    return parts
+
+
 def split_at_signs(run: str, is_known: Callable[[str], bool] | None = None) -> list[str]:
     """The words in a run of letters and these signs.
 
@@ -51,6 +65,8 @@ def split_at_signs(run: str, is_known: Callable[[str], bool] | None = None) -> l
     """
     if is_known and "_" in run and is_known(run):  # another tool's `__init__`
         return [run]
+    if run[0] in "#@" and run[1:].isalpha():  # most runs in tweets
+        return [run[1:] if is_known and not is_known(run) else run]
     words = []
     for number, part in enumerate(_TAG.split(run)):
         if number % 2:

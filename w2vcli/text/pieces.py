@@ -11,9 +11,25 @@ from typing import Any
 import numpy as np
 
 from w2vcli.errors import W2vError
+from w2vcli.text.patterns import split_words
 from w2vcli.text.subwords import CONTINUES
 from w2vcli.text.tokenizer import Token, Tokenizer, without_surrogates
 from w2vcli.text.vocabulary import Vocabulary
+
+# The steps of an exported model: the simple part of our rules.
+TOKEN = r"'s\b|[\p{L}\p{M}\p{N}_]+"
+APOSTROPHES = {"type": "Replace", "pattern": {"String": "’"}, "content": "'"}
+SPLIT = {"type": "Split", "pattern": {"Regex": TOKEN}, "behavior": "Removed", "invert": True}
+_LOCAL_CHANGES = {
+    "BertNormalizer",
+    "Precompiled",
+    "NFC",
+    "NFD",
+    "NFKC",
+    "Lowercase",
+    "StripAccents",
+}
+_SPLITS_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 
 
 def import_extra(name: str) -> ModuleType:
@@ -76,30 +92,69 @@ class PieceTokenizer(Tokenizer):
             names[text if is_fit else f"<piece:{number}>"] = None
         return list(names)
 
-    def find(self, word: str, vocabulary: Vocabulary) -> int | None:
-        tokens = self.tokenize(word)
+    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
         return vocabulary.row(tokens[0]) if len(tokens) == 1 else None
 
     def are_parts(self, tokens: list[str], word: str) -> bool:
         return True
 
-    def cuts_chunks_alone(self, texts: Sequence[str]) -> bool:
-        """BERT's do, in a text that is not cut short and has no \\f or \\v, which they delete."""
-        steps = self._settings["normalizer"], self._settings["pre_tokenizer"]
-        whole = "".join(texts)
-        # A Korean syllable has 3 pieces.
-        most = max(len(text) if text.isascii() else 3 * len(text) for text in texts)
+    def is_plain(self, text: str) -> bool:
+        return False
+
+    @cached_property
+    def cuts_chunks_alone(self) -> bool:
+        changes, splits = (_flat(self._settings[key]) for key in ("normalizer", "pre_tokenizer"))
         return (
-            [step and step["type"] for step in steps] == ["BertNormalizer", "BertPreTokenizer"]
-            and not any(" " in token["content"] for token in self._settings["added_tokens"])
-            and most <= (self.max_length or most)
-            and not ("\f" in whole or "\v" in whole)
+            all(step["type"] in _LOCAL_CHANGES or step == APOSTROPHES for step in changes)
+            and any(step["type"] in _SPLITS_AT_SPACES or step == SPLIT for step in splits[:1])
+            and all(step.get("prepend_scheme") == "always" for step in splits[1:])  # Metaspace
+            and all(len(token["content"].split()) == 1 for token in self._settings["added_tokens"])
         )
 
-    def tokenize(self, text: str) -> list[str]:
-        return next(iter(self.tokenize_all([text])))
+    def chunk_lines(self, texts: Sequence[str]) -> str:
+        most = self._most_characters
+        lines = super().chunk_lines([text[:most] for text in texts])
+        for gap in "\f\v" if self.backend.normalizer else "":  # BERT's deletes them
+            lines = lines.replace(gap, self.backend.normalizer.normalize_str(gap))
+        return lines
 
-    def tokenize_all(self, texts: Iterable[str]) -> Iterable[list[str]]:
+    def cut_chunks(self, chunks: str) -> str:
+        """The unknown piece stays, as it counts towards `max_length`."""
+        if not self.cuts_chunks_alone:
+            return chunks
+        model, added = self._settings["model"], self._settings["added_tokens"]
+        if self._spellings and not any(t["normalized"] or t["content"] in chunks for t in added):
+            chunks = chunks.translate(self._spellings)
+        else:  # the library cuts what the kernel cannot, which then finds each piece whole
+            parts = split_words(r"[^a-z0-9\n].*" if self._pieces else ".+", chunks)
+            encoded = self.backend.encode_batch_fast(parts[1::2], add_special_tokens=False)
+            parts[1::2] = [" ".join([self.names[piece] for piece in own.ids]) for own in encoded]
+            chunks = "".join(parts)
+        if not self._pieces:
+            return chunks
+        longest = model["max_input_chars_per_word"]
+        return self._pieces.strings.pieces_in(chunks, longest, model["unk_token"])
+
+    @cached_property
+    def _pieces(self) -> Vocabulary | None:
+        """If the model is WordPiece and plain words reach it unchanged, a kernel can cut those."""
+        settings, is_plain = self._settings, super().is_plain
+        is_usual = (
+            settings["model"]["type"] == "WordPiece"
+            and settings["model"]["continuing_subword_prefix"] == CONTINUES
+            and self.unknown is not None
+            and len(_flat(settings["pre_tokenizer"])) == 1
+            and not any(is_plain(token["content"].lower()) for token in settings["added_tokens"])
+        )
+        return Vocabulary(self.names) if is_usual else None
+
+    @cached_property
+    def _spellings(self) -> "_Spellings | None":
+        steps = _flat(self._settings["normalizer"]) + _flat(self._settings["pre_tokenizer"])
+        is_berts = [step["type"] for step in steps] == ["BertNormalizer", "BertPreTokenizer"]
+        return _Spellings(self.backend) if is_berts and self._pieces else None
+
+    def tokenize_all(self, texts: Sequence[str]) -> Iterable[list[str]]:
         shortened = [without_surrogates(text[: self._most_characters]) for text in texts]
         names, unknown = self.names, self.unknown
         for encoded in self.backend.encode_batch_fast(shortened, add_special_tokens=False):
@@ -119,3 +174,19 @@ class PieceTokenizer(Tokenizer):
 
     def separate(self, text: str) -> str:
         return "\n".join(map(" ".join, self.tokenize_all(text.split("\n"))))
+
+
+def _flat(step: dict[str, Any] | None) -> list[dict[str, Any]]:
+    return step.get("normalizers", step.get("pretokenizers", [step])) if step else []
+
+
+class _Spellings(dict[int, str]):
+    """For `str.translate`: what BERT's steps make of each character, with any spaces beside it."""
+
+    def __init__(self, backend: Any) -> None:
+        self._backend, self[ord("\n")] = backend, "\n"
+
+    def __missing__(self, code: int) -> str:
+        text = self._backend.normalizer.normalize_str(f"a{chr(code)}a")
+        words = (word for word, _ in self._backend.pre_tokenizer.pre_tokenize_str(text))
+        return self.setdefault(code, " ".join(words)[1:-1])

@@ -7,21 +7,19 @@ from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.text.vocabulary import Vocabulary, lower
 
 CONTINUES = "##"  # marks a piece that does not start its word
 LONGEST_WORD = 50  # longer strings are addresses, hashes and the like: they get no n-grams
-_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_FEW_WORDS = 200  # Python looks up their n-grams before a kernel could be loaded
 _SHORTEST_STEM, _LONGEST_PIECE = 4, 20  # characters
 
 
 def ngrams_of(word: str, lengths: tuple[int, ...]) -> list[str]:
     """The distinct n-grams of `<word>`; the brackets tell prefixes and suffixes from the rest."""
-    if len(word) > LONGEST_WORD:
+    if not 0 < len(word) <= LONGEST_WORD:
         return []
     return list(dict.fromkeys(map(f"<{word}>".__getitem__, _places(len(word) + 2, lengths))))
 
@@ -41,33 +39,15 @@ class Subwords:
 
     def rows_of(self, words: Sequence[str]) -> tuple[Longs, Ids]:
         """How many known n-grams each word has, and their rows."""
-        if not len(self.ngrams):
-            return np.zeros(len(words), np.int64), np.zeros(0, np.int32)
-        marked = [f"<{word}>\n" if len(word) <= LONGEST_WORD else "\n" for word in words]
-        letters = np.array(["".join(marked) + "\n" * max(self.lengths)]).view(np.uint32)
-        owners = np.repeat(np.arange(len(words)), list(map(len, marked)))
-        (known, rows), found = self._index, []
-        for length in self.lengths:
-            hashes = _hashes(sliding_window_view(letters, length))
-            order = hashes.argsort()  # a search in order stays in the cache
-            places = known[:-1].searchsorted(hashes[order])
-            is_known = known[places] == hashes[order]
-            found.append(owners[order[is_known]] << 32 | rows[places[is_known]])
-        pairs = np.sort(np.concatenate(found))
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # a word may repeat an n-gram
-        return np.bincount(pairs >> 32, minlength=len(words)), pairs.astype(np.int32)
-
-    @cached_property
-    def _index(self) -> tuple[NDArray[np.uint64], Longs]:
-        """The n-grams' hashes in rising order, and their rows."""
-        spelt = np.array(self.ngrams.words, f"U{max(self.lengths)}")
-        hashes = _hashes(spelt.view(np.uint32).reshape(len(spelt), -1))
-        return hashes[order := hashes.argsort()], order
+        if len(words) <= _FEW_WORDS:
+            grams = (map(self.ngrams.row, ngrams_of(word, self.lengths)) for word in words)
+            return _joined([[row for row in own if row is not None] for own in grams])
+        marked = [f"<{word}>\n" if 0 < len(word) <= LONGEST_WORD else "\n" for word in words]
+        return self.ngrams.strings.ngrams_in("".join(marked), self.lengths)
 
 
-def _hashes(letters: NDArray[np.uint32]) -> NDArray[np.uint64]:
-    """Σ letter i · FACTOR^(i + 1) mod 2^64 for each row, so zeros at its end change nothing."""
-    return np.asarray(letters @ np.full(letters.shape[1], _FACTOR).cumprod())
+def _joined(rows: list[list[int]]) -> tuple[Longs, Ids]:
+    return np.fromiter(map(len, rows), np.int64), np.fromiter(chain.from_iterable(rows), np.int32)
 
 
 @dataclass(frozen=True)
@@ -79,9 +59,7 @@ class WordPieces:
 
     def rows_of(self, words: Sequence[str]) -> tuple[Longs, Ids]:
         """How many pieces each word has, and their rows."""
-        found = [self._cut(self._spelt(word)) for word in words]
-        sizes = np.fromiter(map(len, found), np.int64)
-        return sizes, np.fromiter(chain.from_iterable(found), np.int32)
+        return _joined([self._cut(self._spelt(word)) for word in words])
 
     def weights(self, sizes: Longs, rows: Ids) -> Floats:
         """For the result of `rows_of`: each piece's length, over that of its word's longest."""

@@ -11,7 +11,14 @@ from functools import lru_cache, partial, reduce
 from typing import Any, Literal, NamedTuple
 
 from w2vcli.text import segmenting
-from w2vcli.text.patterns import EMOJI, SIGNED_RUN, WORD, split_at_signs, unicode_pattern
+from w2vcli.text.patterns import (
+    EMOJI,
+    SIGNED_RUN,
+    WORD,
+    split_at_signs,
+    split_words,
+    unicode_pattern,
+)
 from w2vcli.text.vocabulary import Vocabulary, fold, lower
 
 TokenizerKind = Literal["words", "whitespace"]
@@ -27,9 +34,8 @@ _ASCII_GAPS = {  # for `translate`
     SECOND_RULES: re.sub(rb"[^A-Za-z0-9_'#@\n\x80-\xff]", b" ", bytes(range(256))),
 }
 _RUN = {FIRST_RULES: WORD, SECOND_RULES: f"{EMOJI}|{SIGNED_RUN}"}
-_BEYOND_ASCII = re.compile(r"(?<![^ \n])[!-~]*+[^\x00-\x7f][^\n]*")  # up to the line's end
-# Any sign but the `_` inside a word. Opening with a set lets the search skip ahead.
-_SIGN_AND_REST = re.compile(r"['#@_](?<![^ \n]_(?=[^ \n]))[^ \n]*")
+_BEYOND_ASCII = r"[^\x00-\x7f][^\n]*"  # up to the line's end
+_SIGN_AND_REST = r"['#@_](?<![^ \n]_(?=[^ \n]))[^ \n]*"  # any sign but the `_` inside a word
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # in text saved from a terminal
 _INVISIBLE = re.compile("[\u00ad\u2060\ufe00-\ufe0f]")  # soft hyphen, word joiner, glyph variants
 _SIGN_VARIANTS = {"’": "'", "ʼ": "'", "´": "'", "＇": "'", "＃": "#", "＠": "@"}
@@ -68,7 +74,10 @@ class Tokenizer:
 
     def find(self, word: str, vocabulary: Vocabulary) -> int | None:
         """The row of a word as the corpus would have had it, else in any letter case."""
-        tokens = self.tokenize(word)
+        return self.row_of(word, self.tokenize(word), vocabulary)
+
+    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
+        """`find`, given the word's tokens."""
         if self.items:  # another letter case is another item
             return vocabulary.row(PHRASE_JOINER.join(tokens))
         row = vocabulary.row_in_any_case(tokens[0]) if len(tokens) == 1 else None
@@ -80,19 +89,36 @@ class Tokenizer:
         """Whether a word is the mean of its tokens, as are compounds that the segmenter cuts."""
         return not word.isascii() and self.rules != FIRST_RULES and "".join(tokens) == word
 
-    def cuts_chunks_alone(self, texts: Sequence[str]) -> bool:
-        """Whether no rule looks across the white space in these texts."""
+    @property
+    def cuts_chunks_alone(self) -> bool:
+        """Whether no rule looks across white space."""
         return not self.phrases
 
-    def tokenize(self, text: str) -> list[str]:
-        if is_plain(text):
-            return [text]
-        separated = self.separate(text)
-        words = _CHUNK.findall(separated) if self.kind == "whitespace" else separated.split()
-        return reduce(_join_pairs, self.phrases, words)
+    def chunk_lines(self, texts: Sequence[str]) -> str:
+        """A line for each text, whose chunks `cut_chunks` turns into the text's words."""
+        if not self.cuts_chunks_alone:
+            texts = list(map(" ".join, self.tokenize_all(texts)))
+        return one_a_line(texts)
 
-    def tokenize_all(self, texts: Iterable[str]) -> Iterable[list[str]]:
-        return map(self.tokenize, texts)
+    def cut_chunks(self, chunks: str) -> str:
+        return self.separate(chunks) if self.cuts_chunks_alone else chunks
+
+    def is_plain(self, text: str) -> bool:
+        """No rule changes such a word."""
+        return text.isalnum() and text.isascii() and text == text.lower()
+
+    def tokenize(self, text: str) -> list[str]:
+        return [text] if self.is_plain(text) else next(iter(self.tokenize_all([text])))
+
+    def tokenize_odd(self, words: Sequence[str]) -> dict[int, list[str]]:
+        """The tokens of the words that are not plain, by their places."""
+        odd = [at for at, word in enumerate(words) if not self.is_plain(word)]
+        return dict(zip(odd, self.tokenize_all([words[at] for at in odd]), strict=True))
+
+    def tokenize_all(self, texts: Sequence[str]) -> Iterable[list[str]]:
+        lines = self.separate(one_a_line(texts)).split("\n")[:-1]
+        cut = map(_CHUNK.findall if self.kind == "whitespace" else str.split, lines)
+        return (reduce(_join_pairs, self.phrases, words) for words in cut) if self.phrases else cut
 
     def tokens(self, text: str) -> Iterator[Token]:
         """The words of `tokenize` with their places. A phrase covers all its parts."""
@@ -122,40 +148,33 @@ class Tokenizer:
         text = _COLOUR_CODE.sub("", text)
         gaps = _ASCII_GAPS[min(self.rules, SECOND_RULES)]
         text = text.encode(errors="replace").translate(gaps).decode()
+        is_first = self.rules == FIRST_RULES
         if not text.isascii():  # most of it usually still is, and is done with
-            text = self._separate_unicode(text)
-        if self.rules == FIRST_RULES:
+            text = self._separate_unicode(text if is_first else _replace_all(text, _SIGN_VARIANTS))
+        if is_first:
+            text = (
+                segmenting.segment_with_jieba(text)
+                if self.segment_chinese and not text.isascii()
+                else text
+            )
             return text if self.keep_case else text.lower()
-        text = self._separate_signs(text if self.keep_case else lower(text))
+        text = _replace_all(text, _RECOMPOSED)
+        parts = split_words(_SIGN_AND_REST, text if self.keep_case else lower(text))
+        is_known = None if self.vocabulary is None else self.vocabulary.has_in_any_case
+        cut = {run: " ".join(split_at_signs(run, is_known)) for run in set(parts[1::2])}
+        parts[1::2] = map(cut.__getitem__, parts[1::2])
+        text = "".join(parts)
         return self._segment(text) if self.segment_chinese and not text.isascii() else text
 
     def _separate_unicode(self, text: str) -> str:
         find_runs = unicode_pattern(_RUN[min(self.rules, SECOND_RULES)]).findall
-
-        def separate_line(found: re.Match[str]) -> str:
-            line = " ".join(find_runs(_INVISIBLE.sub("", found[0])))
+        parts = split_words(_BEYOND_ASCII, text)
+        for at in range(1, len(parts), 2):
+            parts[at] = line = " ".join(find_runs(_INVISIBLE.sub("", parts[at])))
             # Normalising only now keeps ™ from becoming letters; it can bring gaps, as in 1⁄2.
             if not unicodedata.is_normalized("NFKC", line):
-                line = " ".join(find_runs(unicodedata.normalize("NFKC", line)))
-            return line
-
-        if self.rules == FIRST_RULES:
-            text = _BEYOND_ASCII.sub(separate_line, text)
-            return segmenting.segment_with_jieba(text) if self.segment_chinese else text
-        text = _BEYOND_ASCII.sub(separate_line, _replace_all(text, _SIGN_VARIANTS))
-        return _replace_all(text, _RECOMPOSED)
-
-    def _separate_signs(self, text: str) -> str:
-        is_known = None if self.vocabulary is None else self.vocabulary.has_in_any_case
-        pieces: list[str] = []
-        done = 0
-        for found in _SIGN_AND_REST.finditer(text):
-            line = max(done, text.rfind("\n", done, found.start()) + 1)
-            start = max(line, text.rfind(" ", line, found.start()) + 1)
-            words = split_at_signs(text[start : found.end()], is_known)
-            pieces += text[done:start], " ".join(words)
-            done = found.end()
-        return "".join([*pieces, text[done:]])
+                parts[at] = " ".join(find_runs(unicodedata.normalize("NFKC", line)))
+        return "".join(parts)
 
     def _segment(self, text: str) -> str:
         if not self.presegmented:
@@ -170,6 +189,9 @@ class ForeignTokenizer(Tokenizer):
 
     def find(self, word: str, vocabulary: Vocabulary) -> int | None:
         return vocabulary.row_in_any_case(word.translate(_FOREIGN_SPELLING))
+
+    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
+        return self.find(word, vocabulary)
 
     def separate(self, text: str) -> str:
         pieces, done = list[str](), 0
@@ -192,9 +214,11 @@ class ForeignTokenizer(Tokenizer):
 ITEMS = Tokenizer("whitespace", keep_case=True, items=True)
 
 
-def is_plain(text: str) -> bool:
-    """No rule changes such a word."""
-    return text.isalnum() and text.isascii() and text.islower()
+def one_a_line(texts: Sequence[str]) -> str:
+    """A line feed after each text, and none inside it."""
+    if "\n" in "".join(texts):
+        texts = [text.replace("\n", " ") for text in texts]
+    return "\n".join([*texts, ""])
 
 
 def without_surrogates(text: str) -> str:

@@ -5,11 +5,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Ids, Longs
+
+if TYPE_CHECKING:
+    from w2vcli.text.strings import Strings
 
 # An index of all words costs about as much as this many searches through their bytes.
 SEARCHES_BEFORE_INDEX = 100
@@ -71,6 +75,18 @@ class Vocabulary:
         return Vocabulary(map(self.__getitem__, range(min(size, len(self)))), counts)
 
     @cached_property
+    def strings(self) -> "Strings":
+        """The words, numbered as here."""
+        from w2vcli.text.strings import Strings  # it loads kernels
+
+        # A foreign word may hold white space. No token does, so any unlikely stand-in serves.
+        (strings := Strings()).add(re.sub(r"[ \t\r\f\v]", "\0", self._text()))
+        return strings
+
+    def _text(self) -> str:
+        return "\n".join([*self.words, ""])
+
+    @cached_property
     def _rows(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self)), strict=True))
 
@@ -83,11 +99,11 @@ class Vocabulary:
     @cached_property
     def has_other_cases(self) -> bool:
         """Whether `fold` changes any word."""
-        return fold(lines := "\n".join(self.words)) != lines
+        return fold(lines := self._text()) != lines
 
     def to_bytes(self) -> NDArray[np.uint8]:
         """UTF-8, with a line feed after each word."""
-        return np.frombuffer("\n".join([*self.words, ""]).encode(), np.uint8)
+        return np.frombuffer(self._text().encode(), np.uint8)
 
     @staticmethod
     def from_bytes(data: NDArray[np.uint8], counts: Longs | None = None) -> "Vocabulary":
@@ -106,7 +122,10 @@ class _StoredVocabulary(Vocabulary):
 
     @cached_property
     def words(self) -> list[str]:  # type: ignore[override]
-        return self._lines.decode().split("\n")[1:-1]
+        return self._text().split("\n")[:-1]
+
+    def _text(self) -> str:
+        return self._lines[1 : self._gaps[-1] + 1].decode()
 
     def __len__(self) -> int:
         return len(self._gaps) - 1

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
-from typing import Any, Literal, Self
+from itertools import chain, count, repeat
+from threading import Lock
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +15,12 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.text.tokenizer import Tokenizer, is_plain
+from w2vcli.text.tokenizer import Tokenizer
 from w2vcli.threads import map_ahead
-from w2vcli.vectors.pooling import Mean, PoolingRule, bag_sums, in_blocks
+from w2vcli.vectors.pooling import Mean, bag_sums, in_blocks
 from w2vcli.vectors.vectors import Vectors
 
+Kinds = NDArray[np.uint8]  # of words: 0 is known, 1 composed, and 2 has no vector
 Pooling = Literal["best", "mean"]
 DEFAULT_POOLING: Pooling = "best"
 ABSENT = -1
@@ -25,8 +28,9 @@ BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
-_BLOCK = 4096  # texts that are cut or pooled at once, and words that are composed at once
-_FEW_CHARACTERS = 200_000  # Python cuts these before a kernel could be loaded
+_BLOCK = 8192  # texts that are cut or pooled at once, and words that are composed at once
+_MOST_REMEMBERED = 1 << 25  # numbers in the summands of words
+_FEW_TEXTS, _FEW_CHARACTERS = 4096, 200_000  # Python cuts these before a kernel could be loaded
 
 
 @dataclass(frozen=True)
@@ -111,22 +115,19 @@ class Words:
     @classmethod
     def cut(cls, texts: Sequence[str], tokenizer: Tokenizer) -> Self:
         """`of` the tokenized texts. Among many, each distinct chunk is cut only once."""
-        if len(texts) < _BLOCK and sum(map(len, texts)) < _FEW_CHARACTERS:
+        if _are_few(texts):
             return cls.of(tokenizer.tokenize_all(texts))
-        from w2vcli.corpus.encoder import Runs, WordTable, one_a_line, runs_of
+        from w2vcli.corpus.encoder import Cutter  # these load kernels
+        from w2vcli.text.strings import runs_of
 
-        def split(start: int) -> tuple[Runs, bool]:
-            block = texts[start : start + _BLOCK]
-            if not (are_chunks := tokenizer.cuts_chunks_alone(block)):
-                block = list(map(" ".join, tokenizer.tokenize_all(block)))
-            return runs_of(one_a_line(block)), are_chunks
+        blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
+        runs = map_ahead(lambda block: runs_of(tokenizer.chunk_lines(block)), blocks)
+        ids, words = zip(*map(Cutter(tokenizer).number, runs), strict=True)
+        return cls(list(chain.from_iterable(words)), Bags.marked(np.concatenate(ids)))
 
-        table = WordTable(tokenizer.separate)
-        ids = [
-            table.intern(runs)() if are_chunks else table.words.add_runs(runs)
-            for runs, are_chunks in map_ahead(split, range(0, len(texts), _BLOCK))
-        ]
-        return cls(table.words.lines_from(0).split("\n")[:-1], Bags.marked(np.concatenate(ids)))
+
+def _are_few(texts: Sequence[str]) -> bool:
+    return len(texts) < _FEW_TEXTS and sum(map(len, texts)) < _FEW_CHARACTERS
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,10 @@ class Coverage:
     words: int = 0
     composed: int = 0  # given a vector from their subwords
     missing: int = 0  # given none
+
+    @classmethod
+    def of(cls, kinds: Kinds) -> Self:
+        return cls(len(kinds), *(int(np.count_nonzero(kinds == kind)) for kind in (1, 2)))
 
     def __add__(self, other: "Coverage") -> "Coverage":
         return Coverage(
@@ -175,13 +180,7 @@ class Lookup:
 
     @classmethod
     def of(cls, words: Words, vectors: Vectors) -> Self:
-        distinct, vocabulary = words.distinct, vectors.vocabulary
-        rows = vocabulary.rows(distinct).astype(np.int64)
-        for at in np.flatnonzero(rows == ABSENT).tolist():
-            # Only the rule of letter case can find a plain word, and most unknown words are plain.
-            if not is_plain(distinct[at]) or vocabulary.has_other_cases:
-                row = vectors.text_tokenizer.find(distinct[at], vocabulary)
-                rows[at] = ABSENT if row is None else row
+        distinct, rows = words.distinct, vectors.find_all(words.distinct).astype(np.int64)
         table, is_known, has_vector = vectors.matrix[rows], rows != ABSENT, rows != ABSENT
         unknown = np.flatnonzero(~is_known).tolist()
 
@@ -197,11 +196,13 @@ class Lookup:
         """The texts without the words that have no vector."""
         return self.words.bags.without(~self.has_vector[self.words.bags.rows])
 
+    @property
+    def kinds(self) -> Kinds:
+        return np.uint8(2) - self.has_vector - self.is_known
+
     @cached_property
     def coverage(self) -> Coverage:
-        kinds = np.column_stack([self.has_vector & ~self.is_known, ~self.has_vector])
-        counts = self.words.bags.pooled(kinds.astype(np.float32), power=0).sum(axis=0, dtype=int)
-        return Coverage(len(self.words.bags.rows), *counts.tolist())
+        return Coverage.of(self.kinds.take(self.words.bags.rows))
 
     @property
     def weights(self) -> Floats:
@@ -223,21 +224,68 @@ def word_summands(words: Sequence[str], vectors: Vectors) -> Floats:
     return lookup.bags.pooled(lookup.table, power=0)
 
 
+class Embedder:
+    """Pools each text over its words that have a vector or can be given one; else it gets zeros.
+
+    A word's summand is worked out when the word first comes. Threads may share an embedder.
+    """
+
+    def __init__(self, vectors: Vectors, normalize: bool, pooling: Pooling) -> None:
+        self._vectors, self._lock, self._cutter = vectors, Lock(), cast(Any, None)
+        self._rule = Mean() if pooling == "mean" else vectors.pooling or vectors.whitening
+        self._normalize = normalize or self._rule == Mean(normalize=True)
+        self.coverage, self.blank = Coverage(), 0  # `blank` counts the texts that got zeros
+
+    def embed_all(self, texts: Sequence[str]) -> Floats:
+        """`embed`, on all cores."""
+        rows = np.empty((len(texts), self._vectors.dim), np.float32)
+        in_blocks(lambda block: self.embed(texts[block], rows[block]), len(texts), _BLOCK)
+        return rows
+
+    def embed(self, texts: Sequence[str], out: Floats | None = None) -> Floats:
+        if self._cutter is None and _are_few(texts):
+            words = Words.cut(texts, self._vectors.text_tokenizer)
+            bags, (table, weights, kinds) = words.bags, self._describe(words.distinct)
+        else:
+            bags, (table, weights, kinds) = self._remember(texts)
+        rows = bag_sums(table, bags.starts, bags.rows, weights, out)
+        if self._normalize:
+            rows[:] = unit_rows(rows)
+        coverage = Coverage.of(kinds.take(bags.rows))
+        blank = int((~rows[rows[:, 0] == 0].any(axis=1)).sum())
+        with self._lock:
+            self.coverage, self.blank = self.coverage + coverage, self.blank + blank
+        return rows
+
+    def _describe(self, words: list[str]) -> Sequence[Any]:
+        """Each word's summand, weight and kind."""
+        lookup = Lookup.of(Words(words, Bags.of([])), self._vectors)
+        weights = self._rule.weigh(lookup.table, lookup.rows) * lookup.has_vector
+        return lookup.table, weights, lookup.kinds
+
+    def _remember(self, texts: Sequence[str]) -> tuple[Bags, Sequence[Any]]:
+        """The texts' words, and `_describe` of all the words so far."""
+        from w2vcli.corpus.encoder import Cutter  # these load kernels
+        from w2vcli.text.strings import appended, runs_of, with_room
+
+        runs = runs_of(self._vectors.text_tokenizer.chunk_lines(texts))
+        most, known = _MOST_REMEMBERED // self._vectors.dim, Future[Sequence[Any]]()
+        with self._lock:
+            if self._cutter is None or len(self._cutter) > most:  # then all words are forgotten
+                self._cutter, self._known = Cutter(self._vectors.text_tokenizer), Future[Any]()
+                self._known.set_result([with_room(array, most) for array in self._describe([])])
+            first, (ids, new) = len(self._cutter), self._cutter.number(runs)
+            earlier, self._known = self._known, known
+        try:  # threads describe their new words at once, and then store them in turn
+            described = self._describe(new)
+            known.set_result(list(map(appended, earlier.result(), repeat(first), described)))
+        except BaseException as error:
+            known.set_exception(error)
+        return Bags.marked(ids), known.result()
+
+
 def embed_texts(
     texts: Sequence[str], vectors: Vectors, normalize: bool, pooling: Pooling
 ) -> tuple[Floats, Coverage]:
-    """Each text pooled over its words that have a vector or can be given one; else zeros."""
-    rule: PoolingRule = Mean() if pooling == "mean" else vectors.pooling or vectors.whitening
-    lookup = Lookup.of(Words.cut(texts, vectors.text_tokenizer), vectors)
-    weights = (rule.weigh(lookup.table, lookup.rows) * lookup.has_vector)[:, None]
-    bags, out = lookup.words.bags, np.empty((len(texts), vectors.dim), np.float32)
-
-    def pool(block: slice) -> None:
-        starts = bags.starts[block.start : block.stop + 1]
-        sums, totals = (bag_sums(table, starts, bags.rows) for table in (lookup.table, weights))
-        np.divide(sums, np.where(totals == 0, 1, totals), out=out[block])
-        if normalize or rule == Mean(normalize=True):
-            out[block] = unit_rows(out[block])
-
-    in_blocks(pool, len(texts), _BLOCK)
-    return out, lookup.coverage
+    embedder = Embedder(vectors, normalize, pooling)
+    return embedder.embed_all(texts), embedder.coverage

@@ -1,21 +1,26 @@
-"""The rules by which a text gets a vector from its words. A model may store its own."""
+"""The rules by which a text gets a vector from its words. A model may store its own.
+
+A text's vector is Σ summands / Σ weights, over its words. A rule's `weigh` turns words' vectors
+(N, D) into their summands, in place, and returns their weights (N,). It is given their `rows` in
+the vocabulary, or its size for a composed word.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats, Ids, Longs, unit_rows
+from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.machine import usable_cores
-from w2vcli.threads import map_threads
+from w2vcli.threads import map_threads, one_blas_thread
 
 FITTED_WORDS = 20_000  # the commonest
 MAX_WHITENED_DIM = 8192  # the covariance grows with its square
-_BLOCK_ROWS = 1024
 _FEW_BAGS, _FEW_VALUES = 200, 1 << 22  # NumPy adds these up before a kernel could be loaded
 
 
@@ -25,28 +30,26 @@ def in_blocks(work: Callable[[slice], object], size: int, step: int) -> None:
     list(map_threads(work, blocks, usable_cores()) if len(blocks) > 1 else map(work, blocks))
 
 
-def bag_sums(table: Floats, starts: Longs, rows: Ids) -> Floats:
-    """Row b is the sum of `table[rows[starts[b] : starts[b + 1]]]`."""
-    sums = np.empty((len(starts) - 1, table.shape[1]), np.float32)
+def bag_sums(
+    table: Floats,
+    starts: Longs,
+    rows: Ids,
+    weights: Floats | None = None,
+    out: Floats | None = None,
+) -> Floats:
+    """Row b is the sum of `table[rows[starts[b] : starts[b + 1]]]`, over that of their weights."""
+    sums = np.empty((len(starts) - 1, table.shape[1]), np.float32) if out is None else out
     if len(sums) > _FEW_BAGS or (starts[-1] - starts[0]) * table.shape[1] > _FEW_VALUES:
         from w2v_kernels.text.bags import sum_bags
 
-        sum_bags(np.ascontiguousarray(table, np.float32), starts, rows, sums)
+        sum_bags(np.ascontiguousarray(table, np.float32), starts, rows, weights, sums)
         return sums
     with np.errstate(all="ignore"):  # the caller reports a damaged row
         for bag, (start, stop) in enumerate(pairwise(starts.tolist())):
-            sums[bag] = table[rows[start:stop]].sum(axis=0)
+            sums[bag] = table[own := rows[start:stop]].sum(axis=0)
+            if weights is not None:  # in the kernel's order, which NumPy's own sum is not
+                sums[bag] /= sum(weights[own]) or 1
     return sums
-
-
-class PoolingRule(Protocol):
-    """A text's vector is Σ summands / Σ weights, over its words."""
-
-    def weigh(self, table: Floats, rows: Longs) -> Floats:
-        """Turn words' vectors (N, D) into their summands, in place, and return their weights (N,).
-
-        `rows` are theirs in the vocabulary, or its size for a composed word.
-        """
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,8 @@ class Whitening:
         # A prior of `dim` evenly spread words keeps a tiny vocabulary from collapsing.
         centre = units.sum(axis=0, dtype=float) / (len(units) + dim)
         units -= centre.astype(np.float32)
-        variances, axes = np.linalg.eigh(units.T @ units + np.eye(dim))
+        with one_blas_thread():
+            variances, axes = np.linalg.eigh(units.T @ units + np.eye(dim))
         # Turning back by `axes.T` undoes the arbitrary signs and order of the eigenvectors.
         return cls(centre, (axes * variances**-0.25) @ axes.T)
 
@@ -105,10 +109,11 @@ class Whitening:
 
     def apply(self, table: Floats) -> None:
         """In place. Zeros stay zeros. In float64, so that other rows do not sway the rounding."""
+        for block in row_blocks(table):
+            rows = table[block]  # x − |x| centre has the direction of unit(x) − centre
+            centred = np.column_stack([rows, np.sqrt(np.vecdot(rows, rows))]).astype(float)
+            rows[:] = unit_rows((centred @ self._centring).astype(np.float32))
 
-        def whiten(block: slice) -> None:
-            centred = unit_rows(table[block]) - self.centre
-            centred[~table[block].any(axis=1)] = 0
-            table[block] = unit_rows((centred @ self.transform).astype(np.float32))
-
-        in_blocks(whiten, len(table), _BLOCK_ROWS)
+    @cached_property
+    def _centring(self) -> NDArray[np.float64]:
+        return np.vstack([self.transform, -self.centre @ self.transform])

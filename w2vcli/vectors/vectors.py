@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from w2vcli.arrays import MAX_VALUE, Floats, Longs
+from w2vcli.arrays import MAX_VALUE, Floats, Ids, Longs
 from w2vcli.errors import UnknownWordError, W2vError
 from w2vcli.report import note
 from w2vcli.settings import check
@@ -113,6 +113,17 @@ class Vectors(Mapping[str, Floats]):
         """The row of a word as a user types it, if it has one."""
         return find_word(word, self.vocabulary, self.text_tokenizer)
 
+    def find_all(self, words: list[str]) -> Ids:
+        """`find` for each word, or -1."""
+        tokenizer, vocabulary = self.text_tokenizer, self.vocabulary
+        absent = np.flatnonzero((rows := vocabulary.rows(words)) < 0)
+        odd = tokenizer.tokenize_odd(others := [words[at] for at in absent.tolist()])
+        # Only the rule of letter case can find a plain word, and most unknown words are plain.
+        for at in range(len(others)) if others and vocabulary.has_other_cases else odd:
+            row = tokenizer.row_of(others[at], odd.get(at, [others[at]]), vocabulary)
+            rows[absent[at]] = -1 if row is None else row
+        return rows
+
     def explain_unknown(self, word: str, outcome: str = "") -> str:
         """Say that the word has no row, with what `outcome`, and what may have been meant."""
         message = f"{word[:60]!r} is not in the vocabulary{outcome}."
@@ -142,24 +153,25 @@ class Vectors(Mapping[str, Floats]):
     def compose_all(self, words: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
         """`compose` for each word, and whether it gave a vector. If not, the row is zeros."""
         as_spelt = isinstance(self.subwords, HashedSubwords)
-        tokens = [[word] if as_spelt else self.tokenize(word) for word in words]
-        table, found = np.zeros((len(words), self.dim), np.float32), np.zeros(len(words), bool)
-        if self.subwords:
-            whole = [at for at, own in enumerate(tokens) if len(own) == 1]
-            sizes, rows = self.subwords.rows_of([tokens[at][0] for at in whole])
-            starts, parts = np.concatenate([[0], sizes.cumsum()]), self.subwords.matrix
-            if isinstance(self.subwords, WordPieces):
-                parts = parts[rows] * self.subwords.weights(sizes, rows)[:, None]
-                sums = bag_sums(parts, starts, np.arange(len(rows), dtype=np.int32))
+        odd, whole = {} if as_spelt else self.text_tokenizer.tokenize_odd(words), list(words)
+        for at, tokens in odd.items():
+            whole[at] = tokens[0] if len(tokens) == 1 else ""
+        if subwords := self.subwords:
+            sizes, rows = subwords.rows_of(whole)
+            starts, parts, found = np.append(0, sizes.cumsum()), subwords.matrix, sizes > 0
+            if isinstance(subwords, WordPieces):
+                parts = parts[rows] * subwords.weights(sizes, rows)[:, None]
+                table = bag_sums(parts, starts, np.arange(len(rows), dtype=np.int32))
             else:
-                sums = bag_sums(parts, starts, rows)
-                sums /= np.maximum(sizes, 1, dtype="f4")[:, None]
-            table[whole], found[whole] = sums, sizes > 0
+                table = bag_sums(parts, starts, rows)
+                table /= np.maximum(sizes, 1, dtype="f4")[:, None]
             check_values(table, words, "The vector file")  # opening it skips fastText's buckets
-        for at, own in enumerate(tokens):
-            if len(own) > 1 and self.tokenizer and self.tokenizer.are_parts(own, words[at]):
-                known = [row for row in map(self.find, own) if row is not None]
-                if len(known) == len(own):
+        else:
+            table, found = np.zeros((len(words), self.dim), np.float32), np.zeros(len(words), bool)
+        for at, tokens in odd.items():
+            if len(tokens) > 1 and self.tokenizer and self.tokenizer.are_parts(tokens, words[at]):
+                known = [row for row in map(self.find, tokens) if row is not None]
+                if len(known) == len(tokens):
                     table[at], found[at] = self.matrix[known].mean(axis=0), True
         return table, found
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.arrays import Floats, Ids
-from w2vcli.corpus.encoder import Strings
+from w2vcli.text.strings import Strings
 from w2vcli.text.subwords import Subwords, ngrams_of
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.threads import map_threads

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vcli.corpus.encoder import Strings
+from w2vcli.text.strings import Strings
 
 # Around the lengths at which a key changes its form, with long shared starts and zero bytes.
 WORDS = st.builds(
