@@ -6,36 +6,32 @@ word n-grams. The output layer is a softmax, a Huffman tree, or a sigmoid for ea
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from w2v_kernels.classify import fasttext as kernels
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.ngrams.model import WordCache
-from w2vcli.classify.predictions import Flags, Predictions, by_class
+from w2vcli.classify.predictions import Flags, Predictions, by_class, in_batches
 from w2vcli.classify.settings import Threshold
-from w2vcli.classify.text.classifier import Origin
+from w2vcli.classify.text.classifier import Origin, Predictor
 from w2vcli.corpus.encoder import WordTable, one_a_line
 from w2vcli.errors import W2vError
-from w2vcli.formats.fasttext import LABEL_PREFIX, FastTextFile, Quantised, check_numbers
+from w2vcli.formats.fasttext import LABEL_PREFIX, Quantised, check_numbers, read_fasttext
+from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
-from w2vcli.machine import usable_cores
-from w2vcli.report import listing
 from w2vcli.settings import Count, entry_point
 from w2vcli.text.hashed import END_OF_LINE, ngram_buckets
-from w2vcli.threads import Pool
-from w2vcli.vectors.embedding import ABSENT, Bags
+from w2vcli.vectors.embedding import ABSENT, BATCH_TEXTS, Bags
 
-PART_CHARACTERS = 1 << 21  # of the texts that a thread takes at a time
 _LABEL = -2  # in place of a word's row
 
 
-class FastTextClassifier:
+class FastTextClassifier(Predictor):
     """A supervised `.bin` or `.ftz` file. Texts are taken as they are, as fastText takes them."""
 
-    def __init__(self, file: FastTextFile) -> None:
-        if not file.supervised:
+    def __init__(self, path: Source) -> None:
+        if not (file := read_fasttext(path)).supervised:
             raise W2vError(
                 f"{file.name} holds fastText's word vectors but no classifier. Train one with "
                 f"`w2v classify DATA --vectors {file.name} -o MODEL`."
@@ -48,8 +44,6 @@ class FastTextClassifier:
             for entries in (file.words, file.labels)
         )
         self._own_rows = {x: row for row, x in enumerate(words)} | dict.fromkeys(labels, _LABEL)
-        # Summing by word changes the last bit, which the sigmoid table of other losses would show.
-        self._sums_words = bool(file.lengths) and file.loss in ("softmax", "hs")
         self._file, matrix = file, file.outputs
         self._cache = WordCache(self._describe)
         if isinstance(matrix, Quantised):
@@ -67,13 +61,8 @@ class FastTextClassifier:
         self, texts: Iterable[str], k: Count | None = None, threshold: Threshold = None
     ) -> Predictions:
         """The `k` likeliest labels of each text, less those below `threshold`."""
-        texts = list(checked_texts(texts))
-        ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-        cuts = (np.flatnonzero(np.diff(ends // PART_CHARACTERS)) + 1).tolist()
-        parts = (texts[start:stop] for start, stop in pairwise([0, *cuts, len(texts)]))
-        with Pool(usable_cores() if cuts else 1) as pool:
-            found = pool.map(partial(self._answer, k or 1, np.float32(threshold or 0)), parts)
-            return Predictions.joined(list(found))
+        answer = partial(self._answer, k or 1, np.float32(threshold or 0))
+        return in_batches(answer, list(checked_texts(texts)), BATCH_TEXTS)
 
     def _answer(self, k: int, floor: np.float32, texts: list[str]) -> Predictions:
         labels, (hidden, blank) = len(self.labels), self._hidden(texts)
@@ -98,18 +87,12 @@ class FastTextClassifier:
         """The hidden layer of each text, and whether it has no row. A line's end is a word too."""
         spaced = one_a_line(texts).replace("\0", " ")  # fastText parts words at NUL too
         ids, known = self._cache.encode(spaced.replace("\n", f" {END_OF_LINE}\n"))
-        file, lines, (hashes, is_label, sizes, rows) = self._file, Bags.marked(ids), known
+        file, lines, (hashes, is_label, sizes, by_word) = self._file, Bags.marked(ids), known
         counts = np.add.reduceat(sizes.take(lines.rows), lines.starts[:-1])
-        sums = np.zeros((len(texts), file.dim), np.float32)
-        if self._sums_words:
-            add_bags(rows, lines, sums)
-        else:
-            joined = Bags(np.append(0, counts.cumsum()), np.empty(counts.sum(), np.int32))
-            kernels.join_bags(np.append(0, sizes.cumsum()), rows, lines.rows, joined.rows)
-            add_bags(file.inputs, joined, sums)
+        sums = lines.pooled(by_word, power=0)
         if file.word_ngrams > 1:
             ngrams = self._word_ngrams(lines.without(is_label.take(lines.rows)), hashes)
-            add_bags(file.inputs, ngrams, sums)
+            sums += self._sums(ngrams)
             counts += ngrams.sizes
         check_numbers(sums, file.name)
         sums *= (1 / np.maximum(counts, 1)).astype(np.float32)[:, None]
@@ -123,8 +106,8 @@ class FastTextClassifier:
         rows = file.rows_of(buckets[: starts[-1]])
         return Bags(starts, rows).without(rows < 0)
 
-    def _describe(self, table: WordTable, first: int) -> tuple[Ids, Flags, Longs, Ids | Floats]:
-        """Each word's hash, whether it is a label, and the size of its bag; then the bags or sums.
+    def _describe(self, table: WordTable, first: int) -> tuple[Ids, Flags, Longs, Floats]:
+        """Each word's hash, whether it is a label, and the size and the sum of its bag.
 
         A bag has the word's own row if it has one, then its n-grams'. A label is no part of a text.
         """
@@ -139,21 +122,15 @@ class FastTextClassifier:
         rows = np.insert(file.rows_of(buckets), sizes.cumsum() - sizes, own)
         unused = (rows < 0) | np.repeat(own == _LABEL, sizes + 1)
         bags = Bags(np.append(0, np.cumsum(sizes + 1)), rows).without(unused)
-        if not self._sums_words:
-            return hashes, own == _LABEL, bags.sizes, bags.rows
-        add_bags(file.inputs, bags, sums := np.zeros((len(words), file.dim), np.float32))
-        return hashes, own == _LABEL, bags.sizes, sums
+        return hashes, own == _LABEL, bags.sizes, self._sums(bags)
 
-    def __repr__(self) -> str:
-        return f"<FastTextClassifier of {len(self.labels):,} labels ({listing(self.labels)})>"
-
-
-def add_bags(matrix: Floats | Quantised, bags: Bags, sums: Floats) -> None:
-    if isinstance(matrix, Quantised):
+    def _sums(self, bags: Bags) -> Floats:
+        if not isinstance(matrix := self._file.inputs, Quantised):
+            return bags.pooled(matrix, power=0)
         parts = matrix.codes, matrix.centroids, matrix.norms
+        sums = np.zeros((len(bags), self._file.dim), np.float32)
         kernels.add_quantised_rows(*parts, bags.starts, bags.rows, sums)
-    else:
-        kernels.add_rows(matrix, bags.starts, bags.rows, sums)
+        return sums
 
 
 def huffman_tree(counts: Longs) -> Ids:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, islice, pairwise, zip_longest
 from operator import itemgetter
@@ -13,13 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.machine import usable_cores
 from w2vcli.text.segmenting import segment_with_jieba
+from w2vcli.threads import map_ahead
 from w2vcli.vectors.embedding import ABSENT, Coverage, Words
 
 Labels = tuple[str, ...]  # of one text
 Flags = NDArray[np.bool_]
 Verdict = tuple[Labels, float]  # the labels given, the likeliest first, and the confidence in them
 
+BATCH_CHARACTERS = 1 << 22
+MOST_THREADS = 8  # each holds a batch, and one thread reads and prints for all
+_FORGOTTEN: Any = None
 REASONS, LEAST_REASON = 5, 0.2  # at most so many are named, down to this share of the heaviest
 _SEPARATORS = set(",.:;、。")  # which a list of reasons would not show
 _WEIGHT = itemgetter(1)
@@ -153,24 +158,6 @@ class Predictions(Sequence[Prediction]):
     coverage: Coverage = field(default_factory=Coverage)
     explanations: Sequence[Explanation] = ()
 
-    @staticmethod
-    def joined(parts: Sequence["Predictions"]) -> "Predictions":
-        width = max(part.best.shape[1] for part in parts)
-
-        def widened(table: Any, filler: int) -> Any:
-            return np.pad(table, [(0, 0), (0, width - table.shape[1])], constant_values=filler)
-
-        return Predictions(
-            parts[0].classes,
-            np.vstack([widened(part.best, ABSENT) for part in parts]),
-            np.vstack([widened(part.best_probabilities, 0) for part in parts]),
-            lambda: np.vstack([part.all_probabilities() for part in parts]),
-            [text for part in parts for text in part.texts],
-            np.concatenate([part.blank for part in parts]),
-            sum((part.coverage for part in parts), Coverage()),
-            [why for part in parts for why in part.explanations],
-        )
-
     @cached_property
     def probabilities(self) -> Floats:
         """(texts, classes)"""
@@ -235,6 +222,37 @@ class Predictions(Sequence[Prediction]):
 
     def __repr__(self) -> str:
         return f"[{', '.join(map(repr, self[:5]))}{f', … {len(self):,} in all' * (len(self) > 5)}]"
+
+
+def in_batches(
+    answer: Callable[[list[str]], Predictions], texts: list[str], most: int
+) -> Predictions:
+    """Threads answer at most so many texts at a time.
+
+    All texts' probabilities may not fit in memory, so they are found again on demand.
+    """
+    sizes = np.maximum(np.fromiter(map(len, texts), np.int64), BATCH_CHARACTERS // most)
+    cuts = np.flatnonzero(np.diff((sizes.cumsum() - sizes) // BATCH_CHARACTERS)) + 1
+    if not len(cuts):
+        return answer(texts)
+    batches = [texts[start:stop] for start, stop in pairwise([0, *cuts, len(texts)])]
+    found = map_ahead(answer, batches, min(usable_cores(), MOST_THREADS))
+    parts = [replace(part, all_probabilities=_FORGOTTEN) for part in found]
+    width = max(part.best.shape[1] for part in parts)
+
+    def widened(table: Any, filler: int) -> Any:
+        return np.pad(table, [(0, 0), (0, width - table.shape[1])], constant_values=filler)
+
+    return Predictions(
+        parts[0].classes,
+        np.vstack([widened(part.best, ABSENT) for part in parts]),
+        np.vstack([widened(part.best_probabilities, 0) for part in parts]),
+        lambda: np.vstack([answer(batch).probabilities for batch in batches]),
+        texts,
+        np.concatenate([part.blank for part in parts]),
+        sum((part.coverage for part in parts), Coverage()),
+        [why for part in parts for why in part.explanations],
+    )
 
 
 def ranked(probabilities: Floats, k: int, threshold: float) -> tuple[Ids, Floats]:

@@ -19,6 +19,7 @@ from w2vcli.io.labelled.examples import Dataset, Examples
 from w2vcli.io.labelled.files import split_paths
 from w2vcli.io.labelled.labels import are_scores, in_order
 from w2vcli.io.opening import Source, name_of
+from w2vcli.io.options import TagOptions
 from w2vcli.io.tagged import Sentence, read_sentences
 from w2vcli.report import listing, note, progress, quietly, warn
 from w2vcli.text.copies import copy_groups, fingerprints, is_among
@@ -296,12 +297,13 @@ def read_tagged(
     tag_column: str | None = None,
 ) -> TaggedSplit:
     """Read the given parts, and take the missing ones out of the training file."""
+    options = TagOptions(encoding=encoding, tag_column=tag_column)
     with as_folders([train, *filter(None, (dev, test))]) as (first, *given):
         paths = split_paths([first])
         names = [name for name, path in (("dev", dev), ("test", test)) if path]
         for name, path in zip(names, given, strict=True):
             paths[name] = split_paths([path]).get(name, [path])
-        parts = {name: read_sentences(own, encoding, tag_column) for name, own in paths.items()}
+        parts = {name: read_sentences(own, options) for name, own in paths.items()}
     missing = [name for name in ("test", "dev") if name not in parts]
     sentences, unit = parts["train"], ""
     if missing:

@@ -94,7 +94,8 @@ def audit(data: Data, vectors: Path | None, no_vectors: bool, **options: Any) ->
     """List the rows whose label is probably wrong, the worst first."""
     found = api.audit(*data, vectors=None if no_vectors else vectors or "auto", **options)
     if wants_json() or not options["output"]:
-        show(found, ["row", "label", "suggested", "probability", "text"], map(astuple, found.rows))
+        rows = ([f"{r.file}:{r.row}" if r.file else r.row, *astuple(r)[1:-1]] for r in found.rows)
+        show(found, ["row", "label", "suggested", "probability", "text"], rows)
 
 
 @app.command(epilog="Example: w2v ner train.conll --dev dev.conll --test test.conll")

@@ -2,11 +2,9 @@
 
 from contextlib import nullcontext
 from dataclasses import astuple
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 from typer import Argument
 
@@ -29,7 +27,6 @@ from w2vcli.io.opening import is_typed
 from w2vcli.report import note, printable
 
 app = typer.Typer()
-_STEPS = 10_000  # from 0 to 1, at four decimals
 QUICK_BYTES = 1 << 20  # so little text is answered sooner than a large model is copied
 LONGEST_TEXT = 200  # of a mistake that is listed
 NARROWEST_CELL = 7
@@ -68,8 +65,9 @@ def predict(
     elif stream.texts.table and not output:
         stream.write_table(out.byte_output())
     echo = on_terminal() and not is_typed(file)
+    is_plain = not (echo or options["explain"])
     for batch in stream.batches:
-        if isinstance(batch, api.Predictions) and not (echo or batch.explanations):
+        if isinstance(batch, api.Predictions) and is_plain and batch.best.shape[1] == 1:
             print(_label_lines(batch), end="", flush=True)
         else:
             rows: Any = zip(batch, batch.texts, strict=True)
@@ -85,25 +83,10 @@ def _cells(row: "api.Prediction | list[api.Mention]") -> list[Cell]:
 
 
 def _label_lines(batch: "api.Predictions") -> str:
-    """The TSV of `_cells` for a batch, from tables of the labels and probabilities as text."""
-    labels, places = np.unique(batch.best, return_inverse=True)
-    names = np.array([printable(batch.classes[label]) for label in labels.tolist()], object)
-    cells = np.empty((len(batch), 3 * batch.best.shape[1]), object)
-    cells[:, 0::3] = names[places]
-    steps = np.rint(batch.best_probabilities.astype(float) * _STEPS).astype(int)
-    cells[:, 1::3] = _probability_cells()[steps]
-    cells[:, 2::3] = "\t"
-    absent = np.repeat(batch.best < 0, 3, axis=1)
-    cells[absent] = ""
-    cells[:, :-1][absent[:, 1:]] = ""  # the tab before them
-    cells[:, -1] = "\n"
-    return "".join(cells.ravel().tolist())
-
-
-@cache
-def _probability_cells() -> Any:
-    """fastText's probabilities go a little beyond 1."""
-    return np.array([f"\t{step / _STEPS:.4f}" for step in range(_STEPS + 100)], object)
+    """The TSV of `_cells`, more quickly, where each text has one label or none."""
+    names = {label: printable(label) for label in set(batch.labels)}
+    best = zip(batch.labels, batch.confidences, strict=True)
+    return "".join([f"{names[label]}\t{p:.4f}\n" if label else "\n" for label, p in best])
 
 
 @app.command("confusion-matrix", epilog="Example: w2v confusion-matrix model.w2v reviews.csv")

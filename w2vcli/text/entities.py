@@ -16,10 +16,6 @@ def precision_recall_f1(right: int, predicted: int, true: int) -> tuple[float, f
     return right / max(predicted, 1), right / max(true, 1), 2 * right / max(predicted + true, 1)
 
 
-def f1(right: int, predicted: int, true: int) -> float:
-    return precision_recall_f1(right, predicted, true)[2]
-
-
 class Mention(NamedTuple):
     """An entity in a text: `text` is that text's `[start:end]`."""
 

@@ -3,9 +3,8 @@
 Bag b is `rows[starts[b] : starts[b + 1]]`. The `best_` kernels fill best (N, K + 1) and scores
 from the left, the best first; the last column is scratch. A label's score is log(p + 1e-5).
 
-fastText's sigmoid is a table. Its steps show the last bit of a sum, so sums are rounded as
-fastText's are. It also makes scores tie, and the order of tied labels is whatever fastText's binary
-heap leaves. The heap here therefore makes the same moves.
+fastText's sigmoid is a table. It makes scores tie, and the order of tied labels is whatever
+fastText's binary heap leaves. The heap here therefore makes the same moves.
 """
 
 import math
@@ -34,16 +33,6 @@ def hash_words(lines: NDArray[np.int8], hashes: Ids) -> None:
 
 
 @kernel
-def join_bags(starts: Longs, rows: Ids, words: Ids, joined: Ids) -> None:
-    """The bags of words (N,), one after the other. starts (V + 1,), joined (Σ sizes,)."""
-    count = 0
-    for word in words:
-        for entry in range(starts[word], starts[word + 1]):
-            joined[count] = rows[entry]
-            count += 1
-
-
-@kernel
 def word_ngram_buckets(
     hashes: Ids, lines: Longs, longest: int, buckets: int, starts: Longs, rows: Ids
 ) -> None:
@@ -65,22 +54,10 @@ def word_ngram_buckets(
 
 
 @exact_kernel
-def add_rows(matrix: Floats, starts: Longs, rows: Ids, sums: Floats) -> None:
-    """matrix (R, D), sums (B, D):  sums[b] += matrix[r] for each r of bag b"""
-    for bag in range(len(sums)):
-        total = sums[bag]
-        for entry in range(starts[bag], starts[bag + 1]):
-            prefetch_rows(matrix, rows[min(entry + _AHEAD, len(rows) - 1)])
-            row = matrix[rows[entry]]
-            for d in range(len(total)):
-                total[d] += row[d]
-
-
-@exact_kernel
 def add_quantised_rows(
     codes: Bytes, centroids: Floats, norms: Floats, starts: Longs, rows: Ids, sums: Floats
 ) -> None:
-    """As `add_rows`, where part m of row r is norms[r] * centroids[m, codes[r, m]].
+    """sums[b] += the rows of bag b, where part m of row r is norms[r] centroids[m, codes[r, m]].
 
     codes (R, M), centroids (M, 256, W), norms (R,), sums (B, D), with (M - 1) W < D <= M W.
     """

@@ -145,18 +145,11 @@ def _is_new(seen: Longs, text: int, bucket: int) -> bool:
 
 
 @kernel
-def count_buckets(buckets: Ids, counts: Counts) -> None:
-    """The counts stop at MOST_COUNT, which halves their table."""
-    for signed in buckets:
-        bucket = np.uint32(signed)  # spares the test for a negative index
-        counts[bucket] = min(counts[bucket] + 1, MOST_COUNT)
-
-
-@kernel
-def count_bags(starts: Longs, buckets: Ids, uses: Counts, counts: Counts) -> None:
-    """As `count_buckets`, with bag b taken `uses[b]` times."""
+def count_buckets(starts: Longs, buckets: Ids, uses: Longs, counts: Counts) -> None:
+    """Bag b counts `uses[b]` times. The counts stop at MOST_COUNT, which halves their table."""
     for bag, times in enumerate(uses):
-        for bucket in buckets[starts[bag] : starts[bag + 1]]:
+        for signed in buckets[starts[bag] : starts[bag + 1]]:
+            bucket = np.uint32(signed)  # spares the test for a negative index
             counts[bucket] = min(counts[bucket] + times, MOST_COUNT)
 
 

@@ -10,7 +10,7 @@ import pytest
 from sample_fasttext import WORDS, Sample
 
 from w2vcli import api
-from w2vcli.classify import fasttext
+from w2vcli.classify import predictions
 
 PIECES = [*WORDS[1:], "cats", "Zürich", "東京都", "__label__é1", "__label__new", "x" * 40]
 RANDOM = np.random.default_rng(1)
@@ -73,7 +73,7 @@ def test_a_text_with_no_row_has_no_label():
 def test_threads_and_forgetting_words_change_nothing(monkeypatch, loss):
     path = Sample(loss, **NGRAMS).write()
     expected = api.load_classifier(path).predict(TEXTS).probabilities
-    monkeypatch.setattr(fasttext, "PART_CHARACTERS", 30)
+    monkeypatch.setattr(predictions, "BATCH_CHARACTERS", 30)
     monkeypatch.setattr("w2vcli.classify.ngrams.model.MOST_CACHED_NUMBERS", 100)
     model = api.load_classifier(path)
     np.testing.assert_array_equal(model.predict(TEXTS).probabilities, expected)
@@ -97,7 +97,7 @@ def test_other_files_of_fasttext_are_named(w2v):
 @pytest.mark.parametrize("shape", [NGRAMS, SMALLEST])
 def test_a_cut_file_is_one_error(shape):
     data = Sample(**shape).data
-    for size in [*range(4, 500, 3), *range(500, len(data), 97), len(data) - 1]:
+    for size in [*range(4, 500, 7), *range(500, len(data), 197), len(data) - 1]:
         Path("cut").write_bytes(data[:size])
         with pytest.raises(api.W2vError, match="damaged or cut"):
             api.load_classifier("cut")

@@ -12,8 +12,7 @@ from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import unit_rows
 from w2vcli.classify.ngrams import learners
 from w2vcli.classify.ngrams.features import Features, separate
-from w2vcli.classify.ngrams.learners import FeatureLearner
-from w2vcli.classify.ngrams.pretrained import Pretrained, VectorLearner
+from w2vcli.classify.ngrams.learners import Pretrained, VectorLearner
 from w2vcli.vectors.embedding import Bags, Coverage
 
 
@@ -59,20 +58,20 @@ def test_the_shards_give_the_plain_sums_and_step_against_the_gradient(parts):
     rng, labels = np.random.default_rng(0), Bags.of([[0], [1], [0], [1]])
     features = Features([["the cat sat", "the cats the mat", "mat", "sat the cat"]], 2, width=2)
     output = learners.Output.of(labels, 2, False, rng)
-    learner = FeatureLearner(features, labels, output, learners.FOR_MANY_ROWS, seed=0)
+    learner = learners.FewRowsLearner(features, labels, output, seed=0)
     batch, size = features.window(np.arange(4)), len(features.buckets) + 1
     by_word = batch.words.matrix(len(features.words), 0) @ features.of_words.matrix(size, 0)
     design = (by_word + batch.ngrams.matrix(size, 0)).toarray()
     table, state = np.float32(rng.normal(size=(size, 2))), np.ones((size, 2), np.float32)
     before, shards = table.copy(), learner._shards(table, state, parts)
-    sums = sum(shard.step(batch, 0, 0) for shard in shards)[:, :2]
+    sums, steps = zip(*(shard(batch, 0) for shard in shards), strict=True)
+    sums = sum(sums)[:, :2]
     assert_allclose(sums, design @ before, atol=1e-5)
     assert_allclose(learner.hidden(table, batch), sums / np.sqrt([[3], [3], [1], [3]]), atol=1e-5)
     gradient = zero_matrix(4, 2)
     gradient[:, :2] = 1, -2
-    for shard in shards:
-        shard.pending = gradient, 0.5
-        shard.update()
+    for step in steps:
+        step(gradient, 0.5)
     assert (np.sign(table - before) == -np.sign(design.T @ gradient[:, :2])).all()
 
 
@@ -81,7 +80,7 @@ def test_the_vectors_descent_reaches_the_least_loss_on_its_own_rows_alone():
     features, table = Features([[f"w{n}" for n in range(80)]], 1, width=3), zero_table(81, 3)
     table[1:] = inputs = unit_rows(rng.normal(size=(80, 3)))
     vectors = Pretrained(np.arange(80), table, np.arange(1, 81, dtype=np.int32), Coverage())
-    learner = VectorLearner(features, labels, learners.Output.of(labels, 3, False, rng), vectors, 0)
+    learner = VectorLearner(features, labels, learners.Output.of(labels, 3, False, rng), 0, vectors)
     *_, weights = islice(learner.epochs(np.arange(60), 1), 12)
     errors = (
         softmax(inputs[:60] @ weights + learner.output.bias, axis=1) - np.eye(3)[labels.rows[:60]]

@@ -186,6 +186,18 @@ def test_audit_finds_changed_labels_and_keeps_their_rows(w2v, write_csv):
     assert w2v("audit", data, "-o", data).fails_with("is an input")
 
 
+def test_audit_names_the_file_among_several(w2v, write_csv):
+    texts, labels = noisy(120, cues=1).values()
+    labels[66] = 1 - labels[66]
+    rows = list(zip(texts, labels, strict=True))
+    files = write_csv("a.csv", rows[:60]), write_csv("b.csv", rows[60:])
+    assert w2v("audit", *files, "-n", 1).rows[0][0] == "b.csv:7"
+    [worst] = w2v("audit", *files, "-n", 1, "-o", "out.csv", "--json").json["rows"]
+    assert (worst["file"], worst["row"]) == ("b.csv", 7) and "b.csv,7," in Path(
+        "out.csv"
+    ).read_text()
+
+
 def test_audit_finds_a_missing_one_of_several_labels():
     rng = np.random.default_rng(0)
     labels = [sorted(rng.choice(WORDS[:4], 2, False).tolist()) for _ in range(150)]

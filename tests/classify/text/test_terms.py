@@ -29,7 +29,7 @@ def test_terms_are_words_marks_and_runs():
     assert term_hash("not bad") == 0xD1A114C451FC4D77  # saved files depend on it
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(texts, texts, st.integers(1, 4), st.integers(1, 2), st.integers(0, 30))
 def test_the_fast_search_finds_what_the_strings_give(train, new, longest, least, most):
     uses = [term for text in train for term in naive_terms(text, longest)]

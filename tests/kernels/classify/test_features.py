@@ -76,9 +76,10 @@ def test_a_text_has_each_of_its_words_runs_and_near_pairs_once(texts, longest):
 
 def test_buckets_are_counted_up_to_a_limit():
     bags, counts = Bags.of([[3, 1, 3], [], [2], [1, 0]]), np.uint16([0, 0, 0, 0, 65_535])
-    features.count_buckets(np.append(bags.rows, np.int32(4)), counts)
+    rows = np.append(bags.rows, np.int32(4))
+    features.count_buckets(np.array([0, len(rows)]), rows, np.ones(1, int), counts)
     assert counts.tolist() == [1, 2, 1, 2, 65_535]
-    features.count_bags(bags.starts, bags.rows, np.uint16([40_000, 9, 0, 5]), counts)
+    features.count_buckets(bags.starts, bags.rows, np.array([40_000, 9, 0, 5]), counts)
     assert counts.tolist() == [6, 40_007, 1, 65_535, 65_535]
 
 

@@ -19,7 +19,7 @@ from w2v_kernels.classify.network import best_paths
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.network.layers import Layer, class_scores, pack_layers, unpack_layers
 from w2vcli.classify.settings import TaggerSettings
-from w2vcli.classify.text.classifier import check_model_output
+from w2vcli.classify.text.classifier import Predictor, check_model_output
 from w2vcli.formats.container import Container, check_names, write_container
 from w2vcli.formats.native import pack_vectors, unpack_vectors
 from w2vcli.io.opening import Source
@@ -187,7 +187,7 @@ class TaggerReport:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Tagger:
+class Tagger(Predictor):
     tags: list[str]  # BIO, with `O` first
     window: int
     outside_penalty: float
@@ -197,9 +197,10 @@ class Tagger:
     vectors: Vectors
     centre: Floats  # is subtracted from each word's vector
     report: TaggerReport | None = None  # a saved file does not keep it
+    finds_entities = True
 
     @property
-    def labels(self) -> list[str]:
+    def labels(self) -> list[str]:  # type: ignore[override]
         """The types of entity."""
         return sorted({tag[2:] for tag in self.tags[1:]})
 

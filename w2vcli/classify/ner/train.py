@@ -23,9 +23,18 @@ from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.labelled.reading import files_in
 from w2vcli.io.opening import Source
 from w2vcli.io.tagged import Sentence
+from w2vcli.machine import usable_cores
 from w2vcli.settings import DEFAULT_VECTORS, entry_point
-from w2vcli.text.entities import Entity, bio_tags, count_matches, entities_in, entity_scores, f1
+from w2vcli.text.entities import (
+    Entity,
+    bio_tags,
+    count_matches,
+    entities_in,
+    entity_scores,
+    precision_recall_f1,
+)
 from w2vcli.text.terms import TermRows, common_terms
+from w2vcli.threads import Pool
 from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
@@ -105,7 +114,7 @@ def _best_f1(
     for penalty in OUTSIDE_PENALTIES:
         firsts, ends, kinds = tagger.spans_of(tagger.best_tags(scores, starts, tags, penalty), tags)
         right = truth.intersection(zip(firsts.tolist(), ends.tolist(), kinds, strict=True))
-        f1s.append(f1(len(right), len(kinds), len(truth)))
+        f1s.append(precision_recall_f1(len(right), len(kinds), len(truth))[2])
     return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
 
 
@@ -146,7 +155,10 @@ def train_tagger(
         check_model_output(output, files_in([path, vectors, dev, test]))
     column = None if tag_column is None else str(tag_column)
     split = read_tagged(path, dev, test, settings.seed, encoding, column)
-    tagged, baseline = (tag_test_sentences(split, v, settings) for v in (as_vectors(vectors), None))
+    given = as_vectors(vectors)
+    with Pool(usable_cores()) as pool:
+        coming = pool.map(partial(tag_test_sentences, split, settings=settings), [None])
+        tagged, baseline = tag_test_sentences(split, given, settings), next(coming)
     assert tagged.tagger
     tagged.coverage.report()
     truth = [sentence.entities for sentence in split.test]

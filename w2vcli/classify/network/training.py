@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from w2v_kernels.classify.network import adam_step
-from w2v_kernels.classify.sparse import sum_rows, table_of, update_rows
-from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.classify.sparse import table_of, update_rows
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.network.layers import Layer, backpropagate, class_scores
+from w2vcli.classify.ngrams.features import padded, pooled
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
 from w2vcli.threads import one_blas_thread
@@ -20,7 +20,7 @@ from w2vcli.vectors.embedding import Bags
 
 MAX_BATCH, MIN_BATCH, MIN_STEPS = 128, 4, 64  # with few examples, batches shrink to keep the steps
 MAX_EPOCHS = 40
-PATIENCE = 3  # epochs without a lower dev cost before training stops
+PATIENCE = 3  # epochs without a lower dev cost, at three decimals, before training stops
 AVERAGING_RATE = 0.25  # the weight of the newest epoch in the moving average
 ADAGRAD_START = 1, 1e-3  # a row's factor, and the sum of squares that bounds its first step
 SCORING_BATCH = 4096
@@ -55,17 +55,15 @@ class EmbeddingBag:
         return np.asarray(whole ** (1.0 - self.power) / left, np.float32)[:, None]
 
     def forward(self, batch: Longs) -> Floats:
-        chosen, dim = self.slots[batch].ravel(), self.table.shape[1]
-        sums = zero_matrix(len(chosen), dim)
-        sum_rows(self.table, self.bags.starts, self.bags.rows, chosen, sums)
-        return (sums[:, :dim] * self._scales[chosen]).reshape(len(batch), -1)
+        chosen = self.slots[batch].ravel()
+        sums = pooled(self.table, self.bags, chosen=chosen)[:, : self.table.shape[1]]
+        return (sums * self._scales[chosen]).reshape(len(batch), -1)
 
     def update(self, batch: Longs, gradient: Floats, state: Floats) -> None:
         """`state` is that of `update_rows`."""
-        chosen, dim, bags = self.slots[batch].ravel(), self.table.shape[1], self.bags
-        padded = zero_matrix(len(chosen), dim)
-        np.multiply(gradient.reshape(-1, dim), self._scales[chosen], out=padded[:, :dim])
-        update_rows(self.table, bags.starts, bags.rows, chosen, padded, state, self.learning_rate)
+        chosen, bags = self.slots[batch].ravel(), self.bags
+        scaled = padded(gradient.reshape(len(chosen), -1) * self._scales[chosen])
+        update_rows(self.table, bags.starts, bags.rows, chosen, scaled, state, self.learning_rate)
 
 
 class Weights(NamedTuple):
@@ -115,7 +113,7 @@ class NetworkTrainer:
                 costs.append(cost(weights := Weights(average[1:], self._split(average[0]))))
                 if np.argmin(costs) == epoch:
                     best = weights
-                elif epoch - np.argmin(costs) >= PATIENCE:
+                if epoch - np.argmin(np.round(costs, 3)) >= PATIENCE:
                     break
         return best
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_kernels.classify import features
-from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts
+from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts, count_buckets
 from w2v_kernels.classify.sparse import dot_rows, sum_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
@@ -121,10 +121,15 @@ def pooled(
 
 def products(table: Floats, bags: Bags, values: Floats) -> Floats:
     """For each entry: its row of a `zero_table`, times its bag's row of `values`."""
-    padded, found = zero_matrix(*values.shape), np.empty(len(bags.rows), np.float32)
-    padded[:, : values.shape[1]] = values
-    dot_rows(table, bags.starts, bags.rows, padded, found)
+    found = np.empty(len(bags.rows), np.float32)
+    dot_rows(table, bags.starts, bags.rows, padded(values), found)
     return found
+
+
+def padded(values: Floats) -> Floats:
+    matrix = zero_matrix(*values.shape)
+    matrix[:, : values.shape[1]] = values
+    return matrix
 
 
 class Window(NamedTuple):
@@ -159,12 +164,14 @@ class Features:
         if not len(self.words):
             raise W2vError("The training texts hold nothing visible. Check `text_column`.")
         self._hashes, of_words = word_features(self.words)
-        counts, word_counts = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), np.uint16)
+        counts, uses = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), int)
         groups = self._deal(np.arange(len(self._ids)), np.random.default_rng(0))
         for window in map_ahead(self._hashed, groups, self._readers):
-            features.count_buckets(window.words.rows, word_counts)
-            features.count_buckets(window.ngrams.rows, counts)
-        features.count_bags(of_words.starts, of_words.rows, word_counts, counts)
+            uses += np.bincount(window.words.rows, minlength=len(uses))
+            count_buckets(
+                window.ngrams.starts, window.ngrams.rows, np.ones_like(window.rows), counts
+            )
+        count_buckets(of_words.starts, of_words.rows, uses, counts)
         self.buckets, self.counts = _commonest(counts, min(MOST_ROWS, MOST_WEIGHTS // width))
         self._index = row_index(self.buckets)
         self.of_words = known_rows(of_words, self._index)
@@ -183,18 +190,15 @@ class Features:
                 lengths.append(np.diff(np.flatnonzero(ids < 0), prepend=-1))
                 advance(len(lengths[-1]))
             file.flush()
-            return Bags(
-                np.concatenate(lengths).cumsum(), np.asarray(np.memmap(file, np.int32, "r"))
-            )
+            ids = np.asarray(np.memmap(file, np.int32, "r"))
+        return Bags(np.concatenate(lengths).cumsum(), ids)
 
     def _deal(self, rows: Longs, rng: "np.random.Generator") -> list[Longs]:
-        """The rows in random groups, each small enough to be a window."""
+        """The rows in random groups, each rising and small enough to be a window."""
         pages = rng.permutation(np.arange(0, len(rows), PAGE_ROWS))
         count = np.clip(self._ids.sizes[rows].sum() // WINDOW_IDS, 1, len(pages))
-        hands = (
-            np.sort(own)[:, None] + np.arange(PAGE_ROWS) for own in np.array_split(pages, count)
-        )
-        return [rows[hand[hand < len(rows)]] for hand in hands]
+        places = (pages[:, None] + np.arange(PAGE_ROWS)).ravel()
+        return list(map(np.sort, np.array_split(rows[places[places < len(rows)]], count)))
 
     def windows(self, rows: Longs, rng: "np.random.Generator") -> Iterator[Window]:
         """These rows, dealt at random. Other threads prepare the coming windows."""

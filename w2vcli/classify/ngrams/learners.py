@@ -1,17 +1,17 @@
-"""Minibatch AdaGrad on a row of weights for each feature, for any number of texts.
+"""The two linear models that are blended: one over features, and one over pretrained vectors.
 
-    hidden = Σ rows of the text's features / √(its distinct words)
+    hidden = Σ rows of the text / √(its distinct words)
 
-The rate starts low and grows with each epoch, so that one run passes from strongly regularised
-weights to freely fitted ones. Held-out rows choose the epoch.
+Each passes in one run from strongly regularised weights to freely fitted ones, and gives its
+weights after every epoch. Held-out rows choose among them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import count, pairwise
 from operator import iadd
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +20,19 @@ from w2v_kernels.classify import sparse
 from w2v_kernels.classify.features import KIND_BITS, RUN
 from w2v_kernels.classify.sparse import add_rows, update_rows
 from w2v_kernels.simd.matrices import zero_matrix
-from w2vcli.arrays import Floats, Ids, Longs
+from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.classify.calibration import indicators
 from w2vcli.classify.network.layers import activate
-from w2vcli.classify.ngrams.features import Features, Window, pooled
+from w2vcli.classify.ngrams.features import Features, Window, padded, pooled
 from w2vcli.classify.ngrams.model import codes_of
+from w2vcli.corpus.encoder import WordTable
 from w2vcli.report import progress
+from w2vcli.text.subwords import WordPieces
 from w2vcli.threads import Pool
-from w2vcli.vectors.embedding import Bags
+from w2vcli.vectors.embedding import Bags, Coverage, word_summands
+from w2vcli.vectors.vectors import Vectors
 
+Rng = np.random.Generator
 MOST_COLUMNS = 256
 NEGATIVES = 1024
 
@@ -46,7 +50,7 @@ class Output:
     signs: NDArray[np.uint8]  # what `codes_of` takes; without codes, it has no columns
 
     @classmethod
-    def of(cls, labels: Bags, classes: int, multi_label: bool, rng: np.random.Generator) -> Self:
+    def of(cls, labels: Bags, classes: int, multi_label: bool, rng: Rng) -> Self:
         priors = (np.bincount(labels.rows, minlength=classes) / len(labels)).astype(np.float32)
         size = classes, MOST_COLUMNS // 8 if classes > MOST_COLUMNS else 0
         return cls(priors, multi_label, rng.integers(256, size=size).astype(np.uint8))
@@ -67,9 +71,7 @@ class Output:
     def expand(self, hidden: Floats) -> Floats:
         return hidden if self.codes is None else hidden @ self.codes.T
 
-    def gradient(
-        self, hidden: Floats, labels: Bags, margin: float, rng: np.random.Generator
-    ) -> Floats:
+    def gradient(self, hidden: Floats, labels: Bags, margin: float, rng: Rng) -> Floats:
         """Of the cross-entropy, with respect to `hidden`: (probabilities − truth) @ codes.
 
         A text's one true class has `margin` taken from its score, so it must win by that much. With
@@ -86,9 +88,7 @@ class Output:
         errors[true] -= 1
         return errors if self.codes is None else errors @ codes
 
-    def _sample(
-        self, codes: Floats, true: Ids, rng: np.random.Generator
-    ) -> tuple[Floats, Floats, Ids]:
+    def _sample(self, codes: Floats, true: Ids, rng: Rng) -> tuple[Floats, Floats, Ids]:
         """Some classes' codes and bias, and the places of the true ones among them.
 
         Each sampled class stands for several, so the log of that number is added to its bias.
@@ -101,21 +101,6 @@ class Output:
         return codes[chosen], bias, places.astype(np.int32)
 
 
-class Recipe(NamedTuple):
-    steps: int  # in an epoch
-    least_batch: int
-    first_rate: float
-    first_squares: float  # a factor on where AdaGrad's sums start. A large one damps its effect
-    dropout: float
-    margin: float  # keeps it learning from texts that it can tell by heart; see `Output.gradient`
-    smoothing: float  # of a feature's class counts, in rows
-    relevance_power: float  # to which a feature's rate follows its `relevance`
-    centred: bool  # if so, no feature learns the classes' sizes, and the scores need an offset
-    bayes: float  # the size of naive Bayes's weights, which are added, beside the learned ones
-
-
-FOR_MANY_ROWS = Recipe(40, 1, 0.36, 1, 0.2, 2.0, 2.0, 1, False, 0)
-FOR_FEW_ROWS = Recipe(12, 50, 0.7, 100, 0, 0, 0.3, 2, True, 0.25)
 RATE_GROWTH, HIGHEST_RATE = 1.4, 6.0
 # More rows need less regularising. From these on, the first rate rises with their square root.
 MANY_ROWS, HIGHEST_FIRST_RATE = 25_000, 1.5
@@ -129,13 +114,29 @@ KIND_BAYES = np.array([1, 0.4, 0.5, 0.3], np.float32)
 WORK_FOR_THREADS, WORK_FOR_FOUR_SHARDS = 600_000, 3_000_000
 
 
+# A shard is a range of the table's rows that no other reads, so threads need no lock. For a batch
+# and a seed it gives each text's sum of its rows, and a step that takes their gradient and a rate.
+Summed = tuple[Floats, Callable[[Floats, float], None]]
+Shard = Callable[[Window, int], Summed]
+
+
 @dataclass(frozen=True, eq=False)
-class FeatureLearner:
+class Learner:
     features: Features
     labels: Bags  # of each of the features' texts
     output: Output
-    recipe: Recipe
     seed: int
+
+
+class FeatureLearner(Learner):
+    """Minibatch AdaGrad on a row for each feature, at a rate that grows with each epoch."""
+
+    steps, least_batch, first_rate, dropout = 40, 1, 0.36, 0.2  # the steps of an epoch
+    margin = 2.0  # keeps it learning from texts that it can tell by heart; see `Output.gradient`
+    smoothing, power = 2.0, 1  # of a feature's class counts, in rows; of its `relevance`
+    damping = 1  # a factor on where AdaGrad's sums start
+    is_centred = False  # if so, no feature learns the classes' sizes, and the scores need an offset
+    bayes = 0.0  # the size of naive Bayes's weights, which are added, beside the learned ones
 
     def hidden(self, weights: Floats, window: Window) -> Floats:
         sums = pooled(pooled(weights, self.features.of_words), window.words, chosen=window.places)
@@ -144,16 +145,16 @@ class FeatureLearner:
 
     def epochs(self, rows: Longs, threads: int) -> Iterator[Floats]:
         """Learn from these rows, and give the padded weights after each epoch."""
-        recipe, rng = self.recipe, np.random.default_rng(self.seed)
-        table = sparse.padded_table(len(self.features.buckets) + 1, self.output.width)
+        rng, width = np.random.default_rng(self.seed), self.output.width
+        table = sparse.padded_table(len(self.features.buckets) + 1, width)
         state, bayes = self._start(rows, table, rng)
         # In a large batch more words repeat. With codes, though, more classes are scored.
         most = 4096 if self.output.codes is None else 256
-        size = min(max(len(rows) // recipe.steps, recipe.least_batch), most)
+        size = min(max(len(rows) // self.steps, self.least_batch), most)
         # The work sets the shards, so the threads cannot change the order of any sum.
-        work = size * self.features.mean_length * (self.output.width + 64)
-        shards = self._shards(table, state, parts=1 + (work >= WORK_FOR_FOUR_SHARDS))
-        rate = min(recipe.first_rate * max(len(rows) / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
+        work = size * self.features.mean_length * (width + 64)
+        shards = list(self._shards(table, state, parts=1 + (work >= WORK_FOR_FOUR_SHARDS)))
+        rate = min(self.first_rate * max(len(rows) / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
         with Pool(threads if work >= WORK_FOR_THREADS else 1) as pool:
             for epoch in count(1):
                 with progress(f"Epoch {epoch}", len(rows), "rows") as advance:
@@ -161,62 +162,71 @@ class FeatureLearner:
                         for batch in window.batches(size, rng):
                             self._step(batch, shards, rate, pool, rng)
                             advance(len(batch.rows))
-                pool.run(Shard.update, shards)
                 rate = min(rate * RATE_GROWTH, HIGHEST_RATE)
                 yield table if bayes is None else table + np.linalg.norm(table) * bayes
 
-    def _step(
-        self,
-        batch: Window,
-        shards: list["Shard"],
-        rate: float,
-        pool: Pool,
-        rng: np.random.Generator,
-    ) -> None:
-        """The shards keep the gradient until their next sum, so that threads meet once a step."""
-        recipe, width, seed = self.recipe, self.output.width, int(rng.integers(2**63))
-        sums = pool.map(partial(Shard.step, batch=batch, dropout=recipe.dropout, seed=seed), shards)
-        labels, padded = self.labels.take(batch.rows), zero_matrix(len(batch.rows), width)
-        scales = batch.scales[batch.places] / np.float32(1 - recipe.dropout)
-        hidden = reduce(iadd, sums)[:, :width] * scales
-        hidden -= hidden.mean(axis=0) if recipe.centred else 0
-        gradient = self.output.gradient(hidden, labels, recipe.margin, rng)
-        gradient -= gradient.mean(axis=0) if recipe.centred else 0
-        np.multiply(gradient, scales, out=padded[:, :width])
-        for shard in shards:
-            shard.pending = padded, rate
-
-    def _shards(self, table: Floats, state: Floats, parts: int) -> list["Shard"]:
-        """That many of words with their character n-grams, and as many of runs and pairs."""
-        first_run = 1 + np.searchsorted(self.features.buckets, RUN << KIND_BITS)
-        words, ngrams = (
-            pairwise(np.linspace(*bounds, parts + 1).astype(int).tolist())
-            for bounds in ((1, first_run), (first_run, len(table)))
+    def _step(self, batch: Window, shards: list[Shard], rate: float, pool: Pool, rng: Rng) -> None:
+        seed, labels = int(rng.integers(2**63)), self.labels.take(batch.rows)
+        sums, steps = zip(*pool.map(lambda shard: shard(batch, seed), shards), strict=True)
+        scales = batch.scales[batch.places] / np.float32(1 - self.dropout)
+        hidden = self._centred(reduce(iadd, sums)[:, : self.output.width] * scales)
+        errors = padded(
+            self._centred(self.output.gradient(hidden, labels, self.margin, rng)) * scales
         )
-        shards: list[Shard] = [
-            WordShard(table, state, own, self.features.of_words) for own in words
-        ]
-        return shards + [Shard(table, state, own) for own in ngrams]
+        pool.run(lambda step: step(errors, rate), steps)
 
-    def _start(
-        self, rows: Longs, counts: Floats, rng: np.random.Generator
-    ) -> tuple[Floats, Floats | None]:
+    def _centred(self, values: Floats) -> Floats:
+        return values - values.mean(axis=0) if self.is_centred else values
+
+    def _shards(self, table: Floats, state: Floats, parts: int) -> Iterator[Shard]:
+        """That many of words with their character n-grams, and as many of runs and pairs."""
+        words, dropout = self.features.of_words, self.dropout
+
+        def update(bags: Bags, chosen: Longs, gradient: Floats, rate: float) -> None:
+            update_rows(table, bags.starts, bags.rows, chosen, gradient, state, rate)
+
+        def of_ngrams(bounds: tuple[int, int], batch: Window, seed: int) -> Summed:
+            bags = _sampled(batch.ngrams, batch.places, bounds, dropout, seed)
+            return pooled(table, bags), partial(update, bags, np.arange(len(bags)))
+
+        def of_words(own: Bags, scratch: Ids, batch: Window, seed: int) -> Summed:
+            """A word's rows are summed and updated once for each batch."""
+            bags = _sampled(batch.words, batch.places, (0, len(words)), dropout, seed // 2)
+            distinct = np.empty(len(bags.rows) + 1, np.int64)
+            distinct = distinct[: sparse.number_distinct(bags.rows, scratch, distinct)]
+            by_word = pooled(table, own, chosen=distinct)
+
+            def step(gradient: Floats, rate: float) -> None:
+                by_word[:] = 0  # its memory now takes its gradient
+                add_rows(by_word, bags.starts, bags.rows, np.arange(len(bags)), gradient)
+                update(own, distinct, by_word, rate)
+
+            return pooled(by_word, bags), step
+
+        first_run = 1 + np.searchsorted(self.features.buckets, RUN << KIND_BITS)
+        for bounds in pairwise(np.linspace(1, first_run, parts + 1, dtype=int).tolist()):
+            own = _sampled(words, np.arange(len(words)), bounds, 0.0, 0)
+            yield partial(of_words, own, np.zeros(len(words), np.int32))
+        for bounds in pairwise(np.linspace(first_run, len(table), parts + 1, dtype=int).tolist()):
+            yield partial(of_ngrams, bounds)
+
+    def _start(self, rows: Longs, counts: Floats, rng: Rng) -> tuple[Floats, Floats | None]:
         """The state of `update_rows`, and any of naive Bayes's weights. `counts` is lent zeros."""
-        features, output, recipe, bayes = self.features, self.output, self.recipe, None
+        features, output, bayes = self.features, self.output, None
         kinds, squares = features.buckets >> KIND_BITS, LEAST_SQUARES
         if output.codes is None:
             self._count_classes(rows, counts, rng)
-            telling = relevance(counts[1:], output.priors, recipe.smoothing)
-            if recipe.bayes:
+            telling = relevance(counts[1:], output.priors, self.smoothing)
+            if self.bayes:
                 bayes, priors = np.zeros_like(counts), output.priors / output.priors.mean()
-                logs = np.log1p(counts[1:, : output.width] / (recipe.smoothing * priors))
+                logs = np.log1p(counts[1:, : output.width] / (self.smoothing * priors))
                 logs -= logs.mean(axis=1, keepdims=True)
                 bayes[1:, : output.width] = logs * (telling * KIND_BAYES[kinds])[:, None]
-                bayes *= recipe.bayes / (np.linalg.norm(bayes) or 1)
-            counts[:], telling = 0, telling**recipe.relevance_power
+                bayes *= self.bayes / (np.linalg.norm(bayes) or 1)
+            counts[:], telling = 0, telling**self.power
             usual = np.average(telling, weights=np.sqrt(features.counts, dtype=np.float32))
             rates = KIND_RATES[kinds] * telling / usual
-            squares = recipe.first_squares * max(squares, SQUARES_PER_COLUMN * output.width)
+            squares = self.damping * max(squares, SQUARES_PER_COLUMN * output.width)
         else:  # there is no room to count each feature's classes, so idf stands in for that
             rarity = np.maximum(len(self.labels) / features.counts, 2)
             rates = KIND_RATES_WITH_CODES[kinds] * np.log(rarity)
@@ -224,7 +234,7 @@ class FeatureLearner:
         state[1:, 0] = rates * squares**0.5
         return state, bayes
 
-    def _count_classes(self, rows: Longs, counts: Floats, rng: np.random.Generator) -> None:
+    def _count_classes(self, rows: Longs, counts: Floats, rng: Rng) -> None:
         """Add to each feature's row how many of the texts that have it are in each class."""
         of_words = self.features.of_words
         by_word = zero_matrix(len(of_words), counts.shape[1])
@@ -233,6 +243,13 @@ class FeatureLearner:
             add_rows(by_word, words.starts, words.rows, places, truth)
             add_rows(counts, ngrams.starts, ngrams.rows, places, truth)
         add_rows(counts, of_words.starts, of_words.rows, np.arange(len(of_words)), by_word)
+
+
+class FewRowsLearner(FeatureLearner):
+    """It leans more on each feature's own evidence, and less on the classes' sizes."""
+
+    steps, least_batch, first_rate, dropout, margin = 12, 50, 0.7, 0.0, 0.0
+    smoothing, power, damping, is_centred, bayes = 0.3, 2, 100, True, 0.25
 
 
 def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
@@ -245,54 +262,100 @@ def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
     return np.asarray(np.sqrt(divergences) + 0.02)
 
 
-class Shard:
-    """A range of the rows of runs and pairs. No other shard reads them, so it needs no lock."""
-
-    def __init__(self, table: Floats, state: Floats, bounds: tuple[int, int]) -> None:
-        self._table, self._state, self._bounds = table, state, bounds
-        self.pending: tuple[Floats, float] | None = None  # the last sums' gradient, and a rate
-
-    def step(self, batch: Window, dropout: float, seed: int) -> Floats:
-        """Make the pending update, and then give each text's sum of these rows."""
-        self.update()
-        return self._forward(batch, dropout, seed)
-
-    def update(self) -> None:
-        if self.pending:
-            self._backward(*self.pending)
-        self.pending = None
-
-    def _forward(self, batch: Window, dropout: float, seed: int) -> Floats:
-        self._bags = _sampled(batch.ngrams, batch.places, self._bounds, dropout, seed)
-        return pooled(self._table, self._bags)
-
-    def _backward(self, gradient: Floats, rate: float) -> None:
-        bags, every = self._bags, np.arange(len(gradient))
-        update_rows(self._table, bags.starts, bags.rows, every, gradient, self._state, rate)
-
-
-class WordShard(Shard):
-    """Of words and character n-grams. A word's rows are summed and updated once for each batch."""
-
-    def __init__(self, table: Floats, state: Floats, bounds: tuple[int, int], of_words: Bags):
-        super().__init__(table, state, bounds)
-        self._of_words = _sampled(of_words, np.arange(len(of_words)), bounds, 0, 0)
-        self._places = np.zeros(len(of_words), np.int32)
-
-    def _forward(self, batch: Window, dropout: float, seed: int) -> Floats:
-        self._bags = _sampled(batch.words, batch.places, (0, len(self._places)), dropout, seed // 2)
-        distinct = np.empty(len(self._bags.rows) + 1, np.int64)
-        self._words = distinct[: sparse.number_distinct(self._bags.rows, self._places, distinct)]
-        return pooled(pooled(self._table, self._of_words, chosen=self._words), self._bags)
-
-    def _backward(self, gradient: Floats, rate: float) -> None:
-        by_word, own = zero_matrix(len(self._words), gradient.shape[1]), self._of_words
-        add_rows(by_word, self._bags.starts, self._bags.rows, np.arange(len(gradient)), gradient)
-        update_rows(self._table, own.starts, own.rows, self._words, by_word, self._state, rate)
-
-
 def _sampled(bags: Bags, chosen: Longs, bounds: tuple[int, int], dropout: float, seed: int) -> Bags:
     starts = np.zeros(len(chosen) + 1, np.int64)
     rows = np.empty((bags.starts[chosen + 1] - bags.starts[chosen]).sum(), np.int32)
-    sparse.sample_bags(bags.starts, bags.rows, chosen, bounds, float(dropout), seed, starts, rows)
+    sparse.sample_bags(bags.starts, bags.rows, chosen, bounds, dropout, seed, starts, rows)
     return Bags(starts, rows[: starts[-1]])
+
+
+MOST_WORDS, MOST_WEIGHTS = 100_000, 1 << 23  # of the vectors' commonest words
+MOST_OWN_WORDS = 10_000  # of the data's commonest, which the vectors may have to compose
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """Vectors for the data's words, and for words that only later texts will have.
+
+    Row r of `table` is what word `words[r - 1]` adds to a text's vector. Row 0 stands for none.
+    """
+
+    words: Longs  # the commonest first
+    table: Floats  # centred on the training text
+    row_of: Ids  # for each word id
+    coverage: Coverage
+
+    @classmethod
+    def of(cls, vectors: Vectors, table: WordTable, width: int) -> Self:
+        """The vectors' words join `table`."""
+        counts, names = table.counts.copy(), vectors.vocabulary.words
+        if isinstance(vectors.subwords, WordPieces):  # most of which are whole words
+            names = [*names, *vectors.subwords.pieces.words]
+        ids = table.encode(names[: min(MOST_WORDS, MOST_WEIGHTS // width)])
+        ids = np.r_[np.argsort(-counts, kind="stable")[:MOST_OWN_WORDS], ids[ids >= 0]]
+        words = ids[np.sort(np.unique(ids, return_index=True)[1])]
+        spellings = table.words.lines_from(0).split("\n")
+        rows = word_summands([spellings[word] for word in words.tolist()], vectors)
+        words, rows = words[rows.any(axis=1)], rows[rows.any(axis=1)]
+        row_of, centred = (
+            np.zeros(len(table), np.int32),
+            sparse.zero_table(len(rows) + 1, vectors.dim),
+        )
+        row_of[words] = np.arange(1, len(words) + 1)
+        uses = np.pad(counts, (0, len(table) - len(counts)))[words].astype(np.float32)
+        lengths = np.linalg.norm(rows, axis=1)
+        centred[1:] = rows - np.outer(lengths, uses @ rows / (uses @ lengths or 1))
+        own = [(w, n) for w, n in zip(spellings, counts.tolist(), strict=False) if w[0].isalnum()]
+        missing = sum(count for word, count in own if vectors.find(word) is None)
+        return cls(words, centred, row_of, Coverage(sum(n for _, n in own), missing=missing))
+
+    def pooled(self, window: Window) -> Floats:
+        words = Bags(window.words.starts, self.row_of[window.words.rows])
+        sums = pooled(self.table, words, chosen=window.places)
+        return sums[:, : self.table.shape[1]] * window.scales[window.places]
+
+
+VECTOR_BATCH = 1024
+FIRST_STEPS, STEP_GROWTH = 0.25, 1.5  # the steps up to an epoch's end, in units of √rows
+MOST_STEPS = 100  # in an epoch
+_POWER_STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class VectorLearner(Learner):
+    """Nesterov's descent, in which stopping early takes a penalty's place.
+
+    It learns from inputs X of length 1, at the rate 1 / (curvature · |Xᵀ X|₂).
+    """
+
+    vectors: Pretrained
+
+    def hidden(self, weights: Floats, window: Window) -> Floats:
+        return self.vectors.pooled(window) @ weights
+
+    def epochs(self, rows: Longs, threads: int) -> Iterator[Floats]:
+        """As `FeatureLearner.epochs`. Each is longer than the last, and gives its steps' mean."""
+        output, rng, done = self.output, np.random.default_rng(self.seed), 0
+        window = next(self.features.windows(rows, rng))  # is enough to teach so few weights
+        inputs, labels = self.vectors.pooled(window), self.labels.take(window.rows)
+        length, inputs = np.linalg.norm(inputs, axis=1).mean() or 1, unit_rows(inputs)
+        top, size = (
+            rng.standard_normal(inputs.shape[1:], np.float32),
+            min(len(inputs), VECTOR_BATCH),
+        )
+        for _ in range(_POWER_STEPS):
+            top = inputs @ unit_rows(top) @ inputs * (size / len(inputs))
+        curvature = 0.25 if output.multi_label else np.clip(output.priors.max(), 0.25, 0.5)
+        rate = np.float32(1 / (curvature * (np.linalg.norm(top) or 1)))
+        weights = ahead = np.zeros((inputs.shape[1], output.width), np.float32)
+        for epoch in count():
+            last = int(FIRST_STEPS * STEP_GROWTH**epoch * max(len(inputs), 100) ** 0.5)
+            steps, total = range(done, done := min(last, done + MOST_STEPS)), np.zeros_like(weights)
+            for step in steps:
+                if step == 0 or size < len(inputs):
+                    batch = rng.choice(len(inputs), size, replace=False)
+                    own, truth = inputs[batch], labels.take(batch)
+                moved = ahead - rate * (own.T @ output.gradient(own @ ahead, truth, 0, rng))
+                weights, ahead = moved, moved + (step + 1) / (step + 4) * (moved - weights)
+                total += weights
+            yield total / np.float32(len(steps) * length)

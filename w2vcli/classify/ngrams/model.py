@@ -114,7 +114,8 @@ class NgramModel:
         words, (hashes, by_word) = Bags.marked(ids), _word_sums(self._table, self._index, table, 0)
         directions *= features.length_scales(features.word_bags(ids, len(hashes)))
         _, which, uses = np.unique(words.owners * len(names) + words.rows, False, True, True)
-        weights = products(by_word, words, directions) / uses[which]  # a repeat adds nothing
+        weights = products(by_word, words, directions)
+        weights /= uses[which]  # a repeat adds nothing
         spans = np.empty(((self.longest + PAIR_DISTANCE) * len(ids), 2), np.int32)
         ngrams = ngram_bags(ids, hashes, self.longest, spans)
         # A bag for each feature, which is left empty if the feature has no row.

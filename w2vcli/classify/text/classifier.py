@@ -1,7 +1,7 @@
 """A trained text classifier, and its `.w2v` file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify.network.layers import activate
+from w2vcli.classify.ngrams.model import NgramModel
 from w2vcli.classify.predictions import (
     Explanation,
     Flags,
@@ -18,10 +19,10 @@ from w2vcli.classify.predictions import (
     Verdict,
     by_class,
     explanations,
+    in_batches,
     ranked,
 )
 from w2vcli.classify.settings import Threshold
-from w2vcli.classify.text.heads import PooledModel
 from w2vcli.errors import UsageError
 from w2vcli.formats.container import OTHER_ENDINGS, Container, check_names, write_container
 from w2vcli.formats.older import first_text_hashes
@@ -35,7 +36,7 @@ from w2vcli.text.copies import is_among
 from w2vcli.vectors.embedding import ABSENT, BATCH_TEXTS, Coverage
 
 if TYPE_CHECKING:
-    from w2vcli.classify.ngrams.model import NgramModel
+    from w2vcli.classify.text.heads import PooledModel
     from w2vcli.classify.text.report import ClassifierReport
 
 BATCH_SCORES = 1 << 22
@@ -85,14 +86,26 @@ class Origin:
         return is_among(first_text_hashes(texts), self.trained)
 
 
+class Predictor:
+    """What `predict` can run: a classifier of ours or of fastText's, or a tagger."""
+
+    labels: list[str]
+    origin: Origin
+    predict: Callable[..., Any]
+    finds_entities = False
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.labels):,} labels ({listing(self.labels)})>"
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Classifier:
+class Classifier(Predictor):
     """Its scores are the sum of its models'. The default has `ngrams` alone."""
 
     labels: list[str]
     priors: Floats  # each label's share of the training rows
-    pooled: PooledModel | None = None
-    ngrams: "NgramModel | None" = None
+    pooled: "PooledModel | None" = None
+    ngrams: NgramModel | None = None
     thresholds: Floats | None = None  # of each label, if a text may have several
     may_give_none: bool = False  # whether some training rows had no label
     origin: Origin = field(default_factory=Origin)
@@ -115,15 +128,8 @@ class Classifier:
         Without `k` that is one label. If a text may have several, it is all that reach
         `threshold`, or without that, all that reach their own. `explain` adds the evidence.
         """
-        texts, size, parts = list(checked_texts(texts)), self.batch_size, []
-        if len(texts) <= size:
-            return self._answer(texts, k, threshold, explain)
-        for batch in (texts[start : start + size] for start in range(0, len(texts), size)):
-            # All texts' probabilities may not fit in memory, so they are found again on demand.
-            again = partial(lambda own: self._answer(own, 1, 0, False).probabilities, batch)
-            found = self._answer(batch, k, threshold, explain)
-            parts.append(replace(found, all_probabilities=again))
-        return Predictions.joined(parts)
+        answer = partial(self._answer, k=k, threshold=threshold, explain=explain)
+        return in_batches(answer, list(checked_texts(texts)), self.batch_size)
 
     @property
     def batch_size(self) -> int:
@@ -203,7 +209,7 @@ class Classifier:
 
     def __repr__(self) -> str:
         score = f"; test accuracy {self.report.test_accuracy:.1%}" if self.report else ""
-        return f"<Classifier of {len(self.labels):,} labels ({listing(self.labels)}){score}>"
+        return f"{super().__repr__()[:-1]}{score}>"
 
 
 def unpack_classifier(container: Container) -> Classifier:
@@ -216,17 +222,23 @@ def unpack_classifier(container: Container) -> Classifier:
     if not 0 <= priors.min() <= priors.max() <= 1:
         raise ValueError("the shares of its labels are not from 0 to 1")
     held_out = {
-        int(np.int64(key)): (tuple(given), float(check("confidence", chance, Threshold)))
+        int(key): (tuple(given), float(chance))
         for key, (given, chance) in record.get("held_out", ())
     }
+    if not all(
+        -(2**63) <= key < 2**63 and 0 <= chance <= 1 for key, (_, chance) in held_out.items()
+    ):
+        raise ValueError("a hash or a probability of its folds is out of range")
     if not set(labels).issuperset(label for given, _ in held_out.values() for label in given):
         raise ValueError("its folds gave labels that it lacks")
-    ngrams = None
-    if "ngrams" in record:
-        from w2vcli.classify.ngrams.model import NgramModel  # only this needs kernels
+    ngrams, pooled = (
+        NgramModel.unpack(container, record["ngrams"]) if "ngrams" in record else None,
+        None,
+    )
+    if record["heads"]:
+        from w2vcli.classify.text.heads import PooledModel  # the default starts sooner without
 
-        ngrams = NgramModel.unpack(container, record["ngrams"])
-    pooled = PooledModel.unpack(container, record["heads"]) if record["heads"] else None
+        pooled = PooledModel.unpack(container, record["heads"])
     may_give_none = check("may_give_none", record.get("may_give_none", False), bool)
     origin = Origin(**record["origin"], trained=np.array(trained), held_out=held_out)
     classifier = Classifier(labels, priors, pooled, ngrams, thresholds, may_give_none, origin)

@@ -13,11 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2vcli.arrays import Longs
-from w2vcli.classify.fasttext import FastTextClassifier
-from w2vcli.classify.ner.tagger import Tagger
 from w2vcli.classify.predictions import Labels, Verdict
 from w2vcli.classify.settings import DEFAULT_MISTAKES, MOST_CLASSES, Threshold
-from w2vcli.classify.text.classifier import Classifier, Origin
+from w2vcli.classify.text.classifier import Origin, Predictor
 from w2vcli.classify.text.predict import TRAINED_ON, as_classifier
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.atomic import check_output
@@ -35,7 +33,6 @@ from w2vcli.settings import Range, entry_point
 from w2vcli.text.copies import is_among
 from w2vcli.text.entities import precision_recall_f1
 
-Scorable = Classifier | FastTextClassifier
 MIN_UNSEEN_SHARE = 0.02  # with fewer unseen rows, the data is taken for the training data
 NO_LABEL = "(none)"  # in the matrix, for a row that has no label or gets none
 CONFUSED_PAIRS = 20
@@ -213,7 +210,7 @@ class ConfusionMatrix:
 
 @entry_point
 def confusion_matrix(
-    classifier: Scorable | Source | None = None,
+    classifier: Predictor | Source | None = None,
     *paths: Source,
     texts: Iterable[str] | None = None,
     labels: Iterable[Any] | None = None,
@@ -249,7 +246,7 @@ def confusion_matrix(
         found = _count_pairs(pairs, options)
     else:
         model = as_classifier(classifier)
-        if isinstance(model, Tagger):
+        if model.finds_entities:
             raise W2vError(f"{classifier} is a tagger of entities, which `w2v ner --test` scores.")
         options = replace(options, na="class" if na_spellings(model.labels) else "missing")
         data = load_dataset(paths, texts, labels, options, bool(errors), model.origin.columns)
@@ -278,7 +275,7 @@ def _count_pairs(pairs: Any, options: LabelOptions) -> ConfusionMatrix:
 
 
 def _score(
-    model: Scorable,
+    model: Predictor,
     examples: Examples,
     held_out: dict[int, Verdict],
     threshold: float,
@@ -335,7 +332,7 @@ def _rows_to_score(
     return fair, held_out
 
 
-def _with_known_labels(data: Dataset, model: Scorable) -> Dataset:
+def _with_known_labels(data: Dataset, model: Predictor) -> Dataset:
     """Spell the labels as the classifier does, and merge them as its training did."""
     known = {label: label for label in model.labels} | model.origin.relabelling
     meaning = {label_key(label): name for label, name in known.items()}

@@ -20,9 +20,8 @@ from w2vcli.classify.calibration import Blend, Decision, DevRows, label_bags
 from w2vcli.classify.network.layers import activate
 from w2vcli.classify.ngrams import learners
 from w2vcli.classify.ngrams.features import Features, word_features
-from w2vcli.classify.ngrams.learners import FeatureLearner, Output, Recipe
+from w2vcli.classify.ngrams.learners import FeatureLearner, Output, Pretrained, VectorLearner
 from w2vcli.classify.ngrams.model import NgramModel, quantised
-from w2vcli.classify.ngrams.pretrained import Pretrained, VectorLearner
 from w2vcli.classify.settings import DEFAULT_NGRAMS, FEW_ROWS, ClassifierSettings
 from w2vcli.classify.splitting import Split, cross_validate
 from w2vcli.classify.text.classifier import Classifier
@@ -117,14 +116,14 @@ class LinearData:
         return np.insert(buckets, at, own[new]), rows, np.insert(uses, at, by_zipf)
 
 
-Learner = FeatureLearner | VectorLearner
+AnyLearner = FeatureLearner | VectorLearner
 _LOSS = attrgetter("blend.loss")
 
 
 class _Model(NamedTuple):
     """A learner after some epochs. The held-out rows' `scores` are factor · its own − offsets."""
 
-    learner: Learner
+    learner: AnyLearner
     epoch: int
     scores: Floats
     weights: Floats | None = None  # unless each fold had its own
@@ -141,19 +140,19 @@ class _Mix(NamedTuple):
 class LinearFit(ABC):
     """Some rows are held out. Those of them that make a choice are `judges`, given as places."""
 
-    _recipe: Recipe
+    _kind: type[FeatureLearner]
     _least: tuple[float, float]  # weights of the bias, and of a model that is alone
     _refits = False  # whether the models' weights were learned from the held-out rows too
 
     def __init__(self, data: LinearData, held: Longs, trained: Longs, threads: int) -> None:
         self.data, self._held, self._trained, self._threads = data, held, trained, threads
-        given, seed = (data.features, data.labels, data.output), data.settings.seed
-        self._tuned = FeatureLearner(*given, self._recipe, seed)
-        self._frozen = data.vectors and VectorLearner(*given, data.vectors, seed)
+        given = data.features, data.labels, data.output, data.settings.seed
+        self._tuned = self._kind(*given)
+        self._frozen = data.vectors and VectorLearner(*given, data.vectors)
         self._all = np.arange(len(held))
 
     @abstractmethod
-    def _models(self, learner: Learner, trials: list[Trial]) -> Iterable[_Model]:
+    def _models(self, learner: AnyLearner, trials: list[Trial]) -> Iterable[_Model]:
         """To choose from. Each has joined `trials` before the next is asked for."""
 
     def sweeps(self) -> list[Sweep]:
@@ -167,7 +166,7 @@ class LinearFit(ABC):
         tuned = self._best_mix(self._tuned, frozen.models, judges)
         return [frozen, tuned] if self.data.settings.fine_tune == "auto" else [tuned]
 
-    def _best_mix(self, learner: Learner, others: list[_Model], judges: Longs) -> _Mix:
+    def _best_mix(self, learner: AnyLearner, others: list[_Model], judges: Longs) -> _Mix:
         dev, trials = self.data.dev_rows(self._held[judges]), list[Trial]()
         usual, least = (
             ([1, 0.6, 0.6], [self._least[0], 0.1, 0]) if others else ([1, 1], self._least)
@@ -235,7 +234,7 @@ class LinearFit(ABC):
 class ManyRowsFit(LinearFit):
     """One run, which goes on while the dev rows gain."""
 
-    _recipe, _least = learners.FOR_MANY_ROWS, (0, 0.1)
+    _kind, _least = FeatureLearner, (0, 0.1)
 
     def __init__(self, data: LinearData, dev: Longs, threads: int) -> None:
         self._every = np.arange(len(data.labels))
@@ -244,7 +243,7 @@ class ManyRowsFit(LinearFit):
         adds_much = len(dev) >= LEAST_SHARE_TO_REFIT * len(self._trained)
         self._refits = data.split.dev_is_drawn and adds_much and bool(data.features.kept)
 
-    def _models(self, learner: Learner, trials: list[Trial]) -> Iterator[_Model]:
+    def _models(self, learner: AnyLearner, trials: list[Trial]) -> Iterator[_Model]:
         window, each = self.data.features.window(self._held), self._threads // (1 + self._refits)
         epochs, twin = (learner.epochs(rows, each or 1) for rows in (self._trained, self._every))
         hidden = weights = None
@@ -271,7 +270,7 @@ class ManyRowsFit(LinearFit):
 class FewRowsFit(LinearFit):
     """Each fold is held out in turn, and then the saved model learns from all."""
 
-    _recipe, _least = learners.FOR_FEW_ROWS, (1, 0.3)
+    _kind, _least = learners.FewRowsLearner, (1, 0.3)
 
     def __init__(self, data: LinearData, folds: list[Longs], threads: int) -> None:
         every = np.arange(len(data.labels))
@@ -279,7 +278,7 @@ class FewRowsFit(LinearFit):
         self._folds = folds
         self._found = {own: self._of_folds(own) for own in (self._tuned, self._frozen) if own}
 
-    def _of_folds(self, learner: Learner) -> list[_Model]:
+    def _of_folds(self, learner: AnyLearner) -> list[_Model]:
         """Their scores are centred for each class, and have a deviation of 1."""
 
         def held_scores(trained: Longs, held: Longs) -> list[Floats]:
@@ -295,7 +294,7 @@ class FewRowsFit(LinearFit):
             models.append(_Model(learner, epoch, scores * factor - offsets, None, factor, offsets))
         return models
 
-    def _models(self, learner: Learner, trials: list[Trial]) -> list[_Model]:
+    def _models(self, learner: AnyLearner, trials: list[Trial]) -> list[_Model]:
         return self._found[learner]
 
     def answers(self) -> list[Answers]:

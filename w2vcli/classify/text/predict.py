@@ -7,14 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
-from w2vcli.classify.fasttext import FastTextClassifier
-from w2vcli.classify.ner.tagger import Tagger, unpack_tagger
-from w2vcli.classify.predictions import Prediction, Predictions
+from w2vcli.classify.predictions import MOST_THREADS, Prediction, Predictions
 from w2vcli.classify.settings import Threshold
-from w2vcli.classify.text.classifier import NOT_EXPLAINED, Classifier, unpack_classifier
+from w2vcli.classify.text.classifier import NOT_EXPLAINED, Classifier, Predictor, unpack_classifier
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.container import mapped_format, reading_container
-from w2vcli.formats.fasttext import read_fasttext
 from w2vcli.formats.older import hash_listed_terms
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, paths_among
@@ -30,9 +27,7 @@ from w2vcli.text.entities import Mention, TaggedTexts
 from w2vcli.threads import map_ahead
 from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 
-AnyClassifier = Classifier | FastTextClassifier | Tagger
 AnyPredictions = Predictions | TaggedTexts
-MOST_THREADS = 8  # each holds a batch, and one thread reads and prints for all
 SAMPLE_TEXTS = 1000  # that are looked for among the training rows
 LEAST_TRAINED_ROWS, LEAST_TRAINED_SHARE = 10, 0.1  # fewer may be chance: short texts recur
 TRAINED_ON = (
@@ -42,13 +37,17 @@ TRAINED_ON = (
 
 
 @entry_point
-def load_classifier(path: Source) -> AnyClassifier:
+def load_classifier(path: Source) -> Predictor:
     """Open what `w2v classify -o` or `w2v ner -o` wrote, or fastText's `.bin` or `.ftz`."""
     if mapped_format(path) == "fasttext":
-        return FastTextClassifier(read_fasttext(path))
+        from w2vcli.classify.fasttext import FastTextClassifier  # the default starts sooner without
+
+        return FastTextClassifier(path)
     with reading_container(path) as container:
         hash_listed_terms(container.arrays)
         if "tagger" in container.record:
+            from w2vcli.classify.ner.tagger import unpack_tagger
+
             return unpack_tagger(container)
         if "classifier" in container.record:
             return unpack_classifier(container)
@@ -58,13 +57,13 @@ def load_classifier(path: Source) -> AnyClassifier:
     )
 
 
-def as_classifier(given: AnyClassifier | Source) -> AnyClassifier:
-    return given if isinstance(given, AnyClassifier) else load_classifier(given)
+def as_classifier(given: Predictor | Source) -> Predictor:
+    return given if isinstance(given, Predictor) else load_classifier(given)
 
 
 @entry_point
 def predict(
-    classifier: AnyClassifier | Source,
+    classifier: Predictor | Source,
     texts: Iterable[str] | Source,
     *,
     k: Count | None = None,
@@ -87,11 +86,11 @@ def predict(
     asked: dict[str, Any] = {name: wish for name, wish in wishes.items() if wish is not None}
     if explain and not (isinstance(model, Classifier) and model.linear_model()):
         raise UsageError(NOT_EXPLAINED)
-    if isinstance(model, Tagger) and asked:
+    if model.finds_entities and asked:
         raise UsageError("A tagger gives all the entities that it finds. Drop `k` and `threshold`.")
     answer = partial(model.predict, **asked)
-    trained_on = None if isinstance(model, Tagger) else model.origin.text_column
-    columns = ["entities"] if isinstance(model, Tagger) else ["prediction", "probability"]
+    trained_on = None if model.finds_entities else model.origin.text_column
+    columns = ["entities"] if model.finds_entities else ["prediction", "probability"]
     columns += ["because"] * explain
     # A pipe is not read ahead, as its next batch may wait for the answer to this one.
     ahead = isinstance(texts, list) or any(Path(path).is_file() for path in paths_among(texts))
@@ -106,7 +105,7 @@ def predict(
 class PredictionStream:
     """Iterate once, for the answer to each text, or over `batches`, which is faster."""
 
-    model: AnyClassifier
+    model: Predictor
     answer: Callable[[list[str]], AnyPredictions]
     columns: list[str]  # that a table gains
     texts: OpenedTexts
@@ -149,7 +148,7 @@ class PredictionStream:
 
     def _batches(self) -> Iterator[AnyPredictions]:
         model, answer, batches = self.model, self.answer, self.texts.batches(BATCH_TEXTS)
-        in_python = isinstance(model, Tagger) or (isinstance(model, Classifier) and model.pooled)
+        in_python = model.finds_entities or (isinstance(model, Classifier) and model.pooled)
         threads = 1 if in_python else min(usable_cores(), MOST_THREADS)
         found = map_ahead(answer, batches, threads) if self.reads_ahead else map(answer, batches)
         yield from counted(map(self._tallied, found), "Predicting", "texts", self.shows_progress)

@@ -265,6 +265,7 @@ class DoubtfulRow:
     suggested: str
     probability: float  # of `label`; with several labels a row, of the least likely yes or no
     text: str
+    file: str  # empty unless the data has several
 
 
 @dataclass(frozen=True)
@@ -316,7 +317,7 @@ def audit(
         chances = own[shown].round(4).tolist()
         save_rows(output, *chosen.whole_rows(), suggested=suggested[shown], probability=chances)
         note_saved(output)
-    return Audit(list(map(DoubtfulRow, *cells)), len(own), len(wrong))
+    return Audit(list(map(DoubtfulRow, *cells, chosen.files)), len(own), len(wrong))
 
 
 def _audit_answers(
