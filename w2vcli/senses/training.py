@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, cast
 import numpy as np
 
 from w2v_kernels.senses.clusters import refine_centres, seed_centres
-from w2v_kernels.simd.matrices import ROWS, zero_matrix
+from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.corpus.text import Texts
@@ -151,19 +151,10 @@ class Clusters(NamedTuple):
 
 def spherical_kmeans(contexts: Floats, count: int, random: np.random.Generator) -> Clusters:
     """Rows are unit vectors, padded as kernels need. Clusters that end up empty are dropped."""
-    centres = zero_matrix(count, contexts.shape[1])
-    distances = np.empty(len(contexts), np.float32)
-    seed_centres(contexts, random.random(count, np.float32), centres, distances)
-    return refine(contexts, centres)
-
-
-def refine(contexts: Floats, centres: Floats) -> Clusters:
-    """Run k-means on from these centres."""
-    points = np.zeros((-(-len(contexts) // ROWS) * ROWS, contexts.shape[1]), np.float32)
-    points[: len(contexts)] = contexts
-    found = Clusters(centres.copy(), np.full(len(contexts), -1, np.int32))
-    scratch = zero_matrix(points.shape[1], len(centres)), zero_matrix(len(points), len(centres))
-    refine_centres(points, *found, ROUNDS, *scratch)
+    found = Clusters(zero_matrix(count, contexts.shape[1]), np.full(len(contexts), -1, np.int32))
+    draws, distances = random.random(count, np.float32), np.empty(len(contexts), np.float32)
+    seed_centres(contexts, draws, found.centres, distances)
+    refine_centres(contexts, *found, ROUNDS)
     return found.without_empty()
 
 

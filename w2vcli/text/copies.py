@@ -62,11 +62,8 @@ def copy_groups(prints: np.ndarray, key: Literal["whole", "pattern"] = "whole") 
     """For each of these fingerprints, the place of the first that is a near-copy of it."""
     is_repeated_cut = is_among(prints["start"], prints["start"][prints["is_cut"]])
     keys = np.where(is_repeated_cut, prints["start"], prints[key])
-    order = np.argsort(keys)
-    starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[:1]]))
-    groups = np.empty(len(keys), np.int64)
-    groups[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
-    return groups
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[places]
 
 
 def is_among(hashes: Longs | Ids, others: Longs | Ids) -> np.ndarray:

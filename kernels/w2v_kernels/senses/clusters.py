@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.jit import inlined, kernel
+from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import (
     Floats,
     Ids,
     Longs,
-    add_product,
     add_row,
     clear,
     clear_row,
@@ -80,38 +79,24 @@ def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floa
 
 
 @kernel
-def refine_centres(
-    points: Floats, centres: Floats, labels: Ids, rounds: int, columns: Floats, cosines: Floats
-) -> None:
-    """Lloyd's algorithm on the first `len(labels)` points, until no label changes.
+def refine_centres(points: Floats, centres: Floats, labels: Ids, rounds: int) -> None:
+    """Lloyd's algorithm, until no label changes. points (N, D), centres (K, D), labels (N,): -1.
 
-    points (N, D), centres (K, D), labels: -1 at first. Scratch: columns (D, K), cosines (N, K).
-
-        labels = argmax(points @ centres.T)      centres[k] = unit(Σ points[labels == k]), or zero
+    labels = argmax(points @ centres.T)      centres[k] = unit(Σ points[labels == k]), or zero
     """
     for _ in range(rounds):
-        for k in range(len(centres)):
-            for d in range(centres.shape[1]):
-                columns[d, k] = centres[k, d]
-        clear(cosines)
-        add_product(cosines, points, columns, False)
-        if _label(cosines, len(centres), labels) == 0:
+        changes = 0
+        for i in range(len(points)):
+            best, best_cosine = 0, np.float32(-2)
+            for k in range(len(centres)):
+                cosine = dot(points, i, centres, k)
+                best, best_cosine = k if cosine > best_cosine else best, max(best_cosine, cosine)
+            changes += labels[i] != best
+            labels[i] = best
+        if not changes:
             return
         clear(centres)
         for i, label in enumerate(labels):
             add_row(centres, label, points, i, 1.0)
         for k in range(len(centres)):
             normalise(centres, k)
-
-
-@inlined
-def _label(cosines: Floats, centres: int, labels: Ids) -> int:
-    changes = 0
-    for i in range(len(labels)):
-        best, best_cosine = 0, cosines[i, 0]
-        for k in range(1, centres):
-            best = k if cosines[i, k] > best_cosine else best
-            best_cosine = max(best_cosine, cosines[i, k])
-        changes += labels[i] != best
-        labels[i] = best
-    return changes

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from w2v_kernels.senses.clusters import Text, gather_contexts
+from w2v_kernels.senses.clusters import Text, gather_contexts, refine_centres
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import unit_rows
 from w2vcli.corpus.corpus import Corpus
@@ -119,7 +119,8 @@ def test_k_means_matches_lloyds_algorithm_on_the_sphere(size, count):
         centres = unit_rows(
             np.array([points[labels == k].sum(axis=0) for k in range(count)], float)
         )
-    found = training.refine(points, points[:count])
+    found = training.Clusters(points[:count].copy(), np.full(size, -1, np.int32))
+    refine_centres(points, *found, training.ROUNDS)
     assert list(found.labels) == list(labels)
     np.testing.assert_allclose(found.centres, centres, atol=1e-5)
 
