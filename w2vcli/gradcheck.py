@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from w2v_kernels.counts.cooccurrence import CELL
 from w2v_kernels.counts.glove import BIAS, GloveRows, learn_cells
-from w2v_kernels.huang import ranking
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.simd.operations import PACKED
 from w2v_kernels.word2vec import sampling
@@ -31,7 +30,7 @@ from w2vcli.classify.network.training import EmbeddingBag
 from w2vcli.errors import UsageError
 from w2vcli.settings import Seed, entry_point
 from w2vcli.train.counts.glove import logs_and_weights
-from w2vcli.train.huang import new_parameters, new_scorers, new_scratch
+from w2vcli.train.huang import DECAY, HuangText, learn_windows, new_parameters
 from w2vcli.train.settings import HuangSettings
 from w2vcli.vectors.embedding import Bags
 
@@ -45,7 +44,7 @@ _H = 1e-6  # of the finite differences
 _RATE = 2e-3
 # The sizes of the problems: of word2vec and GloVe, of Huang's model, and of the classifiers.
 WORDS, NGRAMS, DIM, REACH, NEGATIVES, GROUPS, CELLS, X_MAX = 9, 4, 19, 3, 5, 2, 30, 3.0
-HUANG, UNITS, BATCH, DECAY = HuangSettings(dim=5, window=3, negative=2), 11, 16, 0.1
+HUANG, UNITS = HuangSettings(dim=5, window=3, negative=2), 11
 TERM_DIM, HIDDEN, CLASSES, EXAMPLES = 5, 6, 3, 8
 _HISTORY = 1e12  # so large that AdaGrad's steps are plain ones, at its rate / √history
 
@@ -228,32 +227,27 @@ def huang_ranking(with_global: bool, random: np.random.Generator) -> Problem:
     ids = random.integers(WORDS, size=20).astype(np.int32)
     ids[[5, 11, 19]] = -1
     positions = random.permutation(1 + np.flatnonzero((ids[1:] >= 0) & (ids[:-1] >= 0)))
-    bounds, documents = np.array([[0, 12], [12, 20]])[: 2 * with_global], positions // 12
+    bounds, documents = np.array([0, 12, 20])[: 3 * with_global], positions // 12
     idf = random.uniform(0.2, 3, WORDS).astype(np.float32)
     before = ids[positions[:, None] - 1 - np.arange(HUANG.window)]  # the last mark ends a window
     candidates = np.stack([np.roll(ids[positions], -k) for k in range(1 + HUANG.negative)], axis=1)
 
     def loss(point: Point) -> float:
-        vectors, texts = point["vectors"], [ids[a:b][ids[a:b] >= 0] for a, b in bounds]
+        vectors, texts = point["vectors"], [ids[a:b][ids[a:b] >= 0] for a, b in pairwise(bounds)]
         windows = vectors[before] * np.cumprod(before >= 0, axis=1)[:, :, None]
         inputs, scores = {"local": windows.reshape(len(positions), -1)}, np.zeros(candidates.shape)
         if with_global:
             means = [np.average(vectors[text], axis=0, weights=idf[text]) for text in texts]
             inputs["global"] = np.array(means)[documents]
         for name, context in inputs.items():
-            sums = (context @ point[f"{name}.context"])[:, None] + point[f"{name}.top"][
-                ranking.BIAS
-            ]
-            hidden = np.tanh(sums + vectors[candidates] @ point[f"{name}.word"])
-            scores += hidden @ point[f"{name}.top"][ranking.OUTPUT]
+            bias, output = point[f"{name}.top"]
+            sums = (context @ point[f"{name}.context"])[:, None] + bias
+            scores += np.tanh(sums + vectors[candidates] @ point[f"{name}.word"]) @ output
         hinges = np.maximum(0, 1 - scores[:, :1] + scores[:, 1:]).mean(axis=1)
         return float(hinges.sum() + DECAY / 2 * (vectors[ids[positions]] ** 2).sum())
 
     updated = {name: values.copy() for name, values in start.items()}
-    words = ranking.WordRows(updated["vectors"], idf, np.ones(WORDS, np.float32), DECAY)
-    local, whole = new_scorers(updated, BATCH, HUANG.negative)
-    examples = ranking.RankedWindows(ids, positions, documents, bounds)
-    ranking.learn(words, local, whole, examples, 1.0, 1.0, new_scratch(HUANG, len(bounds), BATCH))
+    learn_windows(updated, HuangText(ids, bounds, idf), positions, HUANG, np.ones_like(idf), 1.0)
     used = {name: start[name] for name in start if with_global or "global" not in name}
     return Problem(used, loss, {name: used[name].astype(float) - updated[name] for name in used})
 

@@ -1,17 +1,19 @@
 """Huang's model: a local and a global network, trained together on a ranking loss."""
 
-from collections.abc import Iterator
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 
-from w2v_kernels.huang import ranking as kernels
-from w2v_kernels.huang.ranking import BIAS, OUTPUT, Scorer, ScorerLayer
+from w2v_kernels.counts.cooccurrence import add_sparse_product
+from w2v_kernels.huang.ranking import BIAS, OUTPUT, Scorer, ScorerLayer, learn
 from w2v_kernels.simd.matrices import padded, zero_matrix
-from w2vcli.arrays import Floats
+from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus, document_bounds, inverse_document_frequencies
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
 from w2vcli.train.settings import HuangSettings, keep_probabilities
+from w2vcli.vectors.embedding import Bags
 from w2vcli.vectors.vectors import Model, Vectors
 
 UNITS = 100
@@ -51,28 +53,64 @@ def new_parameters(
     return parameters
 
 
-def new_scorers(parameters: dict[str, Floats], batch: int, negatives: int) -> Iterator[Scorer]:
-    """The local and the global network, with one thread's buffers."""
-
-    def layer(weights: Floats) -> ScorerLayer:
-        width, units = weights.shape
-        shapes = (batch, width), (batch, units), (batch, width), (units, width)
-        return ScorerLayer(weights, *(zero_matrix(*shape) for shape in shapes))
-
-    for network in "local", "global":
-        context, word, top = (parameters[f"{network}.{p}"] for p in ("context", "word", "top"))
-        hidden = zero_matrix(batch * (1 + negatives), top.shape[1])
-        yield Scorer(layer(context), layer(word), top, zero_matrix(*top.shape), hidden)
+class HuangText(NamedTuple):
+    ids: Ids
+    bounds: Longs  # of the documents; none if there is no global network
+    idf: Floats  # (V,)
 
 
-def new_scratch(settings: HuangSettings, documents: int, batch: int) -> kernels.Scratch:
-    return kernels.Scratch(
-        zero_matrix(documents, settings.dim),
-        zero_matrix(documents, settings.dim),
-        np.zeros(documents, np.float32),
-        np.zeros((batch, 1 + settings.window), np.int32),
-        np.zeros((batch, 1 + settings.negative), np.float32),
+def learn_windows(
+    learned: dict[str, Floats],
+    text: HuangText,
+    positions: Longs,
+    settings: HuangSettings,
+    rates: Floats,
+    network_rate: float,
+) -> float:
+    """Learn from the windows that end at `positions`, with a rate for each word. Returns the loss.
+
+    A document's mean is taken before the first batch, and its update is shared among its words,
+    by their idf, after the last.
+    """
+    places, vectors = positions[:, None] - np.arange(1 + settings.window), learned["vectors"]
+    words = text.ids[places.clip(0)]
+    words[np.logical_or.accumulate((places < 0) | (words < 0), axis=1)] = -1  # before the line
+    numbers = text.bounds.searchsorted(positions if len(text.bounds) else [], "right") - 1
+    used, documents = np.unique(numbers, return_inverse=True)
+    bags = Bags(text.bounds, text.ids).take(used)
+    bags = bags.without(bags.rows < 0)
+    shares = text.idf[bags.rows] / bags.pooled(text.idf[:, None], power=0).repeat(bags.sizes)
+    means, mean_updates = np.zeros((2, len(bags), vectors.shape[1]), np.float32)
+    add_sparse_product(
+        starts := bags.starts.astype(np.int32), bags.rows, shares, vectors, means, False
     )
+    batch = BATCH * -(-(1 + settings.negative) // BATCH)  # the noise comes from the batch
+    scores = np.zeros((batch, 1 + settings.negative), np.float32)
+
+    def layer(name: str, rows: np.ndarray, *tables: Floats, decay: float = 0.0) -> ScorerLayer:
+        width, units = learned[name].shape
+        shapes = (batch, width), (batch, units), (batch, width), (units, width)
+        scratch, tables = starmap(zero_matrix, shapes), tables or (vectors, vectors, rates)
+        return ScorerLayer(rows.astype(np.int32), *tables, decay, learned[name], *scratch)
+
+    def scorer(network: str, context: ScorerLayer, decay: float) -> Scorer:
+        word, top = layer(f"{network}.word", words[:, :1], decay=decay), learned[f"{network}.top"]
+        return Scorer(context, word, top, np.empty_like(top), zero_matrix(scores.size, len(top.T)))
+
+    whole = layer(
+        "global.context",
+        documents[:, None],
+        means,
+        mean_updates,
+        np.ones_like(rates, shape=len(means)),
+    )
+    scorers = (
+        scorer("local", layer("local.context", words[:, 1:]), DECAY),
+        scorer("global", whole, 0.0),
+    )
+    loss = learn(scorers, 1 + bool(len(text.bounds)), network_rate, scores)
+    add_sparse_product(starts, bags.rows, shares * rates[bags.rows], mean_updates, vectors, True)
+    return loss
 
 
 class HuangTrainer:
@@ -80,17 +118,17 @@ class HuangTrainer:
     untrained_loss = 1.0
 
     def __init__(self, corpus: Corpus, settings: HuangSettings) -> None:
-        self._corpus, self._settings = corpus, settings
+        self._settings = settings
         words = len(corpus.vocabulary)
         rows = 3 * words + 4 * UNITS * settings.window * settings.threads
         require_rows(rows, settings.dim, words, "`dim`, `window`")
         random = np.random.default_rng(settings.seed)
         self.parameters = new_parameters(words, settings.dim, settings.window, UNITS, random)
         self._keep = keep_probabilities(corpus.counts, settings.sample)
-        self._bounds, self._idf = np.zeros(0, np.int64), np.ones(words, np.float32)
+        self._text = HuangText(corpus.ids, np.zeros(0, np.int64), self._keep)
         if not settings.no_global:
-            self._bounds = document_bounds(corpus)
-            self._idf = inverse_document_frequencies(corpus, self._bounds)
+            bounds = document_bounds(corpus)
+            self._text = HuangText(corpus.ids, bounds, inverse_document_frequencies(corpus, bounds))
         self._piece = min(_PIECE, -(-len(corpus.ids) // (_PIECES_PER_JOB * _LEAST_CHUNKS)))
         self._pieces = -(-len(corpus.ids) // self._piece)
         self.chunks, self.size = -(-self._pieces // _PIECES_PER_JOB), corpus.kept_tokens
@@ -104,31 +142,18 @@ class HuangTrainer:
         return views
 
     def new_learner(self) -> Learn:
-        settings = self._settings
-        batch = BATCH * -(-(1 + settings.negative) // BATCH)  # the noise comes from the batch
-        words = kernels.WordRows(self.parameters["vectors"], self._idf, self._keep, DECAY)
-        local, whole = new_scorers(self.parameters, batch, settings.negative)
+        return self._learn
 
-        def learn(job: Job) -> tuple[float, int]:
-            examples = self._examples(job)
-            rate = job.rate(settings.lr)
-            scratch = new_scratch(settings, len(examples.bounds), batch)
-            return kernels.learn(words, local, whole, examples, rate, rate * NETWORK_RATE, scratch)
-
-        return learn
-
-    def _examples(self, job: Job) -> kernels.RankedWindows:
-        """The job's windows, shuffled. Only the word that is scored is subsampled."""
-        ids, random = self._corpus.ids, np.random.default_rng(job.seed)
+    def _learn(self, job: Job) -> tuple[float, int]:
+        """The job's windows are shuffled. Only the word that is scored is subsampled."""
+        ids, random = self._text.ids, np.random.default_rng(job.seed)
         order = epoch_order(self._pieces, self._settings.seed, job.epoch, stream=_PIECE)
         starts = order[job.chunk :: self.chunks] * self._piece
         positions = (starts[:, None] + np.arange(self._piece)).ravel()
         positions = positions[(positions > 0) & (positions < len(ids))]
         positions = positions[(ids[positions] >= 0) & (ids[positions - 1] >= 0)]
         kept = random.random(len(positions)) < self._keep[ids[positions]]
-        positions = random.permutation(positions[kept])
-        if self._settings.no_global:
-            return kernels.RankedWindows(ids, positions, positions, np.zeros((0, 2), np.int64))
-        numbers = np.searchsorted(self._bounds, positions, side="right") - 1
-        used, documents = np.unique(numbers, return_inverse=True)
-        return kernels.RankedWindows(ids, positions, documents, self._bounds[np.c_[used, used + 1]])
+        positions, rate = random.permutation(positions[kept]), job.rate(self._settings.lr)
+        rates = rate * self._keep, rate * NETWORK_RATE  # frequent words learn slowly
+        loss = learn_windows(self.parameters, self._text, positions, self._settings, *rates)
+        return loss, len(positions)

@@ -35,8 +35,8 @@ def test_products_match_numpy(transposed, vectors):
 
 @pytest.mark.parametrize("with_global", [False, True])
 def test_the_kernels_loss_matches_the_formula(with_global, monkeypatch):
-    learn, reported = gradcheck.ranking.learn, []
-    monkeypatch.setattr(gradcheck.ranking, "learn", lambda *given: reported.extend(learn(*given)))
+    learn, reported = gradcheck.learn_windows, []
+    monkeypatch.setattr(gradcheck, "learn_windows", lambda *given: reported.append(learn(*given)))
     monkeypatch.setattr(gradcheck, "DECAY", 0.0)  # the kernel does not report it
     problem = gradcheck.huang_ranking(with_global, np.random.default_rng(3))
     expected = problem.loss(gradcheck.as_point(problem.parameters))
