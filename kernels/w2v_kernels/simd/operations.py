@@ -244,9 +244,14 @@ def take(code: Code) -> list[Any]:
 
 @instruction(lambda matrix, rows, column: types.void)
 def prefetch(code: Code) -> None:
-    """prefetch(matrix, rows, column): start fetching that cache line, to write to it."""
+    """prefetch(matrix, rows, column): start fetching that cache line, to write to it.
+
+    A plain vector is a table that all threads read, so its line is not taken from their caches.
+    """
+    matrix = code.types[0]
+    writes = matrix.ndim > 1 or isinstance(matrix.dtype, types.Record)
     for address in code.addresses(ir.IntType(8)):
-        code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(1), I32(3), I32(1))
+        code.call("llvm.prefetch.p0", ir.VoidType(), address, I32(int(writes)), I32(3), I32(1))
 
 
 @instruction(lambda start, tile: Lanes())
