@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, Ids, add_row, fixed_zeros
+from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, add_row, fixed_zeros, prefetch_rows
 from w2v_kernels.simd.operations import LANES, add_to, load, store, width, zeros
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
 from w2v_kernels.word2vec.rows import (
@@ -92,6 +92,8 @@ def _learn_blocks(
             update_adjacent(adjacent, i, block.updates, i - start)
             _add_update(block.updates, i - start, sums.updates, i)
             while left <= (i - reach if i + 1 < len(words) else i):
+                later = words[min(left + AHEAD // 2, len(words) - 1)]  # has left the cache by now
+                prefetch_rows(inputs.matrix, row_in_use(inputs.copies, later))
                 # Windows never step back, so those that hold a word are `first` up to `last`.
                 first, last = _holders(windows, left, first, last)
                 _leave(inputs, inputs.ngrams, words[left], limits[left], sums, first, left, last)

@@ -27,7 +27,7 @@ from w2v_kernels.simd.operations import (
     width,
     zeros,
 )
-from w2v_kernels.word2vec.rows import Outputs, redirect, times_rates, with_fixed_width
+from w2v_kernels.word2vec.rows import Outputs, redirect, with_fixed_width
 
 Tile = tuple[int, ...]
 _WIDTH = 6  # of a tile, unless each input has one target
@@ -172,10 +172,17 @@ def _update(targets: Targets, block: Block, tile: int) -> None:
     outputs, like = targets.outputs, targets.like
     row, at = take(targets.tiles, tile, 0, (0, 1))
     rows, g = take(targets.rows, 0, at, like), spread(targets.scratch, _G, tile * len(like), like)
-    gains = times_rates(g, outputs.rates, rows)
+    gains = _times_rates(g, outputs.rates, rows)
     for d in range(0, width(block.x), LANES):
         x = load(block.x, row, d)
         add_to(block.updates, row, d, _exchange(outputs.matrix, outputs.sums, rows, d, g, gains, x))
+
+
+@inlined
+def _times_rates(g: Any, rates: Floats | None, rows: Tile) -> Any:
+    if rates is None:
+        return g
+    return g * spread(rates, rows, 0, 1)
 
 
 @inlined

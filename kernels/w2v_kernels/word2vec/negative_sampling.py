@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2v_kernels.jit import inlined
-from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros, padded, zero_matrix
+from w2v_kernels.simd.matrices import Floats, Ids, fixed_zeros, padded, scale_row, zero_matrix
 from w2v_kernels.simd.operations import (
     LANES,
     PACKED,
@@ -23,7 +23,7 @@ from w2v_kernels.simd.operations import (
 )
 from w2v_kernels.simd.packing import pack_columns, pack_rows, product_tiles, transpose_lanes
 from w2v_kernels.word2vec.loss import Block, Targets, TrueWords, new_targets
-from w2v_kernels.word2vec.rows import Outputs, destination, redirect, times_rates
+from w2v_kernels.word2vec.rows import Outputs, destination, redirect
 from w2v_kernels.word2vec.sampling import AliasTable, draw_noise
 
 PANEL = 30  # negatives that are scored together, before any of them is updated
@@ -69,7 +69,7 @@ class NegativeStep(NamedTuple):
     counting: Ids  # 0, 1, 2 and so on
 
     def learn(self, block: Block, start: int, stop: int, rate: float) -> float:
-        loss, outputs = self.true.learn(block, start, stop, rate), self.true.outputs.matrix
+        loss, outputs = self.true.learn(block, start, stop, rate), self.true.outputs
         for number in range(len(self.members)):
             members = self.members[number]
             group = start // self.block_size * len(self.members) + number
@@ -79,13 +79,13 @@ class NegativeStep(NamedTuple):
             transpose_lanes(self.x.columns, self.x_transposed)
             for first in range(0, width(self.noise), PANEL):
                 count = min(PANEL, width(self.noise) - first)
-                _pack(outputs, self.noise[group, first : first + count], self.u)
+                noise = self.noise[group, first : first + count]
+                _pack(outputs.matrix, noise, self.u)
                 _score(self, count)
                 loss += total(_gradient(self, count, rate))
-                if PACKED > 1:
-                    _pack(self.scores, self.counting[:count], self.g)
-                _update_outputs(self, group, first, count)
                 _update_inputs(self, block, number, count)
+                _scale_rows(self.scores, outputs.rates, noise)
+                _update_outputs(self, group, first, count)
         return loss
 
 
@@ -184,27 +184,39 @@ def _gradient(step: NegativeStep, count: int, rate: float) -> Any:
 
 
 @inlined
+def _scale_rows(g: Floats, rates: Floats | None, noise: Ids) -> None:
+    """Each negative's row of G, times its output's rate."""
+    if rates is not None:
+        for k in range(len(noise)):
+            scale_row(g, k, rates[np.uint32(noise[k]), 0])
+
+
+@inlined
 def _update_outputs(step: NegativeStep, group: int, first: int, count: int) -> None:
     """U += G @ X, while the rows of the next panel are fetched."""
     outputs, x, size = step.true.outputs, step.x.rows, width(step.scores)
     matrix = destination(outputs.matrix, outputs.sums)
+    if PACKED > 1:
+        pack_columns(step.scores, step.counting[:count], step.g.columns)
     for k in range(0, count, len(_NEGATIVES)):
         rows = take(step.noise, group, first + k, _NEGATIVES)
         upcoming = take(step.noise, group, first + count + k, _NEGATIVES)  # runs into the next row
         for d in range(0, width(x), 2 * LANES):
             prefetch(outputs.matrix, upcoming, d)
             left, right = product_tiles(step.g.columns, k, _NEGATIVES, x, d, size, False)
-            add_to(matrix, rows, d, times_rates(left, outputs.rates, rows))
+            add_to(matrix, rows, d, left)
             if d + LANES < width(x):
                 if LANES == 16:  # two shorter vectors share a cache line
                     prefetch(outputs.matrix, upcoming, d + LANES)
-                add_to(matrix, rows, d + LANES, times_rates(right, outputs.rates, rows))
+                add_to(matrix, rows, d + LANES, right)
 
 
 @inlined
 def _update_inputs(step: NegativeStep, block: Block, number: int, count: int) -> None:
     """block.updates += G.T @ U"""
     u = step.u.rows
+    if PACKED > 1:
+        pack_rows(step.scores, step.counting[:count], step.g.rows)
     for c in range(0, width(step.scores), len(_INPUTS)):
         rows = take(step.members, number, c, _INPUTS)
         for d in range(0, width(u), 2 * LANES):

@@ -10,7 +10,7 @@ import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, add_row, fixed, prefetch_rows
-from w2v_kernels.simd.operations import LANES, load, prefetch, spread, store, width
+from w2v_kernels.simd.operations import LANES, load, prefetch, store, width
 
 _SAFE_STEP = 6.0  # for one word; the usual skip-gram's is 0.9 an occurrence
 _SAFE_SHARED_STEP = 20.0  # for a CBOW context of different words; the usual one's is 1.8
@@ -60,14 +60,6 @@ def destination(matrix: Floats, sums: Floats | None) -> Floats:
     if sums is None:
         return matrix
     return sums
-
-
-@inlined
-def times_rates(updates: Any, rates: Floats | None, rows: tuple[int, ...]) -> Any:
-    """Each vector of a tile, times the rate of its row."""
-    if rates is None:
-        return updates
-    return updates * spread(rates, rows, 0, 1)
 
 
 @inlined
@@ -140,28 +132,30 @@ def skipgram_limits(words: Ids, span: int, step: float) -> Floats:
     m times the rate. In a run of one word, or with a very wide window and many negatives, that
     would overshoot. In ordinary text at ordinary settings nearly every factor is 1.
     """
-    return 1 / np.maximum(np.float32(step / _SAFE_STEP) * _repeats(words, span), 1)
+    m = np.arange(span + 2, dtype=np.float32)
+    return _by_repeats(words, span, 1 / np.maximum(step / _SAFE_STEP * m, 1))
 
 
 def cbow_limits(words: Ids, span: int, step: float) -> Floats:
     """The same for CBOW: 1 / max(1, step / 20, step m s / 6), if a share s of a mean repeats."""
-    repeats = _repeats(words, span)
-    loads = np.float32(step / _SAFE_STEP) * repeats * np.maximum(repeats / span, _LEAST_SHARE)
-    return 1 / np.maximum(loads, max(1, step / _SAFE_SHARED_STEP))
+    m = np.arange(span + 2, dtype=np.float32)
+    loads = step / _SAFE_STEP * m * np.maximum(m / span, _LEAST_SHARE)
+    return _by_repeats(words, span, 1 / np.maximum(loads, max(1, step / _SAFE_SHARED_STEP)))
 
 
-def _repeats(words: Ids, span: int) -> Floats:
-    repeats = np.empty(len(words), np.float32)
-    _count_around(words, span // 2, np.zeros(_SLOTS, np.int32), repeats)
-    return repeats
+def _by_repeats(words: Ids, span: int, table: Floats) -> Floats:
+    """table[m] for each position, if its word comes m times in the `span` positions around it."""
+    found = np.empty(len(words), np.float32)
+    _look_up_repeats(words, span // 2, np.zeros(_SLOTS, np.int32), table, found)
+    return found
 
 
 @kernel
-def _count_around(words: Ids, reach: int, counts: Ids, repeats: Floats) -> None:
+def _look_up_repeats(words: Ids, reach: int, counts: Ids, table: Floats, out: Floats) -> None:
     for i in range(-reach, len(words)):
         if i + reach < len(words):
             counts[words[np.uint64(i + reach)] & (_SLOTS - 1)] += 1  # unsigned: no test for < 0
         if i >= 0:
-            repeats[i] = counts[words[i] & (_SLOTS - 1)]
+            out[i] = table[np.uint32(counts[words[i] & (_SLOTS - 1)])]
         if i >= reach:
             counts[words[np.uint64(i - reach)] & (_SLOTS - 1)] -= 1
