@@ -32,7 +32,6 @@ _LEAST_DIRECTED = 0.96  # of the hit rate by cosine, which left contexts must ke
 # A trial reads this many ids, or enough for each item: a thinner sample favours wide windows.
 _TRIAL_IDS, _IDS_PER_ITEM = 1_000_000, 70
 _TRIAL_DIM = 32
-_IDS_PER_THREAD = 60_000  # with fewer, jobs are so short that threads only wait for each other
 _SCORES, _FEWEST_QUERIES = 6_000_000, 800  # in one scoring: first items times candidates
 
 
@@ -122,9 +121,8 @@ class _Search:
         epochs = min(
             settings.epochs, max(1, round(_trial_size(self.sample) / len(self.sample.ids)))
         )
-        threads = min(settings.threads, 1 + len(self.sample.ids) // _IDS_PER_THREAD)
         dim = min(settings.dim, _TRIAL_DIM)
-        small = replace(settings, dim=dim, epochs=epochs, threads=threads, cluster=None)
+        small = replace(settings, dim=dim, epochs=epochs, cluster=None)
         model = word2vec.fit(self.sample, replace(small, popularity_axis=0.0))
         axis = self._changed(settings, popularity_axis=axis).popularity_axis
         return _Trial(self._hit_rate(model, axis), settings, model)

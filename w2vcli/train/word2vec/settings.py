@@ -75,8 +75,6 @@ PARTS_OFF = asdict(BlendParts())
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecSettings(BlendParts, ModelSettings):
-    # In an epoch, or a small corpus would be one job, with one rate and one thread.
-    least_chunks: ClassVar[int] = 64
     groups: ClassVar[tuple[int, int]] = 16, 2  # see `sharing`
 
     architecture: Architecture = field(repr=False)
@@ -254,7 +252,6 @@ def recorded_parts(settings: dict[str, Any]) -> dict[str, Any]:
 class ItemSettings(SkipGramSettings):
     """Skip-gram as it suits sequences of ids. docs/items.md gives the reasons."""
 
-    least_chunks: ClassVar[int] = 16  # with more, trials spend half their time handing out jobs
     # Damped inputs bear a larger group, and items rank better if neighbours share their negatives.
     groups: ClassVar[tuple[int, int]] = 32, 1
 
