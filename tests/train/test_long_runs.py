@@ -112,7 +112,8 @@ def test_deterministic_files_are_equal_on_any_threads_and_good(w2v, corpus, plan
 @pytest.fixture
 def new_text(corpus):
     lines = [line for line in corpus.read_text().split("\n") if " queen " in line or " he " in line]
-    Path("new.txt").write_text("\n".join(lines + [x.replace("queen", "empress") for x in lines]))
+    lines += [line.replace("queen", "empress") for line in lines]
+    Path("new.txt").write_text("\n".join(3 * lines))
     return "new.txt"
 
 

@@ -4,15 +4,17 @@ No module of settings imports a kernel.
 """
 
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs, row_blocks, unit_rows
-from w2vcli.corpus.corpus import Corpus
 from w2vcli.machine import usable_cores
 from w2vcli.settings import Range, Seed, Settings, parse_size
 from w2vcli.vectors.vectors import Model, Vectors
+
+if TYPE_CHECKING:
+    from w2vcli.corpus.corpus import Corpus
 
 Matrix = Literal["word-context", "term-document"]
 Weighting = Literal["ppmi", "raw", "sqrt", "log", "tfidf"]
@@ -140,7 +142,7 @@ def schedule_for(counts: Longs, epochs: int, sample: float, least_tokens: int) -
 
 
 def combined_model(
-    corpus: Corpus, inputs: Floats, outputs: Floats, how: Combine, losses: list[float]
+    corpus: "Corpus", inputs: Floats, outputs: Floats, how: Combine, losses: list[float]
 ) -> Model:
     matrix = combine(inputs, outputs, how, corpus.lifetime_counts)
     vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer)

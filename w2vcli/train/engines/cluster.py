@@ -25,12 +25,13 @@ from w2v_kernels.text.intern import DROPPED
 from w2vcli.arrays import Ids, Longs
 from w2vcli.corpus.config import CorpusConfig
 from w2vcli.corpus.corpus import Corpus
-from w2vcli.corpus.encoder import Encoded, Strings
+from w2vcli.corpus.encoder import Encoded
 from w2vcli.corpus.reading import ScriptWatch, choose_vocabulary, encode, renumbered
 from w2vcli.corpus.text import Piece, cut_pieces
 from w2vcli.errors import W2vError, W2vWarning
 from w2vcli.io.opening import Source
 from w2vcli.report import logger, note, progress, warn
+from w2vcli.text.strings import Strings
 from w2vcli.text.tokenizer import RULES, Tokenizer
 from w2vcli.train.checkpoint import Checkpoint, counts_fingerprint
 from w2vcli.train.engines import worker
