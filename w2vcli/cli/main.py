@@ -148,8 +148,6 @@ def ending_on_interrupt() -> Iterator[None]:
             raise
         sys.exit(130)
     finally:
-        # After a Ctrl-C inside an `exec`, Python ends by the signal, unless another `exec` follows.
-        exec("")
         if timers:  # the command may have ended first, or failed for want of the callback
             timers[-1].cancel()
             sys.exit(130)
@@ -185,11 +183,18 @@ def _prepare_streams() -> None:
 
 
 def main() -> None:
-    # Searching Numba's many objects for cycles, as they load and again at exit, took 0.3 s.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(50_000)  # or Numba's many objects are searched for cycles as they load
     # Once NumPy is imported, idle BLAS threads would spin for 2^28 cycles, a tenth of a second.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     _prepare_streams()
-    with ending_on_interrupt():
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
+    code = 0
+    try:
+        with ending_on_interrupt():
+            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
+    except SystemExit as ending:  # leaving this block closes the generators in its traceback
+        code = int(ending.code or 0)
+    # Python would go on to take its modules apart, which is a twentieth of a quick command.
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)
