@@ -57,7 +57,7 @@ def test_the_ranking_is_the_naive_one_across_batches(monkeypatch, vectors):
     for query, hits in zip(queries, api.search_many(vectors, rows, queries, 10), strict=True):
         scores = naive_scores(query, rows, vectors)
         assert [hit.row - 1 for hit in hits] == np.argsort(-scores)[:10].tolist()
-        assert [hit.score for hit in hits] == pytest.approx(np.sort(scores)[:-11:-1], abs=1e-5)
+        assert [hit.score for hit in hits] == pytest.approx(np.sort(scores)[:-11:-1], abs=5e-5)
 
 
 @pytest.mark.parametrize("vectors", [None, VECTORS])

@@ -37,6 +37,7 @@ LEAST_FIT = 0.1  # too little to harm, and enough to order rows that spelling ca
 BLOCK = 4096  # rows that a thread takes at once
 _BATCH_SCORES = 1 << 24  # of queries that share a pass over the rows
 _BATCH_QUERIES = 64
+_ONE, _SHORT = np.float32(1), np.int16(32_000)  # the rows' meanings take half the memory in 16 bits
 
 
 @dataclass(frozen=True)
@@ -92,21 +93,28 @@ def totals(bags: Bags, values: np.ndarray) -> Floats:
     return bags.pooled(values.astype(np.float32)[:, None], power=0)[:, 0]
 
 
-def directions(bags: Bags, summands: Floats, mean: Floats | None = None) -> tuple[Floats, Floats]:
-    """A centred unit vector for each text, and the mean that was taken off. Zeros stay zeros.
+def directions(
+    bags: Bags, summands: Floats, mean: Floats | None = None, length: np.number = _ONE
+) -> tuple[Floats, Floats]:
+    """A centred vector for each text, and the mean that was taken off. Zeros stay zeros.
 
-    Queries pass the rows' `mean`. It counts ten rows of zeros too, or a lone row would vanish.
+    They have this `length`, and its type. Queries pass the rows' `mean`. It counts ten rows of
+    zeros too, or a lone row would vanish.
     """
-    rows = np.empty((len(bags), summands.shape[1]), np.float32)
+    rows = np.empty((len(bags), summands.shape[1]), length.dtype)
 
     def add_up(at: slice) -> None:
-        rows[at] = unit_rows(bag_sums(summands, bags.starts[at.start : at.stop + 1], bags.rows))
+        sums = bag_sums(summands, bags.starts[at.start : at.stop + 1], bags.rows)
+        rows[at] = unit_rows(sums) * length
 
     def centre(at: slice) -> None:
-        rows[at] = unit_rows(rows[at] - shared * rows[at].any(axis=1, keepdims=True))
+        shifts = shared * length * rows[at].any(axis=1, keepdims=True)
+        rows[at] = unit_rows(rows[at] - shifts) * length
 
     in_blocks(add_up, len(rows), BLOCK)
-    shared = rows.sum(axis=0) / (len(rows) + 10) if mean is None else mean
+    shared = (
+        rows.sum(axis=0, dtype=np.float32) / length / (len(rows) + 10) if mean is None else mean
+    )
     in_blocks(centre, len(rows), BLOCK)
     return rows, shared
 
@@ -126,14 +134,14 @@ class Ranker:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         with one_blas_thread(), Pool() as pool:
             pool.start(self._index_spellings, words)
-            self._meanings, self._mean = directions(words.bags, self._summands(words))  # (T, D)
+            self._meanings, self._mean = directions(words.bags, self._summands(words), None, _SHORT)
             pool.wait()
-        # Without vectors, most rows would tie at 0, and `best_in_rows` would have to sort them.
-        self._slope = np.arange(len(texts), dtype=np.float32) * -1e-20
         if vectors is not None:
             # A teacher's pieces hold many whole words that its corpus lacked.
             taught = vectors.subwords.pieces if isinstance(vectors.subwords, WordPieces) else ()
-            is_known = [word in taught or vectors.find(word) is not None for word in words.distinct]
+            is_known = (vectors.find_all(words.distinct) >= 0) | [
+                w in taught for w in words.distinct
+            ]
             known = float(np.average(is_known, weights=self._content))
             self._fit = max(known**FIT_POWER, LEAST_FIT)
             if self._fit == LEAST_FIT:
@@ -181,8 +189,10 @@ class Ranker:
         # Without the power, a long word would count many times.
         shares = grams.weights(power=0.5) * self._index.weights[grams.rows]
         starts, signatures = grams.starts[words.bags.starts], _signatures(words)
-        meanings = self._fit * directions(words.bags, self._summands(words), self._mean)[0]
-        size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // len(self._slope)))
+        meanings = (
+            self._fit / float(_SHORT) * directions(words.bags, self._summands(words), self._mean)[0]
+        )
+        size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // len(self._bags)))
 
         def rank_one(query: int, estimates: Floats) -> Ranked:
             own, weights = slice(*starts[query : query + 2]), np.zeros_like(self._index.weights)
@@ -195,13 +205,21 @@ class Ranker:
             return rows[order], scores[order]
 
         def rank_batch(start: int) -> list[Ranked]:
-            batch = meanings[start : start + size]
-            estimates = batch @ self._meanings.T if self._fit else (+self._slope for _ in batch)
+            estimates = self._cosines(meanings[start : start + size])
             return [rank_one(*each) for each in enumerate(estimates, start)]
 
         batches = range(0, len(queries), size)
         for ranked in map_threads(rank_batch, batches, min(len(batches), usable_cores())):
             yield from ranked
+
+    def _cosines(self, meanings: Floats) -> Floats:
+        if not self._fit:  # a faint slope, or the many rows at 0 would tie and be sorted
+            slope = np.arange(len(self._bags), dtype=np.float32) * -1e-20
+            return np.tile(slope, (len(meanings), 1))
+        cosines = np.empty((len(meanings), len(self._bags)), np.float32)
+        for at in row_blocks(self._meanings):
+            np.matmul(meanings, self._meanings[at].astype(np.float32).T, out=cosines[:, at])
+        return cosines
 
     def _candidates(self, weights: Floats, estimates: Floats, count: int) -> Longs:
         """Each word is damped alone, and light words, the commonest, are skipped."""
