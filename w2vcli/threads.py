@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
@@ -64,22 +64,6 @@ def map_ahead(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def map_workers(
-    workers: Sequence[Callable[[Item], Result]], items: Iterable[Item]
-) -> Generator[Result, None, None]:
-    """Results in order. A worker has one item at a time, so it may keep scratch memory."""
-    idle = deque(workers)  # never empty, as there is a thread for each
-
-    def work(item: Item) -> Result:
-        worker = idle.pop()
-        try:
-            return worker(item)
-        finally:
-            idle.append(worker)
-
-    return map_threads(work, items, len(workers))
 
 
 class _BlasLimit:

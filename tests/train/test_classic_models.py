@@ -153,14 +153,13 @@ def test_a_tight_budget_spills_and_gives_the_same_model(w2v, planted, train, mon
 def test_a_resumed_run_ends_where_an_unbroken_one_does(
     w2v, planted, train, monkeypatch, model, trainer
 ):
-    real = trainer.new_learner
+    real = trainer.learn
 
-    def failing(self):
-        learn = real(self)
-        return lambda job: learn(job) if job.epoch == 0 else (math.nan, 1)
+    def failing(self, job):
+        return real(self, job) if job.epoch == 0 else (math.nan, 1)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "new_learner", failing)
+        patch.setattr(trainer, "learn", failing)
         options = f"{model} --dim 24 --threads 1 --checkpoint-every 0 -o out.w2v".split()
         assert w2v("train", planted / "small.txt", *options).code == 1
     resumed = train("--resume out.w2v.checkpoint").vectors.matrix.copy()

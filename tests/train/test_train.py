@@ -165,11 +165,10 @@ def test_every_token_is_a_centre_once_an_epoch(monkeypatch):
     monkeypatch.setattr(
         trainer, "_learn", lambda job, windows, *_: orders[-1].extend(windows.words)
     )
-    learn = trainer.new_learner()
     for epoch in range(2):
         orders.append([])
         for chunk in range(trainer.chunks):
-            learn(Job(epoch, chunk, 0, chunk))
+            trainer.learn(Job(epoch, chunk, 0, chunk))
     assert sorted(orders[0]) == sorted(orders[1]) == list(range(150_001))
     assert orders[0] != orders[1]
 

@@ -11,7 +11,7 @@ from w2v_kernels.simd.matrices import padded, zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus, document_bounds, inverse_document_frequencies
 from w2vcli.train.checkpoint import Checkpointer
-from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
+from w2vcli.train.loop import Job, Outcome, Threads, epoch_order, require_rows, run_epochs
 from w2vcli.train.settings import HuangSettings, keep_probabilities
 from w2vcli.vectors.embedding import Bags
 from w2vcli.vectors.vectors import Model, Vectors
@@ -141,10 +141,7 @@ class HuangTrainer:
             views[name] = matrix[..., : dim if name == "vectors" else UNITS]
         return views
 
-    def new_learner(self) -> Learn:
-        return self._learn
-
-    def _learn(self, job: Job) -> tuple[float, int]:
+    def learn(self, job: Job) -> Outcome:
         """The job's windows are shuffled. Only the word that is scored is subsampled."""
         ids, random = self._text.ids, np.random.default_rng(job.seed)
         order = epoch_order(self._pieces, self._settings.seed, job.epoch, stream=_PIECE)

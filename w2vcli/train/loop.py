@@ -3,9 +3,9 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
@@ -16,7 +16,7 @@ from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.errors import W2vError
 from w2vcli.machine import require_memory
 from w2vcli.report import progress
-from w2vcli.threads import map_workers
+from w2vcli.threads import map_threads
 from w2vcli.train.checkpoint import Checkpointer, History
 
 _DIVERGED_SO_FAR = 4.0  # times the loss of an untrained model
@@ -42,7 +42,6 @@ class Job(NamedTuple):
 
 
 Outcome = tuple[float, int]  # the summed loss, and the number of examples
-Learn = Callable[[Job], Outcome]
 
 
 class Trainer(Protocol):
@@ -57,8 +56,8 @@ class Trainer(Protocol):
     def state(self) -> dict[str, Floats]:
         """Views of all that a checkpoint holds, without padding: that differs by processor."""
 
-    def new_learner(self) -> Learn:
-        """A function for one thread's use, with its own scratch memory."""
+    def learn(self, job: Job) -> Outcome:
+        """Several threads call it at once."""
 
 
 class Engine(Protocol):
@@ -80,16 +79,16 @@ class Threads:
     """
 
     def __init__(self, trainer: Trainer, threads: int) -> None:
-        self._learners = [trainer.new_learner() for _ in range(min(threads, trainer.chunks))]
+        self._trainer, self._threads = trainer, min(threads, trainer.chunks)
 
     def batch_size(self, jobs_done: int) -> int:
-        return _JOBS_PER_THREAD * len(self._learners)
+        return _JOBS_PER_THREAD * self._threads
 
     def run(self, jobs: list[Job], stop: threading.Event) -> Iterator[Outcome]:
-        def work(learn: Learn, job: Job) -> Outcome | None:
-            return None if stop.is_set() else learn(job)
+        def work(job: Job) -> Outcome | None:
+            return None if stop.is_set() else self._trainer.learn(job)
 
-        with closing(map_workers([partial(work, learn) for learn in self._learners], jobs)) as done:
+        with closing(map_threads(work, jobs, self._threads)) as done:
             yield from filter(None, takewhile(bool, done))
 
     def collect(self, stop: threading.Event) -> None:

@@ -39,8 +39,9 @@ class Recorder:
     def replica(self, matrices, threads):
         return self
 
-    def new_learner(self):
-        return lambda job: self.seen.append(job.text[0]) or (0.0, 1)
+    def learn(self, job):
+        self.seen.append(job.text[0])
+        return 0.0, 1
 
 
 @pytest.mark.parametrize(("size", "shards"), [(123_456, 3), (2_000, 4), (17, 2)])

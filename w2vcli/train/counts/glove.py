@@ -19,7 +19,7 @@ from w2vcli.settings import parse_size
 from w2vcli.threads import Pool, map_threads
 from w2vcli.train.checkpoint import Checkpointer
 from w2vcli.train.counts.counting import count_strips, harmonic_window, subsampled
-from w2vcli.train.loop import Job, Learn, Threads, epoch_order, require_rows, run_epochs
+from w2vcli.train.loop import Job, Outcome, Threads, epoch_order, require_rows, run_epochs
 from w2vcli.train.settings import GloveSettings, combined_model
 from w2vcli.vectors.vectors import Model
 
@@ -129,20 +129,16 @@ class GloveTrainer:
         dim = self._settings.dim
         return {name: m if "scalars" in name else m[:, :dim] for name, m in self.parameters.items()}
 
-    def new_learner(self) -> Learn:
+    def learn(self, job: Job) -> Outcome:
         settings, learned = self._settings, self.parameters
         words = GloveRows(fixed(learned["inputs"]), learned["input_scalars"])
         contexts = GloveRows(fixed(learned["outputs"]), learned["output_scalars"])
-
-        def learn(job: Job) -> tuple[float, int]:
-            order = epoch_order(self.chunks, settings.seed, job.epoch, stream=self.chunks)
-            cells = self._tiles[order[job.chunk]]
-            logs, weights = logs_and_weights(cells, settings.x_max)
-            rate = np.float32(settings.lr * (1 - job.done) if settings.decay else settings.lr)
-            loss = learn_cells(words, contexts, cells, logs, weights, rate, settings.dim)
-            return loss, len(cells)
-
-        return learn
+        order = epoch_order(self.chunks, settings.seed, job.epoch, stream=self.chunks)
+        cells = self._tiles[order[job.chunk]]
+        logs, weights = logs_and_weights(cells, settings.x_max)
+        rate = np.float32(settings.lr * (1 - job.done) if settings.decay else settings.lr)
+        loss = learn_cells(words, contexts, cells, logs, weights, rate, settings.dim)
+        return loss, len(cells)
 
     def _loss_at_zero(self, tile: int) -> float:
         """The loss of zero vectors, plus a margin: it would be 0 where all counts are 1."""

@@ -26,7 +26,7 @@ from w2v_kernels.word2vec.skipgram import contexts, skipgram
 from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus
-from w2vcli.train.loop import Job, Learn, Outcome, require_rows
+from w2vcli.train.loop import Job, Outcome, require_rows
 from w2vcli.train.settings import keep_probabilities
 from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.train.word2vec.settings import Word2VecSettings
@@ -110,49 +110,46 @@ class Word2VecTrainer:
     def _learn_on(self, matrices: dict[str, Floats], threads: int) -> None:
         self._shared = {k: SharedMatrix(m, len(self.uses[k]), threads) for k, m in matrices.items()}
         self.parameters = {name: matrix.rows for name, matrix in self._shared.items()}
+        rates, outputs = self.output_rates, self._shared.get("outputs")  # a plan has no matrices
+        self._rates = outputs.with_copies(rates) if outputs and rates is not None else None
 
     def state(self) -> dict[str, Floats]:
         model = {name: rows[:, : self.settings.dim] for name, rows in self.parameters.items()}
         return model | self.optimizer.state()
 
-    def new_learner(self) -> Learn:
-        settings, capacity = self.settings, (self._per_chunk + 1) * BLOCK + 1
-        buffer = Windows(*np.zeros((3, capacity), np.int32))
-        beside = np.zeros((capacity, len(OFFSETS)), np.int32) if settings.adjacent_words else None
+    def learn(self, job: Job) -> Outcome:
+        self.optimizer.begin_epoch(job.epoch)
+        windows, beside = self._draw_windows(job)
+        with ExitStack() as stack:
+            own = {k: stack.enter_context(m.lend_copies()) for k, m in self._shared.items()}
+            return self._learn(job, windows, beside, own)
+
+    def _draw_windows(self, job: Job) -> tuple[Windows, Ids | None]:
+        """The job's windows and, if the model has them, the words adjacent to each."""
+        settings = self.settings
+        ids, blocks = job.text or (self._ids, self._blocks_of(job))
+        room = int(np.diff(blocks).sum())
+        buffer = Windows(*np.empty((3, room), np.int32))
+        beside = np.empty((room, len(OFFSETS)), np.int32) if settings.adjacent_words else None
         after = settings.window if settings.context == "symmetric" else 0
         reach = Reach(settings.window, after, settings.architecture == "skipgram" and after > 0)
-        rates = self.output_rates
-        rates = None if rates is None else self._shared["outputs"].with_copies(rates)
-
-        def learn(job: Job) -> Outcome:
-            self.optimizer.begin_epoch(job.epoch)
-            ids, blocks = job.text or (self._ids, self._blocks_of(job))
-            count = draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
-            windows = Windows(*(column[:count] for column in buffer))
-            with ExitStack() as stack:
-                own = {k: stack.enter_context(m.lend_copies()) for k, m in self._shared.items()}
-                return self._learn(job, windows, beside, own, rates)
-
-        return learn
+        count = draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
+        windows = Windows(*(column[:count] for column in buffer))
+        return windows, None if beside is None else beside[:count]
 
     def _blocks_of(self, job: Job) -> Longs:
         blocks = _shuffled_blocks(len(self._ids), self.settings.seed, job.epoch)
         return blocks[job.chunk * self._per_chunk :][: self._per_chunk]
 
     def _learn(
-        self,
-        job: Job,
-        windows: Windows,
-        beside: Ids | None,
-        own: dict[str, HotRows],
-        rates: Floats | None,
+        self, job: Job, windows: Windows, beside: Ids | None, own: dict[str, HotRows]
     ) -> Outcome:
         settings, sums, words = self.settings, self.optimizer.sums, windows.words
         whole = {name: matrix.whole for name, matrix in self._shared.items()}
         inputs = Inputs(
             whole["inputs"], *self._ngrams, self.input_rates, own["inputs"], sums.get("inputs")
         )
-        outputs = Outputs(whole["outputs"], own["outputs"], sums.get("outputs"), rates)
+        outputs = Outputs(whole["outputs"], own["outputs"], sums.get("outputs"), self._rates)
         true = contexts(windows) if settings.architecture == "skipgram" else centres(windows)
         before = round(self.windows * (job.epoch + (job.chunk + job.offset) / self.chunks))
         step = self.loss.step(outputs, true, self._first_place + before)
@@ -165,8 +162,8 @@ class Word2VecTrainer:
 
         adjacent, reach = None, settings.window
         if beside is not None:
-            words_to_rows(beside[: len(words)], settings.adjacent_words, own["adjacent"])
-            adjacent = Adjacent(fixed(whole["adjacent"]), beside[: len(words)], _ADJACENT_RATE)
+            words_to_rows(beside, settings.adjacent_words, own["adjacent"])
+            adjacent = Adjacent(fixed(whole["adjacent"]), beside, _ADJACENT_RATE)
         limits = cbow_limits(words, step.block_size + 2 * round(context), size)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
 
