@@ -37,6 +37,12 @@ def client():
         yield client
 
 
+@pytest.fixture(autouse=True)
+def few_rounds(monkeypatch):
+    """On so small a corpus, a round is nearly all messages."""
+    monkeypatch.setattr("w2vcli.train.engines.rounds._ROUNDS_PER_RUN", 32)
+
+
 def tls_settings(trusted, own):
     files = {"ca-file": trusted.tls_ca_file, "client.cert": own.tls_client_cert}
     files["client.key"] = own.tls_client_key
