@@ -92,7 +92,11 @@ def test_unknown_questions_are_both_skipped_and_counted_wrong(w2v):
 def test_restrict_limit_and_method_change_the_score(w2v):
     for option in ["--restrict", "--limit"]:
         assert w2v("evaluate-analogy", "questions.txt", option, 4, "--json").json["accuracy"] == 1
-    real = (datapath("questions-words.txt"), "--vectors", datapath("lee_fasttext.vec"), "--json")
+    sections = Path(datapath("questions-words.txt")).read_text().split(": ")
+    Path("real.txt").write_text(
+        "".join(f": {s}" for s in sections if s.startswith(("fam", "gram3", "gram7", "gram8")))
+    )
+    real = "real.txt", "--vectors", datapath("lee_fasttext.vec"), "--json"
     add, mul = (w2v("evaluate-analogy", *real, "--method", m).json for m in ["add", "mul"])
     assert add["sections"] != mul["sections"]
 

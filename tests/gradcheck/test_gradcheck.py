@@ -7,7 +7,18 @@ from w2vcli import api, gradcheck
 from w2vcli.gradcheck import LOSSES, TOLERANCE, Problem, errors
 
 
-def test_every_loss_passes(w2v):
+def test_every_loss_passes_and_a_gradient_one_percent_too_long_would_not(w2v, monkeypatch):
+    def checked_twice(problem):
+        losses = []  # the second check replays them
+        found = errors(
+            replace(problem, loss=lambda p: losses.append(problem.loss(p)) or losses[-1])
+        )
+        wrong, again = {k: 1.01 * values for k, values in problem.gradient.items()}, iter(losses)
+        caught = errors(replace(problem, gradient=wrong, loss=lambda _: next(again)))
+        assert min(caught.values()) > TOLERANCE
+        return found
+
+    monkeypatch.setattr(gradcheck, "errors", checked_twice)
     report = w2v("gradcheck", "--json").json
     assert report["passed"]
     assert {check["loss"] for check in report["checks"]} == set(LOSSES)
@@ -40,13 +51,6 @@ def test_a_kernel_that_forgets_one_rows_update_is_caught(w2v, monkeypatch):
     run = w2v("gradcheck", "skipgram")
     assert run.fails_with("wrong for skipgram (outputs):")
     assert [line.split("\t")[-1] for line in run.out.splitlines()] == ["ok", "WRONG"]
-
-
-@pytest.mark.parametrize("name", LOSSES)
-def test_a_gradient_one_percent_too_long_is_caught(name):
-    problem = LOSSES[name](np.random.default_rng(1))
-    wrong = {key: 1.01 * values for key, values in problem.gradient.items()}
-    assert min(errors(replace(problem, gradient=wrong)).values()) > TOLERANCE
 
 
 @pytest.mark.parametrize("gradient", [0.0, np.nan])

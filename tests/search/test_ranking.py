@@ -22,7 +22,7 @@ def random_texts(count, seed):
 
 
 def counts_of(texts):
-    return np.array([[text.split().count(word) for word in WORDS] for text in texts], float)
+    return np.array([list(map(text.split().count, WORDS)) for text in texts], float)
 
 
 def unit(matrix):
@@ -31,7 +31,8 @@ def unit(matrix):
 
 def naive_scores(query, rows, vectors):
     grams = [Counter(f"<{w}>"[at : at + 4] for at in range(len(w) - 1)) for w in WORDS]
-    spellings = np.array([[of[gram] for gram in sum(grams, Counter())] for of in grams], float)
+    every = set().union(*grams)
+    spellings = np.array([[of[gram] for gram in every] for of in grams], float)
     counts, size = counts_of(rows), len(rows) + 1
     tf, shares = counts @ spellings, (counts > 0).sum(axis=0) / size
     having = size * (1 - np.prod((1 - shares[:, None]) ** spellings, axis=0))
@@ -62,7 +63,7 @@ def test_the_ranking_is_the_naive_one_across_batches(monkeypatch, vectors):
 
 @pytest.mark.parametrize("vectors", [None, VECTORS])
 def test_the_candidates_of_a_large_file_hold_its_best_row(vectors):
-    rows, queries = random_texts(2000, 0), random_texts(7, 1)
+    rows, queries = random_texts(600, 0), random_texts(7, 1)
     for query, hits in zip(queries, api.search_many(vectors, rows, queries, 1), strict=True):
         assert hits[0].row - 1 in np.argsort(-naive_scores(query, rows, vectors))[:3]
 

@@ -17,5 +17,6 @@ def test_experiments_draw_and_are_not_run_twice(planted, monkeypatch, capsys):
     assert "SGD against batch descent" in Path("out/optimizer.svg").read_text()
 
     monkeypatch.setattr(experiments.api, "train", None)
+    monkeypatch.setattr(experiments, "draw", lambda *_: None)
     experiments.main()
     assert capsys.readouterr().out == tables
