@@ -218,7 +218,7 @@ def _solve(
             forms = earliest[start : start + _CANDIDATES_AT_ONCE].tolist()
             candidates = unit_rows(vectors.matrix[start : start + len(forms)])
             for question, scores in enumerate(scores_of(candidates)):
-                while scores[best := scores.argmax()] > best_scores[question]:
+                while scores[best := int(scores.argmax())] > best_scores[question]:
                     if forms[best] not in own_rows[question]:  # in any letter case
                         best_scores[question], best_rows[question] = scores[best], start + best
                         break

@@ -14,7 +14,7 @@ from zlib import crc32
 import numpy as np
 
 from w2v_kernels.search.postings import K1, Index, add_postings, list_texts, score_texts
-from w2vcli.arrays import Floats, Longs, row_blocks, unit_rows
+from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.machine import usable_cores
 from w2vcli.report import note
@@ -48,13 +48,13 @@ class Postings(Bags):
 
     @classmethod
     def invert(cls, bags: Bags, words: int) -> Self:
-        def fill(places: Longs, size: int) -> Self:
-            last, texts = np.full(words, -1, np.int32), np.empty(size, np.int32)
-            list_texts(bags.starts, bags.rows, places, last, texts, tf := np.zeros(size, "f4"))
-            return cls(np.append(0, places), texts, tf)
+        def fill(places: Longs, size: int) -> tuple[Longs, Ids, Floats]:
+            texts, tf = np.empty(size, np.int32), np.zeros(size, np.float32)
+            list_texts(bags.starts, bags.rows, places, np.full(words, -1, np.int32), texts, tf)
+            return np.append(0, places), texts, tf
 
-        starts = fill(np.zeros(words, np.int64), 0).starts.cumsum()
-        return fill(starts[:-1], starts[-1])
+        starts = fill(np.zeros(words, np.int64), 0)[0].cumsum()
+        return cls(*fill(starts[:-1], starts[-1]))
 
     def add_to(self, sums: Floats, weights: Floats) -> Floats:
         """sums (T,) += weights (V,) @ tf (V, T)"""

@@ -190,7 +190,8 @@ def _cluster(
 
 
 def _stem(word: str) -> str:
-    return word.removesuffix("s")[:5]
+    """`charged` and `charges` share theirs. A code such as `e10023` stays whole."""
+    return word.removesuffix("s")[:5] if word.isalpha() else word
 
 
 def _learned(texts: Bags, postings: Bags, random: Generator) -> Floats:
@@ -202,9 +203,7 @@ def _learned(texts: Bags, postings: Bags, random: Generator) -> Floats:
     """
     counts = postings.sizes
     summands = random.random((len(postings), DIM), np.float32) - 0.5
-    summands *= np.float32(np.log((len(texts) + 1) / counts.clip(1)) * counts / (counts + 10))[
-        :, None
-    ]
+    summands *= (np.log((len(texts) + 1) / counts.clip(1)) * counts / (counts + 10))[:, None]
 
     def update(points: Floats, whitening: Floats, at: slice) -> None:
         sums = bag_sums(points, postings.starts[at.start : at.stop + 1], postings.rows)

@@ -63,7 +63,7 @@ def score_texts(
     Scratch, all zeros: (G,), and `units` in compressed rows, with room for each use of an n-gram.
     Unsigned indices spare a check for negative ones.
     """
-    (sums, starts, grams, units), size, best, all_says = scratch, 0, 1e-9, 0.0
+    (sums, starts, grams, units), size, best, all_says = scratch, 0, 1e-9, np.float32(0)
     for c, text in enumerate(texts):
         for word in index.words[index.text_starts[text] : index.text_starts[text + 1]]:
             for gram in index.grams[index.word_starts[word] : index.word_starts[word + 1]]:

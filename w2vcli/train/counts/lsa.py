@@ -162,9 +162,9 @@ def _product(
 
     def work(first: int) -> Floats:
         sums = zero_matrix(shape[1], _BLOCK) if transposed else shared
-        for rows, *cells in strips[first::_PARTS]:
-            sides = (given[rows], sums) if transposed else (given, sums[rows])
-            add_sparse_product(*cells, *map(fixed, sides), transposed)
+        for rows, starts, columns, values in strips[first::_PARTS]:
+            source, out = (given[rows], sums) if transposed else (given, sums[rows])
+            add_sparse_product(starts, columns, values, fixed(source), fixed(out), transposed)
         return sums
 
     parts = list(pool.map(work, range(_PARTS)))
