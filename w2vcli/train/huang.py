@@ -1,6 +1,5 @@
 """Huang's model: a local and a global network, trained together on a ranking loss."""
 
-from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -79,36 +78,27 @@ def learn_windows(
     used, documents = np.unique(numbers, return_inverse=True)
     bags = Bags(text.bounds, text.ids).take(used)
     bags = bags.without(bags.rows < 0)
-    shares = text.idf[bags.rows] / bags.pooled(text.idf[:, None], power=0).repeat(bags.sizes)
+    starts, shares = bags.starts.astype(np.int32), text.idf[bags.rows]
+    shares /= np.add.reduceat(shares, starts[:-1]).repeat(bags.sizes)
     means, mean_updates = np.zeros((2, len(bags), vectors.shape[1]), np.float32)
-    add_sparse_product(
-        starts := bags.starts.astype(np.int32), bags.rows, shares, vectors, means, False
-    )
+    add_sparse_product(starts, bags.rows, shares, vectors, means, False)
+
     batch = BATCH * -(-(1 + settings.negative) // BATCH)  # the noise comes from the batch
     scores = np.zeros((batch, 1 + settings.negative), np.float32)
+    of_words, of_means = (vectors, vectors, rates), (means, mean_updates, np.ones(len(bags), "f4"))
 
-    def layer(name: str, rows: np.ndarray, *tables: Floats, decay: float = 0.0) -> ScorerLayer:
-        width, units = learned[name].shape
-        shapes = (batch, width), (batch, units), (batch, width), (units, width)
-        scratch, tables = starmap(zero_matrix, shapes), tables or (vectors, vectors, rates)
+    def layer(name: str, rows: np.ndarray, tables: tuple[Floats, Floats, Floats]) -> ScorerLayer:
+        (width, units), decay = learned[name].shape, DECAY * (name == "local.word")
+        scratch = map(zero_matrix, (batch, batch, batch, units), (width, units, width, width))
         return ScorerLayer(rows.astype(np.int32), *tables, decay, learned[name], *scratch)
 
-    def scorer(network: str, context: ScorerLayer, decay: float) -> Scorer:
-        word, top = layer(f"{network}.word", words[:, :1], decay=decay), learned[f"{network}.top"]
-        return Scorer(context, word, top, np.empty_like(top), zero_matrix(scores.size, len(top.T)))
+    def scorer(name: str, rows: np.ndarray, tables: tuple[Floats, Floats, Floats]) -> Scorer:
+        top = learned[f"{name}.top"]
+        pair = layer(f"{name}.context", rows, tables), layer(f"{name}.word", words[:, :1], of_words)
+        return Scorer(*pair, top, np.empty_like(top), zero_matrix(scores.size, top.shape[1]))
 
-    whole = layer(
-        "global.context",
-        documents[:, None],
-        means,
-        mean_updates,
-        np.ones_like(rates, shape=len(means)),
-    )
-    scorers = (
-        scorer("local", layer("local.context", words[:, 1:]), DECAY),
-        scorer("global", whole, 0.0),
-    )
-    loss = learn(scorers, 1 + bool(len(text.bounds)), network_rate, scores)
+    both = scorer("local", words[:, 1:], of_words), scorer("global", documents[:, None], of_means)
+    loss = learn(both, 1 + bool(len(text.bounds)), network_rate, scores)
     add_sparse_product(starts, bags.rows, shares * rates[bags.rows], mean_updates, vectors, True)
     return loss
 
