@@ -50,7 +50,8 @@ def test_planted_topics_are_found_without_vectors_and_saved_with_the_rows(w2v):
 
 
 def test_the_seed_settles_the_topics_and_the_size_their_number():
-    first, again, other = (api.topics(TEXTS, seed=seed) for seed in (1, 1, 2))
+    words = np.random.default_rng(0).choice(list(VECTORS), (180, 3))  # no one answer is right
+    first, again, other = (api.topics(list(map(" ".join, words)), seed=seed) for seed in (1, 1, 2))
     assert first.topics == again.topics != other.topics
     assert len(first.topics) == 6
 
@@ -98,3 +99,8 @@ def test_given_vectors_are_used(w2v):
 def test_what_has_no_topics_is_refused(w2v, text, options, message):
     Path("rows.txt").write_text(text)
     assert w2v("topics", "rows.txt", *options).fails_with(message)
+
+
+def test_forms_of_a_word_are_one_term_and_codes_are_not():
+    texts = ["charged", "charges", "e10023", "e10024"]
+    assert api.topics(texts, 3).labels.tolist()[:2] == [0, 0]
