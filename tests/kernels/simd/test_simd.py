@@ -64,18 +64,42 @@ def test_matrices_are_aligned_and_padded():
     assert matrix.ctypes.data % 64 == 0
 
 
-@pytest.mark.parametrize("lanes", [8, 16])
-def test_kernels_are_right_at_either_width_on_a_plain_cpu(lanes, tmp_path):
+EMULATED_BFLOAT16 = """
+from llvmlite import ir
+from w2v_kernels.simd import packing
+
+def multiply_add(code, total, *operands):
+    builder, bits = code.builder, ir.Constant(packing._WORDS, [16] * LANES)
+    lows = [builder.bitcast(vector, packing._WORDS) for vector in operands]
+    for halves in lows, [builder.lshr(each, bits) for each in lows]:
+        numbers = [builder.bitcast(builder.shl(each, bits), packing.VECTOR) for each in halves]
+        total = code.add(total, code.multiply(*numbers))
+    return total
+
+packing._multiply_add = multiply_add
+"""
+
+
+@pytest.mark.parametrize(
+    ("features", "shape", "model"),
+    [
+        ("", (8, 1), "skipgram"),
+        ("+avx512f", (16, 1), "cbow"),
+        ("+avx512f,+avx512bf16", (16, 2), "skipgram"),
+    ],
+)
+def test_kernels_are_right_in_each_form_on_a_plain_cpu(features, shape, model, tmp_path):
     """Without AVX, LLVM splits each vector into 128-bit halves, as it does on Arm."""
     oracle_tests = Path(__file__).parents[1] / "word2vec/test_word2vec.py"
     script = f"""
 import sys, pytest
 from w2v_kernels import jit
-jit.CPU_FEATURES = {"+avx512f" * (lanes == 16)!r}
-from w2v_kernels.simd.operations import LANES
-assert LANES == {lanes}
+jit.CPU_FEATURES = {features!r}
+from w2v_kernels.simd.operations import LANES, PACKED
+assert (LANES, PACKED) == {shape}
 jit.CPU_FEATURES = ""
-sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", "standard"]))
+{EMULATED_BFLOAT16 if "bf16" in features else ""}
+sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", "standard-{model}"]))
 """
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(
