@@ -187,6 +187,9 @@ def test_a_word_is_cut_at_its_longest_piece():
 def test_conjugate_gradients_reach_the_exact_solution():
     random = np.random.default_rng(0)
     inputs, targets = random.poisson(0.3, (40, 9)), random.normal(size=(40, 3))
-    exact = np.linalg.solve(inputs.T @ inputs + distillation.RIDGE * np.eye(9), inputs.T @ targets)
-    found = distillation.ridge(csr_array(inputs.astype("f4")), targets.astype("f4"))
+    weights = random.uniform(1, 4, (40, 1)).astype("f4")
+    exact = np.linalg.solve(
+        inputs.T @ (weights * inputs) + np.eye(9), inputs.T @ (weights * targets)
+    )
+    found = distillation.ridge(csr_array(inputs.astype("f4")), targets.astype("f4"), weights, 10, 2)
     np.testing.assert_allclose(found, exact, atol=1e-3)

@@ -1,13 +1,11 @@
 """From a teacher and the corpus's own vectors to one model. docs/teacher.md gives the method."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress, islice
 
 import numpy as np
 from scipy.linalg import svd
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, cg
 
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.corpus.corpus import Corpus
@@ -16,8 +14,8 @@ from w2vcli.text.patterns import SPACELESS, WORD, unicode_pattern
 from w2vcli.text.subwords import CONTINUES, WordPieces
 from w2vcli.text.tokenizer import PHRASE_JOINER
 from w2vcli.text.vocabulary import Vocabulary
-from w2vcli.threads import map_threads
 from w2vcli.train.teacher import Teacher
+from w2vcli.train.word2vec.ngrams import ridge
 from w2vcli.vectors.embedding import Bags
 from w2vcli.vectors.pooling import FittedRows, Whitening
 from w2vcli.vectors.vectors import Vectors
@@ -29,10 +27,9 @@ _PASSAGE_WORDS = 64  # at most; a longer line is cut into equal parts
 _SAMPLED_WORDS = 12  # in a passage of a sample: short ones teach more for the teacher's time
 _ENOUGH_USES = 40  # more passages than this about a word teach little more
 _HALF_WEIGHT_SHARE = 1e-3  # a piece that is this share of the corpus starts at half its length
-RIDGE, _STEPS = 0.3, 10
+_RIDGE, _STEPS = 0.3, 10
 _HALF_TRUST_TOKENS = 300_000  # the size of corpus whose own vectors count half
 _SPLIT_WORD_SHARE = 0.3  # the teacher's weight in a word that it splits
-_COLUMNS_AT_ONCE = 64
 
 
 def distil(teacher: Teacher, corpus: Corpus, own: Vectors, dim: int, seed: int) -> Vectors:
@@ -141,25 +138,6 @@ def _fit_pieces(
     centred = pooled - pooled.sum(axis=0) / (len(pooled) + 1)
     scale = np.float32(abs(np.vdot(centred, targets)) / (np.vdot(centred, centred) or 1))
     used = np.flatnonzero(counts.sum(axis=0))
-    counts, errors, fitted = counts[:, used], targets - scale * pooled, scale * start
-
-    def solve(first: int) -> None:
-        columns = slice(first, first + _COLUMNS_AT_ONCE)
-        fitted[used, columns] += ridge(counts, errors[:, columns])
-
-    list(map_threads(solve, range(0, dim, _COLUMNS_AT_ONCE), threads))
+    fitted, weights = scale * start, np.full((len(targets), 1), 1 / _RIDGE, np.float32)
+    fitted[used] += ridge(counts[:, used], targets - scale * pooled, weights, _STEPS, threads)
     return np.asarray(fitted, np.float32)
-
-
-def ridge(inputs: csr_array, targets: Floats) -> Floats:
-    """Solve (XᵀX + λ I) W = XᵀY by conjugate gradients, preconditioned with the diagonal."""
-    transposed, diagonal = inputs.T.tocsr(), (inputs * inputs).sum(axis=0)[:, None] + RIDGE
-    right = transposed @ targets
-
-    def flat(apply: Callable[[Floats], Floats]) -> LinearOperator:
-        """All the columns of W are solved as one vector."""
-        return LinearOperator([right.size] * 2, lambda w: apply(w.reshape(right.shape)), dtype="f4")
-
-    normal = flat(lambda w: transposed @ (inputs @ w) + RIDGE * w)
-    solution, _ = cg(normal, right.ravel(), M=flat(lambda w: w / diagonal), maxiter=_STEPS)
-    return np.asarray(solution.reshape(right.shape), np.float32)

@@ -65,30 +65,18 @@ class NgramTable:
         return products / np.sqrt(squares + 1e-12)
 
     def add_fitted(self, matrix: Floats, weights: Floats, shares: Floats, threads: int) -> Floats:
-        """Fit the n-grams' rows G by ridge regression, and return them. Then matrix += shares A G.
+        """Fit the n-grams' rows G by `ridge`, and return them. Then matrix += shares A G.
 
-            G minimises Σ_w weights[w] |A[w] G - matrix[w]|² + |G|²
-
-        A[w] has 1 / √n for each of the word's n n-grams. A few conjugate gradients come close.
+        A[w] has 1 / √n for each of the word's n n-grams.
         """
         a = self._membership()
         a.data /= np.sqrt(np.repeat(self.sizes() - 1, np.diff(self.first)))
-        diagonal, fitted = 1 + (a * a).T @ weights, np.zeros((a.shape[1], matrix.shape[1]), "f4")
+        fitted = ridge(a, matrix, weights, _FIT_STEPS, threads)
 
-        def fit(columns: slice) -> None:
-            residual = a.T @ (weights * matrix[:, columns])
-            rows, direction, last = np.zeros_like(residual), np.zeros_like(residual), 1.0
-            for _ in range(_FIT_STEPS):
-                size = np.vdot(residual, scaled := residual / diagonal) + _TINY
-                direction, last = scaled + size / last * direction, size
-                image = a.T @ (weights * (a @ direction)) + direction
-                step = size / (np.vdot(direction, image) + _TINY)
-                rows += step * direction
-                residual -= step * image
-            fitted[:, columns] = rows
-            matrix[:, columns] += shares * (a @ rows)
+        def add(columns: slice) -> None:
+            matrix[:, columns] += shares * (a @ fitted[:, columns])
 
-        _by_columns(fit, matrix, threads)
+        _by_columns(add, matrix, threads)
         return fitted
 
     def subwords(self, rows: Floats, vectors: Floats, threads: int) -> Subwords:
@@ -112,6 +100,30 @@ class NgramTable:
 
         _by_columns(correct, vectors, threads)
         return Subwords(self.lengths, self.ngrams, matrix)
+
+
+def ridge(inputs: Any, targets: Floats, weights: Floats, steps: int, threads: int) -> Floats:
+    """The G that minimises Σ_i weights[i] |inputs[i] G − targets[i]|² + |G|², for sparse `inputs`.
+
+    A few steps of conjugate gradients, preconditioned with the diagonal, come close.
+    """
+    diagonal = 1 + (inputs * inputs).T @ weights
+    fitted = np.zeros((inputs.shape[1], targets.shape[1]), np.float32)
+
+    def fit(columns: slice) -> None:
+        residual = inputs.T @ (weights * targets[:, columns])
+        rows, direction, last = np.zeros_like(residual), np.zeros_like(residual), 1.0
+        for _ in range(steps):
+            size = np.vdot(residual, scaled := residual / diagonal) + _TINY
+            direction, last = scaled + size / last * direction, size
+            image = inputs.T @ (weights * (inputs @ direction)) + direction
+            step = size / (np.vdot(direction, image) + _TINY)
+            rows += step * direction
+            residual -= step * image
+        fitted[:, columns] = rows
+
+    _by_columns(fit, targets, threads)
+    return fitted
 
 
 def _by_columns(work: Callable[[slice], Any], matrix: Floats, threads: int) -> list[Any]:
