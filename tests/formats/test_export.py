@@ -119,6 +119,12 @@ def test_info_shows_sizes_settings_and_losses(w2v):
     keys = ["vocabulary", "dim", "settings.window", "corpus.tokens", "loss.2", "subwords.lengths"]
     assert [shown[key] for key in keys] == ["5", "3", "7", "90", "1.2500", "4"]
     assert w2v("info", "--json").json["loss"] == [2.5, 1.25]
+    assert shown["tokenizer.keep_case"] == "false"
+
+
+def test_only_a_missing_default_file_brings_the_advice_to_name_one(w2v):
+    assert w2v("info").fails_with("Name your vectors with --vectors")
+    assert w2v("info", "typo.w2v").fails_with("typo.w2v: no such file. Check its name.")
 
 
 def test_the_library_exports_and_describes_as_the_commands_do(w2v):

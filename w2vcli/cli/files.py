@@ -62,7 +62,7 @@ def _flatten(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
         elif isinstance(value, list | tuple):
             yield prefix + key, ", ".join(map(str, value))
         elif value is not None:
-            yield prefix + key, str(value)
+            yield prefix + key, str(value).lower() if isinstance(value, bool) else str(value)
 
 
 _NAMES = f"{', '.join(DATASETS)}. Without one, they are listed."

@@ -162,8 +162,7 @@ def print_lines(rows: Rows) -> None:
 
 
 def _line(row: Sequence[Cell]) -> str:
-    cells = list(map(_text, row))
-    if not "".join(cells).isprintable():
+    if not "".join(cells := _texts(row)).isprintable():
         cells = list(map(printable if on_terminal() else _escape_breaks, cells))
     return "\t".join(cells) + "\n"
 
@@ -184,10 +183,8 @@ def _escape_breaks(text: str) -> str:
     return _BREAKS_TSV.sub(lambda found: printable(found[0]), text)
 
 
-def _text(cell: Cell) -> str:
-    if cell is None:
-        return ""
-    return f"{cell:.4f}" if isinstance(cell, float) else str(cell)
+def _texts(row: Sequence[Cell]) -> list[str]:
+    return [f"{c:.4f}" if isinstance(c, float) else "" if c is None else str(c) for c in row]
 
 
 def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str) -> None:
@@ -196,7 +193,7 @@ def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str)
     from rich.table import Table
     from rich.text import Text  # users' words must never be read as markup or emoji codes
 
-    lines = [[printable(_text(cell)) for cell in row] for row in (headers, *rows)]
+    lines = [list(map(printable, _texts(row))) for row in (headers, *rows)]
     console = Console()
     for indent in 1, 0:  # the columns move closer before the table outgrows the screen
         gaps = (2 + indent) * len(headers) - 1

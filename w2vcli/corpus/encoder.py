@@ -1,10 +1,13 @@
 """From text to word ids, with no Python object for a word that was seen before."""
 
+import math
 import mmap
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO
+from threading import Lock
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,9 @@ from w2vcli.text.strings import Runs, Strings, appended, runs_of, with_room
 from w2vcli.text.tokenizer import Tokenizer, one_a_line
 from w2vcli.threads import Pool
 
+Arrays = Sequence[NDArray[Any]]
+
+MOST_CACHED_BYTES, MOST_CACHED_NUMBERS = 1 << 23, 1 << 25
 MOST_CHUNKS = 1_500_000
 MOST_WORDS = 7_500_000  # past this, the rarer half is forgotten
 _BYTES_PER_STRING = 40  # long strings fill a table as many short ones would
@@ -64,7 +70,7 @@ class WordTable:
 
     @property
     def cached_bytes(self) -> int:
-        return self._chunks.total_bytes
+        return max(self._chunks.total_bytes, self.words.total_bytes)
 
     def encode(self, texts: Sequence[str]) -> Ids:
         """The texts' word ids, with a negative mark after each text."""
@@ -111,29 +117,69 @@ class WordTable:
         self.forget_chunks()
 
 
-class Cutter(WordTable):
-    """Numbers the words in a tokenizer's `chunk_lines`, exactly as it would cut each text."""
+class _PieceTable(WordTable):
+    """Keeps each text's first pieces, and then leaves out the unknown one."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: PieceTokenizer) -> None:
         super().__init__(tokenizer.cut_chunks)
-        self._tokenizer = tokenizer
+        self._most, unknown = tokenizer.max_length, tokenizer.unknown
+        self._unknown = DROPPED if unknown is None else self.words.add(tokenizer.names[unknown])[0]
 
-    def number(self, runs: Runs) -> tuple[Ids, list[str]]:
-        """The ids, with a negative mark after each text, and the words that are new."""
-        first, ids = len(self), self.intern(runs)()
-        if isinstance(pieces := self._tokenizer, PieceTokenizer):
-            ids = _first_ids(ids, pieces.max_length or len(ids))
-            if pieces.unknown is not None:
-                ids = ids[ids != self.words.add(pieces.names[pieces.unknown])[0]]
-        return ids, self.words.lines_from(first).split("\n")[:-1]
+    def _expand(self, chunks: Ids, starts: Longs, chunk_words: Ids, words: int) -> Ids:
+        ids = super()._expand(chunks, starts, chunk_words, words)
+        sizes = np.diff(ends := np.flatnonzero(ids < 0), prepend=-1)
+        if self._most and sizes.max(initial=0) > self._most:
+            places = np.arange(len(ids)) - np.repeat(ends - sizes, sizes)  # from 1
+            ids = ids[(places <= self._most) | (ids < 0)]
+        return ids[ids != self._unknown] if self._unknown in ids else ids
 
 
-def _first_ids(ids: Ids, most: int) -> Ids:
-    """At most so many before each mark."""
-    sizes = np.diff(ends := np.flatnonzero(ids < 0), prepend=-1)
-    if sizes.max() <= most:
-        return ids
-    return ids[(np.arange(len(ids)) - np.repeat(ends - sizes, sizes) <= most) | (ids < 0)]
+def table_for(tokenizer: Tokenizer) -> WordTable:
+    """It numbers the words in the tokenizer's `chunk_lines`, exactly as that would cut them."""
+    if isinstance(tokenizer, PieceTokenizer):
+        return _PieceTable(tokenizer)
+    return WordTable(tokenizer.cut_chunks)
+
+
+class WordCache:
+    """What a model knows of each word, worked out once, when the word first comes.
+
+    `describe` gives some arrays for words that have a line each. When those or the table have
+    grown large, all words are forgotten. Threads may share it: what `encode` returns never changes.
+    """
+
+    def __init__(self, new_table: Callable[[], WordTable], describe: Callable[[str], Arrays]):
+        self._new_table, self._describe, self._lock = new_table, describe, Lock()
+        self._is_full = True
+
+    def encode(self, lines: str) -> tuple[Ids, Arrays]:
+        """The lines' word ids, with a negative mark after each line, and the arrays so far."""
+        runs, stored = runs_of(lines), Future[tuple[Arrays, Arrays]]()
+        try:
+            with self._lock:
+                if self._is_full or self._table.cached_bytes > MOST_CACHED_BYTES:
+                    self._forget()
+                first, ids = len(self._table), self._table.intern(runs)()
+                words = self._table.words.lines_from(first)
+                earlier, self._stored = self._stored, stored
+            new = self._describe(words)  # threads do this at once, and then store theirs in turn
+            arrays, used = earlier.result()
+            arrays = list(map(appended, arrays, map(len, used), new))
+            parts = zip(arrays, used, new, strict=True)
+            used = [array[: len(old) + len(more)] for array, old, more in parts]
+        except BaseException as error:
+            self._is_full = True
+            stored.set_exception(error)
+            raise
+        self._is_full |= sum(array.size for array in used) > MOST_CACHED_NUMBERS
+        stored.set_result((arrays, used))
+        return ids, used
+
+    def _forget(self) -> None:
+        self._table, self._stored, self._is_full = self._new_table(), Future[Any](), False
+        used = self._describe(self._table.words.lines_from(0))
+        most = MOST_CACHED_NUMBERS // max(math.prod(array.shape[1:]) for array in used)
+        self._stored.set_result(([with_room(array, most) for array in used], used))
 
 
 class Encoder:

@@ -10,7 +10,7 @@ from w2vcli.formats.container import Container, mapped_format, reading_container
 from w2vcli.formats.native import TRAINING_ARRAYS, read_model
 from w2vcli.io.opening import Source, is_standard_stream, name_of
 from w2vcli.report import note
-from w2vcli.settings import Count, entry_point
+from w2vcli.settings import DEFAULT_VECTORS, Count, entry_point
 from w2vcli.text.subwords import WordPieces
 from w2vcli.vectors.pooling import FittedRows
 from w2vcli.vectors.vectors import Model, Vectors, check_values
@@ -59,10 +59,9 @@ def load_model(
         check_values(static.matrix, static.vocabulary, str(path))
         return _first_words(Model(static), limit)
     if not is_standard_stream(path) and not Path(path).exists():
-        raise W2vError(
-            f"Cannot read {path}: no such file. Name your vectors with `vectors`, or make "
-            "some with `w2v train CORPUS`."
-        )
+        advice = "Name your vectors with `vectors`, or make some with `w2v train CORPUS`."
+        advice = advice if str(path) == DEFAULT_VECTORS else "Check its name."
+        raise W2vError(f"Cannot read {path}: no such file. {advice}")
     kind = mapped_format(path)
     # The readers of other tools' files would add a twentieth to the time of every query.
     if kind == "fasttext":

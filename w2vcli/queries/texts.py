@@ -58,10 +58,10 @@ def embed(
     opened = open_texts(texts, ReadOptions.of(reading))
     batches = counted(opened.batches(BATCH_TEXTS), "Embedding", "texts")
     if output is not None:
-        blocks = _reported(embedder, map_ahead(embedder.embed, batches, usable_cores()))
+        blocks = _reported(embedder, map_ahead(embedder.embed_block, batches, usable_cores()))
         with one_blas_thread():
             return SavedRows(Path(output), _save(blocks, loaded.dim, output), loaded.dim)
-    [rows] = _reported(embedder, [embedder.embed_all(list(chain.from_iterable(batches)))])
+    [rows] = _reported(embedder, [embedder.embed(list(chain.from_iterable(batches)))])
     return rows
 
 
@@ -78,7 +78,7 @@ def embed_batches(
     check_one_stream(*paths_among(vectors, texts))
     embedder = Embedder(as_vectors(vectors), normalize, pooling)
     batches = open_texts(texts, ReadOptions.of(reading)).batches(BATCH_TEXTS)
-    return _reported(embedder, map(embedder.embed_all, batches))
+    return _reported(embedder, map(embedder.embed, batches))
 
 
 def as_tsv(rows: Floats) -> str:

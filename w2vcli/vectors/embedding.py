@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, count, repeat
+from functools import cached_property, partial
+from itertools import chain, count
 from threading import Lock
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.report import note
-from w2vcli.text.tokenizer import Tokenizer
+from w2vcli.text.tokenizer import Tokenizer, one_a_line
 from w2vcli.threads import map_ahead
-from w2vcli.vectors.pooling import Mean, bag_sums, in_blocks
+from w2vcli.vectors.pooling import Mean, PoolingRule, bag_sums, in_blocks
 from w2vcli.vectors.vectors import Vectors
 
 Kinds = NDArray[np.uint8]  # of words: 0 is known, 1 composed, and 2 has no vector
@@ -29,7 +28,6 @@ BATCH_TEXTS = 12_000
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
 _BLOCK = 8192  # texts that are cut or pooled at once, and words that are composed at once
-_MOST_REMEMBERED = 1 << 25  # numbers in the summands of words
 _FEW_TEXTS, _FEW_CHARACTERS = 4096, 200_000  # Python cuts these before a kernel could be loaded
 
 
@@ -89,8 +87,7 @@ class Bags:
         """Sparse, with the `weights`. Repeats stay separate entries, which products add up."""
         from scipy.sparse import csr_array  # slow to import, and `--help` does not need it
 
-        starts = self.starts.astype(np.int32) if len(self.rows) < 2**31 else self.starts
-        return csr_array((self.weights(power), self.rows, starts), (len(self), width))
+        return csr_array((self.weights(power), self.rows, self.starts), (len(self), width))
 
     def pooled(self, table: Floats, power: float) -> Floats:
         sums = bag_sums(table, self.starts, self.rows)
@@ -117,13 +114,13 @@ class Words:
         """`of` the tokenized texts. Among many, each distinct chunk is cut only once."""
         if _are_few(texts):
             return cls.of(tokenizer.tokenize_all(texts))
-        from w2vcli.corpus.encoder import Cutter  # these load kernels
+        from w2vcli.corpus.encoder import table_for  # these load kernels
         from w2vcli.text.strings import runs_of
 
-        blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
-        runs = map_ahead(lambda block: runs_of(tokenizer.chunk_lines(block)), blocks)
-        ids, words = zip(*map(Cutter(tokenizer).number, runs), strict=True)
-        return cls(list(chain.from_iterable(words)), Bags.marked(np.concatenate(ids)))
+        table, starts = table_for(tokenizer), range(0, len(texts), _BLOCK)
+        runs = map_ahead(lambda at: runs_of(tokenizer.chunk_lines(texts[at : at + _BLOCK])), starts)
+        ids = np.concatenate([table.intern(block)() for block in runs])
+        return cls(table.words.lines_from(0).split("\n")[:-1], Bags.marked(ids))
 
 
 def _are_few(texts: Sequence[str]) -> bool:
@@ -217,75 +214,58 @@ class Lookup:
         return self.bags.pooled(self.centred(centre), power=1)
 
 
+def _summands(vectors: Vectors, rule: PoolingRule, lines: str) -> tuple[Floats, Floats, Kinds]:
+    """The summand, weight and kind of the word on each line."""
+    lookup = Lookup.of(Words(lines.split("\n")[:-1], Bags.of([])), vectors)
+    return lookup.table, rule.weigh(lookup.table, lookup.rows) * lookup.has_vector, lookup.kinds
+
+
 def word_summands(words: Sequence[str], vectors: Vectors) -> Floats:
     """What each word adds to a text's vector, up to the text's scale. Zeros if it has no vector."""
-    lookup = Lookup.of(Words.cut(words, vectors.text_tokenizer), vectors)
-    (vectors.pooling or vectors.whitening).weigh(lookup.table, lookup.rows)
-    return lookup.bags.pooled(lookup.table, power=0)
+    cut, rule = Words.cut(words, vectors.text_tokenizer), vectors.pooling or vectors.whitening
+    return cut.bags.pooled(_summands(vectors, rule, one_a_line(cut.distinct))[0], power=0)
 
 
 class Embedder:
-    """Pools each text over its words that have a vector or can be given one; else it gets zeros.
-
-    A word's summand is worked out when the word first comes. Threads may share an embedder.
-    """
+    """Pools each text over its words that have a vector or can be given one; else it gets zeros."""
 
     def __init__(self, vectors: Vectors, normalize: bool, pooling: Pooling) -> None:
-        self._vectors, self._lock, self._cutter = vectors, Lock(), cast(Any, None)
-        self._rule = Mean() if pooling == "mean" else vectors.pooling or vectors.whitening
-        self._normalize = normalize or self._rule == Mean(normalize=True)
-        self.coverage, self.blank = Coverage(), 0  # `blank` counts the texts that got zeros
+        rule = Mean() if pooling == "mean" else vectors.pooling or vectors.whitening
+        self._tokenizer, self._describe = vectors.text_tokenizer, partial(_summands, vectors, rule)
+        self._normalize, self._lock = normalize or rule == Mean(normalize=True), Lock()
+        self.dim, self.coverage = vectors.dim, Coverage()
+        self.blank = 0  # texts that got zeros
 
-    def embed_all(self, texts: Sequence[str]) -> Floats:
-        """`embed`, on all cores."""
-        rows = np.empty((len(texts), self._vectors.dim), np.float32)
-        in_blocks(lambda block: self.embed(texts[block], rows[block]), len(texts), _BLOCK)
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """On all cores."""
+        rows = np.empty((len(texts), self.dim), np.float32)
+        in_blocks(lambda block: self.embed_block(texts[block], rows[block]), len(texts), _BLOCK)
         return rows
 
-    def embed(self, texts: Sequence[str], out: Floats | None = None) -> Floats:
-        if self._cutter is None and _are_few(texts):
-            words = Words.cut(texts, self._vectors.text_tokenizer)
-            bags, (table, weights, kinds) = words.bags, self._describe(words.distinct)
+    def embed_block(self, texts: Sequence[str], out: Floats | None = None) -> Floats:
+        """Threads may call it at once."""
+        if _are_few(texts):
+            words = Words.cut(texts, self._tokenizer)
+            bags, (table, weights, kinds) = words.bags, self._describe(one_a_line(words.distinct))
         else:
-            bags, (table, weights, kinds) = self._remember(texts)
+            ids, (table, weights, kinds) = self._cache.encode(self._tokenizer.chunk_lines(texts))
+            bags = Bags.marked(ids)
         rows = bag_sums(table, bags.starts, bags.rows, weights, out)
         if self._normalize:
             rows[:] = unit_rows(rows)
-        coverage = Coverage.of(kinds.take(bags.rows))
-        blank = int((~rows[rows[:, 0] == 0].any(axis=1)).sum())
         with self._lock:
-            self.coverage, self.blank = self.coverage + coverage, self.blank + blank
+            self.coverage += Coverage.of(kinds.take(bags.rows))
+            self.blank += int((~rows[rows[:, 0] == 0].any(axis=1)).sum())
         return rows
 
-    def _describe(self, words: list[str]) -> Sequence[Any]:
-        """Each word's summand, weight and kind."""
-        lookup = Lookup.of(Words(words, Bags.of([])), self._vectors)
-        weights = self._rule.weigh(lookup.table, lookup.rows) * lookup.has_vector
-        return lookup.table, weights, lookup.kinds
+    @cached_property
+    def _cache(self) -> Any:
+        from w2vcli.corpus.encoder import WordCache, table_for  # it loads kernels
 
-    def _remember(self, texts: Sequence[str]) -> tuple[Bags, Sequence[Any]]:
-        """The texts' words, and `_describe` of all the words so far."""
-        from w2vcli.corpus.encoder import Cutter  # these load kernels
-        from w2vcli.text.strings import appended, runs_of, with_room
-
-        runs = runs_of(self._vectors.text_tokenizer.chunk_lines(texts))
-        most, known = _MOST_REMEMBERED // self._vectors.dim, Future[Sequence[Any]]()
-        with self._lock:
-            if self._cutter is None or len(self._cutter) > most:  # then all words are forgotten
-                self._cutter, self._known = Cutter(self._vectors.text_tokenizer), Future[Any]()
-                self._known.set_result([with_room(array, most) for array in self._describe([])])
-            first, (ids, new) = len(self._cutter), self._cutter.number(runs)
-            earlier, self._known = self._known, known
-        try:  # threads describe their new words at once, and then store them in turn
-            described = self._describe(new)
-            known.set_result(list(map(appended, earlier.result(), repeat(first), described)))
-        except BaseException as error:
-            known.set_exception(error)
-        return Bags.marked(ids), known.result()
+        return WordCache(partial(table_for, self._tokenizer), self._describe)
 
 
 def embed_texts(
     texts: Sequence[str], vectors: Vectors, normalize: bool, pooling: Pooling
 ) -> tuple[Floats, Coverage]:
-    embedder = Embedder(vectors, normalize, pooling)
-    return embedder.embed_all(texts), embedder.coverage
+    return (embedder := Embedder(vectors, normalize, pooling)).embed(texts), embedder.coverage

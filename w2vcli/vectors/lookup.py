@@ -75,7 +75,7 @@ def look_up(vectors: Vectors, word: str) -> Term:
         raise unknown_word(vectors, word)
     if term.row is None:
         note(vectors.explain_unknown(word, ", so its vector was composed from subwords"))
-    elif fold(term.word) != fold(word):
+    elif term.word != word and fold(term.word) != fold(word):
         note(f"Reading {word[:60]!r} as {term.word!r}.")
     if not term.unit.any():
         note(f"The vector of {term.word!r} is zero, so its cosines count as 0.")

@@ -117,3 +117,6 @@ class Whitening:
     @cached_property
     def _centring(self) -> NDArray[np.float64]:
         return np.vstack([self.transform, -self.centre @ self.transform])
+
+
+PoolingRule = Mean | FittedRows | Whitening
