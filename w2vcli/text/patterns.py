@@ -1,7 +1,7 @@
 """The characters that words are made of, and when `'`, `#`, `@` or `_` is part of one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -44,8 +44,8 @@ def share(pattern: str, text: str) -> float:
     return sum(map(len, unicode_pattern(pattern).findall(text))) / len(text)
 
 
-def split_words(pattern: str, text: str) -> list[str]:
-    """As `re.split` with the matches kept, but each is taken from the start of its word.
+def rewritten(pattern: str, rewrite: Callable[[list[str]], Iterable[str]], text: str) -> str:
+    """As `re.sub`, but for all matches at once, each taken from the start of its word.
 
     A pattern that opens with a set is searched several times as fast as one that looks behind.
     """
@@ -55,7 +55,8 @@ def split_words(pattern: str, text: str) -> list[str]:
         start = before.rfind("\n") + 1
         start = before.rfind(" ", start) + 1 or start
         parts[at - 1], parts[at] = before[:start], before[start:] + parts[at]
-    return parts
+    parts[1::2] = rewrite(parts[1::2]) if len(parts) > 1 else []
+    return "".join(parts)
 
 
 def split_at_signs(run: str, is_known: Callable[[str], bool] | None = None) -> list[str]:

@@ -11,24 +11,16 @@ from typing import Any
 import numpy as np
 
 from w2vcli.errors import W2vError
-from w2vcli.text.patterns import split_words
+from w2vcli.text.patterns import rewritten
 from w2vcli.text.subwords import CONTINUES
-from w2vcli.text.tokenizer import Token, Tokenizer, without_surrogates
+from w2vcli.text.tokenizer import Token, Tokenizer, Tokens, without_surrogates
 from w2vcli.text.vocabulary import Vocabulary
 
 # The steps of an exported model: the simple part of our rules.
 TOKEN = r"'s\b|[\p{L}\p{M}\p{N}_]+"
 APOSTROPHES = {"type": "Replace", "pattern": {"String": "’"}, "content": "'"}
 SPLIT = {"type": "Split", "pattern": {"Regex": TOKEN}, "behavior": "Removed", "invert": True}
-_LOCAL_CHANGES = {
-    "BertNormalizer",
-    "Precompiled",
-    "NFC",
-    "NFD",
-    "NFKC",
-    "Lowercase",
-    "StripAccents",
-}
+_LOCAL_CHANGES = {"BertNormalizer", "Precompiled", "NFC", "NFKC", "Lowercase", "StripAccents"}
 _SPLITS_AT_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 
 
@@ -92,7 +84,8 @@ class PieceTokenizer(Tokenizer):
             names[text if is_fit else f"<piece:{number}>"] = None
         return list(names)
 
-    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
+    def find(self, word: str, vocabulary: Vocabulary, tokens: Tokens = None) -> int | None:
+        tokens = tokens or self.tokenize(word)
         return vocabulary.row(tokens[0]) if len(tokens) == 1 else None
 
     def are_parts(self, tokens: list[str], word: str) -> bool:
@@ -126,14 +119,15 @@ class PieceTokenizer(Tokenizer):
         if self._spellings and not any(t["normalized"] or t["content"] in chunks for t in added):
             chunks = chunks.translate(self._spellings)
         else:  # the library cuts what the kernel cannot, which then finds each piece whole
-            parts = split_words(r"[^a-z0-9\n].*" if self._pieces else ".+", chunks)
-            encoded = self.backend.encode_batch_fast(parts[1::2], add_special_tokens=False)
-            parts[1::2] = [" ".join([self.names[piece] for piece in own.ids]) for own in encoded]
-            chunks = "".join(parts)
+            chunks = rewritten(r"[^a-z0-9\n].*" if self._pieces else ".+", self._cut_each, chunks)
         if not self._pieces:
             return chunks
         longest = model["max_input_chars_per_word"]
         return self._pieces.strings.pieces_in(chunks, longest, model["unk_token"])
+
+    def _cut_each(self, texts: list[str]) -> Iterator[str]:
+        encoded = self.backend.encode_batch_fast(texts, add_special_tokens=False)
+        return (" ".join([self.names[piece] for piece in own.ids]) for own in encoded)
 
     @cached_property
     def _pieces(self) -> Vocabulary | None:

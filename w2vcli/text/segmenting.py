@@ -28,7 +28,7 @@ def segment(text: str, with_jieba: bool = False) -> str:
 
     ICU lacks everyday words of the mainland, such as 外卖. jieba knows no traditional characters.
     """
-    parts = re.split(_CANDIDATE, text) if re.search(f"[{_BLOCKS}]", text) else [text]
+    parts = re.split(_CANDIDATE, text)
     if len(parts) > 1:
         pieces = unicode_pattern(f"({SPACELESS_RUN})").split("\n".join(parts[1::2]))
         is_jiebas = [with_jieba and _is_simplified(run) for run in pieces[1::2]]

@@ -7,21 +7,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from typing import Any, Literal, NamedTuple
 
 from w2vcli.text import segmenting
-from w2vcli.text.patterns import (
-    EMOJI,
-    SIGNED_RUN,
-    WORD,
-    split_at_signs,
-    split_words,
-    unicode_pattern,
-)
+from w2vcli.text.patterns import EMOJI, SIGNED_RUN, WORD, rewritten, split_at_signs, unicode_pattern
 from w2vcli.text.vocabulary import Vocabulary, fold, lower
 
 TokenizerKind = Literal["words", "whitespace"]
+Tokens = list[str] | None  # those of a word, if the caller has them already
 PHRASE_JOINER = "_"
 # A model keeps the rules that it was trained by. The first knew only runs of letters, and Chinese.
 # The second left simplified Chinese to ICU.
@@ -72,12 +66,9 @@ class Tokenizer:
         """The settings that a file stores."""
         return {name: value for name, value in vars(self).items() if name != "vocabulary"}
 
-    def find(self, word: str, vocabulary: Vocabulary) -> int | None:
+    def find(self, word: str, vocabulary: Vocabulary, tokens: Tokens = None) -> int | None:
         """The row of a word as the corpus would have had it, else in any letter case."""
-        return self.row_of(word, self.tokenize(word), vocabulary)
-
-    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
-        """`find`, given the word's tokens."""
+        tokens = tokens or self.tokenize(word)
         if self.items:  # another letter case is another item
             return vocabulary.row(PHRASE_JOINER.join(tokens))
         row = vocabulary.row_in_any_case(tokens[0]) if len(tokens) == 1 else None
@@ -148,50 +139,46 @@ class Tokenizer:
         text = _COLOUR_CODE.sub("", text)
         gaps = _ASCII_GAPS[min(self.rules, SECOND_RULES)]
         text = text.encode(errors="replace").translate(gaps).decode()
-        is_first = self.rules == FIRST_RULES
-        if not text.isascii():  # most of it usually still is, and is done with
-            text = self._separate_unicode(text if is_first else _replace_all(text, _SIGN_VARIANTS))
-        if is_first:
-            text = (
-                segmenting.segment_with_jieba(text)
-                if self.segment_chinese and not text.isascii()
-                else text
-            )
+        if self.rules == FIRST_RULES:
+            text = rewritten(_BEYOND_ASCII, partial(map, self._separate_unicode), text)
+            if self.segment_chinese and not text.isascii():
+                text = segmenting.segment_with_jieba(text)
             return text if self.keep_case else text.lower()
-        text = _replace_all(text, _RECOMPOSED)
-        parts = split_words(_SIGN_AND_REST, text if self.keep_case else lower(text))
-        is_known = None if self.vocabulary is None else self.vocabulary.has_in_any_case
-        cut = {run: " ".join(split_at_signs(run, is_known)) for run in set(parts[1::2])}
-        parts[1::2] = map(cut.__getitem__, parts[1::2])
-        text = "".join(parts)
-        return self._segment(text) if self.segment_chinese and not text.isascii() else text
+        if not text.isascii():  # most of it usually still is, and is done with
+            text = _replace_all(text, _SIGN_VARIANTS)
+            text = rewritten(_BEYOND_ASCII, partial(map, self._separate_unicode), text)
+            text = _replace_all(text, _RECOMPOSED)
+        text = text if self.keep_case else lower(text)
+        text = rewritten(_SIGN_AND_REST, self._part_at_signs, text)
+        is_done = text.isascii() or not self.segment_chinese
+        return text if is_done else rewritten(_BEYOND_ASCII, self._segment, text)
 
-    def _separate_unicode(self, text: str) -> str:
+    def _separate_unicode(self, line: str) -> str:
         find_runs = unicode_pattern(_RUN[min(self.rules, SECOND_RULES)]).findall
-        parts = split_words(_BEYOND_ASCII, text)
-        for at in range(1, len(parts), 2):
-            parts[at] = line = " ".join(find_runs(_INVISIBLE.sub("", parts[at])))
-            # Normalising only now keeps ™ from becoming letters; it can bring gaps, as in 1⁄2.
-            if not unicodedata.is_normalized("NFKC", line):
-                parts[at] = " ".join(find_runs(unicodedata.normalize("NFKC", line)))
-        return "".join(parts)
+        line = " ".join(find_runs(_INVISIBLE.sub("", line)))
+        # Normalising only now keeps ™ from becoming letters; it can bring gaps, as in 1⁄2.
+        if unicodedata.is_normalized("NFKC", line):
+            return line
+        return " ".join(find_runs(unicodedata.normalize("NFKC", line)))
 
-    def _segment(self, text: str) -> str:
+    def _part_at_signs(self, runs: list[str]) -> Iterable[str]:
+        is_known = None if self.vocabulary is None else self.vocabulary.has_in_any_case
+        return map(cache(lambda run: " ".join(split_at_signs(run, is_known))), runs)
+
+    def _segment(self, lines: list[str]) -> list[str]:
+        text = "\n".join(lines)
         if not self.presegmented:
-            return segmenting.segment(text, with_jieba=self.rules > SECOND_RULES)
+            return segmenting.segment(text, with_jieba=self.rules > SECOND_RULES).split("\n")
         if self.vocabulary is None:
-            return segmenting.segment_clauses(text)
-        return segmenting.segment_into(self.vocabulary, text)
+            return segmenting.segment_clauses(text).split("\n")
+        return segmenting.segment_into(self.vocabulary, text).split("\n")
 
 
 class ForeignTokenizer(Tokenizer):
     """Another tool's rules are unknown, so a word such as `e-mail` stays whole if it has a row."""
 
-    def find(self, word: str, vocabulary: Vocabulary) -> int | None:
+    def find(self, word: str, vocabulary: Vocabulary, tokens: Tokens = None) -> int | None:
         return vocabulary.row_in_any_case(word.translate(_FOREIGN_SPELLING))
-
-    def row_of(self, word: str, tokens: list[str], vocabulary: Vocabulary) -> int | None:
-        return self.find(word, vocabulary)
 
     def separate(self, text: str) -> str:
         pieces, done = list[str](), 0

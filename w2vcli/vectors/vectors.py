@@ -120,7 +120,7 @@ class Vectors(Mapping[str, Floats]):
         odd = tokenizer.tokenize_odd(others := [words[at] for at in absent.tolist()])
         # Only the rule of letter case can find a plain word, and most unknown words are plain.
         for at in range(len(others)) if others and vocabulary.has_other_cases else odd:
-            row = tokenizer.row_of(others[at], odd.get(at, [others[at]]), vocabulary)
+            row = tokenizer.find(others[at], vocabulary, odd.get(at))
             rows[absent[at]] = -1 if row is None else row
         return rows
 
