@@ -7,8 +7,9 @@
 
 `train` times a whole run. `intents` gives each test text the label of its nearest training text;
 both files have a header, then a text and its label in each row. `sentences` is Spearman's
-correlation on rows of two sentences and a rating. `speed` embeds 200,000 texts of 20 words, beside
-a static model of the same width with MODEL's tokenizer. panel.py and search.py score the rest.
+correlation on rows of two sentences and a rating. `speed` embeds 200,000 texts of 20 words, with
+VECTORS and with a static model of the same width that has MODEL's tokenizer, while model2vec uses
+that model. panel.py and search.py score the rest.
 """
 
 import csv
@@ -28,7 +29,7 @@ from tokenizers import Tokenizer
 from w2vcli import api
 from w2vcli.formats.model2vec import model_folder
 
-ROUNDS = 3
+ROUNDS = 5
 TEXTS, TEXT_WORDS = 200_000, 20
 PEER = """
 import sys, numpy, model2vec
@@ -78,15 +79,14 @@ def speed(vectors, corpus, model):
         static, file, output = (Path(folder, name) for name in ("static", "texts.txt", "rows.npy"))
         peer.save_pretrained(static)
         file.write_text("\n".join([*texts, ""]), "utf-8")
-        ours = [*W2V, "embed", file, "--vectors", vectors, "-o", output, "-q"]
-        jobs = {
-            "command": ((run, ours), (run, [sys.executable, "-c", PEER, static, file, output])),
-            "call": ((api.embed, loaded, texts), (peer.encode, texts)),
-        }
-        for name, pair in jobs.items():
-            times = [[seconds(*job) for job in pair] for _ in range(ROUNDS)]
-            own, other = map(statistics.median, zip(*times, strict=True))
-            print(f"{name}: w2v {own:.2f} s, model2vec {other:.2f} s, {other / own:.2f} times")
+        theirs = run, [sys.executable, "-c", PEER, static, file, output]
+        for kind, path in ("w2v", vectors), ("static", static):
+            ours = run, [*W2V, "embed", file, "--vectors", path, "-o", output, "-q"]
+            calls = (api.embed, api.load(path).vectors, texts), (peer.encode, texts)
+            for name, pair in ("command", (ours, theirs)), ("call", calls):
+                times = [[seconds(*job) for job in pair] for _ in range(ROUNDS)]
+                own, other = map(statistics.median, zip(*times, strict=True))
+                print(f"{kind} {name}: {own:.2f} s against {other:.2f} s, {other / own:.2f} times")
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ class WordTable:
         """The first half of `encode`. The second, which it returns, writes and counts the ids.
 
         Tables are only ever added to or replaced, so another thread may do the second halves, in
-        order, while this one goes on.
+        order, while this one goes on. Out of order, only the counts and the kinds of mark suffer.
         """
         if _is_full(self._chunks, MOST_CHUNKS):
             self.forget_chunks()
@@ -98,9 +98,9 @@ class WordTable:
         self._starts[first + 1 : len(self._chunks) + 1] = used + 1 + np.flatnonzero(words < 0)
 
     def _expand(self, chunks: Ids, starts: Longs, chunk_words: Ids, words: int) -> Ids:
-        self._counts = with_room(self._counts, words)
+        self._counts = counts = with_room(self._counts, words)
         ids = np.empty(expanded_size(chunks, starts), np.int32)
-        expand(chunks, starts, chunk_words, self._previous, self._counts, ids)
+        expand(chunks, starts, chunk_words, self._previous, counts, ids)
         self._previous = int(chunks[-1]) if len(chunks) else self._previous
         return ids
 
@@ -159,7 +159,7 @@ class WordCache:
             with self._lock:
                 if self._is_full or self._table.cached_bytes > MOST_CACHED_BYTES:
                     self._forget()
-                first, ids = len(self._table), self._table.intern(runs)()
+                first, expanded = len(self._table), self._table.intern(runs)
                 words = self._table.words.lines_from(first)
                 earlier, self._stored = self._stored, stored
             new = self._describe(words)  # threads do this at once, and then store theirs in turn
@@ -173,7 +173,7 @@ class WordCache:
             raise
         self._is_full |= sum(array.size for array in used) > MOST_CACHED_NUMBERS
         stored.set_result((arrays, used))
-        return ids, used
+        return expanded(), used
 
     def _forget(self) -> None:
         self._table, self._stored, self._is_full = self._new_table(), Future[Any](), False

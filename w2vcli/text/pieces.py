@@ -1,9 +1,10 @@
 """The tokenizers of Hugging Face models, which cut words into pieces."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -61,6 +62,14 @@ class PieceTokenizer(Tokenizer):
         return dict(json.loads(self.backend.to_str()))
 
     @cached_property
+    def _ids(self) -> Any:
+        return self.backend.get_vocab()
+
+    def _steps(self, stage: str) -> list[dict[str, Any]]:
+        step = self._settings[stage]
+        return step.get("normalizers", step.get("pretokenizers", [step])) if step else []
+
+    @cached_property
     def unknown(self) -> int | None:
         """The id that stands for what the vocabulary cannot spell."""
         token, number = map(self._settings["model"].get, ("unk_token", "unk_id"))
@@ -69,8 +78,7 @@ class PieceTokenizer(Tokenizer):
     @cached_property
     def names(self) -> list[str]:
         """Each id's piece, as WordPiece spells it: `▁play` and `ing` are `play` and `##ing`."""
-        ids = self.backend.get_vocab()
-        tokens = texts = sorted(ids, key=ids.get)
+        tokens = texts = sorted(self._ids, key=self._ids.get)
         if any(token[:1] == "Ġ" for token in tokens):  # BPE over bytes, each written as a letter
             decoder = import_extra("tokenizers.decoders").ByteLevel()
             texts = ["▁" * (t[:1] == "Ġ") + decoder.decode([t.removeprefix("Ġ")]) for t in tokens]
@@ -96,7 +104,7 @@ class PieceTokenizer(Tokenizer):
 
     @cached_property
     def cuts_chunks_alone(self) -> bool:
-        changes, splits = (_flat(self._settings[key]) for key in ("normalizer", "pre_tokenizer"))
+        changes, splits = self._steps("normalizer"), self._steps("pre_tokenizer")
         return (
             all(step["type"] in _LOCAL_CHANGES or step == APOSTROPHES for step in changes)
             and any(step["type"] in _SPLITS_AT_SPACES or step == SPLIT for step in splits[:1])
@@ -116,14 +124,30 @@ class PieceTokenizer(Tokenizer):
         if not self.cuts_chunks_alone:
             return chunks
         model, added = self._settings["model"], self._settings["added_tokens"]
-        if self._spellings and not any(t["normalized"] or t["content"] in chunks for t in added):
-            chunks = chunks.translate(self._spellings)
+        steps = [step["type"] for step in self._steps("normalizer") + self._steps("pre_tokenizer")]
+        is_berts = self._pieces and steps == ["BertNormalizer", "BertPreTokenizer"]
+        if is_berts and not any(t["normalized"] or t["content"] in chunks for t in added):
+            chunks = self._bert_words(chunks)
         else:  # the library cuts what the kernel cannot, which then finds each piece whole
             chunks = rewritten(r"[^a-z0-9\n].*" if self._pieces else ".+", self._cut_each, chunks)
         if not self._pieces:
             return chunks
         longest = model["max_input_chars_per_word"]
         return self._pieces.strings.pieces_in(chunks, longest, model["unk_token"])
+
+    def _bert_words(self, text: str) -> str:
+        """BERT's steps change each character alone, so the library is asked once about each."""
+
+        @cache
+        def spelt(character: str) -> str:
+            normal = self.backend.normalizer.normalize_str(f"a{character}a")
+            words = self.backend.pre_tokenizer.pre_tokenize_str(normal)
+            return " ".join(word for word, _ in words)[1:-1]
+
+        text = text.encode().lower().decode() if spelt("A") == "a" else text  # in ASCII alone
+        parts = re.split(r"([^A-Za-z0-9\n])", text)
+        parts[1::2] = map(spelt, parts[1::2])
+        return "".join(parts)
 
     def _cut_each(self, texts: list[str]) -> Iterator[str]:
         encoded = self.backend.encode_batch_fast(texts, add_special_tokens=False)
@@ -137,16 +161,10 @@ class PieceTokenizer(Tokenizer):
             settings["model"]["type"] == "WordPiece"
             and settings["model"]["continuing_subword_prefix"] == CONTINUES
             and self.unknown is not None
-            and len(_flat(settings["pre_tokenizer"])) == 1
+            and len(self._steps("pre_tokenizer")) == 1
             and not any(is_plain(token["content"].lower()) for token in settings["added_tokens"])
         )
         return Vocabulary(self.names) if is_usual else None
-
-    @cached_property
-    def _spellings(self) -> "_Spellings | None":
-        steps = _flat(self._settings["normalizer"]) + _flat(self._settings["pre_tokenizer"])
-        is_berts = [step["type"] for step in steps] == ["BertNormalizer", "BertPreTokenizer"]
-        return _Spellings(self.backend) if is_berts and self._pieces else None
 
     def tokenize_all(self, texts: Sequence[str]) -> Iterable[list[str]]:
         shortened = [without_surrogates(text[: self._most_characters]) for text in texts]
@@ -157,7 +175,7 @@ class PieceTokenizer(Tokenizer):
     @cached_property
     def _most_characters(self) -> int | None:
         """model2vec cuts a text here before it cuts it at `max_length`."""
-        usual = int(np.median(list(map(len, self.backend.get_vocab()))))
+        usual = int(np.median(list(map(len, self._ids))))
         return self.max_length and self.max_length * usual
 
     def tokens(self, text: str) -> Iterator[Token]:
@@ -168,19 +186,3 @@ class PieceTokenizer(Tokenizer):
 
     def separate(self, text: str) -> str:
         return "\n".join(map(" ".join, self.tokenize_all(text.split("\n"))))
-
-
-def _flat(step: dict[str, Any] | None) -> list[dict[str, Any]]:
-    return step.get("normalizers", step.get("pretokenizers", [step])) if step else []
-
-
-class _Spellings(dict[int, str]):
-    """For `str.translate`: what BERT's steps make of each character, with any spaces beside it."""
-
-    def __init__(self, backend: Any) -> None:
-        self._backend, self[ord("\n")] = backend, "\n"
-
-    def __missing__(self, code: int) -> str:
-        text = self._backend.normalizer.normalize_str(f"a{chr(code)}a")
-        words = (word for word, _ in self._backend.pre_tokenizer.pre_tokenize_str(text))
-        return self.setdefault(code, " ".join(words)[1:-1])

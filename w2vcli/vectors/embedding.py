@@ -27,7 +27,7 @@ BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
-_BLOCK = 8192  # texts that are cut or pooled at once, and words that are composed at once
+_BLOCK = 16_384  # texts that are cut or pooled at once, and words that are composed at once
 _FEW_TEXTS, _FEW_CHARACTERS = 4096, 200_000  # Python cuts these before a kernel could be loaded
 
 
