@@ -71,7 +71,7 @@ def test_many_batches_get_the_rows_and_counts_of_a_few_texts(monkeypatch):
     np.testing.assert_array_equal(many, few)
     assert counted == coverage
     monkeypatch.setattr("w2vcli.queries.texts.BATCH_TEXTS", 2)
-    monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_NUMBERS", 6)  # two words, so it forgets and grows
+    monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_NUMBERS", 6)  # so it forgets and grows
     api.embed(vectors, texts * 9, output="rows.npy")
     for rows in api.embed(vectors, texts * 9), np.load("rows.npy"):
         np.testing.assert_array_equal(rows, np.tile(few, (9, 1)))
