@@ -138,7 +138,9 @@ def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
     texts = [at for at, cells in enumerate(columns) if cells and at not in numbers + contexts]
     named = [at for at, name in enumerate(file.header) if re.fullmatch(_WORD_NAME, name)]
     untagged = [at for at in texts if max(map(len, columns[at])) > 1]  # SCWS has `n` and `v`
-    varied = [at for at in untagged if not _is_a_kind(columns[at])]
+    # A language or a part of speech has a few values that come again and again.
+    few = min(_MOST_KINDS, len(file.rows) / 2)
+    varied = [at for at in untagged if len(set(columns[at])) > few]
     words = next((found[:2] for found in (named, varied, untagged, texts) if len(found) > 1), [])
     if not (words and (numbers := [at for at in numbers if at not in words])):
         raise file.rows[0].unlike(_A_PAIR, file.name)
@@ -163,13 +165,8 @@ def read_pairs(path: Source, encoding: str | None = None) -> list[Pair]:
     return pairs
 
 
-def _is_a_kind(cells: list[str]) -> bool:
-    """A few values that come again and again: a language or a part of speech."""
-    return len(set(cells)) <= min(_MOST_KINDS, len(cells) / 2)
-
-
 def _ratings(file: _File, numbers: list[int], after: list[int]) -> list[int]:
-    """The column that is named so or is the others' mean; else all raters; else the first."""
+    """The columns to average: one named like `score`, a mean, all raters', or else the first."""
     stems = {at: name.rstrip("0123456789") for at, name in enumerate(file.header) if at in numbers}
     named = [at for at, stem in stems.items() if _RATING_NAME.search(stem)]
     lone = [at for at in named if [*stems.values()].count(stems[at]) == 1]  # not score1, score2
@@ -191,7 +188,7 @@ def _ratings(file: _File, numbers: list[int], after: list[int]) -> list[int]:
 
 
 def _agree(table: np.ndarray) -> bool:
-    """Raters use one scale, and each goes with the first; a deviation or a count does neither."""
+    """Whether all are raters: unlike a deviation or a count, they share a scale and correlate."""
     if table.shape[1] < 3 or not np.ptp(table, axis=1).all():
         return False
     highest = table.max(axis=1)

@@ -58,21 +58,19 @@ def parts_pattern(path: PurePath) -> PurePath:
 
 def files_of(paths: Sequence[Source]) -> list[Source]:
     """The files named, and those under the folders named, in order of name."""
-    files: list[Source] = []
-    for path in paths:
-        if not (is_standard_stream(path) or Path(path).exists()):
-            raise W2vError(f"Cannot read {path}: there is no such file or folder.")
-        is_folder = Path(path).is_dir() and not is_standard_stream(path)
-        files += _files_under(Path(path)) if is_folder else [path]
-    return files
+    return [file for path in paths for file in _files_at(path)]
 
 
-def _files_under(folder: Path) -> list[Path]:
+def _files_at(path: Source) -> Sequence[Source]:
     def fail(error: OSError) -> None:
-        raise W2vError(f"Cannot read {error.filename}: {error.strerror}.")
+        is_missing = isinstance(error, FileNotFoundError)
+        cause = "there is no such file or folder" if is_missing else error.strerror
+        raise W2vError(f"Cannot read {error.filename}: {cause}.")
 
+    if is_standard_stream(path) or (Path(path).exists() and not Path(path).is_dir()):
+        return [path]
     files = []
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, folders, names in os.walk(path, onerror=fail, followlinks=True):
         if "_delta_log" in folders:  # only its log tells which of the files are current
             raise W2vError(f"{parent} is a Delta table. Save it as plain Parquet first.")
         here = Path(parent).resolve()  # a link back up would be followed for ever
@@ -170,9 +168,8 @@ def _in_tar(blocks: Iterator[bytes], name: str) -> _Stored:
 def _members(stored: _Stored, name: str) -> Iterator[tuple[PurePosixPath, io.BufferedReader]]:
     """Those that are not hidden. Without a root, a drive or `..`, no path leads out of a folder."""
     with reporting_damage(name):
-        for count, (path, file) in enumerate(stored):
-            if count == MAX_MEMBERS:
-                raise W2vError(f"{name} has over {MAX_MEMBERS:,} members. Unpack it first.")
+        for count, (path, file) in enumerate(stored, 1):
+            opening.check_limit(count, MAX_MEMBERS, f"{name} has", "members. Unpack it first.")
             parts = [p for p in re.split(r"[/\\]", path.replace(":", "_")) if p.strip(". ")]
             if parts and not any(map(is_clutter, parts)):
                 yield PurePosixPath(*parts), reader_of(blocks_of(file), name)

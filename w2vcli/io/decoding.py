@@ -9,12 +9,12 @@ from itertools import chain
 import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.opening import Source, blocks_of, is_typed, name_of, open_bytes
+from w2vcli.io.opening import Source, blocks_of, check_limit, is_typed, name_of, open_bytes
 from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_RECORD_CHARACTERS = 16_000_000  # a row of a table may hold a whole book
-_ONLY_A_CORPUS = "Only a corpus of plain text may have longer ones."
+_ADVICE = "Only a corpus of plain text may have longer ones."
 # Files that can pass for text, by their first five bytes.
 _DOCUMENTS = {b"%PDF-": "a PDF file", b"{\\rtf": "an RTF file", b"\x93NUMP": "NumPy's binary data"}
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")  # but not white space, Ctrl-Z or escape
@@ -77,17 +77,12 @@ def with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
         if block and text.endswith("\r"):
             text, held = text[:-1], "\r"
         if ends_with_cr is None and ("\n" in text or "\r" in text):
-            ends_with_cr = _ends_lines_with_cr(text)
+            # Old Macs end lines with a lone CR. The line ends in a quoted cell do not count.
+            has_lone_cr = "\r" in text and text.count("\r") > text.count("\r\n")
+            outside = re.sub('"[^"]*"', "", text) if has_lone_cr else ""
+            ends_with_cr = outside.count("\r") - outside.count("\r\n") > outside.count("\n")
         if text:
             yield text.replace("\r\n", "\n").replace("\r", "\n") if ends_with_cr else text
-
-
-def _ends_lines_with_cr(sample: str) -> bool:
-    """Whether most lines end with a lone CR, as on old Macs. A quoted cell's own do not count."""
-    if "\r" not in sample or sample.count("\r") == sample.count("\r\n"):
-        return False
-    outside_cells = re.sub('"[^"]*"', "", sample)
-    return outside_cells.count("\r") - outside_cells.count("\r\n") > outside_cells.count("\n")
 
 
 def detect_encoding(sample: bytes) -> str | None:
@@ -138,9 +133,7 @@ def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", " ") if "\r" in text else text
 
 
-def line_batches(
-    blocks: Iterator[str], name: str, advice: str = _ONLY_A_CORPUS
-) -> Iterator[list[str]]:
+def line_batches(blocks: Iterator[str], name: str, advice: str = _ADVICE) -> Iterator[list[str]]:
     """The lines that each block completes."""
     for text in whole_lines(with_line_feeds(blocks), name, MAX_LINE_CHARACTERS, advice):
         lines = unify_line_ends(text).split("\n")  # `splitlines` would cut at U+0085 too
@@ -148,21 +141,15 @@ def line_batches(
 
 
 def whole_lines(
-    blocks: Iterator[str],
-    name: str,
-    most: int = MAX_RECORD_CHARACTERS,
-    advice: str = _ONLY_A_CORPUS,
+    blocks: Iterator[str], name: str, most: int = MAX_RECORD_CHARACTERS, advice: str = _ADVICE
 ) -> Iterator[str]:
     """The same text in blocks that end with a line. None is empty."""
     rest = ""
     for block in blocks:
         text = rest + block
         cut = 1 + text.rfind("\n")
-        if (text.find("\n") if cut else len(text)) > most:
-            raise W2vError(
-                f"{name} has a line of over {most:,} characters, which starts {text[:30]!r}. "
-                + advice
-            )
+        start = f"characters, which starts {text[:30]!r}. {advice}"
+        check_limit(text.find("\n") if cut else len(text), most, f"{name} has a line of", start)
         if cut:
             yield text[:cut]
         rest = text[cut:]

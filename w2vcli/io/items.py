@@ -11,7 +11,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from itertools import chain, islice, pairwise
-from string import digits
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.opening import Source
 from w2vcli.io.options import NO_COLUMN, ItemOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.roles import Column, find_roles, named, which
+from w2vcli.io.roles import Column, by_name, find_roles, which
 from w2vcli.io.tables.cells import COMMENT, is_list, list_items, name_words, share
 from w2vcli.io.tables.delimited import find_layout, split_cell, too_many_cells
 from w2vcli.io.tables.header import Expected, note_titles, regularity, usual_width
@@ -98,7 +97,7 @@ def read_sequences(paths: Sequence[Source], options: ItemOptions) -> Iterator[st
 
 
 def _has_columns(table: Table) -> bool:
-    """Rather than a sequence in each row, an id to a cell."""
+    """Whether its columns mean different things, as in a table of events or edges."""
     rows = [cells for _, cells in _first_rows(table) if not COMMENT.match(cells[0])]
     if table.is_delimited and _holds_lists(table.first.verbatim[:50]):
         return False
@@ -108,7 +107,7 @@ def _has_columns(table: Table) -> bool:
 
 
 def _are_events(rows: list[list[str]]) -> bool:
-    """Whether the columns are of different kinds, unlike the places in a basket or a walk."""
+    """Whether rows without a header show times, ratings or a first column of users."""
     width, is_regular = usual_width(rows), len(rows) >= _FEWEST_EVENTS and regularity(rows) > 0.95
     rows = [row for row in rows if len(row) == width]
     columns = [cells for cells in zip(*rows, strict=True) if all(cells)]  # baskets may be padded
@@ -132,13 +131,11 @@ def _is_edge_list(table: Table) -> bool:
 
 def _is_numbered(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether it is a header such as `Item 1, Item 2`, above a basket in each row."""
-    stems = {name_key(cell).rstrip(digits) for cell in row}
-    numbers = [re.sub(r"\D", "", cell) for cell in row]
-    counts_up = any(numbers == [str(at + n) for n in range(len(row))] for at in (0, 1))
-    is_widest = all(len(other) <= len(row) for other in below)
-    if not (len(row) > 1 and len(stems) == 1 and counts_up and is_widest and below):
+    keys, stem = list(map(name_key, row)), name_key(row[0])[:-1]
+    counts_up = any(keys == [f"{stem}{at + n}" for n in range(len(row))] for at in (0, 1))
+    if not (len(row) > 1 and counts_up and below and max(map(len, below)) <= len(row)):
         return False
-    return not any(name_key(cell).rstrip(digits) in stems for cell in below[0])
+    return not any(name_key(cell).rstrip("0123456789") == stem for cell in below[0])
 
 
 def _columns(table: Table, options: ItemOptions) -> tuple[list[int], list[int], list[int]]:
@@ -147,8 +144,7 @@ def _columns(table: Table, options: ItemOptions) -> tuple[list[int], list[int], 
     is_whole = len(item) > 1 or (bool(item) and _holds_sequences(table, item[0]))
     if is_whole and not options.group_column and not options.order_column:
         return item, [], []
-    groups = named("group", _GROUPS)
-    item, group, order = find_roles(table, options, item=_items, group=groups, order=_times)
+    item, group, order = find_roles(table, options, item=_items, group=[_GROUPS], order=_times)
     if len(item) != 1 or not group:
         setting = "group_column" if len(item) == 1 else "item_column"
         first = listing(next((row.cells for row in _first_rows(table)), []), 12)
@@ -169,7 +165,7 @@ def _items(table: Table, free: list[Column]) -> list[Column]:
     if not table.header and _is_edge_list(table):
         return free[:2]
     lists = [column for column in free if list in map(type, table.first.values(column.at))]
-    found = named("item", _ONE_ITEM, _SEQUENCE)(table, free)
+    found = by_name("item", [_ONE_ITEM, _SEQUENCE], table, free)
     return free if table.width == 1 else found or (lists if len(lists) == 1 else [])
 
 
@@ -186,7 +182,7 @@ def _holds_lists(cells: Sequence[str]) -> bool:
 
 
 def _holds_sequences(table: Table, column: int) -> bool:
-    """Lists, or several ids in a cell. The words of a product's name are no ids."""
+    """Whether a cell has a list or several ids. The words of a product's name are no ids."""
     cells = table.first.cells(column)[:SAMPLE_ROWS]
     if table.width == 1 or _holds_lists(cells):
         return True
@@ -230,7 +226,7 @@ def _first_rows(table: Table) -> list[Row]:
 
 def _count_titles(rows: list[Row]) -> int:
     """Comments, rows of words that are unlike the ids below them, and a numbered header."""
-    # All ids that have digits count as one word, so that rare ones are not strange.
+    # A row is strange if most of its words come in no other. All with digits count as one word.
     words = [["0" if _DIGIT.search(w) else w for w in " ".join(c).split()] for _, c in rows[:200]]
     uses = Counter(chain.from_iterable(map(set, words)))
     is_strange = [2 * sum(uses[word] == 1 for word in row) > len(row) for row in words]

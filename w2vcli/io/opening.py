@@ -102,17 +102,20 @@ def reporting_damage(name: str) -> Iterator[None]:
     except (W2vError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        raise W2vError(
-            f"{name} is damaged or cut short ({error}). Fetch or save it again."
-        ) from error
+        fault = f"{name} is damaged or cut short ({error})"
+        raise W2vError(f"{fault}. Fetch or save it again.") from error
+
+
+def check_limit(size: int, most: int, subject: str, rest: str) -> None:
+    """The message is the `subject`, "over", the limit, and the `rest`: its unit and any advice."""
+    if size > most:
+        raise W2vError(f"{subject} over {most:,} {rest}")
 
 
 def check_expansion(packed: int, unpacked: int, name: str) -> None:
-    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
-        raise W2vError(
-            f"{name} unpacks to over {MAX_EXPANSION:,} times its size, which real text never "
-            "does. If that is right, unpack it yourself."
-        )
+    if unpacked > FREE_EXPANSION_BYTES:
+        rest = "times its size, which real text never does. If that is right, unpack it yourself."
+        check_limit(unpacked // max(packed, 1), MAX_EXPANSION, f"{name} unpacks to", rest)
 
 
 def decompressed(stream: io.BufferedReader, name: str) -> io.BufferedReader:
@@ -156,6 +159,5 @@ def needing_room(task: str, advice: str = "Set TMPDIR to a folder with room.") -
     try:
         yield
     except OSError as error:
-        raise W2vError(
-            f"Cannot {task} {tempfile.gettempdir()}: {error.strerror}. {advice}"
-        ) from error
+        folder = tempfile.gettempdir()
+        raise W2vError(f"Cannot {task} {folder}: {error.strerror}. {advice}") from error

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TypeVar
 
@@ -83,7 +83,8 @@ class Column:
         return len(self.cells) - self.cells.count("")
 
 
-Guess = Callable[[Table, list[Column]], list[Column]]  # among the columns that have no role yet
+# Patterns for the name of one column, or a function that chooses among those without a role.
+Guess = Sequence[str] | Callable[[Table, list[Column]], list[Column]]
 
 
 def find_roles(table: Table, options: object, rows: int = 1, **guesses: Guess) -> list[list[int]]:
@@ -96,8 +97,9 @@ def find_roles(table: Table, options: object, rows: int = 1, **guesses: Guess) -
     if twice := [table.names[at] for at in taken if taken.count(at) > 1]:
         raise W2vError(f"{table.name}: column {twice[0]} already has another job.")
     free, roles = _columns(table, taken, rows), list[list[int]]()
-    for own, guess in zip(found, guesses.values(), strict=True):
-        roles.append([column.at for column in guess(table, free)] if own is None else own)
+    for own, (role, guess) in zip(found, guesses.items(), strict=True):
+        choose = guess if callable(guess) else partial(by_name, role, guess)
+        roles.append([column.at for column in choose(table, free)] if own is None else own)
         free = [column for column in free if column.at not in roles[-1]]
     return roles
 
@@ -117,16 +119,12 @@ def _asked(table: Table, options: object, setting: str) -> list[int] | None:
     return [table.column(name, setting) for name in ([wanted] if type(wanted) is str else wanted)]
 
 
-def named(role: str, *patterns: str) -> Guess:
-    """For one column that is known by its name alone. Earlier patterns come first."""
-
-    def guess(table: Table, free: list[Column]) -> list[Column]:
-        matches = ([c for c in free if re.fullmatch(pattern, c.key)] for pattern in patterns)
-        if len(found := next(filter(None, matches), [])) > 1:
-            raise which(table, role, found)
-        return found
-
-    return guess
+def by_name(role: str, patterns: Sequence[str], table: Table, free: list[Column]) -> list[Column]:
+    """The one column, if any, that the earliest pattern names."""
+    matches = ([c for c in free if re.fullmatch(pattern, c.key)] for pattern in patterns)
+    if len(found := next(filter(None, matches), [])) > 1:
+        raise which(table, role, found)
+    return found
 
 
 def which(table: Table, role: str, found: Iterable[Column], more: str = "") -> W2vError:
@@ -264,15 +262,10 @@ def _repeats(column: Column) -> bool:
 
 
 def flag_columns(free: list[Column], fewest: int = _FEWEST_FLAGS) -> list[Column]:
-    """A column of 0 and 1 for each label."""
-    flags = [column for column in free if column.filled and _holds_flags(column)]
+    """Those of 0 and 1, one for each label. A stray cell is an error later, with its line."""
+    counts = {column: Counter(map(str.lower, column.cells)) for column in free if column.filled}
+    flags = [c for c, n in counts.items() if sum(n[flag] for flag in FLAGS) > 0.95 * n.total()]
     return flags if len(flags) >= fewest else []
-
-
-def _holds_flags(column: Column) -> bool:
-    """Nearly all cells are 0 or 1. A stray one is an error later, when its line is known."""
-    counts = Counter(map(str.lower, column.cells))
-    return sum(counts[flag] for flag in FLAGS) > 0.95 * counts.total()
 
 
 def _are_equivalent(columns: list[Column]) -> bool:
@@ -331,7 +324,7 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
         raise NotTextError(table.name, "a table without rows")
     if not table.first or table.format in LINE_FORMATS:
         return [0]
-    return find_roles(table, options, label=lambda *_: [], text=_texts)[1]
+    return find_roles(table, options, label=(), text=_texts)[1]
 
 
 LABELLED = {"label": _labels, "text": _labelled_texts, "split": _split, "group": _groups}

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from w2vcli.io.labelled.files import entries
 from w2vcli.io.opening import name_of
 from w2vcli.io.options import TagOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.roles import find_roles, named
+from w2vcli.io.roles import find_roles
 from w2vcli.io.tables.cells import is_list, list_items, share
 from w2vcli.io.tables.header import Expected, note_titles, usual_width
 from w2vcli.io.tables.json_records import stored_classes
@@ -42,19 +42,13 @@ _A_WORD = "a word and a tag such as O, B-PER or I-PER, with a space or tab betwe
 _WORDS = "tokens", "token", "words", "word", "form"
 _TAGS = "nertags", "nertag", "ner", "tags", "tag", "labels", "label", "entity", "ne"
 _SENTENCES = "sent(ence)?(#|id|idx|no|number)?"
+_Tagged = tuple[list[str], list[str], int]  # a sentence's words, their tags, and its document
 _NAMES = "|".join([*_WORDS, *_TAGS, _SENTENCES, "text"])
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     words: list[str]
     entities: list[Entity]
-    document: int = 0
-
-
-class _Tagged(NamedTuple):
-    words: list[str]
-    tags: list[str]
     document: int = 0
 
 
@@ -70,8 +64,8 @@ def read_sentences(
     for table in open_tables(files, options, Expected(_NAMES, cells=2, has_bare_quotes=True)):
         before = sentences[-1].document + 1 if sentences else 0
         found = _listed_sentences(table, options) or list(_word_rows(table, options))
-        names = {tag: _with_prefix(tag, spellings) for s in found for tag in s.tags}
-        has_languages = all(_LANGUAGE.match(word) for s in found for word in s.words)
+        names = {tag: _with_prefix(tag, spellings) for _, tags, _ in found for tag in tags}
+        has_languages = all(_LANGUAGE.match(word) for words, _, _ in found for word in words)
         for words, tags, document in found:
             words = [word.partition(":")[2] for word in words] if has_languages else words
             entities = entities_in([names[tag] for tag in tags])
@@ -88,8 +82,8 @@ def read_sentences(
 
 
 def _listed_sentences(table: Table, options: TagOptions) -> list[_Tagged]:
-    """None, unless each row has a list of words and a list of tags."""
-    roles = {"words": named("words", *_WORDS, "text", "sentence"), "tag": named("tag", *_TAGS)}
+    """Empty, unless each row has a list of words and a list of tags."""
+    roles = {"words": (*_WORDS, "text", "sentence"), "tag": _TAGS}
     words, tags = find_roles(table, options, 1, **roles) if table.header else ([], [])
     cells = table.first.values(words[0])[:100] if words else []
     if table.format not in ("json", "jsonl") and share(cells, lambda c: _items(c)[1:]) <= 0.5:
@@ -99,21 +93,20 @@ def _listed_sentences(table: Table, options: TagOptions) -> list[_Tagged]:
             f"{table.name} needs a list of words named tokens, and a list of tags named ner_tags "
             f"or by `tag_column`, but has {listing(table.names, 12)}."
         )
-    sentences = []
+    rows = []
     for batch in table.batches:
-        for line, *lists in zip(batch.lines, *map(batch.values, words + tags), strict=True):
-            found = _Tagged(_items(lists[0]), _items(lists[1]))
-            if len(found.words) != len(found.tags) or any(t[:1] in "[{" for t in found.tags):
-                expected = f"a tag for each of {len(found.words)} words"
-                raise Row(line, found.tags).unlike(expected, table.name)
-            sentences += [found] if found.words else []
-    distinct = {tag for sentence in sentences for tag in sentence.tags}
-    if not distinct or not all(re.fullmatch("[0-9]{1,4}", tag) for tag in distinct):
-        return sentences
-    names = _stored_names(table, table.names[tags[0]]) or _usual_names(sentences, table.name)
-    if max(map(int, distinct)) >= len(names):
+        lists = (map(_items, batch.values(columns[0])) for columns in (words, tags))
+        for line, tokens, own in zip(batch.lines, *lists, strict=True):
+            if len(tokens) != len(own) or any(tag[:1] in "[{" for tag in own):
+                raise Row(line, own).unlike(f"a tag for each of {len(tokens)} words", table.name)
+            rows += [(tokens, own)] if tokens else []
+    if not rows or not all(re.fullmatch("[0-9]{1,4}", tag) for _, own in rows for tag in own):
+        return [(tokens, own, 0) for tokens, own in rows]
+    numbers = [list(map(int, own)) for _, own in rows]
+    names = _stored_names(table, table.names[tags[0]]) or _usual_names(numbers, table.name)
+    if max(map(max, numbers)) >= len(names):
         raise W2vError(f"{table.name} has more tags than names for them ({listing(names)}).")
-    return [s._replace(tags=[names[int(tag)] for tag in s.tags]) for s in sentences]
+    return [(tokens, [names[int(tag)] for tag in own], 0) for tokens, own in rows]
 
 
 def _items(value: Any) -> list[str]:
@@ -132,9 +125,8 @@ def _stored_names(table: Table, column: str) -> list[str]:
     return []
 
 
-def _usual_names(sentences: list[_Tagged], name: str) -> list[str]:
-    """Most exports number O, B-x, I-x, B-y, I-y and so on. Then no I follows another type."""
-    numbers = [list(map(int, sentence.tags)) for sentence in sentences]
+def _usual_names(numbers: list[list[int]], name: str) -> list[str]:
+    """Most exports number O, B-x, I-x, B-y, I-y and so on. If so, each I follows its own type."""
     steps = {step for row in numbers for step in zip([0, *row], row, strict=False)}
     inside = [(before, tag) for before, tag in steps if tag and tag % 2 == 0]
     if not inside or any(before not in (tag - 1, tag) for before, tag in inside):
@@ -158,9 +150,7 @@ def _word_rows(table: Table, options: TagOptions) -> Iterator[_Tagged]:
     for row in [*rows, Row(0, [])]:
         cells, text = row.cells, " ".join(row.cells)
         if words and (_is_break(row) or row.line in starts):
-            yield _Tagged(
-                words, _brackets_as_bio(tags) if notation is _BRACKETED else tags, document
-            )
+            yield words, _brackets_as_bio(tags) if notation is _BRACKETED else tags, document
             words, tags = [], []
         if _is_break(row) or text.startswith(_DOCUMENT_COMMENTS):
             document += bool(cells)
@@ -206,8 +196,7 @@ def _find_columns(
     columns = list(zip(*(row.cells for row in sample if len(row.cells) >= width), strict=False))
     notations = {at: found for at, cells in enumerate(columns) if (found := _notation_of(cells))}
     layout = replace(table, header=table.header if table.width == width else None, width=width)
-    roles = {"tag": named("tag"), "word": named("word", *_WORDS), "id": named("id", _SENTENCES)}
-    asked, words, sentences = find_roles(layout, options, 1, **roles)
+    asked, words, sentences = find_roles(layout, options, tag=(), word=_WORDS, id=[_SENTENCES])
     if not (asked or (notations and width > 1)):
         untagged = (row for row in sample if not _PREFIXED.fullmatch(row.cells[-1]))
         raise next(untagged, sample[0]).unlike(_A_WORD, table.name)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import chain, count, islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ def checked_texts(texts: Iterable[Any]) -> Iterator[str]:
             raise NotTextsError(f"Item {row} of `texts` is not a string but {text!r:.60}.")
         return text
 
-    are_strings = type(texts) is list and set(map(type, texts)) == {str}  # five times as fast
+    are_strings = type(texts) is list and set(map(type, texts)) == {str}  # far quicker to tell
     return iter(texts) if are_strings else map(checked, count(), checked_column(texts))
 
 
@@ -80,9 +80,13 @@ def reading_of(table: Table, texts: Sequence[int]) -> str:
     return reading
 
 
-def quoted(text: str) -> str:
-    """A note shows the first text as it was read, so that a misreading is seen at once."""
-    return f'"{listing([" ".join(text[:200].split())])}"'
+def note_reading(table: Table, texts: list[int], reading: str, labels: Sequence[Any] = ()) -> None:
+    """With the first text and any labels that it has, so that a misreading is seen at once."""
+    rows = () if table.prose else zip_longest(table.first.texts(texts), labels, fillvalue="")
+    text, own = next((row for row in rows if row[0] and (any(row[1]) or not labels)), ("", ""))
+    first = f' The first text is "{listing([" ".join(text[:200].split())])}"'
+    first += f", labelled {listing(own)}." if own else "."
+    note(f"Reading {table.name} {reading}.{first if text else ''}")
 
 
 def text_tables(
@@ -104,9 +108,7 @@ def text_tables(
             return error
         reading = "" if table.format == "text" else reading_of(table, columns)
         if reading and reading not in told and len(told) < _MOST_NOTES:
-            text = "" if table.prose else next(filter(None, table.first.texts(columns)), "")
-            first = f" The first text is {quoted(text)}." if text else ""
-            note(f"Reading {table.name} {reading}.{first}")
+            note_reading(table, columns, reading)
             told.add(reading)
         return table, columns
 

@@ -169,8 +169,7 @@ class Examples:
     def class_sizes(self) -> Counter[str]:
         sizes = Counter[str]()
         for labels, size in self.set_sizes.items():
-            for label in labels:
-                sizes[label] += size
+            sizes.update(dict.fromkeys(labels, size))
         return sizes
 
     @property

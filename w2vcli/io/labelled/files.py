@@ -24,7 +24,7 @@ _SUFFIX_WORDS = {"txt", "csv", "tsv", "gz", "bz", "xz", "zst"}
 
 
 def entries(folder: Path, noted: bool = False) -> list[Path]:
-    """The files and folders in it that may be data."""
+    """The files and folders in it that may be data. If `noted`, a note names the others."""
     visible = sorted(entry for entry in folder.iterdir() if not is_clutter(entry.name))
     if noted and (skipped := [entry.name for entry in visible if not is_data(entry)]):
         note(f"{name_of(folder)}: left out {listing(skipped)}, as not being labelled data.")

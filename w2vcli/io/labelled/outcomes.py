@@ -12,7 +12,7 @@ from w2vcli.io.labelled.reading import labels_in
 from w2vcli.io.opening import Source, name_of
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
-from w2vcli.io.roles import Column, find_roles, flag_columns, named
+from w2vcli.io.roles import Column, find_roles, flag_columns
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table
 from w2vcli.report import listing, note, warn
@@ -57,13 +57,11 @@ def _read_pairs(path: Source, options: ReadOptions) -> list[tuple[str, ...]]:
                 elif "".join(row.cells).strip():
                     raise row.unlike("the true label, a tab and the predicted label", table.name)
     truths, predictions = ({pair[at] for pair in pairs} - {""} for at in (0, 1))
-    if not truths or (
-        truths.isdisjoint(predictions) and len(truths | predictions) > _MOST_UNSHARED
-    ):
+    is_unshared = truths.isdisjoint(predictions) and len(truths | predictions) > _MOST_UNSHARED
+    if not truths or is_unshared:
         fault = "has no prediction that is a true label" if truths else "is empty"
-        raise W2vError(
-            f"{name_of(path)} {fault}. Pipe truth<TAB>prediction lines in, or give MODEL and DATA."
-        )
+        advice = "Pipe truth<TAB>prediction lines in, or give MODEL and DATA."
+        raise W2vError(f"{name_of(path)} {fault}. {advice}")
     return pairs
 
 
@@ -76,8 +74,7 @@ def _columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
         alike = [c for c in free if 2 * sum(map(values.__contains__, c.cells)) > c.filled]
         return alike if len(alike) == 1 else flag_columns(free)
 
-    roles = {"prediction": named("prediction", _PREDICTION), "label": named("label", _TRUTH)}
-    predicted, truth = find_roles(table, options, 1, **roles)
+    predicted, truth = find_roles(table, options, prediction=[_PREDICTION], label=[_TRUTH])
     numeric = [
         at for at in range(3, table.width) if re.match(_PROBABILITY, table.first.cells(at)[0])
     ]

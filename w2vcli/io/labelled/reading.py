@@ -6,7 +6,7 @@ Every layout becomes tables. The labels are a column of one, or the name of its 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, zip_longest
+from itertools import chain, compress, repeat
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from w2vcli.io.decoding import MAX_LINE_CHARACTERS, NotTextError
 from w2vcli.io.labelled import files
 from w2vcli.io.labelled.examples import NO_LABEL, Collector, Dataset, Labels
 from w2vcli.io.labelled.labels import are_verdicts, given_labels, read_labels
-from w2vcli.io.opening import Source, name_of, paths_among
+from w2vcli.io.opening import Source, check_limit, name_of, paths_among
 from w2vcli.io.options import LabelOptions, ReadOptions
 from w2vcli.io.records import is_named_as, open_tables
 from w2vcli.io.roles import FLAGS, NoLabelsError, names_its_labels, part_named, with_likely
@@ -28,11 +28,12 @@ from w2vcli.io.tables.cells import TEXT_NAMES
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.labelled_lines import LINE_FORMATS
 from w2vcli.io.tables.table import Batch, CodedColumn, Table, batches_of, name_key, numbered
-from w2vcli.io.texts import checked_texts, lists_labels, quoted, reading_of, text_tables
+from w2vcli.io.texts import checked_texts, lists_labels, note_reading, reading_of, text_tables
 from w2vcli.report import counted, listing, note, warn
 
 MAX_TEXT_CHARACTERS = MAX_LINE_CHARACTERS
 _SAMPLE_ROWS = 20_000  # by which the column of labels is chosen
+_SHORTEN = "characters. Shorten or remove it."
 _Places = Sequence[int]  # of columns
 Labelled = tuple[Iterable[str], Iterable[Any]]  # texts, and their labels
 
@@ -129,9 +130,12 @@ class _Reader:
             raise UsageError("Give `texts` and `labels` together, each as a list.")
         if getattr(labels, "ndim", 1) != 1:
             raise UsageError("`labels` must be one column: a label or a list of them for a text.")
-        start, rows = len(self._store), _paired(checked_texts(texts), map(given_labels, labels))
+        start, own = len(self._store), list(map(given_labels, labels))
+        rows = zip(checked_texts(texts), chain(own, repeat(())), strict=False)
         batches = numbered(batches_of(rows, is_plain=True), first=0)
         self._add(Table("`texts`", "lists", ["text", "label"], 2, batches), [1], [0])
+        if (count := len(self._store) - start) != len(own) or not own:
+            raise UsageError(f"There are {count:,} `texts` and {len(own):,} `labels`.")
         return self._rows_from(start)
 
     def _rows_from(self, start: int) -> Longs:
@@ -155,11 +159,10 @@ class _Reader:
             self._read_files(paths)
         rows = self._rows_from(start)
         if not np.array(self._store.labels.codes)[rows].any():
-            names = listing(list(map(name_of, given)))
-            raise NoLabelsError(f"No row of {names} has both a text and a label")
-        sections = self._sections
-        parts = np.array([part_named(name) or "" for name in sections.values])
-        parts = parts[np.array(sections.codes)[rows]]
+            shown = listing(list(map(name_of, given)))
+            raise NoLabelsError(f"No row of {shown} has both a text and a label")
+        names = np.array([part_named(name) or "" for name in self._sections.values])
+        parts = names[np.array(self._sections.codes)[rows]]
         if not ("train" in parts and ("dev" in parts or "test" in parts)):
             return {"train": rows}
         if unnamed := np.count_nonzero(parts == ""):
@@ -213,7 +216,10 @@ class _Reader:
             raise W2vError(f"{table.name} has a header but no rows.")
         found = [[1], [0]] if table.format in LINE_FORMATS else self._columns(table)
         if not self._store:
-            _note_reading(table, *found[:2])
+            names = listing([table.names[at] for at in found[0]])
+            column = "" if table.format in LINE_FORMATS else f" and the label in {names}"
+            labels = labels_in(table, table.first, found[0])
+            note_reading(table, found[1], reading_of(table, found[1]) + column, labels)
         self._add(table, *found)
         return table
 
@@ -255,8 +261,9 @@ class _Reader:
                 store.trees.update(enumerate(batch.values(2), len(store)))
             elif batch.is_plain:
                 texts = list(map(str.strip, texts))
-            if len(longest := max(texts, key=len)) > MAX_TEXT_CHARACTERS:
-                raise _too_long(f"{table.name}, {unit} {batch.lines[texts.index(longest)]}")
+            longest = max(texts, key=len)
+            place = f"{table.name}, {unit} {batch.lines[texts.index(longest)]}"
+            check_limit(len(longest), MAX_TEXT_CHARACTERS, f"{place}: a text of", _SHORTEN)
             if NO_LABEL in labels or not (all(texts) or table.prose):
                 for line, own, its in zip(batch.lines, texts, labels, strict=True):
                     if bool(own) == (its == NO_LABEL):
@@ -278,15 +285,6 @@ class _Reader:
                 warn(f"{table.name}: {share} have no {what}, at {unit} {listing(places)}.")
 
 
-def _note_reading(table: Table, label: _Places, texts: _Places) -> None:
-    rows = zip(table.first.texts(texts), labels_in(table, table.first, label), strict=True)
-    text, labels = next((row for row in rows if row[0] and any(row[1])), ("", ()))
-    names = listing([table.names[at] for at in label])
-    column = "" if table.format in LINE_FORMATS else f" and the label in {names}"
-    first = f" The first text is {quoted(text)}, labelled {listing(labels)}." if text else ""
-    note(f"Reading {table.name} {reading_of(table, texts)}{column}.{first}")
-
-
 def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[Labels]:
     """Of one column, or of a column of 0 and 1 for each label. A string is every row's label."""
     if isinstance(columns, str):
@@ -299,15 +297,13 @@ def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[
     names, meanings = [table.names[at] for at in columns], dict[Labels, Labels]()
     for row in dict.fromkeys(rows):
         cells = list(map(str.lower, row))
-        if set(cells) in ({""}, {"-1"}, {"none"}):  # as competitions hide the labels
-            meanings[row] = NO_LABEL
-        elif odd := [at for at, cell in enumerate(cells) if cell not in FLAGS]:
+        is_hidden = set(cells) in ({""}, {"-1"}, {"none"})  # as in a competition's test part
+        if not is_hidden and (odd := [at for at, cell in enumerate(cells) if cell not in FLAGS]):
             raise W2vError(
                 f"{table.name}, line {batch.lines[rows.index(row)]}: column {names[odd[0]]} holds "
                 f"{listing([row[odd[0]]])}, but a column for each label holds only 0 and 1."
             )
-        else:
-            meanings[row] = tuple(compress(names, map(FLAGS.get, cells)))
+        meanings[row] = NO_LABEL if is_hidden else tuple(compress(names, map(FLAGS.get, cells)))
     return list(map(meanings.__getitem__, rows))
 
 
@@ -317,16 +313,11 @@ def _documents(folder: Path, options: ReadOptions) -> Iterator[tuple[str, str]]:
         if table.prose:
             text = ""
             for block in table.prose:
-                if len(text := text + block) > MAX_TEXT_CHARACTERS:
-                    raise _too_long(table.name)
+                text += block
+                check_limit(len(text), MAX_TEXT_CHARACTERS, f"{table.name}: a text of", _SHORTEN)
             yield text, table.name
         else:
             yield from ((text, table.name) for b in table.batches for text in b.texts(columns))
-
-
-def _too_long(place: str) -> W2vError:
-    limit = f"{MAX_TEXT_CHARACTERS:,} characters"
-    return W2vError(f"{place}: a text of over {limit}. Shorten or remove it.")
 
 
 def _check_class_files(tables: list[Table], labelled: list[str]) -> None:
@@ -344,13 +335,3 @@ def _check_class_files(tables: list[Table], labelled: list[str]) -> None:
             f"{label_lists[0]} holds labels, not the texts of a class. If they are those of "
             "another file's lines, name the two alike, as in train_text.txt and train_labels.txt."
         )
-
-
-def _paired(texts: Iterator[str], labels: Iterator[Labels]) -> Iterator[tuple[str, Labels]]:
-    counts = [0, 0]
-    for text, own in zip_longest(texts, labels):
-        counts = [counts[0] + (text is not None), counts[1] + (own is not None)]
-        if counts[0] == counts[1]:
-            yield text, own
-    if counts[0] != counts[1] or not counts[0]:
-        raise UsageError(f"There are {counts[0]:,} `texts` and {counts[1]:,} `labels`.")

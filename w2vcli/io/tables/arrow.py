@@ -10,9 +10,8 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS
-from w2vcli.io.opening import SAMPLE_BYTES, reporting_damage
+from w2vcli.io.opening import SAMPLE_BYTES, check_limit, reporting_damage
 from w2vcli.io.tables.json_records import follow, paths_in, stored_classes
 from w2vcli.io.tables.table import Answered, Batch, Table, cell_text, numbered
 
@@ -41,8 +40,8 @@ def arrow_table(file: IO[bytes], name: str, partitions: dict[str, str]) -> Table
         column, keys = fields[at]
         with reporting_damage(name):
             found = follow(_as_list(_flattened(rows).column(column)), keys)
-        if any(type(value) is str and len(value) > MAX_RECORD_CHARACTERS for value in found):
-            raise W2vError(f"{name} has a cell of over {MAX_RECORD_CHARACTERS:,} characters.")
+        longest = max((len(value) for value in found if type(value) is str), default=0)
+        check_limit(longest, MAX_RECORD_CHARACTERS, f"{name} has a cell of", "characters.")
         names = classes.get(header[at])
         return _named(found, dict(enumerate([None, *names], -1))) if names else found  # -1 is none
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS, unify_line_ends, whole_lines
+from w2vcli.io.opening import check_limit
 from w2vcli.io.tables.cells import TEXT_NAMES, is_prose
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Batch, Table, cell_text, name_key, text_of
@@ -28,14 +29,9 @@ _OBJECT_LINE = r'\{\s*"'
 _STRING_LINE = r'"(?>[^"\\]|\\["\\/bfnrtu])*+"'
 _ESCAPE = r'\\(?:u[\da-fA-F]{4}|[n"])'
 _DECODER = json.JSONDecoder(strict=False)
+# A block's lines, records, verbatim and sections, as a Batch has them.
+_Records = tuple[Sequence[int], list[Any], Sequence[str], Sequence[str]]
 _MARK = re.compile(r"[^\s,:\ufeff]")  # joined files keep their byte-order marks
-
-
-class _Records(NamedTuple):
-    lines: Sequence[int]
-    records: list[Any]
-    verbatim: Sequence[str] = ()
-    sections: Sequence[str] = ()
 
 
 def json_format(sample: str) -> str | None:
@@ -73,11 +69,11 @@ def json_table(
         return {"text": record} if isinstance(record, str | list) else record
 
     groups = _json_lines(blocks, name) if kind == "jsonl" else _json_document(blocks, name, start)
-    first = next((group for group in groups if group.records), _Records([], []))
-    objects = [record for record in map(as_object, first.records) if type(record) is dict]
-    if len(keys := set().union(*objects)) > MAX_COLUMNS:
-        raise W2vError(f"{name} has over {MAX_COLUMNS:,} keys. Keep only those that are needed.")
-    paths, are_objects = paths_in(objects) if keys else [], objects[:1] == first.records[:1]
+    first = next((group for group in groups if group[1]), ([], [], (), ()))
+    objects = [record for record in map(as_object, first[1]) if type(record) is dict]
+    keys = set().union(*objects)
+    check_limit(len(keys), MAX_COLUMNS, f"{name} has", "keys. Keep only those that are needed.")
+    paths, are_objects = paths_in(objects) if keys else [], objects[:1] == first[1][:1]
 
     def batch(group: _Records) -> Batch:
         lines, records, verbatim, sections = group
@@ -99,7 +95,7 @@ def _json_lines(blocks: Iterator[str], name: str) -> Iterator[_Records]:
         lines = unify_line_ends(block).split("\n")
         kept = {at: line for at, line in enumerate(lines, first) if line and not line.isspace()}
         records = [_parse(line, at, name) for at, line in kept.items()]
-        yield _Records(list(kept), records, list(kept.values()))
+        yield list(kept), records, list(kept.values()), ()
         first += len(lines) - 1
 
 
@@ -114,10 +110,7 @@ def _parse(text: str, line: int, name: str) -> Any:
 
 def _not_json(place: str, error: Exception) -> W2vError:
     cause = getattr(error, "msg", "too long a number, or nested too deeply")
-    return W2vError(
-        f"{place}: not JSON ({cause}). Mend or remove it, or read the file as prose with "
-        "`format='text'`."
-    )
+    return W2vError(f"{place}: not JSON ({cause}). Mend it, or give `format='text'` for prose.")
 
 
 def _json_document(blocks: Iterator[str], name: str, sample: str) -> Iterator[_Records]:
@@ -139,7 +132,7 @@ def _json_document(blocks: Iterator[str], name: str, sample: str) -> Iterator[_R
     try:
         for _, group in groupby(records(), lambda _: document.blocks_read):
             lines, sections, found = zip(*group, strict=True)
-            yield _Records(lines, list(found), (), sections if wrapping else ())
+            yield lines, list(found), (), sections if wrapping else ()
     except (ValueError, RecursionError) as error:
         raise _not_json(f"{name}, record {done + 1}", error) from error
     if len(arrays) > 1:
@@ -153,14 +146,14 @@ class _Wrapping(NamedTuple):
     field: str | None  # None if the records are lists, or too long to be sampled
 
     def has_its_like(self, array: Keys, record: Any) -> bool:
-        """Arrays at one depth, as `train` and `test` are, hold records if they have the field."""
+        """Whether a record of another array, such as `test` beside `train`, is to be read too."""
         has_field = isinstance(record, dict) and self.field in record
         is_like = isinstance(record, dict | list) if self.field is None else has_field
         return is_like and len(array) == len(self.array)
 
 
 def _wrapping(sample: str) -> _Wrapping | None:
-    """None unless the records under some keys hold most of the text."""
+    """None unless the object only wraps records: most of its text lies in arrays of them."""
     if not sample.lstrip().startswith("{"):
         return None
     document, sizes, items = _Document([sample], ""), Counter[_Wrapping](), []
@@ -250,11 +243,9 @@ class _Document:
         return found[0]
 
     def _read_more(self) -> bool:
-        if len(self._text) - self._at > MAX_RECORD_CHARACTERS:
-            raise W2vError(
-                f"{self._name} has a record of over {MAX_RECORD_CHARACTERS:,} characters. "
-                "Save the data as an array of records, or as JSON Lines."
-            )
+        size, subject = len(self._text) - self._at, f"{self._name} has a record of"
+        advice = "characters. Save the data as an array of records, or as JSON Lines."
+        check_limit(size, MAX_RECORD_CHARACTERS, subject, advice)
         if block := next(self._blocks, ""):
             self._text, self._at = self._text[self._at :] + block, 0
             self.blocks_read += 1

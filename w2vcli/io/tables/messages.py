@@ -8,10 +8,9 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
-from w2vcli.errors import W2vError
 from w2vcli.io.decoding import detect_encoding, unify_line_ends, whole_lines
 from w2vcli.io.markup import prose_of
-from w2vcli.io.opening import reporting_damage
+from w2vcli.io.opening import check_limit, reporting_damage
 from w2vcli.io.tables.table import Batch, Table, batches_of, numbered
 
 MAX_MESSAGE_CHARACTERS = 100_000_000  # with its attachments
@@ -120,26 +119,21 @@ def _batches(blocks: Iterator[str], separator: str, row: Callable, name: str) ->
         starts = [found.start() for found in re.finditer(separator, block)] if block else [0]
         first, *others = (block[start:end] for start, end in pairwise([0, *starts, None]))
         *messages, rest = rest + first, *others
-        if len(rest) > MAX_MESSAGE_CHARACTERS:
-            raise W2vError(
-                f"{name} has a message of over {MAX_MESSAGE_CHARACTERS:,} characters. "
-                "`format='text'` reads the file as prose."
-            )
+        advice = "characters. `format='text'` reads the file as prose."
+        check_limit(len(rest), MAX_MESSAGE_CHARACTERS, f"{name} has a message of", advice)
         yield from batches_of(row(text) for text in messages if text.strip())
 
 
 def slack_table(table: Table, keeps_nested: bool) -> Table | None:
-    """The texts lose their ids and links. Attachments, previews and profiles are nested fields."""
+    """If it is Slack's: without ids and links, and without nested fields such as attachments."""
     if not ({"ts", "text"} <= set(table.names) and table.first.rows[0].get("type") == "message"):
         return None
     kept = [at for at, name in enumerate(table.names) if keeps_nested or "." not in name]
     header = [table.names[at] for at in kept]
 
     def cleaned(batch: Batch) -> Batch:
-        texts = list(map(_slack_text, batch.rows))
-        return replace(
-            batch, values=lambda at: texts if header[at] == "text" else batch.values(kept[at])
-        )
+        texts, own = list(map(_slack_text, batch.rows)), batch.values
+        return replace(batch, values=lambda at: texts if header[at] == "text" else own(kept[at]))
 
     return replace(table, header=header, width=len(header), batches=map(cleaned, table.batches))
 

@@ -22,7 +22,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import NotTextError
-from w2vcli.io.opening import reporting_damage
+from w2vcli.io.opening import check_limit, reporting_damage
 from w2vcli.io.tables.header import Expected, find_head
 from w2vcli.io.tables.table import SAMPLE_ROWS, Answered, Table, batches_of, cell_text, numbered
 from w2vcli.report import note
@@ -94,12 +94,10 @@ def _check_sheet_sizes(archive: ZipFile, name: str) -> None:
     """The size that a sheet states includes empty cells with a style, which are not held."""
     for member in (part for part in archive.namelist() if part.startswith("xl/worksheets/")):
         with archive.open(member) as sheet:
-            may_be_large = _area(_LAST_CELL.findall(sheet.read(4096))) > MAX_SHEET_CELLS
-        if may_be_large and _area(_FILLED_CELL.findall(archive.read(member))) > MAX_SHEET_CELLS:
-            raise W2vError(
-                f"{name} has a sheet of over {MAX_SHEET_CELLS:,} cells, counting the empty ones. "
-                "Delete stray cells far from the table, or save it as CSV."
-            )
+            is_large = _area(_LAST_CELL.findall(sheet.read(4096))) > MAX_SHEET_CELLS
+        size = _area(_FILLED_CELL.findall(archive.read(member))) if is_large else 0
+        advice = "cells, counting the empty ones. Delete stray cells far from the table."
+        check_limit(size, MAX_SHEET_CELLS, f"{name} has a sheet of", advice)
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
@@ -113,26 +111,20 @@ def web_sheet_tables(blocks: Iterable[str], name: str, expected: Expected) -> It
     spaced = _BEFORE_BREAK.sub(" <", "".join(blocks))
     page = etree.HTML(spaced.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
     # A table around another only lays out the page.
-    tables = [] if page is None else page.xpath("//table[not(.//table)][.//td[normalize-space()]]")
-    if not tables:
+    innermost = "//table[not(.//table)][.//tr/td[normalize-space()]]"
+    if page is None or not (tables := page.xpath(innermost)):
         raise NotTextError(name, "HTML or XML under the name of a workbook", _ADVICE)
     for number, table in enumerate(tables, 1):
         title = str(number) if len(tables) > 1 else ""
-        yield _table(_rows(table, name), name, title, expected, Sheet())
-
-
-def _rows(table: Any, name: str) -> Iterator[list[str]]:
-    # The cells below or beside a merged one would move to other columns. A title spans its row.
-    if table.xpath(".//*[@rowspan > 1 or (@colspan > 1 and following-sibling::*)]"):
-        raise W2vError(f"{name} is an HTML table with merged cells. {_ADVICE}")
-    rows = [
-        [" ".join("".join(cell.itertext()).split()) for cell in row.iter("td", "th")]
-        for row in table.iter("tr")
-    ]
-    width = max(map(len, rows), default=0)
-    if not 0 < width * len(rows) <= MAX_SHEET_CELLS:
-        raise W2vError(f"{name} has an HTML table without rows, or with too many cells. {_ADVICE}")
-    return (row + [""] * (width - len(row)) for row in rows)
+        # The cells below or beside a merged one would move to other columns. A title spans its row.
+        if table.xpath(".//*[@rowspan > 1 or (@colspan > 1 and following-sibling::*)]"):
+            raise W2vError(f"{name} is an HTML table with merged cells. {_ADVICE}")
+        cells = (row.iter("td", "th") for row in table.iter("tr"))
+        rows = [[" ".join("".join(cell.itertext()).split()) for cell in row] for row in cells]
+        width = max(map(len, rows))
+        check_limit(width * len(rows), MAX_SHEET_CELLS, f"{name} has a table of", "cells.")
+        padded = (row + [""] * (width - len(row)) for row in rows)
+        yield _table(padded, name, title, expected, Sheet())
 
 
 def write(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:

@@ -124,11 +124,12 @@ def _free_names(names: Sequence[str], taken: set[str]) -> list[str]:
 
 def _write(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute) -> None:
     names = _free_names(names, {name.partition(".")[0] for name in table.names})
-    answered: Answered = ((batch, compute(batch)) for batch in table.batches)
-    if table.format not in _JSON:
-        answered = (
-            (batch, [list(map(_joined, own)) for own in added]) for batch, added in answered
-        )
+
+    def added(batch: Batch) -> Sequence[Sequence[Any]]:
+        join = list if table.format in _JSON else lambda items: "|".join(map(str, items))
+        return [[join(v) if isinstance(v, list) else v for v in own] for own in compute(batch)]
+
+    answered = ((batch, added(batch)) for batch in table.batches)
     if table.format in _BINARY_WRITERS:
         writer = import_module(f"w2vcli.io.tables.{_BINARY_WRITERS[table.format]}")
         writer.write(table, file, names, answered)
@@ -136,10 +137,6 @@ def _write(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute
     for piece in (_json if table.format in _JSON else _delimited)(table, names, answered):
         file.write(piece.encode(errors="backslashreplace"))  # JSON's spelling of a surrogate
         file.flush()
-
-
-def _joined(value: Any) -> Any:
-    return "|".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _delimited(table: Table, names: list[str], answered: Answered) -> Iterator[str]:
