@@ -97,28 +97,25 @@ def download(name: str, *, cache: Source | None = None, progress: bool = False) 
     note(f"{name}, {dataset.description}. Credit: {dataset.credit}. Licence: {dataset.licence}.")
     cache = cache or os.environ.get("W2V_CACHE") or user_cache_path("w2v") / "data"
     folder = Path(cache).expanduser().resolve() / name.lower()
-    fetched = _fetch(dataset, folder)
-    path = folder / os.path.commonpath(dataset.members) if dataset.members else fetched
-    return Download(name, path, dataset)
+    _fetch(dataset, folder, file := PurePosixPath(dataset.url).name)
+    return Download(name, folder / os.path.commonpath(dataset.members or [file]), dataset)
 
 
-def _fetch(dataset: PublicFile, folder: Path) -> Path:
+def _fetch(dataset: PublicFile, folder: Path, file: str) -> None:
     """pooch checks a cached file each time, and keeps a new one only if its checksum is right."""
     import pooch
     from requests import RequestException
 
-    file = PurePosixPath(dataset.url).name
     pooch.get_logger().setLevel("WARNING")
     store = pooch.Pooch(folder, "", {file: dataset.checksum}, {file: dataset.url}, RETRIES)
     by_hand = f"Try again, or save {dataset.url} as {folder / file} yourself."
     try:
-        fetched = Path(store.fetch(file, downloader=_transfer))
+        store.fetch(file, downloader=_transfer)
         for name in dataset.members:  # one that was cut short is unpacked again
-            with zipfile.ZipFile(fetched) as archive:
+            with zipfile.ZipFile(folder / file) as archive:
                 size = archive.getinfo(name).file_size
                 if not (folder / name).exists() or (folder / name).stat().st_size != size:
                     archive.extract(name, folder)
-        return fetched
     except RequestException as error:
         advice = "Check the network, and HTTPS_PROXY if you need one."
         raise W2vError(f"The download failed ({error}). {advice} {by_hand}") from error

@@ -103,23 +103,21 @@ class _PageText:
             self._unseen_depth += 1
         elif tag not in _INLINE:
             self._pre_depth += tag == "pre"
-            self._end_line()
+            self.close()
 
     def end(self, tag: str) -> None:
         if self._unseen_depth:
             self._unseen_depth -= 1
         elif tag not in _INLINE:
             self._pre_depth -= tag == "pre"
-            self._end_line()
+            self.close()
 
     def data(self, text: str) -> None:
         if not self._unseen_depth and not (text.isspace() and self.pieces[-1:] == ["\n"]):
             self.pieces.append(text if self._pre_depth else text.replace("\n", " "))
 
     def close(self) -> None:
-        self._end_line()
-
-    def _end_line(self) -> None:
+        """Ends the line. The parser calls it too, at the end of the page."""
         if self.pieces[-1:] != ["\n"]:
             self.pieces.append("\n")
 

@@ -52,15 +52,11 @@ class Sentence(NamedTuple):
     document: int = 0
 
 
-def read_sentences(
-    paths: list[Path], encoding: Any = None, tag_column: str | None = None
-) -> list[Sentence]:
+def read_sentences(paths: list[Path], options: TagOptions) -> list[Sentence]:
     """Each file starts a document."""
     files = [file for path in paths for file in (entries(path) if path.is_dir() else [path])]
     files = [file for file in files if file.name not in _NAME_FILES]
     sentences, spellings = list[Sentence](), dict[str, str]()
-    is_given = isinstance(encoding, TagOptions)
-    options = encoding if is_given else TagOptions(encoding=encoding, tag_column=tag_column)
     for table in open_tables(files, options, Expected(_NAMES, cells=2, has_bare_quotes=True)):
         before = sentences[-1].document + 1 if sentences else 0
         found = _listed_sentences(table, options) or list(_word_rows(table, options))

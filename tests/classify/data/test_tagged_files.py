@@ -11,6 +11,7 @@ from xlsxwriter import Workbook
 
 from w2vcli.classify.splitting import read_tagged
 from w2vcli.errors import W2vError
+from w2vcli.io.options import TagOptions
 from w2vcli.io.tagged import read_sentences
 
 WORDS = [["Ada", "King", "left", "Lima", ","], ['"', "Rain", "in", "Oslo"]]
@@ -23,7 +24,7 @@ SENTENCES = [(WORDS[0], [(0, 2, "PER"), (3, 4, "LOC")]), (WORDS[1], [(3, 4, "LOC
 def read(content=None, **options):
     if content is not None:
         Path("data").write_text(content)
-    return [(s.words, s.entities) for s in read_sentences([Path("data")], **options)]
+    return [(s.words, s.entities) for s in read_sentences([Path("data")], TagOptions(**options))]
 
 
 def columns(row, before="", tags=TAGS, after="\n"):

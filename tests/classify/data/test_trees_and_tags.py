@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from w2vcli.classify.splitting import read_tagged
 from w2vcli.errors import W2vError
 from w2vcli.io.labelled.reading import read_dataset
-from w2vcli.io.options import LabelOptions
+from w2vcli.io.options import LabelOptions, TagOptions
 from w2vcli.io.tagged import read_sentences
 from w2vcli.text.entities import (
     Entity,
@@ -23,7 +23,7 @@ from w2vcli.text.entities import (
 
 def parse_conll(content, name):
     Path(name).write_bytes(content.encode())
-    return read_sentences([Path(name)])
+    return read_sentences([Path(name)], TagOptions())
 
 
 def read_tree(line):

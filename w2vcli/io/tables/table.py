@@ -104,8 +104,8 @@ class Table:
     is_alone: bool = True  # it is all that was given, so it cannot be passed over
 
     def __post_init__(self) -> None:
-        self._peeked, self._later = deque[Batch](), filter(None, self.batches)
-        self.batches = _remaining(self._peeked, self._later)
+        self._peeked, self._later = peeked, later = deque[Batch](), filter(None, self.batches)
+        self.batches = iter(lambda: peeked.popleft() if peeked else next(later, None), None)
 
     @cached_property
     def first(self) -> Batch:
@@ -144,11 +144,6 @@ class Table:
             rows = batch.rows if self.is_delimited else batch.cell_rows(self.width)
             for line, row in zip(batch.lines, rows, strict=False):
                 yield Row(line, [cell.strip(" ") for cell in row])
-
-
-def _remaining(peeked: deque[Batch], later: Iterator[Batch]) -> Iterator[Batch]:
-    while batch := (peeked.popleft() if peeked else next(later, None)):
-        yield batch
 
 
 class CodedColumn:
