@@ -283,7 +283,7 @@ class _Events:
         if self._lines and bool(self._times.codes) != bool(roles[2]):
             raise W2vError(f"Of {table.name} and the table before it, only one has times.")
         for batch in table.batches:
-            self._tables.add([table.name] * len(batch))
+            self._tables.add([table.name], len(batch))
             self._lines.extend(batch.lines)
             if table.is_delimited and max(map(len, batch.rows)) > table.width:
                 for line, row in table.rows([batch]):

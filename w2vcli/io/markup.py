@@ -80,13 +80,13 @@ def _without_tags(text: str) -> str:
 
 def cell_prose(cells: list[str]) -> list[str]:
     """The texts of a table's cells, without markup. A crawl may keep a whole page in a cell."""
-    joined = "".join(cells)
-    if "<" in joined and "</" in joined:  # one character is much faster to look for
-        cells = ["".join(_html(iter([cell]))) if re.match(_PAGE, cell) else cell for cell in cells]
-    if "<" in joined or "&" in joined:
-        cells = list(map(_without_tags, cells))
-    if "\\" in joined:
-        cells = [re.sub(_SPELT_LINE_END, " ", cell) for cell in cells]
+
+    def prose(cell: str) -> str:
+        cell = "".join(_html(iter([cell]))) if "</" in cell and re.match(_PAGE, cell) else cell
+        return _without_tags(re.sub(_SPELT_LINE_END, " ", cell) if "\\" in cell else cell)
+
+    if any(map("".join(cells).__contains__, "<&\\")):
+        cells = [prose(c) if "<" in c or "&" in c or "\\" in c else c for c in cells]
     return list(map(str.strip, cells))
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from w2vcli.errors import W2vError
 from w2vcli.io import containers
-from w2vcli.io.decoding import NotTextError, decode, line_batches, whole_lines, with_line_feeds
+from w2vcli.io.decoding import NotTextError, decode, line_batches, with_line_feeds
 from w2vcli.io.markup import prose_of, text_format
 from w2vcli.io.opening import Source, decompressed, name_of, open_raw
 from w2vcli.io.options import ReadOptions
@@ -162,7 +162,7 @@ class _File:
             expected = expected._replace(has_labels=has_labels)
             layout = delimited.table_layout(start, expected, is_named_so)
         if layout:
-            return delimited.delimited_table(whole_lines(blocks, name), name, layout, expected)
+            return delimited.delimited_table(blocks, name, layout, expected)
         prose = prose_of(kind := "text" if kind == "auto" else kind, blocks, name)
         lines = line_batches(prose, name)
         batches = (Batch(own, [own].__getitem__, is_plain=True) for own in lines)

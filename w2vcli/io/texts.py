@@ -83,9 +83,9 @@ def reading_of(table: Table, texts: Sequence[int]) -> str:
 def note_reading(table: Table, texts: list[int], reading: str, labels: Sequence[Any] = ()) -> None:
     """With the first text and any labels that it has, so that a misreading is seen at once."""
     rows = () if table.prose else zip_longest(table.first.texts(texts), labels, fillvalue="")
-    text, own = next((row for row in rows if row[0] and (any(row[1]) or not labels)), ("", ""))
+    text, own = next((row for row in rows if row[0] and (row[1] or not labels)), ("", ""))
     first = f' The first text is "{listing([" ".join(text[:200].split())])}"'
-    first += f", labelled {listing(own)}." if own else "."
+    first += f", labelled {listing([own] if isinstance(own, str) else own)}." if own else "."
     note(f"Reading {table.name} {reading}.{first if text else ''}")
 
 

@@ -23,7 +23,6 @@ from w2vcli.text.copies import FINGERPRINT, fingerprints
 IN_MEMORY_BYTES = 1 << 24
 BATCH_BYTES = 1 << 20
 Labels = tuple[str, ...]  # of one row
-NO_LABEL: Labels = ("",)  # the label is missing; () says that none of the labels applies
 UNKNOWN_LABEL = -1
 # What a label becomes: another, a list of several, or None to be left out.
 Relabelling = Mapping[str, Any]
@@ -63,7 +62,7 @@ class Collector:
     """All the rows of a data set, numbered as they are added. `Examples` are some of them."""
 
     def __init__(self) -> None:
-        self.texts, self.prints, self.labels = TextStore(), bytearray(), CodedColumn(NO_LABEL)
+        self.texts, self.prints, self.labels = TextStore(), bytearray(), CodedColumn()
         # A reader of files fills in the rest.
         self.files, self.groups = CodedColumn(), dict[str, CodedColumn]()
         self.trees: dict[int, str] = {}  # by row
@@ -73,14 +72,15 @@ class Collector:
     def __len__(self) -> int:
         return len(self.labels.codes)
 
-    def add(self, texts: Sequence[str], labels: Iterable[Labels]) -> None:
+    def add(self, texts: Sequence[str], labels: Iterable[str | Labels]) -> None:
+        """An empty string is a label that is missing, but () says that none of them applies."""
         self.texts.add(texts)
         self.prints += fingerprints(texts).tobytes()
         self.labels.add(labels)
 
     def finish(self) -> "Examples":
-        codes = np.array(self.labels.codes, np.int32)
-        return Examples(self, np.arange(len(self)), codes, list(self.labels.values))
+        sets = [(own,) if isinstance(own, str) else own for own in self.labels.values]
+        return Examples(self, np.arange(len(self)), np.array(self.labels.codes, np.int32), sets)
 
 
 class Example(NamedTuple):
@@ -103,7 +103,7 @@ class Examples:
     @staticmethod
     def of(examples: Iterable[Example] = ()) -> "Examples":
         found, collector = list(examples), Collector()
-        collector.add(texts_of(found), [(example.label,) for example in found])
+        collector.add(texts_of(found), labels_of(found))
         return collector.finish()
 
     def __len__(self) -> int:

@@ -46,10 +46,10 @@ def label_text(label: Any) -> str:
     return "" if label is None or label != label else str(label).strip()  # NaN differs from itself
 
 
-def given_labels(given: Any) -> Labels:
+def given_labels(given: Any) -> str | Labels:
     if isinstance(given, list | tuple | set | frozenset | np.ndarray):
         return tuple(sorted(set(filter(None, map(label_text, given)))))
-    return (label_text(given),)
+    return label_text(given)
 
 
 def label_key(label: str) -> str:

@@ -51,9 +51,9 @@ def _read_pairs(path: Source, options: ReadOptions) -> list[tuple[str, ...]]:
         truth, predicted = _columns(table, options) if table.first else ([0], [1])
         for batch in table.batches:
             own, found = labels_in(table, batch, truth), labels_in(table, batch, predicted)
-            for row, labels, (cell,) in zip(table.rows([batch]), own, found, strict=True):
+            for row, labels, cell in zip(table.rows([batch]), own, found, strict=True):
                 if len(row.cells) > max(truth + predicted) and any(row.cells):
-                    pairs.append((labels[0] if len(truth) == 1 else str(list(labels)), cell))
+                    pairs.append((labels if isinstance(labels, str) else str(list(labels)), cell))
                 elif "".join(row.cells).strip():
                     raise row.unlike("the true label, a tab and the predicted label", table.name)
     truths, predictions = ({pair[at] for pair in pairs} - {""} for at in (0, 1))

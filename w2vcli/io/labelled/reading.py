@@ -18,7 +18,7 @@ from w2vcli.io import roles
 from w2vcli.io.containers import as_folders
 from w2vcli.io.decoding import MAX_LINE_CHARACTERS, NotTextError
 from w2vcli.io.labelled import files
-from w2vcli.io.labelled.examples import NO_LABEL, Collector, Dataset, Labels
+from w2vcli.io.labelled.examples import Collector, Dataset, Labels
 from w2vcli.io.labelled.labels import are_verdicts, given_labels, read_labels
 from w2vcli.io.opening import Source, check_limit, name_of, paths_among
 from w2vcli.io.options import LabelOptions, ReadOptions
@@ -264,16 +264,17 @@ class _Reader:
             longest = max(texts, key=len)
             place = f"{table.name}, {unit} {batch.lines[texts.index(longest)]}"
             check_limit(len(longest), MAX_TEXT_CHARACTERS, f"{place}: a text of", _SHORTEN)
-            if NO_LABEL in labels or not (all(texts) or table.prose):
+            if "" in labels or not (all(texts) or table.prose):
                 for line, own, its in zip(batch.lines, texts, labels, strict=True):
-                    if bool(own) == (its == NO_LABEL):
+                    if bool(own) == (its == ""):
                         lacking["label" if own else "text"].append(line)
             for name, column in store.groups.items():
                 cells = batch.cells(names.index(name)) if name in names else [""] * len(batch)
                 column.add(map(str.strip, cells))
             sections = batch.cells(split[0]) if split else batch.sections
-            self._sections.add(sections or [sheet] * len(batch))
-            store.files.add(batch.values(1) if unit == "file" else [table.name] * len(batch))
+            own_files = batch.values(1) if unit == "file" else ()
+            self._sections.add(sections or [sheet], 1 if sections else len(batch))
+            store.files.add(own_files or [table.name], 1 if own_files else len(batch))
             store.add(texts, labels)
             if self._whole_rows:
                 store.header |= dict.fromkeys(names)
@@ -285,16 +286,17 @@ class _Reader:
                 warn(f"{table.name}: {share} have no {what}, at {unit} {listing(places)}.")
 
 
-def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[Labels]:
-    """Of one column, or of a column of 0 and 1 for each label. A string is every row's label."""
+def labels_in(table: Table, batch: Batch, columns: _Places | str) -> list[Any]:
+    """Each row's label, or its tuple of several. A string for `columns` is every row's label."""
     if isinstance(columns, str):
-        return [(columns,)] * len(batch)
+        return [columns] * len(batch)
     if table.format in (*LINE_FORMATS, "lists"):
-        return [value if type(value) is tuple else (value,) for value in batch.values(columns[0])]
-    rows = list(zip(*(map(str.strip, batch.cells(at)) for at in columns), strict=True))
-    if len(columns) == 1:
-        return rows
-    names, meanings = [table.names[at] for at in columns], dict[Labels, Labels]()
+        return batch.values(columns[0])
+    parts = [list(map(str.strip, batch.cells(at))) for at in columns]
+    if len(parts) == 1:
+        return parts[0]
+    names, rows = [table.names[at] for at in columns], list(zip(*parts, strict=True))
+    meanings = dict[Labels, str | Labels]()  # of a row of 0 and 1
     for row in dict.fromkeys(rows):
         cells = list(map(str.lower, row))
         is_hidden = set(cells) in ({""}, {"-1"}, {"none"})  # as in a competition's test part
@@ -303,7 +305,7 @@ def labels_in(table: Table, batch: Batch, columns: Sequence[int] | str) -> list[
                 f"{table.name}, line {batch.lines[rows.index(row)]}: column {names[odd[0]]} holds "
                 f"{listing([row[odd[0]]])}, but a column for each label holds only 0 and 1."
             )
-        meanings[row] = NO_LABEL if is_hidden else tuple(compress(names, map(FLAGS.get, cells)))
+        meanings[row] = "" if is_hidden else tuple(compress(names, map(FLAGS.get, cells)))
     return list(map(meanings.__getitem__, rows))
 
 

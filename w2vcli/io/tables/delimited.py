@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from w2vcli.errors import W2vError
-from w2vcli.io.decoding import MAX_RECORD_CHARACTERS
+from w2vcli.io.decoding import MAX_RECORD_CHARACTERS, whole_lines
 from w2vcli.io.tables import header
 from w2vcli.io.tables.cells import COMMENT, TEXT_NAMES, is_number, is_prose, share, spaced_share
 from w2vcli.io.tables.header import Expected, Heading, filled, find_head, regularity, usual_width
@@ -23,6 +23,7 @@ _SPACED_CELL = re.compile(r'"[^" ][^"]*"(?!\S)|[^ \t]+')
 _QUOTED = re.compile(r' *"((?>[^"]+|"")*)" *')
 _OPENS_A_QUOTE = r'(^|[,;|\t])"'
 _STRAY_RETURN = r"\r(?!\n)"  # `csv` would take it for the end of a row
+_SMALL = 1 << 17  # characters
 _REGULAR = 0.9  # the share of rows with the usual number of cells
 _LONG_SAMPLE = 200_000  # characters; a sample of this size may be only the start of its file
 
@@ -289,10 +290,10 @@ def _are_clauses(cells: list[str]) -> bool:
     return is_wordy and 2 * len(set(cells)) > len(cells) and share(cells, str.istitle) < 0.9
 
 
-def delimited_table(blocks: Iterable[str], name: str, layout: Layout, expected: Expected) -> Table:
+def delimited_table(blocks: Iterator[str], name: str, layout: Layout, expected: Expected) -> Table:
     """Pads short rows, rejoins or refuses long ones, and drops blank lines and repeated headers.
 
-    Rows of words or ids keep their widths. The blocks must end with a line.
+    Rows of words or ids keep their widths.
     """
     head, dialect, width, columns = layout.head, layout.dialect, layout.width, layout.columns
     head.report(name, layout.lines)
@@ -328,6 +329,9 @@ def delimited_table(blocks: Iterable[str], name: str, layout: Layout, expected: 
             lines, cells = [lines[at] for at in kept], list(kept.values())
         return Batch(lines, partial(_values, cells), cells, verbatim)
 
+    if dialect.has_bare_quotes:  # small blocks are quicker, but quotes are judged on whole ones
+        blocks = (text[at : at + _SMALL] for text in blocks for at in range(0, len(text), _SMALL))
+    blocks = whole_lines(blocks, name)
     rows = _split_rows(blocks, dialect, name, layout.start, 0 if expected.cells else width)
     kind, batches = "tsv" if dialect.separator == "\t" else "csv", map(batch, rows)
     heading = layout.heading, head.subheaders

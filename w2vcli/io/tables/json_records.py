@@ -94,18 +94,20 @@ def _json_lines(blocks: Iterator[str], name: str) -> Iterator[_Records]:
     for block in whole_lines(blocks, name):
         lines = unify_line_ends(block).split("\n")
         kept = {at: line for at, line in enumerate(lines, first) if line and not line.isspace()}
-        records = [_parse(line, at, name) for at, line in kept.items()]
+        records = []
+        with suppress(ValueError, RecursionError):  # twice as fast as a line at a time
+            records = _DECODER.decode(f"[{','.join(kept.values())}]")
+        if len(records) != len(kept):
+            records = [_parse(line, f"{name}, line {at}") for at, line in kept.items()]
         yield list(kept), records, list(kept.values()), ()
         first += len(lines) - 1
 
 
-def _parse(text: str, line: int, name: str) -> Any:
+def _parse(text: str, place: str) -> Any:
     try:
-        if text[0] == "{" and (found := _DECODER.raw_decode(text))[1] == len(text):
-            return found[0]  # for a short line, twice as fast as `decode`
         return _DECODER.decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise _not_json(f"{name}, line {line}", error) from error
+        raise _not_json(place, error) from error
 
 
 def _not_json(place: str, error: Exception) -> W2vError:

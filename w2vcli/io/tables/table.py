@@ -63,7 +63,8 @@ class Batch:
 
 def _strings(values: list[Any], convert: Callable[[Any], str]) -> list[str]:
     try:
-        "".join(values).encode()  # the quickest proof that they are all sound strings
+        if not (joined := "".join(values)).isascii():  # the quickest test that all are strings
+            joined.encode("utf-16")  # and that none has half a character
     except (TypeError, UnicodeError):
         return [v if type(v) is str and v.isascii() else convert(v) for v in values]
     return values
@@ -149,12 +150,12 @@ class Table:
 class CodedColumn:
     """A long column in little memory: its values are numbered as they come. The blank is 0."""
 
-    def __init__(self, blank: Any = "") -> None:
-        self.values: dict[Any, int] = defaultdict(count(1).__next__, {blank: 0})
+    def __init__(self) -> None:
+        self.values: dict[Any, int] = defaultdict(count(1).__next__, {"": 0})
         self.codes = array("i")
 
-    def add(self, values: Iterable[Any]) -> None:
-        self.codes.extend(map(self.values.__getitem__, values))
+    def add(self, values: Iterable[Any], times: int = 1) -> None:
+        self.codes += array("i", list(map(self.values.__getitem__, values))) * times
 
     def at(self, rows: Any) -> list[Any]:
         return list(np.array(list(self.values), object)[np.asarray(self.codes)[rows]])
@@ -215,4 +216,4 @@ def guarded(text: str) -> str:
 
 def unguarded(cells: list[str]) -> list[str]:
     """The exact inverse of `guarded`, for a column."""
-    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+    return [c[1:] if c and c[0] == "'" and _FORMULA.match(c) else c for c in cells]
