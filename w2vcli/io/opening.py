@@ -52,19 +52,15 @@ def name_of(path: Source) -> str:
     return "standard input" if is_standard_stream(path) else name
 
 
-def open_raw(path: Source) -> io.BufferedReader:
-    is_piped = is_standard_stream(path)
-    try:
-        file = io.FileIO(sys.stdin.fileno() if is_piped else path, closefd=not is_piped)
-    except OSError as error:
-        raise W2vError(f"Cannot read {name_of(path)}: {error.strerror}.") from error
-    return io.BufferedReader(file, SAMPLE_BYTES)
-
-
 @contextmanager
 def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
     """Open a file or `-`; gz, bz2, xz and zstd are told by content. `peek` shows the start."""
-    with open_raw(path) as file:
+    is_piped = is_standard_stream(path)
+    try:
+        raw = io.FileIO(sys.stdin.fileno() if is_piped else path, closefd=not is_piped)
+    except OSError as error:
+        raise W2vError(f"Cannot read {name_of(path)}: {error.strerror}.") from error
+    with io.BufferedReader(raw, SAMPLE_BYTES) as file:
         yield decompressed(file, name_of(path))
 
 

@@ -12,7 +12,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io import containers
 from w2vcli.io.decoding import NotTextError, decode, line_batches, with_line_feeds
 from w2vcli.io.markup import prose_of, text_format
-from w2vcli.io.opening import Source, decompressed, name_of, open_raw
+from w2vcli.io.opening import Source, decompressed, name_of, open_bytes
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.tables import delimited, json_records, labelled_lines, messages
 from w2vcli.io.tables.header import Expected
@@ -34,7 +34,7 @@ def open_tables(
     def tables() -> Iterator[Table | NotTextError]:
         for path in files:
             file = _File(name_of(path), PurePath(path), len(files) == 1, options, expected)
-            with open_raw(path) as stream:
+            with open_bytes(path) as stream:
                 yield from file.tables(stream)
 
     def whole(table: Table) -> object:
@@ -90,14 +90,15 @@ class _File:
                 if is_about or re.fullmatch(_PAGE_ASSET, self.path.name):
                     kind = "about the data" if is_about else "a website's code"
                     raise NotTextError(name, kind, "`format='text'` reads it too.")
-            with containers.open_contents(decompressed(stream, name), name, is_streamed) as found:
+            with containers.open_contents(stream, name, is_streamed) as found:
                 if found.kind != "archive":
                     yield from map(self._placed, self._parsed(found))
                 elif depth == containers.MAX_NESTING:
                     raise W2vError(f"{name} lies inside {depth} other archives. Unpack it first.")
                 for path, data in found.members:
                     member = replace(self, name=f"{name}/{path}", path=self.path / path)
-                    yield from replace(member, is_alone=False).tables(data, depth + 1)
+                    member.is_alone = False
+                    yield from member.tables(decompressed(data, member.name), depth + 1)
         except NotTextError as error:
             yield error
 

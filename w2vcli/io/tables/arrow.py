@@ -65,10 +65,6 @@ def _named(values: list[Any], names: dict[int, str | None]) -> list[Any]:
     return [_named(v, names) if isinstance(v, list) else names.get(v, v) for v in values]
 
 
-def take_rows(batches: list[Any], schema: Any, rows: Sequence[int]) -> Any:
-    return pa.Table.from_batches(batches, schema).take(pa.array(rows, pa.int64()))
-
-
 def write(table: Table, file: IO[bytes], names: Sequence[str], answered: Answered) -> None:
     def column(values: list[Any]) -> Any:
         if any(isinstance(value, str) for value in values):

@@ -79,9 +79,10 @@ def _selection(table: Table, rows: Sequence[int]) -> Table:
     lines, verbatim = picked(lambda b: b.lines), picked(lambda b: b.verbatim or [""] * len(b))
     batch = Batch(lines, lambda at: picked(lambda b: b.values(at)), verbatim=verbatim)
     if table.format == "parquet":
-        from w2vcli.io.tables.arrow import take_rows
+        import pyarrow as pa
 
-        batch.rows = take_rows([own.rows for own in batches], heading, rows)
+        whole = pa.Table.from_batches([own.rows for own in batches], heading)
+        batch.rows = whole.take(pa.array(rows, pa.int64()))
     else:
         batch.rows = picked(lambda b: b.rows or b.lines)  # lines of prose have no rows
     heading = heading._replace(is_whole=False) if table.format == "excel" else heading
