@@ -74,7 +74,7 @@ def classifiers():
     for data in "clean.csv", "multi-label/joined.csv":
         api.train_classifier(CASES / "labelled-forms" / data, vectors=None).save(Path(data).stem)
         yield Path(data).stem
-    api.train_classifier(REVIEWS, vectors=VECTORS, classifier="deep", output="deep.w2v")
+    api.load_classifier(RELEASED / "deep.w2v").save("deep.w2v")  # as it is saved today
     texts = [f"text {n % 260} {n}" for n in range(1300)]  # so many classes get codes
     labels = [text.split()[1] for text in texts]
     api.train_classifier(texts=texts, labels=labels, vectors=None, max_size=60_000, output="many")

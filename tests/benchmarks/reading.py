@@ -27,6 +27,7 @@ def write_tables(texts, folder):
     with (folder / "table.jsonl").open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
     pq.write_table(pa.table(columns), folder / "table.parquet")
+    (folder / "fasttext.txt").write_text("".join(f"__label__x {t}\n" for t in texts), "utf-8")
     return sorted(folder.iterdir())
 
 

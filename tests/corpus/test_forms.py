@@ -5,6 +5,7 @@ import json
 import logging
 import textwrap
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -64,9 +65,14 @@ def results(w2v, corpus, *options):
     )
 
 
-@pytest.mark.parametrize("name", GOOD)
+@cache
+def clean_results(w2v):
+    return results(w2v, CASES / "clean.txt")
+
+
+@pytest.mark.parametrize("name", [name for name in GOOD if name != "clean.txt"])
 def test_every_case_gives_the_clean_files_result(name, w2v):
-    assert results(w2v, CASES / name) == results(w2v, CASES / "clean.txt")
+    assert results(w2v, CASES / name) == clean_results(w2v)
 
 
 @pytest.mark.parametrize("name", ["bad-second-stream.xz", "bad-second-stream.bz2"])

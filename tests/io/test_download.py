@@ -103,7 +103,7 @@ def test_a_failed_transfer_leaves_nothing(w2v, server, fault, cause):
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_no_network_and_a_silent_server(w2v, monkeypatch, listening):
-    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.05)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         if listening:

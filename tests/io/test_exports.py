@@ -240,3 +240,8 @@ def test_records_longer_than_the_sample_and_under_several_keys_are_rows(monkeypa
     assert columns(json.dumps(talks))["text"] == ["a b", "one", "a b", "two"]
     monkeypatch.setattr(opening, "SAMPLE_BYTES", 50)
     assert columns(json.dumps({"books": [{"text": "word " * 20}] * 3}))["lines"] == [1, 2, 3]
+
+
+def test_json_lines_name_the_line_that_holds_two_records():
+    with pytest.raises(W2vError, match="line 3: not JSON"):
+        columns('{"text": "a b"}\n' * 2 + '{"text": "c"}, {"text": "d"}\n')

@@ -249,3 +249,8 @@ def test_the_comments_of_a_graph_show_that_its_rows_are_edges():
 def test_json_lists_of_names(form):
     text = form.format('["whole milk", "rye"]', '["rye", "jam", "whole milk"]')
     assert read(text) == ["whole_milk rye", "rye jam whole_milk"]
+
+
+def test_baskets_are_whole_beyond_the_first_block():
+    baskets = [" ".join(f"i{n * k % 997}" for k in range(1, 2 + n % 9)) for n in range(12_000)]
+    assert read("\r\n".join(baskets)) == baskets

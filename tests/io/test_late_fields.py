@@ -12,8 +12,13 @@ from w2vcli.io.texts import open_texts
 TEXT = "the soup of the day was fine " * 10
 
 
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    monkeypatch.setattr("w2vcli.io.opening.SAMPLE_BYTES", 10_000)
+
+
 def read(first, late, **options):
-    Path("data").write_bytes(json_lines([first] * 4000 + [late]))
+    Path("data").write_bytes(json_lines([first] * 40 + [late]))
     return [t for batch in open_texts("data", ReadOptions(**options)).batches(999) for t in batch]
 
 
@@ -26,7 +31,7 @@ def read(first, late, **options):
     ],
 )
 def test_text_under_a_late_key_stops_the_reading(first, late, key):
-    with pytest.raises(W2vError, match=f"record 4001 has text under {key}"):
+    with pytest.raises(W2vError, match=f"record 41 has text under {key}"):
         read(first, late)
 
 

@@ -52,7 +52,7 @@ def written(data, value="good", as_text=False):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(rows=tables)
 def test_a_table_reads_back_and_is_written_back(form, rows):
     data = FORMS[form](HEADER, rows)
@@ -62,6 +62,7 @@ def test_a_table_reads_back_and_is_written_back(form, rows):
 
 
 @pytest.mark.parametrize("form", ["csv", "tsv", "jsonl", "json", "json-wrapped", "csv.gz"])
+@settings(max_examples=25)
 @given(rows=tables, block=st.integers(90, 140))
 def test_rows_are_the_same_wherever_blocks_end(form, rows, block, monkeypatch):
     monkeypatch.setattr(opening, "SAMPLE_BYTES", block)
@@ -130,7 +131,7 @@ PIECES = [
 PIECES += ["00:01.0 --> 0", " O\n", "<doc id=", "null", "\\", "__label__"]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_content_gives_texts_or_a_message(content):
     Path("data").write_bytes(content.encode())

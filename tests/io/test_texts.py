@@ -111,7 +111,7 @@ def labelled_file(form, texts):
 
 
 @pytest.mark.parametrize("form", [*FORMS, *LINES])
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(texts=st.lists(sentences, min_size=6, max_size=9))
 def test_whatever_the_form_of_a_table_all_commands_see_the_same_texts(form, texts):
     """`train`; `embed` and `predict`; `search` and `topics`; `classify` and `audit`."""

@@ -57,7 +57,7 @@ def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
     """Open a file or `-`; gz, bz2, xz and zstd are told by content. `peek` shows the start."""
     is_piped = is_standard_stream(path)
     try:
-        raw = io.FileIO(sys.stdin.fileno() if is_piped else path, closefd=not is_piped)
+        raw: Any = io.FileIO(sys.stdin.fileno() if is_piped else path, closefd=not is_piped)
     except OSError as error:
         raise W2vError(f"Cannot read {name_of(path)}: {error.strerror}.") from error
     with io.BufferedReader(raw, SAMPLE_BYTES) as file:

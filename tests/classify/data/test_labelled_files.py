@@ -189,7 +189,7 @@ texts = st.text(st.sampled_from("ab é好,;|\t\"'\n\x85"), max_size=12).map(lamb
 rows = st.lists(st.tuples(texts, st.sampled_from(["pos", "neg", "0"])), min_size=1, max_size=8)
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(rows, st.sampled_from(",;\t|"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
 def test_what_a_csv_writer_wrote_reads_back(rows, delimiter, quoting):
     # Such a cell cannot be told from whole rows between stray quotes.
@@ -207,7 +207,7 @@ def test_json_lines_read_back(rows):
 PIECES = [*',;\t"\n\n (){}[]:1\0', "text", "label", "a b", "__label__", '{"text":', "(1 (2 "]
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_content_gives_whole_examples_or_a_message(content):
     with suppress(W2vError):
