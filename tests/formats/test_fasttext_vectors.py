@@ -47,7 +47,7 @@ def test_real_files_give_gensims_vectors(name):
 
 
 def test_the_matrix_behaves_as_an_array(sample, monkeypatch):
-    monkeypatch.setattr("w2vcli.vectors.vectors._BLOCK_ROWS", 3)
+    monkeypatch.setattr("w2vcli.formats.fasttext._BLOCK_ROWS", 3)
     expected = np.array([sample.vector(word) for word in WORDS])
     uses = [
         lambda m: m[[[7, 2], [2, -1]]],
@@ -79,7 +79,7 @@ def test_the_matrix_behaves_as_an_array(sample, monkeypatch):
 def test_commands_answer_as_from_the_export_which_keeps_the_subwords(
     w2v, sample, monkeypatch, command
 ):
-    monkeypatch.setattr("w2vcli.vectors.vectors._BLOCK_ROWS", 3)
+    monkeypatch.setattr("w2vcli.formats.fasttext._BLOCK_ROWS", 3)
     Path("texts").write_text("the cats\ndog\n")
     api.export("model.bin", "model.w2v")
     direct, exported = (w2v(*command.split(), "--vectors", f"model.{e}") for e in ("bin", "w2v"))

@@ -63,13 +63,13 @@ def test_a_vocabulary_of_one_word_keeps_its_direction():
 
 def test_many_batches_get_the_rows_and_counts_of_a_few_texts(monkeypatch):
     vectors, texts = royals_with_subwords(), ["King, kings", "", "zzz woman", "queens\napple"]
-    few, coverage = embedding.embed_texts(texts, vectors, False, "best")
-    assert coverage == embedding.Coverage(words=6, composed=2, missing=1)
+    alone, together = (embedding.Embedder(vectors, False, "best") for _ in range(2))
+    few = alone.embed(texts)
     monkeypatch.setattr(embedding, "_FEW_TEXTS", 0)
     monkeypatch.setattr(embedding, "_BLOCK", 3)
-    many, counted = embedding.embed_texts(texts, vectors, False, "best")
-    np.testing.assert_array_equal(many, few)
-    assert counted == coverage
+    np.testing.assert_array_equal(together.embed(texts), few)
+    assert alone.coverage == together.coverage == embedding.Coverage(words=6, composed=2, missing=1)
+    assert alone.blank == together.blank == 1
     monkeypatch.setattr("w2vcli.queries.texts.BATCH_TEXTS", 2)
     monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_NUMBERS", 6)  # so it forgets and grows
     api.embed(vectors, texts * 9, output="rows.npy")

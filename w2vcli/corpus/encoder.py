@@ -148,6 +148,8 @@ class WordCache:
     grown large, all words are forgotten. Threads may share it: what `encode` returns never changes.
     """
 
+    _stored: Future[tuple[Arrays, Arrays]]  # by the latest call: with spare room, and without
+
     def __init__(self, new_table: Callable[[], WordTable], describe: Callable[[str], Arrays]):
         self._new_table, self._describe, self._lock = new_table, describe, Lock()
         self._is_full = True
@@ -176,7 +178,7 @@ class WordCache:
         return expanded(), used
 
     def _forget(self) -> None:
-        self._table, self._stored, self._is_full = self._new_table(), Future[Any](), False
+        self._table, self._stored, self._is_full = self._new_table(), Future(), False
         used = self._describe(self._table.words.lines_from(0))
         most = MOST_CACHED_NUMBERS // max(math.prod(array.shape[1:]) for array in used)
         self._stored.set_result(([with_room(array, most) for array in used], used))

@@ -25,7 +25,6 @@ from w2vcli.threads import Pool
 # (tokens, least count): a short text would lose most of its words, a huge one keep its typos.
 _MIN_COUNTS = ((0, 2), (100_000, 3), (500_000, 5), (200_000_000, 10), (1_000_000_000, 20))
 _NO_WORDS = Vocabulary([], np.zeros(0, np.int64))
-_NO_GAPS = str.maketrans(" \t\r\f\v", "\0" * 5)
 _NOTICEABLE = 0.02  # of the characters; less is quoted names, too rare to become words
 _SAMPLES, _SAMPLE_LENGTH = 16, 1000
 
@@ -96,8 +95,7 @@ def choose_vocabulary(
 ) -> tuple[Longs, Vocabulary, int]:
     """The ids of the words to keep, those words, and the least count."""
     min_count = config.min_count or max(n for size, n in _MIN_COUNTS if encoded.tokens >= size)
-    # A foreign word may hold white space. No token does, so any unlikely stand-in serves.
-    known_ids = encoded.ids_of(" ".join(word.translate(_NO_GAPS) or "\0" for word in known))
+    known_ids = encoded.ids_of(known.without_gaps().replace("\n", " "))
     is_new = encoded.counts >= min_count
     is_new[known_ids] = False
     candidates, spellings = np.flatnonzero(is_new), encoded.words.lines_where(is_new).split("\n")

@@ -5,10 +5,13 @@ The file has no checksum, so each size in it is checked against the others and a
 
 import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from w2vcli.arrays import MAX_VALUE, Floats, Ids, Longs
@@ -17,10 +20,12 @@ from w2vcli.formats.container import ArrayFile
 from w2vcli.formats.foreign import MAX_DIM, mend_stray_bytes
 from w2vcli.io.decoding import codec_for
 from w2vcli.io.opening import Source
+from w2vcli.report import note
 from w2vcli.text.hashed import MAX_NGRAM, HashedSubwords, ngram_buckets
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.embedding import ABSENT
-from w2vcli.vectors.vectors import ComposedMatrix, Model, Vectors
+from w2vcli.vectors.pooling import in_blocks
+from w2vcli.vectors.vectors import Model, Vectors
 
 LABEL_PREFIX = "__label__"  # a file does not record any other
 CENTROIDS = 256  # of each part of a quantised row
@@ -207,6 +212,8 @@ def _centroids(cursor: _Cursor, dim: int) -> Floats:
     return np.concatenate([first, last[None]])
 
 
+_BLOCK_ROWS = 8192
+_SLOW_VALUES = 1 << 26  # composing more than these takes long enough to mention
 _CACHED_VALUES = 1 << 18  # so many are gathered at a time, and summed while still in the cache
 
 
@@ -220,7 +227,7 @@ def read_fasttext_model(path: Source, encoding: str | None) -> Model:
         )
     if not (size := len(file.words.counts)):
         raise W2vError(f"{path} holds n-grams but no words. Train it with a lower -minCount.")
-    matrix = ComposedMatrix((size, file.dim), _Composer(file, file.inputs), file.name)
+    matrix = ComposedMatrix(file, file.inputs)
     subwords = HashedSubwords(file.lengths, file.inputs[size:]) if file.lengths else None
     return Model(Vectors(_vocabulary(file, encoding), cast(Floats, matrix), None, subwords))
 
@@ -239,13 +246,68 @@ def _vocabulary(file: FastTextFile, encoding: str | None) -> Vocabulary:
     return Vocabulary(mend_stray_bytes(words, file.name, encoding), counts)
 
 
-class _Composer:
+class ComposedMatrix(NDArrayOperatorsMixin):
+    """Stands in for the words' matrix, of which a query may need only two rows.
+
+    Any use but indexing by rows composes it whole, once.
+    """
+
+    dtype, ndim = np.dtype(np.float32), 2
+
     def __init__(self, file: FastTextFile, inputs: Floats) -> None:
-        self._file = file
+        self._file, self.shape = file, (len(file.words.counts), file.dim)
         self._ends = np.flatnonzero(np.frombuffer(b"\n" + file.words.lines, np.uint8) == ord("\n"))
         self._bytes: Any = inputs.view(np.uint8)  # NumPy would copy unaligned floats whole
+        self._numbers = np.arange(len(self))
+        self._composed = 0  # rows; once they outnumber the matrix's, keeping it is cheaper
 
-    def __call__(self, words: Longs) -> Floats:
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        if self._composed >= len(self) or isinstance(index, tuple):
+            return self._whole[index]
+        chosen = self._numbers[index]
+        return self._rows(chosen.ravel()).reshape(*chosen.shape, self.shape[1])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self._whole, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
+        arrays = (np.asarray(x) if isinstance(x, ComposedMatrix) else x for x in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._whole, name)
+
+    def __reduce__(self) -> Any:
+        return np.asarray, (self._whole,)
+
+    def visit(self, visit: Callable[[slice, Floats], None]) -> None:
+        """Show each block's place and rows to `visit`, on threads. The first pass keeps none."""
+        if self._composed >= len(self):
+            visit(slice(None), self._whole)
+            return
+        if self.shape[0] * self.shape[1] > _SLOW_VALUES:
+            note(
+                f"Composing {len(self):,} vectors from subwords. To save that time, give `limit`, "
+                f"or convert once with `w2v export --vectors {self._file.name} -o FILE.w2v`."
+            )
+        in_blocks(lambda at: visit(at, self._compose(self._numbers[at])), len(self), _BLOCK_ROWS)
+
+    @cached_property
+    def _whole(self) -> Floats:
+        return self._rows(self._numbers)
+
+    def _rows(self, chosen: Longs) -> Floats:
+        rows = np.empty((len(chosen), self.shape[1]), np.float32)
+        in_blocks(lambda at: np.copyto(rows[at], self._compose(chosen[at])), len(rows), _BLOCK_ROWS)
+        return rows
+
+    def _compose(self, words: Longs) -> Floats:
+        self._composed += len(words)
         file = self._file
         sizes, buckets = ngram_buckets(self._lines_of(words), file.lengths, file.buckets)
         starts, rows = np.cumsum(sizes) - sizes, file.rows_of(buckets)

@@ -142,7 +142,8 @@ def _definition(vectors: Vectors, tokens: list[str]) -> dict[str, Any]:
         steps, split, is_simple = [], {"type": "WhitespaceSplit"}, re.compile(r"\S+").fullmatch
     else:
         is_cased = any(word != word.lower() for word in vectors.vocabulary)
-        steps = [{"type": "NFKC"}, APOSTROPHES] + ([] if is_cased else [{"type": "Lowercase"}])
+        steps = [{"type": "NFKC"}, APOSTROPHES]
+        steps += [] if is_cased else [{"type": "Lowercase"}]
         split, is_simple = SPLIT, unicode_pattern(TOKEN).fullmatch
     # The library looks for these before it splits: don't, #tag, new york, emoji.
     flags = {"lstrip": False, "rstrip": False, "normalized": True, "special": False}

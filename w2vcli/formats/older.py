@@ -83,6 +83,7 @@ def alias_moved_classes() -> None:
         sys.modules[f"w2vcli.{module.__name__.rpartition('.')[2]}"] = module
     vars(sys.modules["w2vcli.vectors"])["Vectors"] = Vectors
     vars(sys.modules[Vectors.__module__])["_ForeignTokenizer"] = tokenizer.ForeignTokenizer
+    vars(vocabulary)["_StoredVocabulary"] = vocabulary.Vocabulary
     sys.modules["w2vcli.vectors.whitening"] = pooling
     sys.modules["w2vcli.classify.text.terms"] = SimpleNamespace(Terms=_ListedTerms)  # type: ignore[assignment]
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,34 +34,59 @@ def fold(word: str) -> str:
 
 
 class Vocabulary:
-    """Distinct words without line ends, most frequent first. Foreign files have no counts."""
+    """Distinct words without line ends, most frequent first. Foreign files have no counts.
+
+    Words from a file stay bytes until many are asked for: a query needs three of millions.
+    """
+
+    _lines: bytes
+    _searches_left = 0  # through them
 
     def __init__(self, words: Iterable[str], counts: Longs | None = None) -> None:
-        self.words = list(words)
-        self.counts = counts
+        self.words, self.counts = list(words), counts
+
+    @classmethod
+    def from_bytes(cls, data: NDArray[np.uint8], counts: Longs | None = None) -> Self:
+        stored = cls.__new__(cls)
+        stored._lines, stored.counts = b"\n" + data.tobytes(), counts
+        stored._lines.decode()  # damage must show as the file is opened
+        stored._searches_left = SEARCHES_BEFORE_INDEX
+        return stored
+
+    def to_bytes(self) -> NDArray[np.uint8]:
+        """UTF-8, with a line feed after each word."""
+        return np.frombuffer("\n".join([*self.words, ""]).encode(), np.uint8)
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self._gaps) - 1 if self._searches_left else len(self.words)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.words)
 
     def __getitem__(self, row: int) -> str:
-        return self.words[row]
+        if not self._searches_left:
+            return self.words[row]
+        row = range(len(self))[row]
+        return self._lines[self._gaps[row] + 1 : self._gaps[row + 1]].decode()
 
     def __contains__(self, word: str) -> bool:
         return self.row(word) is not None
 
     def row(self, word: str) -> int | None:
         """The row of exactly this spelling."""
-        return self._rows.get(word)
+        return self._search(self._lines, word) if self._searches_left else self._rows.get(word)
 
     def rows(self, words: list[str]) -> Ids:
         """`row` of each word, or -1."""
+        if len(words) <= self._searches_left:
+            return np.array([-1 if row is None else row for row in map(self.row, words)], np.int32)
+        self._searches_left = 0
         return np.fromiter(map(self._rows.get, words, repeat(-1)), np.int32, len(words))
 
     def folded_row(self, word: str) -> int | None:
         """The first row that is this word in any letter case."""
+        if self._searches_left:
+            return self._search(self._folded_lines, fold(word))
         return self._folded_rows.get(fold(word))
 
     def row_in_any_case(self, word: str) -> int | None:
@@ -75,16 +100,25 @@ class Vocabulary:
         return Vocabulary(map(self.__getitem__, range(min(size, len(self)))), counts)
 
     @cached_property
-    def strings(self) -> "Strings":
-        """The words, numbered as here."""
-        from w2vcli.text.strings import Strings  # it loads kernels
+    def words(self) -> list[str]:
+        return self._lines.decode().split("\n")[1:-1]
 
-        # A foreign word may hold white space. No token does, so any unlikely stand-in serves.
-        (strings := Strings()).add(re.sub(r"[ \t\r\f\v]", "\0", self._text()))
+    @cached_property
+    def has_other_cases(self) -> bool:
+        """Whether `fold` changes any word."""
+        return fold(lines := "\n".join(self.words)) != lines
+
+    @cached_property
+    def strings(self) -> "Strings":
+        """The words for kernels, numbered as here."""
+        from w2vcli.text.strings import Strings  # it loads them
+
+        (strings := Strings()).add(self.without_gaps())
         return strings
 
-    def _text(self) -> str:
-        return "\n".join([*self.words, ""])
+    def without_gaps(self) -> str:
+        """A word a line. A foreign one may hold white space; no token does, so NUL can stand in."""
+        return re.sub(r"[ \t\r\f\v]", "\0", "\n".join([word or "\0" for word in self.words]))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -97,67 +131,16 @@ class Vocabulary:
         return {fold(self.words[row]): row for row in reversed(range(len(self)))}
 
     @cached_property
-    def has_other_cases(self) -> bool:
-        """Whether `fold` changes any word."""
-        return fold(lines := self._text()) != lines
-
-    def to_bytes(self) -> NDArray[np.uint8]:
-        """UTF-8, with a line feed after each word."""
-        return np.frombuffer(self._text().encode(), np.uint8)
-
-    @staticmethod
-    def from_bytes(data: NDArray[np.uint8], counts: Longs | None = None) -> "Vocabulary":
-        return _StoredVocabulary(data, counts)
-
-
-class _StoredVocabulary(Vocabulary):
-    """Words that stay bytes until many are asked for: a query needs three of millions."""
-
-    def __init__(self, data: NDArray[np.uint8], counts: Longs | None) -> None:
-        self.counts = counts
-        self._lines = b"\n" + data.tobytes()  # every word lies between two line feeds
-        self._lines.decode()  # damage must show as the file is opened
-        self._gaps = np.flatnonzero(np.frombuffer(self._lines, np.uint8) == ord("\n"))
-        self._searches = 0
-
-    @cached_property
-    def words(self) -> list[str]:  # type: ignore[override]
-        return self._text().split("\n")[:-1]
-
-    def _text(self) -> str:
-        return self._lines[1 : self._gaps[-1] + 1].decode()
-
-    def __len__(self) -> int:
-        return len(self._gaps) - 1
-
-    def __getitem__(self, row: int) -> str:
-        if self._searches >= SEARCHES_BEFORE_INDEX:
-            return self.words[row]
-        row = range(len(self))[row]
-        return self._lines[self._gaps[row] + 1 : self._gaps[row + 1]].decode()
-
-    def row(self, word: str) -> int | None:
-        if self._searches >= SEARCHES_BEFORE_INDEX:
-            return self._rows.get(word)
-        return self._search(self._lines, word)
-
-    def rows(self, words: list[str]) -> Ids:
-        if self._searches + len(words) < SEARCHES_BEFORE_INDEX:
-            return np.array([-1 if row is None else row for row in map(self.row, words)], np.int32)
-        self._searches = SEARCHES_BEFORE_INDEX
-        return super().rows(words)
-
-    def folded_row(self, word: str) -> int | None:
-        if self._searches >= SEARCHES_BEFORE_INDEX:
-            return self._folded_rows.get(fold(word))
-        return self._search(self._folded_lines, fold(word))
+    def _gaps(self) -> Longs:
+        """Every word of `_lines` lies between two line feeds."""
+        return np.flatnonzero(np.frombuffer(self._lines, np.uint8) == ord("\n"))
 
     @cached_property
     def _folded_lines(self) -> bytes:
         return fold(self._lines.decode()).encode()
 
     def _search(self, lines: bytes, word: str) -> int | None:
-        self._searches += 1
+        self._searches_left = max(self._searches_left - 1, 0)
         at = lines.find(f"\n{word}\n".encode(errors="surrogatepass"))
         return None if at < 0 or "\n" in word else lines.count(b"\n", 0, at)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, partial
 from itertools import chain, count
 from threading import Lock
@@ -19,7 +19,8 @@ from w2vcli.threads import map_ahead
 from w2vcli.vectors.pooling import Mean, PoolingRule, bag_sums, in_blocks
 from w2vcli.vectors.vectors import Vectors
 
-Kinds = NDArray[np.uint8]  # of words: 0 is known, 1 composed, and 2 has no vector
+Kinds = NDArray[np.uint8]
+KNOWN, COMPOSED, MISSING = range(3)  # the kinds of word
 Pooling = Literal["best", "mean"]
 DEFAULT_POOLING: Pooling = "best"
 ABSENT = -1
@@ -137,12 +138,10 @@ class Coverage:
 
     @classmethod
     def of(cls, kinds: Kinds) -> Self:
-        return cls(len(kinds), *(int(np.count_nonzero(kinds == kind)) for kind in (1, 2)))
+        return cls(len(kinds), *(int(np.count_nonzero(kinds == k)) for k in (COMPOSED, MISSING)))
 
     def __add__(self, other: "Coverage") -> "Coverage":
-        return Coverage(
-            self.words + other.words, self.composed + other.composed, self.missing + other.missing
-        )
+        return Coverage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def unknown_rate(self) -> float:
@@ -170,32 +169,28 @@ class Lookup:
     """The vectors of some texts' distinct words, and each text as a bag of them."""
 
     table: Floats  # zeros for a word without a vector
-    rows: Longs  # in the vocabulary; a word outside it comes after all
-    is_known: NDArray[np.bool_]  # whether the word is in the vocabulary
-    has_vector: NDArray[np.bool_]
+    rows: Ids  # in the vocabulary; a word outside it comes after all
+    kinds: Kinds
     words: Words
 
     @classmethod
     def of(cls, words: Words, vectors: Vectors) -> Self:
-        distinct, rows = words.distinct, vectors.find_all(words.distinct).astype(np.int64)
-        table, is_known, has_vector = vectors.matrix[rows], rows != ABSENT, rows != ABSENT
-        unknown = np.flatnonzero(~is_known).tolist()
+        rows = vectors.find_all(words.distinct)
+        table, kinds = vectors.matrix[rows], np.full(len(rows), KNOWN, np.uint8)
+        unknown = np.flatnonzero(rows == ABSENT).tolist()
 
         def compose(block: slice) -> None:
-            found = vectors.compose_all([distinct[at] for at in unknown[block]])
-            table[unknown[block]], has_vector[unknown[block]] = found
+            composed, found = vectors.compose_all([words.distinct[at] for at in unknown[block]])
+            table[unknown[block]] = composed
+            kinds[unknown[block]] = np.where(found, COMPOSED, MISSING)
 
         in_blocks(compose, len(unknown), _BLOCK)
-        return cls(table, np.where(is_known, rows, len(vectors)), is_known, has_vector, words)
+        return cls(table, np.where(kinds == KNOWN, rows, len(vectors)), kinds, words)
 
     @cached_property
     def bags(self) -> Bags:
         """The texts without the words that have no vector."""
-        return self.words.bags.without(~self.has_vector[self.words.bags.rows])
-
-    @property
-    def kinds(self) -> Kinds:
-        return np.uint8(2) - self.has_vector - self.is_known
+        return self.words.bags.without(self.kinds[self.words.bags.rows] == MISSING)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -217,7 +212,8 @@ class Lookup:
 def _summands(vectors: Vectors, rule: PoolingRule, lines: str) -> tuple[Floats, Floats, Kinds]:
     """The summand, weight and kind of the word on each line."""
     lookup = Lookup.of(Words(lines.split("\n")[:-1], Bags.of([])), vectors)
-    return lookup.table, rule.weigh(lookup.table, lookup.rows) * lookup.has_vector, lookup.kinds
+    weights = rule.weigh(lookup.table, lookup.rows) * (lookup.kinds != MISSING)
+    return lookup.table, weights, lookup.kinds
 
 
 def word_summands(words: Sequence[str], vectors: Vectors) -> Floats:

@@ -58,7 +58,7 @@ class Mean:
 
     normalize: bool = False
 
-    def weigh(self, table: Floats, rows: Longs) -> Floats:
+    def weigh(self, table: Floats, rows: Ids) -> Floats:
         return np.ones(len(table), np.float32)
 
 
@@ -68,7 +68,7 @@ class FittedRows:
 
     matrix: Floats
 
-    def weigh(self, table: Floats, rows: Longs) -> Floats:
+    def weigh(self, table: Floats, rows: Ids) -> Floats:
         is_known = rows < len(self.matrix)
         table[is_known] = self.matrix[rows[is_known]]
         return np.ones(len(table), np.float32)
@@ -100,7 +100,7 @@ class Whitening:
         # Turning back by `axes.T` undoes the arbitrary signs and order of the eigenvectors.
         return cls(centre, (axes * variances**-0.25) @ axes.T)
 
-    def weigh(self, table: Floats, rows: Longs) -> Floats:
+    def weigh(self, table: Floats, rows: Ids) -> Floats:
         """By Zipf's law, the log of a word's rank stands in for its idf."""
         weights = np.log1p(rows.astype(np.float32) + 1) ** 1.5
         self.apply(table)

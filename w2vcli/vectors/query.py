@@ -12,7 +12,7 @@ from w2vcli.arrays import MAX_VALUE, Floats, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
 from w2vcli.vectors.lookup import Term
-from w2vcli.vectors.vectors import Vectors, check_values, visit_blocks
+from w2vcli.vectors.vectors import Vectors, check_values
 
 Method = Literal["add", "mul"]
 Ranking = Literal["cosine", "next"]
@@ -114,7 +114,11 @@ def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
             np.vecdot(block, block, out=squares[rows])
             np.matmul(directions, block.T, out=cosines[:, rows])
 
-    visit_blocks(vectors.matrix, step, score)
+    if isinstance(matrix := vectors.matrix, np.ndarray):
+        for start in range(0, len(matrix), step):
+            score(slice(start, start + step), matrix[start : start + step])
+    else:  # fastText's is composed as it is read
+        matrix.visit(score)
     if not (squares <= MAX_VALUE**2).all():
         check_values(vectors.matrix, vectors.vocabulary, "The vector file")
     squares[squares == 0] = 1

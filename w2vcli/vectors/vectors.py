@@ -1,30 +1,23 @@
 """Word vectors, and the model that they came from."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from w2vcli.arrays import MAX_VALUE, Floats, Ids, Longs
+from w2vcli.arrays import MAX_VALUE, Floats, Ids
 from w2vcli.errors import UnknownWordError, W2vError
-from w2vcli.report import note
 from w2vcli.settings import check
 from w2vcli.text.hashed import HashedSubwords
 from w2vcli.text.subwords import Subwords, WordPieces
 from w2vcli.text.tokenizer import ForeignTokenizer, Token, Tokenizer
 from w2vcli.text.vocabulary import Vocabulary, decorated, suggest
 from w2vcli.vectors.inventory import Inventory, sense_label, split_label
-from w2vcli.vectors.pooling import FittedRows, Mean, Whitening, bag_sums, in_blocks
-
-Visit = Callable[[slice, Floats], None]
-
-_BLOCK_ROWS = 8192
-_SLOW_VALUES = 1 << 26  # composing more than these takes long enough to mention
+from w2vcli.vectors.pooling import FittedRows, Mean, Whitening, bag_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,77 +205,3 @@ def check_values(
         f"{name}, row {first_row + row + 1:,}: the vector of {words[row][:40]!r} holds NaN, "
         f"infinity or a number beyond {MAX_VALUE:g}. Fetch or train the vectors again."
     )
-
-
-class ComposedMatrix(NDArrayOperatorsMixin):
-    """Stands in for fastText's matrix, of which a query may need only two rows.
-
-    Any use but indexing by rows composes it whole, once.
-    """
-
-    dtype, ndim = np.dtype(np.float32), 2
-
-    def __init__(
-        self, shape: tuple[int, int], compose: Callable[[Longs], Floats], name: str
-    ) -> None:
-        self.shape, self._compose, self._name = shape, compose, name
-        self.composed = 0  # rows; once they outnumber the matrix's, keeping it is cheaper
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, index: Any) -> Any:
-        if self.composed >= len(self) or isinstance(index, tuple):
-            return self._whole[index]
-        chosen = self._numbers[index]
-        return self._rows(chosen.ravel()).reshape(*chosen.shape, self.shape[1])
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self._whole, dtype, copy=copy)
-
-    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
-        arrays = (np.asarray(x) if isinstance(x, ComposedMatrix) else x for x in inputs)
-        return getattr(ufunc, method)(*arrays, **options)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self._whole, name)
-
-    def __reduce__(self) -> Any:
-        return np.asarray, (self._whole,)
-
-    def visit(self, visit: Visit) -> None:
-        """Show each block of rows to `visit`, on threads, and keep none of them."""
-        if self.shape[0] * self.shape[1] > _SLOW_VALUES:
-            note(
-                f"Composing {len(self):,} vectors from subwords. To save that time, give `limit`, "
-                f"or convert once with `w2v export --vectors {self._name} -o FILE.w2v`."
-            )
-        self._visit_rows(self._numbers, visit)
-
-    @cached_property
-    def _numbers(self) -> Longs:
-        return np.arange(len(self))
-
-    @cached_property
-    def _whole(self) -> Floats:
-        return self._rows(self._numbers)
-
-    def _rows(self, chosen: Longs) -> Floats:
-        rows = np.empty((len(chosen), self.shape[1]), np.float32)
-        self._visit_rows(chosen, rows.__setitem__)
-        return rows
-
-    def _visit_rows(self, chosen: Longs, visit: Visit) -> None:
-        self.composed += len(chosen)
-        in_blocks(lambda at: visit(at, self._compose(chosen[at])), len(chosen), _BLOCK_ROWS)
-
-
-def visit_blocks(matrix: Floats | ComposedMatrix, step: int, visit: Visit) -> None:
-    """Call `visit` with each block's place and rows, in any order. An array's have `step` rows."""
-    if isinstance(matrix, ComposedMatrix) and matrix.composed < len(matrix):
-        matrix.visit(visit)
-        return
-    for start in range(0, len(matrix), step):
-        visit(slice(start, start + step), matrix[start : start + step])

@@ -1,6 +1,6 @@
 """From bytes to ids: a hash table of byte strings, and passes over a stream of ids."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def intern(
 
 
 @inlined
-def _slot(table: StringTable, head: int, tail: int, data: Bytes, start: int, length: int) -> int:
+def _slot(table: StringTable, head: int, tail: int, data: Bytes, start: int, length: int) -> Any:
     """The slot that holds the string, or else the empty one where it belongs."""
     slots = table.slots
     slot = np.uint64(_first_slot(head, tail, slots))
