@@ -243,7 +243,7 @@ def _questions(path: Path, options: ReadOptions) -> list[Question]:
 
 
 def _question_columns(file: _File, columns: list[list[str]]) -> tuple[list[int], list[int]]:
-    """Of the words, and of any section: by their names, or else by leaving out row numbers."""
+    """The columns of the four words and of any section, by name or else by their cells."""
     names = list(enumerate(file.header))
     words = [at for place in _PLACES for at, name in names if re.fullmatch(place, name)]
     sections = [at for at, name in names if _SECTION_NAME.fullmatch(name)][-1:]

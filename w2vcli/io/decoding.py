@@ -129,7 +129,7 @@ def arriving_lines(
 
 
 def unify_line_ends(text: str) -> str:
-    """Decoded text with LF alone. A CR that `decode` has left inside a line becomes a space."""
+    """Decoded text with LF alone. A stray CR inside a line becomes a space."""
     return text.replace("\r\n", "\n").replace("\r", " ") if "\r" in text else text
 
 

@@ -1,11 +1,10 @@
-"""Telling marked-up text by its start, and the prose in pages, subtitles and treebanks."""
+"""Tells marked-up text by its start, and gives the prose of pages, subtitles and CoNLL."""
 
 import html
 import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 
-from w2vcli.errors import W2vError
 from w2vcli.io.decoding import NotTextError, line_batches, unify_line_ends, whole_lines
 from w2vcli.io.tables.cells import share
 
@@ -49,6 +48,7 @@ _SLACK_LIST = (
 # Formats whose markup would become words: how each starts, its name, and what to do.
 _UNSUPPORTED = [
     (r"[-+]?\d+( \d+:[\d.]+){3,}", "LIBSVM's counts of words", "Give the texts themselves."),
+    (r"(<\?xml.*\s*)?<mediawiki", "a raw MediaWiki dump", "Extract its text with WikiExtractor."),
     (r"WARC/1\.", "a web archive", "Extract its text first."),
     (r"\[Script Info]|\{\d+}\{\d+}", "subtitles of a kind that is not read", "Save them as SRT."),
     (r"(?>%.*\n\s*)*+@(?i:relation) ", "Weka's ARFF", "Save it as CSV."),
@@ -180,11 +180,11 @@ def text_format(sample: str, name: str) -> str | None:
     """The format of text that marks itself, or None for plain prose and for tables."""
     start = unify_line_ends(sample[:_START]).lstrip()
     lines = [line for line in map(str.strip, start.split("\n", 50)[:50]) if line]
-    if start.startswith("<") and (kind := _tagged_format(start, name)):
-        return kind
     for pattern, kind, advice in _UNSUPPORTED:
         if re.match(pattern, start):
             raise NotTextError(name, kind, advice)
+    if start.startswith("<") and (marked := _tagged_format(start, name)):
+        return marked
     if holds_vectors(start):
         raise NotTextError(name, "a file of word vectors", "`format='text'` reads it as prose.")
     if start.startswith("WEBVTT") or any(map(_TIME_CODES.match, lines[:3])):
@@ -197,18 +197,12 @@ def text_format(sample: str, name: str) -> str | None:
 
 def _tagged_format(start: str, name: str) -> str | None:
     body = re.sub(_PROLOGUE, "", start, count=1)
-    if body.startswith("<mediawiki"):
-        raise W2vError(
-            f"{name} is a raw MediaWiki dump, whose markup would become words. Extract its text "
-            "with WikiExtractor (`pip install wikiextractor`), and give the folder that it writes."
-        )
     if re.match(r"<doc id=", body):
         return "wikiextractor"
     # Markdown and reviews may start with a few tags too.
     is_marked_up = share(body.splitlines(), lambda line: "<" in line) > 0.1
-    if re.match(_PAGE, body) or (
-        re.match(_FRAGMENT, body) and body.count("</") > 1 and is_marked_up
-    ):
+    is_fragment = re.match(_FRAGMENT, body) and body.count("</") > 1 and is_marked_up
+    if is_fragment or re.match(_PAGE, body):
         return "html"
     if start.startswith("<?xml") or (re.match(_ELEMENTS, body) and is_marked_up):
         raise NotTextError(name, "XML", "`format='html'` reads all the text between its tags.")

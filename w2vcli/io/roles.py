@@ -134,7 +134,7 @@ def which(table: Table, role: str, found: Iterable[Column], more: str = "") -> W
 
 
 def _texts(table: Table, free: list[Column]) -> list[Column]:
-    """Those named as texts, or else the column of sentences; and their titles."""
+    """The columns named like `text`, or else those of sentences, together with their titles."""
     if table.format == "mail":  # by their names, so that one message is read as many are
         return [column for column in free if column.name in ("subject", "text")] or free[-1:]
     has_class = len(free) == 2 or (len(free) == 3 and _repeats(free[0]))
@@ -210,7 +210,7 @@ def _labels(table: Table, columns: list[Column]) -> list[Column]:
     if not found:  # scores seldom repeat, but may be what is to be learned
         alike = _like_classes(table, free)
         found = [column for column in free if column in alike or column.key == "score"]
-    if not found and len(free) == 1:  # nor do sets of labels
+    if not found and len(free) == 1:  # cells with several labels seldom repeat either
         found = [c for c in free if c.key in OTHER_NAMES | _LABEL_WORDS and not c.is_prose]
     if not found:
         raise NoLabelsError(f"{table.name} has no label column among {listing(table.names, 12)}")
@@ -283,7 +283,7 @@ def part_named(name: str) -> str | None:
 
 
 def _split(table: Table, free: list[Column]) -> list[Column]:
-    """By its name and cells, or by its cells alone if they show several parts."""
+    """A column of train, dev and test. Unless named like `split`, it must show two of them."""
     for column in free:
         if _SPLIT_NAMES.intersection(name_words(column.name)):
             if any(map(part_named, column.distinct)):
@@ -294,7 +294,7 @@ def _split(table: Table, free: list[Column]) -> list[Column]:
 
 
 def _groups(table: Table, free: list[Column]) -> list[Column]:
-    """Any whose values repeat, unless it is named as a finer label, such as `subcategory`."""
+    """Those that may be ids of groups: values repeat, and the name is not like `subcategory`."""
     ids = [column for column in free if not column.key.endswith((*_LABEL_WORDS, *OTHER_NAMES))]
     return [column for column in ids if 1 < len(column.distinct) < column.filled]
 

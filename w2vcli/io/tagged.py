@@ -53,7 +53,7 @@ class Sentence(NamedTuple):
 
 
 def read_sentences(paths: list[Path], options: TagOptions) -> list[Sentence]:
-    """Each file starts a document."""
+    """The sentences of files and folders. Each file starts a new document."""
     files = [file for path in paths for file in (entries(path) if path.is_dir() else [path])]
     files = [file for file in files if file.name not in _NAME_FILES]
     sentences, spellings = list[Sentence](), dict[str, str]()
@@ -162,7 +162,7 @@ def _word_rows(table: Table, options: TagOptions) -> Iterator[_Tagged]:
 
 
 def _rows(table: Table) -> Iterator[Row]:
-    """A word each. A blank row, which ends a sentence, has no cells."""
+    """A row for each word. A blank row, which ends a sentence, has no cells."""
     separator, start = table.dialect.separator, table.start.splitlines()[:50]
     is_inline = share(list(filter(None, start)), _INLINE.fullmatch) > 0.5
     for line, cells in table.rows():
@@ -185,7 +185,7 @@ def _is_break(row: Row) -> bool:
 def _find_columns(
     table: Table, sample: list[Row], options: TagOptions
 ) -> tuple[int, int, re.Pattern[str], int | None]:
-    """Of the words and the tags, the tags' notation, and a column that may number sentences."""
+    """The columns of words and of tags, the tags' notation, and any column of sentences' ids."""
     width = usual_width([row.cells for row in sample])
     if width > 10:  # OntoNotes adds a column for each verb
         width = min(len(row.cells) for row in sample if len(row.cells) > 10)
@@ -209,7 +209,7 @@ def _find_columns(
 def _entity_column(
     columns: list[tuple[str, ...]], notations: dict[int, re.Pattern[str]], name: str
 ) -> int:
-    """Not chunks such as B-NP. Of layers of entities the outer one, which covers most words."""
+    """The column that tags most words, and so has the outer entities. B-NP is no entity."""
     found = [at for at in notations if not any(map(_NOUN_CHUNK.fullmatch, set(columns[at])))]
     found = found or list(notations)
     if notations[found[0]] is _BRACKETED:  # the later ones hold the arguments of verbs
@@ -261,7 +261,7 @@ def _notation_of(cells: Sequence[str]) -> re.Pattern[str] | None:
 
 
 def _tag_in(cells: list[str], word: int, tag: int, notation: re.Pattern[str]) -> str:
-    """Empty if the row is no word with its tag."""
+    """The row's tag, or an empty string if the row is no word with its tag."""
     if max(word, tag) >= len(cells) or word == tag % len(cells) or not cells[word]:
         return ""
     if notation is _IN_FIELD:

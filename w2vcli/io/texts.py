@@ -143,7 +143,7 @@ def corpus_files(paths: Sequence[Source]) -> list[Source]:
 
 
 def _is_output(path: Path) -> bool:
-    """A run may replace these, which it may not do to its input."""
+    """Whether an earlier run wrote it. As an input, it could not be replaced by the next."""
     if path.suffix in (".w2v", ".partial", ".checkpoint"):
         return True
     if path.is_file() and {".txt", ".vec"} & set(path.suffixes):
@@ -155,7 +155,7 @@ def _is_output(path: Path) -> bool:
 
 
 def corpus_text(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
-    """In pieces. A blank line follows each file and each row, as each is a document."""
+    """The text in pieces. A blank line follows each file and each row, as each is a document."""
     for table, columns in text_tables(corpus_files(paths), options, is_corpus=True):
         rows = blank = 0
         yield from table.prose or ()

@@ -20,6 +20,7 @@ from w2vcli.report import listing, note, warn
 _NOT_DATA = r"(?i)unsup\..*|.*\.(md|w2v|png|svg)|sample.?submission.*"
 _LABEL_WORDS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
 _TEXT_WORDS = {"text", "texts", "x", "sentences", "data", "input", "inputs", "seq", "in", "tweets"}
+_TABLES = ".csv", ".tsv", ".json", ".jsonl"
 _SUFFIX_WORDS = {"txt", "csv", "tsv", "gz", "bz", "xz", "zst"}
 
 
@@ -115,18 +116,13 @@ def side_by_side(texts: Path, labels: Path, options: ReadOptions) -> Table:
                 raise W2vError(f"{name}: {fault}. Give each text and its label the same row.")
 
     header = [*names, *(others[at] for at in added)]
-    return Table(
-        name, "tsv", header, len(header), batches_of(rows(), is_plain=not _is_table(texts))
-    )
-
-
-def _is_table(path: Path) -> bool:
-    return is_named_as(path, ".csv", ".tsv", ".json", ".jsonl")
+    batches = batches_of(rows(), is_plain=not is_named_as(texts, *_TABLES))
+    return Table(name, "tsv", header, len(header), batches)
 
 
 def _rows(path: Path, role: str, options: ReadOptions) -> Iterator[tuple[str, ...]]:
     """The names of the columns, and then the rows. Only its suffix makes such a file a table."""
-    options = options if _is_table(path) else replace(options, format="text")
+    options = options if is_named_as(path, *_TABLES) else replace(options, format="text")
     for table in open_tables([path], options, Expected()):
         rows = chain.from_iterable(batch.cell_rows(table.width) for batch in table.batches)
         if table.prose is None:

@@ -72,7 +72,7 @@ def are_verdicts(labels: Iterable[str]) -> bool:
 
 
 def are_scores(sizes: Counter[str], column: str = "") -> bool:
-    """Numbers that are too many for a scale, or that have decimals and seldom repeat."""
+    """Whether the labels are too many numbers for a scale, or have decimals and seldom repeat."""
     numbers = list(filter(_SCORE.fullmatch, sizes))
     wholes = {float(key) for key in map(label_key, sizes) if _WHOLE_NUMBER.fullmatch(key)}
     if len(wholes) > max(_MOST_POINTS, 0.9 * len(sizes)):
@@ -86,7 +86,7 @@ def are_scores(sizes: Counter[str], column: str = "") -> bool:
 
 
 def _scale(labels: list[str]) -> dict[str, float] | None:
-    """Each label's distance from neutral."""
+    """Each label's signed distance from the middle, if all are numbers or like `positive`."""
     if labels and all(map(is_number, labels)):
         values = {label: float(label.replace(",", ".")) for label in labels}
         middle = (min(values.values()) + max(values.values())) / 2

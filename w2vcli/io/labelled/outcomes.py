@@ -66,7 +66,7 @@ def _read_pairs(path: Source, options: ReadOptions) -> list[tuple[str, ...]]:
 
 
 def _columns(table: Table, options: ReadOptions) -> tuple[list[int], list[int]]:
-    """Two that are named so, as in what `predict` writes, or else the first two."""
+    """Of the truth and the prediction: by their names, as `predict` writes, or the first two."""
 
     def like_predictions(table: Table, free: list[Column]) -> list[Column]:
         values = set(table.first.cells(predicted[0])) - {""}

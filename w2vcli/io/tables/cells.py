@@ -39,7 +39,7 @@ def is_list(cell: str, brackets: Sequence[str] = ("[]",)) -> bool:
 
 
 def list_items(cell: str) -> list[str]:
-    """Of a list as JSON, Python or NumPy writes it."""
+    """The items of a list as JSON, Python or NumPy writes it."""
     items = ["".join(found) for found in re.findall(_LIST_ITEM, cell[1:-1])]
     if "\\" in cell:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

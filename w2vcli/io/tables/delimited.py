@@ -21,7 +21,7 @@ from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, name_key,
 SEPARATORS = ("\t", "::", ";", "|", ",")  # the rarest in prose comes first, and wins a tie
 _SPACED_CELL = re.compile(r'"[^" ][^"]*"(?!\S)|[^ \t]+')
 _QUOTED = re.compile(r' *"((?>[^"]+|"")*)" *')
-_OPENS_A_QUOTE = r'(^|[,;|\t])"'
+_OPENS_A_QUOTE = re.compile(r'(^|[,;|\t])"')
 _STRAY_RETURN = r"\r(?!\n)"  # `csv` would take it for the end of a row
 _SMALL = 1 << 17  # characters
 _REGULAR = 0.9  # the share of rows with the usual number of cells
@@ -77,19 +77,14 @@ def _best_reading(
     literal = _literal(lines, first, dialect)
     rows, others = ([row for row in read.cells if any(row)] for read in (literal, quoted))
     if quoted.fault:  # where few cells open a quote, a text may hold bare separators too
-        width, is_quoting = (
-            width or usual_width(rows),
-            share(lines, re.compile(_OPENS_A_QUOTE).search) > 0.1,
-        )
+        width, is_quoting = width or usual_width(rows), share(lines, _OPENS_A_QUOTE.search) > 0.1
         fitting = sum(len(row) == width or (len(row) > width and not is_quoting) for row in rows)
         return literal if width < 2 or fitting > 0.9 * len(rows) else quoted
     if _misfits(rows) != _misfits(others):
         return literal if _misfits(rows) < _misfits(others) else quoted
     # Each line fits. It is a row if it starts or ends with an id or a class, as the others do.
-    ends = (
-        [{header.pattern_of(row[at]) for row in own} for own in (rows, others)] for at in (0, -1)
-    )
-    return literal if may_be_rows and any(a == b for a, b in ends) else quoted
+    ends = (header.patterns_in(rows, at) == header.patterns_in(others, at) for at in (0, -1))
+    return literal if may_be_rows and any(ends) else quoted
 
 
 def _misfits(rows: list[list[str]]) -> int:
@@ -208,11 +203,8 @@ def find_layout(sample: str, expected: Expected, separators: Sequence[str] = SEP
 
 def _dialect(sample: str, separator: str, expected: Expected) -> Dialect:
     line_end = re.search("\r\n?|\n", sample)
-    padded = (
-        separator != " "
-        and '"' in sample
-        and re.search(f'[{separator}] +"[^"\r\n{separator}]', sample)
-    )
+    padding = f'[{separator}] +"[^"\r\n{separator}]'
+    padded = separator != " " and '"' in sample and re.search(padding, sample)
     escape = "\\" if separator in ",;" and re.search(r'\\"[^",;\r\n]', sample) else None
     is_bare = separator in (" ", "::") or (separator == "\t" and expected.has_bare_quotes)
     return Dialect(separator, line_end[0] if line_end else "\n", bool(padded), escape, is_bare)
@@ -257,9 +249,8 @@ def table_layout(sample: str, expected: Expected, is_named_so: bool) -> Layout |
         return None  # a few lines with a comma each
     # Wrapped prose may start a line with `text, ` too, but never leaves out that space.
     has_no_spaces = not head.titles and " " not in layout.heading.strip()
-    if head.named and (
-        is_expected or has_no_spaces or all(map(expected.is_name, head.header or ()))
-    ):
+    are_known = all(map(expected.is_name, head.header or ()))
+    if head.named and (is_expected or has_no_spaces or are_known):
         return layout
     has_numbers = any(cells and all(map(is_number, cells)) for cells in layout.columns)
     is_likely = expected.has_labels or has_numbers or (is_named_so and head.header)

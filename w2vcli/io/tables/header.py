@@ -129,8 +129,8 @@ def _is_unlike(rows: Cells, by_numbers: bool = False) -> bool:
         differs = not spaced_share(first)
     else:  # One long cell is a text, so the row is data. Several are the questions of a survey.
         differs = sum(len(cell.split()) > 3 or len(cell.encode()) > 45 for cell in first) != 1
-    pairs = ((cell, column) for cell, column in zip(first, columns, strict=True) if cell)
-    return differs and not any(pattern_of(cell) in map(pattern_of, own) for cell, own in pairs)
+    places = (at for at, cell in enumerate(first) if cell)
+    return differs and not any(patterns_in([first], n) <= patterns_in(rows[1:], n) for n in places)
 
 
 def _column(rows: Cells, at: int) -> list[str]:
@@ -142,9 +142,9 @@ def _names_numbers(cell: str, column: list[str]) -> bool:
     return is_word and len(column) > 2 and all(map(is_number, column))
 
 
-def pattern_of(cell: str) -> str:
-    """What the cells of a column of ids or dates have in common: `r0x` for `R17x`."""
-    return re.sub(r"\d+", "0", cell[:100].lower())
+def patterns_in(rows: Cells, at: int) -> set[str]:
+    """What the cells of a column of ids or dates have in common: `r0x` for `R17x` and `R4x`."""
+    return {re.sub(r"\d+", "0", cell[:100].lower()) for cell in _column(rows, at)}
 
 
 def _count_titles(rows: Cells, has_notes: bool) -> int:

@@ -41,10 +41,8 @@ def json_format(sample: str) -> str | None:
     start = unify_line_ends(sample[:_SAMPLE]).lstrip()
     lines = [line for line in map(str.strip, start.split("\n", 10)[:10]) if line]
     objects = sum(bool(re.match(_OBJECT_LINE, line)) for line in lines)
-    if lines and all(
-        map(re.compile(_STRING_LINE).fullmatch, lines)
-    ):  # without escapes they may be speech
-        return "jsonl" if re.search(_ESCAPE, start) else None
+    if lines and all(re.fullmatch(_STRING_LINE, line) for line in lines):
+        return "jsonl" if re.search(_ESCAPE, start) else None  # without escapes they may be speech
     if not re.match(_START, start):
         return "jsonl" if objects > 1 and 2 * objects >= len(lines) else None
     if len(lines) > 1 and lines[0][-1] in "}]" and lines[1][0] == lines[0][0]:
@@ -282,7 +280,10 @@ def _flatten(values: list[Any]) -> list[Any]:
 
 
 def _refusing_late_texts(table: Table) -> Table:
-    """Stops at a new key such as `text`, or at new prose in records with none of the known text."""
+    """Keys that the first block lacks are no columns, so text under one would be lost in silence.
+
+    That is an error if the key is named like `text`, or its record has no text under a known key.
+    """
     known, keys = set(table.names), set().union(*table.first.rows)
     texts = [at for at, name in enumerate(table.names) if _is_text(name, table.first.values(at))]
 

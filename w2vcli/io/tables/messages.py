@@ -72,10 +72,8 @@ def _mail_row(data: str, name: str) -> list[str]:
         if part := next((p for p in parts if kind in p.get_content_type().split("/")), None):
             body = _decoded(part.get_payload(decode=True), part.get_content_charset())
             text = "".join(prose_of(kind, iter([body]), name)).strip() or text
-    text = re.sub(
-        _QUOTATION, "", re.sub("(?m)^>From ", "From ", text)
-    )  # as mbox escapes such lines
-    return [header("date"), header("from"), header("subject"), text.strip()]
+    text = re.sub("(?m)^>From ", "From ", text)  # as mbox escapes such lines
+    return [header("date"), header("from"), header("subject"), re.sub(_QUOTATION, "", text).strip()]
 
 
 def _decoded(data: Any, charset: str | None) -> str:

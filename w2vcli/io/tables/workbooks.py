@@ -131,19 +131,15 @@ def write(table: Table, file: IO[bytes], names: Sequence[str], answered: Answere
     if table.width + len(names) > _MAX_COLUMNS:
         raise W2vError(f"A sheet holds {_MAX_COLUMNS:,} columns. Save the table in another format.")
     sheet = table.heading or Sheet([table.header] if table.header else [])
-    rows = (
-        (line, row, added)
-        for batch, columns in answered
-        for line, row, *added in zip(batch.lines, batch.rows, *columns, strict=True)
-    )
+    rows = chain.from_iterable(zip(b.lines, b.rows, *new, strict=True) for b, new in answered)
     if sheet.xlsx and sheet.is_whole:
-        new = {line: added for line, _, added in rows}
+        new = {line: added for line, _, *added in rows}
         _add_columns(sheet, new | {len(sheet.above): [*names]} if table.header else new, file)
         return
     if table.heading and sheet.is_whole:
         note(f"Only the values of {table.name} are kept. An .xlsx file would be kept as it is.")
     above = [*sheet.above[:-1], [*sheet.above[-1], *names]] if table.header else sheet.above
-    body = ((line, [*row, *added]) for line, row, added in rows)
+    body = ((line, [*row, *added]) for line, row, *added in rows)
     _write_new(sheet, chain(enumerate([*above, *table.subheaders], 1), body), table.width, file)
 
 
