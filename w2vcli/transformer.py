@@ -21,7 +21,7 @@ from w2vcli.formats.older import alias_moved_classes, upgraded_embedder
 from w2vcli.io.labelled.examples import Collector, Dataset
 from w2vcli.io.texts import checked_texts
 from w2vcli.settings import DEFAULT_VECTORS, check
-from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling, embed_texts
+from w2vcli.vectors.embedding import DEFAULT_POOLING, Embedder, Pooling
 
 alias_moved_classes()  # a pickle of a step imports this module first
 
@@ -62,7 +62,8 @@ class TextEmbedder(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, 
     def transform(self, X: Iterable[str]) -> Floats:
         """A float32 row for each text; zeros if none of its words has a vector."""
         check_is_fitted(self)
-        return embed_texts(list(checked_texts(X)), self.vectors_, self.normalize, self.pooling)[0]
+        embedder = Embedder(self.vectors_, self.normalize, self.pooling)
+        return embedder.embed(list(checked_texts(X)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded_embedder(state))

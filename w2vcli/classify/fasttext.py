@@ -4,18 +4,17 @@ Its hidden layer is the mean of the input rows of a text's words, their characte
 word n-grams. The output layer is a softmax, a Huffman tree, or a sigmoid for each label.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 
 from w2v_kernels.classify import fasttext as kernels
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.classify.ngrams.model import WordCache
 from w2vcli.classify.predictions import Flags, Predictions, by_class, in_batches
 from w2vcli.classify.settings import Threshold
 from w2vcli.classify.text.classifier import Origin, Predictor
-from w2vcli.corpus.encoder import WordTable, one_a_line
+from w2vcli.corpus.encoder import WordCache, WordTable, one_a_line
 from w2vcli.errors import W2vError
 from w2vcli.formats.fasttext import LABEL_PREFIX, Quantised, check_numbers, read_fasttext
 from w2vcli.io.opening import Source
@@ -24,6 +23,7 @@ from w2vcli.settings import Count, entry_point
 from w2vcli.text.hashed import END_OF_LINE, ngram_buckets
 from w2vcli.vectors.embedding import ABSENT, BATCH_TEXTS, Bags
 
+_NGRAM_FACTOR = np.uint64(116049371)
 _LABEL = -2  # in place of a word's row
 
 
@@ -45,7 +45,7 @@ class FastTextClassifier(Predictor):
         )
         self._own_rows = {x: row for row, x in enumerate(words)} | dict.fromkeys(labels, _LABEL)
         self._file, matrix = file, file.outputs
-        self._cache = WordCache(self._describe)
+        self._cache = WordCache(partial(WordTable, str), self._describe)
         if isinstance(matrix, Quantised):
             weights, self._norms = matrix.directions()[:, : file.dim], matrix.norms
         else:
@@ -90,29 +90,32 @@ class FastTextClassifier(Predictor):
         file, lines, (hashes, is_label, sizes, by_word) = self._file, Bags.marked(ids), known
         counts = np.add.reduceat(sizes.take(lines.rows), lines.starts[:-1])
         sums = lines.pooled(by_word, power=0)
-        if file.word_ngrams > 1:
-            ngrams = self._word_ngrams(lines.without(is_label.take(lines.rows)), hashes)
+        for ngrams in self._word_ngrams(lines.without(is_label.take(lines.rows)), hashes):
             sums += self._sums(ngrams)
             counts += ngrams.sizes
         check_numbers(sums, file.name)
         sums *= (1 / np.maximum(counts, 1)).astype(np.float32)[:, None]
         return sums, counts == 0
 
-    def _word_ngrams(self, lines: Bags, of_words: Ids) -> Bags:
-        file, longest, starts = self._file, self._file.word_ngrams, np.empty_like(lines.starts)
-        buckets = np.empty(len(lines.rows) * (longest - 1), np.int32)
-        hashes = of_words.take(lines.rows)
-        kernels.word_ngram_buckets(hashes, lines.starts, longest, file.buckets, starts, buckets)
-        rows = file.rows_of(buckets[: starts[-1]])
-        return Bags(starts, rows).without(rows < 0)
+    def _word_ngrams(self, lines: Bags, of_words: Ids) -> Iterator[Bags]:
+        """The rows of each line's n-grams, for each length from 2 on. Hashes are sign-extended:
 
-    def _describe(self, table: WordTable, first: int) -> tuple[Ids, Flags, Longs, Floats]:
+        hash(a b c) = hash(a b) * _NGRAM_FACTOR + hash(c)  mod 2^64
+        """
+        file, owners = self._file, lines.owners
+        runs = hashes = of_words.take(lines.rows).astype(np.uint64)
+        for more in range(1, file.word_ngrams):
+            runs = runs[:-1] * _NGRAM_FACTOR + hashes[more:]
+            rows = file.rows_of((runs % np.uint64(file.buckets)).astype(np.int32))
+            kept = (owners[more:] == owners[:-more]) & (rows >= 0)
+            yield Bags.owned_by(owners[more:][kept], rows[kept], len(lines))
+
+    def _describe(self, lines: str) -> tuple[Ids, Flags, Longs, Floats]:
         """Each word's hash, whether it is a label, and the size and the sum of its bag.
 
         A bag has the word's own row if it has one, then its n-grams'. A label is no part of a text.
         """
-        file, lines = self._file, table.words.lines_from(first)
-        words, data = lines.split("\n")[:-1], lines.encode()
+        file, words, data = self._file, lines.split("\n")[:-1], lines.encode()
         hashes = np.empty(len(words), np.int32)
         kernels.hash_words(np.frombuffer(data, np.int8), hashes)
         own = np.array([self._own_rows.get(word, ABSENT) for word in words], np.int32)

@@ -24,7 +24,6 @@ Verdict = tuple[Labels, float]  # the labels given, the likeliest first, and the
 
 BATCH_CHARACTERS = 1 << 22
 MOST_THREADS = 8  # each holds a batch, and one thread reads and prints for all
-_FORGOTTEN: Any = None
 REASONS, LEAST_REASON = 5, 0.2  # at most so many are named, down to this share of the heaviest
 _SEPARATORS = set(",.:;、。")  # which a list of reasons would not show
 _WEIGHT = itemgetter(1)
@@ -57,12 +56,9 @@ class Explanation:
     @property
     def because(self) -> str:
         """The strongest evidence for the label."""
-        words = list(
-            islice((item for item in self.evidence if item.text not in _SEPARATORS), REASONS)
-        )
-        return ", ".join(
-            [text for text, weight in words if weight > max(LEAST_REASON * words[0].weight, 0)]
-        )
+        words = [item for item in self.evidence if item.text not in _SEPARATORS][:REASONS]
+        least = max(LEAST_REASON * words[0].weight, 0) if words else 0
+        return ", ".join([text for text, weight in words if weight > least])
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"evidence": [item._asdict() for item in self.evidence]}
@@ -73,18 +69,12 @@ def explanations(found: Contributions, scores: Floats) -> list[Explanation]:
     bags, halves = found.words.bags, np.repeat(found.span_weights / 2, 2)
     words = np.array(found.words.distinct, object)[bags.rows].tolist()
     starts = _phrase_starts(found, words)
-    shares = np.add.reduceat(
-        found.weights + np.bincount(found.spans.ravel(), halves, len(words)), starts
-    )
-    bounds = pairwise([*starts.tolist(), len(words)])
-    phrases = (
-        words[at] if at + 1 == end else _spelt(" ".join(words[at:end])) for at, end in bounds
-    )
-    items, results = zip(phrases, shares.tolist(), strict=True), []
-    sizes = np.diff(starts.searchsorted(bags.starts))
-    for size, bias, score in zip(
-        sizes.tolist(), found.biases.tolist(), scores.tolist(), strict=True
-    ):
+    shares = found.weights + np.bincount(found.spans.ravel(), halves, len(words))
+    bounds, results = pairwise([*starts.tolist(), len(words)]), []
+    phrases = (words[at] if at + 1 == end else _spelt(words[at:end]) for at, end in bounds)
+    items = zip(phrases, np.add.reduceat(shares, starts).tolist(), strict=True)
+    sizes = np.diff(starts.searchsorted(bags.starts)).tolist()
+    for size, bias, score in zip(sizes, found.biases.tolist(), scores.tolist(), strict=True):
         totals = defaultdict[str, float](float)
         for phrase, share in islice(items, size):
             totals[phrase] += share
@@ -93,8 +83,8 @@ def explanations(found: Contributions, scores: Floats) -> list[Explanation]:
     return results
 
 
-def _spelt(text: str) -> str:
-    return text if text.isascii() else re.sub(_SPACE_IN_CHINESE, "", text)
+def _spelt(words: list[str]) -> str:
+    return re.sub(_SPACE_IN_CHINESE, "", " ".join(words))
 
 
 def _phrase_starts(found: Contributions, words: list[str]) -> Longs:
@@ -104,15 +94,10 @@ def _phrase_starts(found: Contributions, words: list[str]) -> Longs:
     is_start, is_ascii = np.ones(len(words), bool), np.array(list(map(str.isascii, distinct)), bool)
     for text in np.unique(bags.owners[~is_ascii[bags.rows]]):
         own = slice(*bags.starts[text : text + 2])
-        cuts = {
-            0,
-            *accumulate(map(len, segment_with_jieba(_spelt(" ".join(words[own]))).split(" "))),
-        }
+        cuts = {0, *accumulate(map(len, segment_with_jieba(_spelt(words[own])).split(" ")))}
         is_start[own] = [at in cuts for at in accumulate(map(len, words[own][:-1]), initial=0)]
-    starts, is_word = (
-        np.flatnonzero(is_start),
-        np.array([x[0].isalnum() for x in distinct], bool)[bags.rows],
-    )
+    starts = np.flatnonzero(is_start)
+    is_word = np.array([word[0].isalnum() for word in distinct], bool)[bags.rows]
     alone, seconds = np.abs(np.add.reduceat(found.weights, starts)), starts[1:]
     links = np.abs(np.bincount(last, found.span_weights * (last == first + 1), len(words)))[seconds]
     may_join = (links > np.maximum(alone[:-1], alone[1:])) & is_word[seconds - 1] & is_word[seconds]
@@ -236,8 +221,12 @@ def in_batches(
     if not len(cuts):
         return answer(texts)
     batches = [texts[start:stop] for start, stop in pairwise([0, *cuts, len(texts)])]
+
+    def again() -> Floats:
+        return np.vstack([answer(batch).probabilities for batch in batches])
+
     found = map_ahead(answer, batches, min(usable_cores(), MOST_THREADS))
-    parts = [replace(part, all_probabilities=_FORGOTTEN) for part in found]
+    parts = [replace(part, all_probabilities=again) for part in found]  # which frees their own
     width = max(part.best.shape[1] for part in parts)
 
     def widened(table: Any, filler: int) -> Any:
@@ -247,7 +236,7 @@ def in_batches(
         parts[0].classes,
         np.vstack([widened(part.best, ABSENT) for part in parts]),
         np.vstack([widened(part.best_probabilities, 0) for part in parts]),
-        lambda: np.vstack([answer(batch).probabilities for batch in batches]),
+        again,
         texts,
         np.concatenate([part.blank for part in parts]),
         sum((part.coverage for part in parts), Coverage()),

@@ -78,19 +78,13 @@ class Split:
 
 
 def cross_validate(
-    work: Callable[[Longs, Longs], Result], folds: list[Longs], threads: int
+    work: Callable[[Longs], Result], folds: list[Longs], threads: int
 ) -> Iterator[Result]:
-    """For each fold, `work` on the rows of the others and on its own."""
-    rows = np.arange(sum(map(len, folds)))
-    return side_by_side(lambda held: work(np.delete(rows, held), held), folds, threads)
+    """`work` on each fold, side by side. Only its warnings get out."""
 
-
-def side_by_side(work: Callable[[Any], Result], folds: list[Any], threads: int) -> Iterator[Result]:
-    """Only the warnings of `work` get out."""
-
-    def run(fold: Any) -> Result:
+    def run(held: Longs) -> Result:
         with quietly():
-            return work(fold)
+            return work(held)
 
     with progress("Cross-validating", len(folds), "folds") as advance:
         for result in map_threads(run, folds, threads):

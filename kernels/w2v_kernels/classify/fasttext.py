@@ -1,4 +1,4 @@
-"""A fastText classifier: hashes of words and n-grams, sums of rows, and each text's best labels.
+"""A fastText classifier: hashes of words, sums of quantised rows, and each text's best labels.
 
 Bag b is `rows[starts[b] : starts[b + 1]]`. The `best_` kernels fill best (N, K + 1) and scores
 from the left, the best first; the last column is scratch. A label's score is log(p + 1e-5).
@@ -16,7 +16,6 @@ from w2v_kernels.jit import exact_kernel, inlined, kernel
 from w2v_kernels.simd.matrices import Bytes, Floats, Ids, Longs, prefetch_rows
 
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
-_NGRAM_FACTOR = np.uint64(116049371)
 _AHEAD = 8  # how many entries early a row is prefetched
 
 
@@ -30,27 +29,6 @@ def hash_words(lines: NDArray[np.int8], hashes: Ids) -> None:
             count, value = count + 1, _FNV_START
         else:
             value = (value ^ byte) * _FNV_PRIME
-
-
-@kernel
-def word_ngram_buckets(
-    hashes: Ids, lines: Longs, longest: int, buckets: int, starts: Longs, rows: Ids
-) -> None:
-    """Fill a bag for each line with the buckets of its n-grams of 2 to `longest` words.
-
-    hashes (N,) of words, in the bags `lines` (L + 1,); starts (L + 1,), rows (N (longest - 1),).
-
-        hash(a b c) = hash(a b) * 116049371 + hash(c)  mod 2^64, with a word's hash sign-extended
-    """
-    count = starts[0] = 0
-    for line in range(len(lines) - 1):
-        for first in range(lines[line], lines[line + 1]):
-            value = np.uint64(np.int64(hashes[first]))
-            for last in range(first + 1, min(first + longest, lines[line + 1])):
-                value = value * _NGRAM_FACTOR + np.uint64(np.int64(hashes[last]))
-                rows[count] = value % np.uint64(buckets)
-                count += 1
-        starts[line + 1] = count
 
 
 @exact_kernel

@@ -74,7 +74,7 @@ def test_threads_and_forgetting_words_change_nothing(monkeypatch, loss):
     path = Sample(loss, **NGRAMS).write()
     expected = api.load_classifier(path).predict(TEXTS).probabilities
     monkeypatch.setattr(predictions, "BATCH_CHARACTERS", 30)
-    monkeypatch.setattr("w2vcli.classify.ngrams.model.MOST_CACHED_NUMBERS", 100)
+    monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_NUMBERS", 100)
     model = api.load_classifier(path)
     np.testing.assert_array_equal(model.predict(TEXTS).probabilities, expected)
     assert len(model.predict([])) == 0

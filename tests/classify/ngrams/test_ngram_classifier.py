@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from w2vcli import api
-from w2vcli.classify.ngrams import features, learners, model
+from w2vcli.classify.ngrams import features, learners
 from w2vcli.classify.text import fitting, train
 from w2vcli.errors import W2vError
 
@@ -15,7 +15,7 @@ LETTERS = list("abcdefghijklmnopqrstuvwxyz")
 
 
 def invented(count, rng, letters=LETTERS, length=7):
-    return ["".join(rng.choice(letters, length)) for _ in range(count)]
+    return list(map("".join, rng.choice(letters, (count, length)).tolist()))
 
 
 def topics(classes, rows, seed=0):
@@ -188,7 +188,7 @@ def test_an_answer_depends_on_nothing_but_its_text(monkeypatch):
     texts = [*data["texts"][:20], "", "a\nb\r\x00\ud800 \u2028", "x" * 100_000, "y " * 50_000]
     together = classifier.predict(texts).probabilities
     assert np.isfinite(together).all() and classifier.predict([]).labels == []
-    monkeypatch.setattr(model, "MOST_CACHED_BYTES", 50)
+    monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_BYTES", 50)
     alone = [classifier.predict([text]).probabilities[0] for text in reversed(texts)]
     assert_allclose(alone[::-1], together, atol=1e-6)
 

@@ -44,6 +44,8 @@ def test_the_evidence_and_the_bias_add_up_to_the_score(name):
         assert why.score == pytest.approx(expected, abs=1e-4)
         assert why.bias + sum(weights) == pytest.approx(why.score, abs=1e-4)
         assert weights == sorted(weights, reverse=True)
+    assert model.predict([""], explain=True)[0].explanation.evidence == []
+    assert not model.predict([], explain=True)
 
 
 def test_they_add_up_with_so_many_classes_that_each_has_a_code():

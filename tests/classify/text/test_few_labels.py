@@ -37,7 +37,7 @@ def documents(count, seed=0):
 
 
 def test_few_rows_are_all_scored_and_all_trained_on():
-    classifier, fresh = api.train_classifier(**noisy(200)), noisy(2000, seed=1)
+    classifier, fresh = api.train_classifier(**noisy(200, cues=0.35)), noisy(2000, 1, cues=0.35)
     found = classifier.report.to_json()
     assert [found[name] for name in ("folds", "test_rows", "train_rows")] == [10, 200, 200]
     assert len(classifier.origin.trained) == 200
@@ -141,7 +141,8 @@ def test_balance_finds_a_small_class_and_is_advised(w2v, write_csv):
     assert even.macro_f1 > plain.macro_f1 + 0.02
 
 
-def test_rows_without_a_label_teach_words_that_no_labelled_row_has():
+def test_rows_without_a_label_teach_words_that_no_labelled_row_has(monkeypatch):
+    monkeypatch.setitem(train.OWN_VECTORS, "dim", 24)  # whose kernels other tests compile
     rng, sides = np.random.default_rng(0), np.arange(660) % 2
     ids = 30 * sides[:, None] + rng.integers(30, size=(660, 8))
     ids[:60] = ids[:60] % 15 + 30 * sides[:60, None]

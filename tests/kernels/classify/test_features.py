@@ -41,7 +41,7 @@ def naive_bucket(kind, state):
 def test_a_word_has_its_own_bucket_and_those_of_its_character_ngrams(words):
     table = WordTable(separate)
     table.encode(words)
-    for word, found in zip(words, lists(word_features(table)[1]), strict=True):
+    for word, found in zip(words, lists(word_features(table.words.lines_from(0))[1]), strict=True):
         marked = f"\n{word}\n"
         spans = [(at, at + n) for at in range(len(marked)) for n in range(2, 6)]
         grams = [marked[a:b] for a, b in spans if b <= len(marked) and b - a < len(marked)]
@@ -53,14 +53,17 @@ def test_a_word_has_its_own_bucket_and_those_of_its_character_ngrams(words):
 def test_only_the_start_of_a_long_word_gives_ngrams():
     table = WordTable(separate)
     table.encode(["é" * 5000, "x" + "é" * 5000])
-    assert word_features(table)[1].sizes.max() <= 4 * features.LONGEST_WORD
+    assert word_features(table.words.lines_from(0))[1].sizes.max() <= 4 * features.LONGEST_WORD
 
 
 @given(texts_of_letters, st.integers(1, 4))
 def test_a_text_has_each_of_its_words_runs_and_near_pairs_once(texts, longest):
     table = WordTable(separate)
     ids = table.encode([" ".join(text) for text in texts])
-    words, ngrams = word_bags(ids, len(table)), ngram_bags(ids, word_features(table)[0], longest)
+    words, ngrams = (
+        word_bags(ids, len(table)),
+        ngram_bags(ids, word_features(table.words.lines_from(0))[0], longest),
+    )
     spellings = table.words.lines_from(0).split()
     for text, own_words, own_ngrams in zip(texts, lists(words), lists(ngrams), strict=True):
         assert [spellings[word] for word in own_words] == list(dict.fromkeys(text))

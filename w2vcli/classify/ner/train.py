@@ -25,14 +25,7 @@ from w2vcli.io.opening import Source
 from w2vcli.io.tagged import Sentence
 from w2vcli.machine import usable_cores
 from w2vcli.settings import DEFAULT_VECTORS, entry_point
-from w2vcli.text.entities import (
-    Entity,
-    bio_tags,
-    count_matches,
-    entities_in,
-    entity_scores,
-    precision_recall_f1,
-)
+from w2vcli.text.entities import Entity, bio_tags, count_matches, entities_in, entity_scores
 from w2vcli.text.terms import TermRows, common_terms
 from w2vcli.threads import Pool
 from w2vcli.vectors.embedding import Coverage
@@ -114,7 +107,7 @@ def _best_f1(
     for penalty in OUTSIDE_PENALTIES:
         firsts, ends, kinds = tagger.spans_of(tagger.best_tags(scores, starts, tags, penalty), tags)
         right = truth.intersection(zip(firsts.tolist(), ends.tolist(), kinds, strict=True))
-        f1s.append(precision_recall_f1(len(right), len(kinds), len(truth))[2])
+        f1s.append(entity_scores(np.array([[len(right), len(kinds), len(truth)]]))[2])
     return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
 
 

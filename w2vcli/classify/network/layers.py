@@ -1,6 +1,7 @@
 """A stack of dense layers with ReLU between them and a softmax on top."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +46,10 @@ def activate(scores: Floats, multi_label: bool = False) -> Floats:
     """The softmax of each row, or for several labels a row, the logistic function of each score."""
     if multi_label:
         return 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
+    # NumPy takes as long to start on a row as to reduce dozens of numbers.
+    tops = reduce(np.maximum, scores.T) if scores.shape[1] <= 16 else scores.max(axis=1)
+    powers: Floats = np.exp(scores - tops[:, None])
+    powers /= np.einsum("nc->n", powers)[:, None]
     return powers
 
 

@@ -55,10 +55,10 @@ def separate(text: str) -> str:
     return _QUOTATION_MARK.sub(" ' ", text)
 
 
-def word_features(words: WordTable, first: int = 0) -> tuple[Longs, Bags]:
-    """From that word on: each word's hash, and its own bucket followed by its n-grams'."""
-    text = np.frombuffer(f"\n{words.words.lines_from(first)}".encode(), np.uint8)
-    hashes, starts = np.empty(len(words) - first, np.int64), np.zeros(len(words) - first + 1, int)
+def word_features(words: str) -> tuple[Longs, Bags]:
+    """For words that have a line each: a word's hash, and its own bucket and then its n-grams'."""
+    text, count = np.frombuffer(f"\n{words}".encode(), np.uint8), words.count("\n")
+    hashes, starts = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
     buckets = np.empty((features.LONGEST - features.SHORTEST + 1) * len(text), np.int32)
     features.word_features(text, hashes, starts, buckets)
     return hashes, Bags(starts, buckets[: starts[-1]])
@@ -163,14 +163,13 @@ class Features:
         self.mean_length = len(self._ids.rows) / len(self._ids)
         if not len(self.words):
             raise W2vError("The training texts hold nothing visible. Check `text_column`.")
-        self._hashes, of_words = word_features(self.words)
+        self._hashes, of_words = word_features(self.words.words.lines_from(0))
         counts, uses = np.zeros(BUCKETS, np.uint16), np.zeros(len(of_words), int)
         groups = self._deal(np.arange(len(self._ids)), np.random.default_rng(0))
         for window in map_ahead(self._hashed, groups, self._readers):
             uses += np.bincount(window.words.rows, minlength=len(uses))
-            count_buckets(
-                window.ngrams.starts, window.ngrams.rows, np.ones_like(window.rows), counts
-            )
+            ngrams = window.ngrams
+            count_buckets(ngrams.starts, ngrams.rows, np.ones(len(ngrams), int), counts)
         count_buckets(of_words.starts, of_words.rows, uses, counts)
         self.buckets, self.counts = _commonest(counts, min(MOST_ROWS, MOST_WEIGHTS // width))
         self._index = row_index(self.buckets)

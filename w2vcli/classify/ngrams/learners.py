@@ -106,9 +106,8 @@ RATE_GROWTH, HIGHEST_RATE = 1.4, 6.0
 MANY_ROWS, HIGHEST_FIRST_RATE = 25_000, 1.5
 LEAST_SQUARES, SQUARES_PER_COLUMN = 0.3, 0.04  # where AdaGrad's sums start
 # By kind: words, character n-grams, runs and pairs.
-KIND_RATES = np.array([0.5, 0.16, 0.5, 0.15], np.float32)
 KIND_RATES_WITH_CODES = np.array([2, 0.1, 0.5, 0.16], np.float32)
-KIND_BAYES = np.array([1, 0.4, 0.5, 0.3], np.float32)
+KIND_BAYES = np.array([1, 0.5, 0.3, 0.15], np.float32)
 # Of a step, as words × (columns + 64). Threads would gain nothing on less, and shards do some work
 # twice, so there are four only for several times as much.
 WORK_FOR_THREADS, WORK_FOR_FOUR_SHARDS = 600_000, 3_000_000
@@ -132,11 +131,12 @@ class FeatureLearner(Learner):
     """Minibatch AdaGrad on a row for each feature, at a rate that grows with each epoch."""
 
     steps, least_batch, first_rate, dropout = 40, 1, 0.36, 0.2  # the steps of an epoch
+    kind_rates = np.array([0.5, 0.16, 0.5, 0.15], np.float32)
     margin = 2.0  # keeps it learning from texts that it can tell by heart; see `Output.gradient`
     smoothing, power = 2.0, 1  # of a feature's class counts, in rows; of its `relevance`
     damping = 1  # a factor on where AdaGrad's sums start
     is_centred = False  # if so, no feature learns the classes' sizes, and the scores need an offset
-    bayes = 0.0  # the size of naive Bayes's weights, which are added, beside the learned ones
+    bayes = 0.0  # a factor on naive Bayes's weights, which are added to the learned ones
 
     def hidden(self, weights: Floats, window: Window) -> Floats:
         sums = pooled(pooled(weights, self.features.of_words), window.words, chosen=window.places)
@@ -170,9 +170,8 @@ class FeatureLearner(Learner):
         sums, steps = zip(*pool.map(lambda shard: shard(batch, seed), shards), strict=True)
         scales = batch.scales[batch.places] / np.float32(1 - self.dropout)
         hidden = self._centred(reduce(iadd, sums)[:, : self.output.width] * scales)
-        errors = padded(
-            self._centred(self.output.gradient(hidden, labels, self.margin, rng)) * scales
-        )
+        errors = self._centred(self.output.gradient(hidden, labels, self.margin, rng))
+        errors = padded(errors * scales)
         pool.run(lambda step: step(errors, rate), steps)
 
     def _centred(self, values: Floats) -> Floats:
@@ -213,20 +212,21 @@ class FeatureLearner(Learner):
     def _start(self, rows: Longs, counts: Floats, rng: Rng) -> tuple[Floats, Floats | None]:
         """The state of `update_rows`, and any of naive Bayes's weights. `counts` is lent zeros."""
         features, output, bayes = self.features, self.output, None
-        kinds, squares = features.buckets >> KIND_BITS, LEAST_SQUARES
+        kinds, squares, width = features.buckets >> KIND_BITS, LEAST_SQUARES, output.width
         if output.codes is None:
             self._count_classes(rows, counts, rng)
             telling = relevance(counts[1:], output.priors, self.smoothing)
             if self.bayes:
                 bayes, priors = np.zeros_like(counts), output.priors / output.priors.mean()
-                logs = np.log1p(counts[1:, : output.width] / (self.smoothing * priors))
+                logs = np.log1p(counts[1:, :width] / (self.smoothing * priors))
                 logs -= logs.mean(axis=1, keepdims=True)
-                bayes[1:, : output.width] = logs * (telling * KIND_BAYES[kinds])[:, None]
-                bayes *= self.bayes / (np.linalg.norm(bayes) or 1)
+                bayes[1:, :width] = logs * (telling * KIND_BAYES[kinds])[:, None]
+                # Naive Bayes does best with few rows for each class.
+                bayes *= self.bayes / (np.linalg.norm(bayes) * (len(rows) / width) ** 0.5 or 1)
             counts[:], telling = 0, telling**self.power
             usual = np.average(telling, weights=np.sqrt(features.counts, dtype=np.float32))
-            rates = KIND_RATES[kinds] * telling / usual
-            squares = self.damping * max(squares, SQUARES_PER_COLUMN * output.width)
+            rates = self.kind_rates[kinds] * telling / usual
+            squares = self.damping * max(squares, SQUARES_PER_COLUMN * width)
         else:  # there is no room to count each feature's classes, so idf stands in for that
             rarity = np.maximum(len(self.labels) / features.counts, 2)
             rates = KIND_RATES_WITH_CODES[kinds] * np.log(rarity)
@@ -249,7 +249,8 @@ class FewRowsLearner(FeatureLearner):
     """It leans more on each feature's own evidence, and less on the classes' sizes."""
 
     steps, least_batch, first_rate, dropout, margin = 12, 50, 0.7, 0.0, 0.0
-    smoothing, power, damping, is_centred, bayes = 0.3, 2, 100, True, 0.25
+    smoothing, power, damping, is_centred, bayes = 0.15, 2, 100, True, 1.2
+    kind_rates = np.array([0.5, 0.16, 0.25, 0.06], np.float32)
 
 
 def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
@@ -296,15 +297,13 @@ class Pretrained:
         words = ids[np.sort(np.unique(ids, return_index=True)[1])]
         spellings = table.words.lines_from(0).split("\n")
         rows = word_summands([spellings[word] for word in words.tolist()], vectors)
-        words, rows = words[rows.any(axis=1)], rows[rows.any(axis=1)]
-        row_of, centred = (
-            np.zeros(len(table), np.int32),
-            sparse.zero_table(len(rows) + 1, vectors.dim),
-        )
+        words, rows = words[has_vector := rows.any(axis=1)], rows[has_vector]
+        row_of = np.zeros(len(table), np.int32)
         row_of[words] = np.arange(1, len(words) + 1)
         uses = np.pad(counts, (0, len(table) - len(counts)))[words].astype(np.float32)
         lengths = np.linalg.norm(rows, axis=1)
-        centred[1:] = rows - np.outer(lengths, uses @ rows / (uses @ lengths or 1))
+        rows -= np.outer(lengths, uses @ rows / (uses @ lengths or 1))
+        centred = sparse.table_of(np.pad(rows, [(1, 0), (0, 0)]))
         own = [(w, n) for w, n in zip(spellings, counts.tolist(), strict=False) if w[0].isalnum()]
         missing = sum(count for word, count in own if vectors.find(word) is None)
         return cls(words, centred, row_of, Coverage(sum(n for _, n in own), missing=missing))
@@ -316,7 +315,7 @@ class Pretrained:
 
 
 VECTOR_BATCH = 1024
-FIRST_STEPS, STEP_GROWTH = 0.25, 1.5  # the steps up to an epoch's end, in units of √rows
+FIRST_STEPS, STEP_GROWTH = 0.25, 1.6  # the steps up to an epoch's end, in units of √rows
 MOST_STEPS = 100  # in an epoch
 _POWER_STEPS = 6
 
@@ -339,12 +338,9 @@ class VectorLearner(Learner):
         window = next(self.features.windows(rows, rng))  # is enough to teach so few weights
         inputs, labels = self.vectors.pooled(window), self.labels.take(window.rows)
         length, inputs = np.linalg.norm(inputs, axis=1).mean() or 1, unit_rows(inputs)
-        top, size = (
-            rng.standard_normal(inputs.shape[1:], np.float32),
-            min(len(inputs), VECTOR_BATCH),
-        )
+        top, size = rng.random(inputs.shape[1:], np.float32), min(len(inputs), VECTOR_BATCH)
         for _ in range(_POWER_STEPS):
-            top = inputs @ unit_rows(top) @ inputs * (size / len(inputs))
+            top = inputs @ unit_rows(top) @ inputs * np.float32(size / len(inputs))
         curvature = 0.25 if output.multi_label else np.clip(output.priors.max(), 0.25, 0.5)
         rate = np.float32(1 / (curvature * (np.linalg.norm(top) or 1)))
         weights = ahead = np.zeros((inputs.shape[1], output.width), np.float32)

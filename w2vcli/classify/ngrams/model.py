@@ -1,9 +1,8 @@
 """The trained model: a row of 8-bit weights for each hashed feature, and no text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from threading import Lock
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -13,16 +12,9 @@ from w2v_kernels.classify.features import BUCKETS, PAIR_DISTANCE
 from w2v_kernels.classify.sparse import quantise_rows, zero_table
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.ngrams import features
-from w2vcli.classify.ngrams.features import (
-    known_rows,
-    ngram_bags,
-    pooled,
-    products,
-    separate,
-    word_features,
-)
+from w2vcli.classify.ngrams.features import known_rows, ngram_bags, pooled, products, separate
 from w2vcli.classify.predictions import Contributions, Flags
-from w2vcli.corpus.encoder import WordTable, appended, one_a_line, runs_of
+from w2vcli.corpus.encoder import WordCache, WordTable, one_a_line
 from w2vcli.formats.container import Container
 from w2vcli.settings import Range, check
 from w2vcli.threads import one_blas_thread
@@ -37,41 +29,6 @@ def codes_of(packed: NDArray[np.integer]) -> Floats:
 
 PREFIX = "classifier.ngrams"
 _SAVED = ("buckets", "levels", "steps", "gains", "bias", "signs")
-MOST_CACHED_BYTES, MOST_CACHED_NUMBERS = 1 << 22, 1 << 25
-Describe = Callable[[WordTable, int], Sequence[Any]]
-
-
-class WordCache:
-    """What a model knows of each word, worked out once, when the word first comes.
-
-    `describe` gives the arrays for a table's words from some id on. Without `separate`, white space
-    alone parts words. Past either size above, all are forgotten. Threads may share it: what
-    `encode` has returned never changes.
-    """
-
-    def __init__(self, describe: Describe, separate: Callable[[str], str] | None = None) -> None:
-        self._separate, self._describe, self._lock = separate, describe, Lock()
-        self._forget()
-
-    def _forget(self) -> None:
-        self._words = WordTable(self._separate or str)
-        self._arrays = self._known = self._describe(self._words, 0)  # with spare room, and without
-
-    def encode(self, lines: str) -> tuple[Ids, Sequence[Any]]:
-        """The lines' word ids, with a negative mark after each line, and the arrays so far."""
-        runs = runs_of(lines)
-        with self._lock:
-            numbers = sum(array.size for array in self._arrays)
-            size = max(self._words.cached_bytes, self._words.words.total_bytes)
-            if size > MOST_CACHED_BYTES or numbers > MOST_CACHED_NUMBERS:
-                self._forget()
-            first, sizes = len(self._words), list(map(len, self._known))
-            ids = self._words.intern(runs)() if self._separate else self._words.words.add_runs(runs)
-            new = self._describe(self._words, first)
-            self._arrays = list(map(appended, self._arrays, sizes, new))
-            parts = zip(self._arrays, sizes, new, strict=True)
-            self._known = [array[: size + len(more)] for array, size, more in parts]
-            return ids, self._known
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,28 +67,28 @@ class NgramModel:
         directions = contrasts * self.gains
         directions = directions @ self._codes if self.signs.size else directions
         table = WordTable(separate)
-        ids, names = table.encode(texts), table.words.lines_from(0).split("\n")[:-1]
-        words, (hashes, by_word) = Bags.marked(ids), _word_sums(self._table, self._index, table, 0)
+        ids, lines = table.encode(texts), table.words.lines_from(0)
+        words, (hashes, by_word) = Bags.marked(ids), _word_sums(self._table, self._index, lines)
         directions *= features.length_scales(features.word_bags(ids, len(hashes)))
-        _, which, uses = np.unique(words.owners * len(names) + words.rows, False, True, True)
+        _, which, uses = np.unique(words.owners * len(hashes) + words.rows, False, True, True)
         weights = products(by_word, words, directions)
         weights /= uses[which]  # a repeat adds nothing
         spans = np.empty(((self.longest + PAIR_DISTANCE) * len(ids), 2), np.int32)
         ngrams = ngram_bags(ids, hashes, self.longest, spans)
         # A bag for each feature, which is left empty if the feature has no row.
         rows = known_rows(Bags(np.arange(len(ngrams.rows) + 1), ngrams.rows), self._index)
-        ngrams, spans = (
-            Bags(rows.starts[ngrams.starts], rows.rows),
-            spans[: len(rows)][rows.sizes > 0],
-        )
+        ngrams = Bags(rows.starts[ngrams.starts], rows.rows)
+        spans = spans[: len(rows)][rows.sizes > 0]
         texts_of = ngrams.owners[:, None]  # `ids` has a mark after each, which is in runs too
         spans = np.clip(spans - texts_of, words.starts[texts_of], words.starts[texts_of + 1] - 1)
         of_spans = products(self._table, ngrams, directions)
-        return Contributions(contrasts @ self.bias, Words(names, words), weights, spans, of_spans)
+        named = Words(lines.split("\n")[:-1], words)
+        return Contributions(contrasts @ self.bias, named, weights, spans, of_spans)
 
     @cached_property
     def _cache(self) -> WordCache:
-        return WordCache(partial(_word_sums, self._table, self._index), separate)
+        describe = partial(_word_sums, self._table, self._index)
+        return WordCache(partial(WordTable, separate), describe)
 
     @cached_property
     def _index(self) -> Longs:
@@ -190,9 +147,9 @@ class NgramModel:
         )
 
 
-def _word_sums(table: Floats, index: Longs, words: WordTable, first: int) -> tuple[Longs, Floats]:
+def _word_sums(table: Floats, index: Longs, words: str) -> tuple[Longs, Floats]:
     """Each word's hash, and the padded sum of its own row and its character n-grams'."""
-    hashes, buckets = word_features(words, first)
+    hashes, buckets = features.word_features(words)
     return hashes, pooled(table, known_rows(buckets, index))
 
 

@@ -10,18 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
+from w2vcli.classify import predictions
 from w2vcli.classify.network.layers import activate
 from w2vcli.classify.ngrams.model import NgramModel
-from w2vcli.classify.predictions import (
-    Explanation,
-    Flags,
-    Predictions,
-    Verdict,
-    by_class,
-    explanations,
-    in_batches,
-    ranked,
-)
+from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict, by_class, ranked
 from w2vcli.classify.settings import Threshold
 from w2vcli.errors import UsageError
 from w2vcli.formats.container import OTHER_ENDINGS, Container, check_names, write_container
@@ -129,7 +121,7 @@ class Classifier(Predictor):
         `threshold`, or without that, all that reach their own. `explain` adds the evidence.
         """
         answer = partial(self._answer, k=k, threshold=threshold, explain=explain)
-        return in_batches(answer, list(checked_texts(texts)), self.batch_size)
+        return predictions.in_batches(answer, list(checked_texts(texts)), self.batch_size)
 
     @property
     def batch_size(self) -> int:
@@ -168,9 +160,8 @@ class Classifier(Predictor):
         contrasts = by_class(best, 1, classes)
         if not self.multi_label:
             contrasts = (classes * contrasts - (best != ABSENT)) / (classes - 1)
-        return explanations(
-            self.linear_model().contributions(texts, contrasts), (scores * contrasts).sum(axis=1)
-        )
+        terms = self.linear_model().contributions(texts, contrasts)
+        return predictions.explanations(terms, (scores * contrasts).sum(axis=1))
 
     def linear_model(self) -> "NgramModel | PooledModel":
         if self.ngrams and not self.pooled:
@@ -221,20 +212,14 @@ def unpack_classifier(container: Container) -> Classifier:
         thresholds = container.array("classifier.thresholds", len(labels))
     if not 0 <= priors.min() <= priors.max() <= 1:
         raise ValueError("the shares of its labels are not from 0 to 1")
-    held_out = {
-        int(key): (tuple(given), float(chance))
-        for key, (given, chance) in record.get("held_out", ())
-    }
-    if not all(
-        -(2**63) <= key < 2**63 and 0 <= chance <= 1 for key, (_, chance) in held_out.items()
-    ):
-        raise ValueError("a hash or a probability of its folds is out of range")
+    folds = record.get("held_out", ())
+    held_out = {int(np.int64(key)): (tuple(given), float(p)) for key, (given, p) in folds}
+    if not all(0 <= chance <= 1 for _, chance in held_out.values()):
+        raise ValueError("its folds gave a probability that is not from 0 to 1")
     if not set(labels).issuperset(label for given, _ in held_out.values() for label in given):
         raise ValueError("its folds gave labels that it lacks")
-    ngrams, pooled = (
-        NgramModel.unpack(container, record["ngrams"]) if "ngrams" in record else None,
-        None,
-    )
+    ngrams = NgramModel.unpack(container, record["ngrams"]) if "ngrams" in record else None
+    pooled = None
     if record["heads"]:
         from w2vcli.classify.text.heads import PooledModel  # the default starts sooner without
 

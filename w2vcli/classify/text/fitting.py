@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import accumulate, islice
+from itertools import accumulate, islice, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -33,9 +33,9 @@ from w2vcli.threads import Pool
 from w2vcli.vectors.embedding import LEAST_COVERAGE, Coverage
 from w2vcli.vectors.vectors import Vectors
 
-MOST_DEV_SCORES, FEWEST_DEV_ROWS, MOST_DEV_ROWS = 1 << 23, 500, 10_000
+MOST_SCORES, FEWEST_DEV_ROWS, MOST_DEV_ROWS = 1 << 23, 500, 10_000
 LEAST_SHARE_TO_REFIT = 0.03  # that dev rows must add to the training rows
-MOST_EPOCHS, EPOCHS_OF_FOLDS = 20, (2, 4, 8)
+MOST_EPOCHS, EPOCHS_OF_FOLDS = 20, (2, 4, 6)
 LEAST_GAIN = 0.12  # the share of the dev loss that an epoch must save for each million rows
 NO_LOSS = 1e-3  # dev rows that are all right with this certainty have no more to tell
 FEW_DEV_ROWS = 2000  # with fewer, one epoch without a gain may be chance
@@ -58,8 +58,8 @@ class LinearData:
     def __init__(self, split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> None:
         self.split, self.settings, rng = split, settings, np.random.default_rng(settings.seed)
         # Dev rows beyond what choosing needs are not read, or go back to training if drawn from it.
-        most = min(max(MOST_DEV_SCORES // len(split.labels), FEWEST_DEV_ROWS), MOST_DEV_ROWS)
-        kept = rng.permutation(len(split.dev)) < most
+        self.most_dev = min(max(MOST_SCORES // len(split.labels), FEWEST_DEV_ROWS), MOST_DEV_ROWS)
+        kept = rng.permutation(len(split.dev)) < self.most_dev
         train, classes = split.train + split.dev.take(~kept & split.dev_is_drawn), split.labels
         self.examples = train + split.dev.take(kept)
         self.dev = np.arange(len(train), len(self.examples))
@@ -105,7 +105,7 @@ class LinearData:
         self, vectors: Pretrained, matrix: Floats, buckets: Ids, rows: Floats, uses: Floats
     ) -> tuple[Ids, Floats, Floats]:
         """With the vectors' part of the scores, as a row for each of their words."""
-        of_words = word_features(self.features.words)[1]
+        of_words = word_features(self.features.words.words.lines_from(0))[1]
         # The commoner word keeps a shared bucket.
         own, ranks = np.unique(of_words.rows[of_words.starts[vectors.words]], return_index=True)
         more, at = (vectors.table[1:] @ matrix)[ranks], np.searchsorted(buckets, own)
@@ -168,9 +168,8 @@ class LinearFit(ABC):
 
     def _best_mix(self, learner: AnyLearner, others: list[_Model], judges: Longs) -> _Mix:
         dev, trials = self.data.dev_rows(self._held[judges]), list[Trial]()
-        usual, least = (
-            ([1, 0.6, 0.6], [self._least[0], 0.1, 0]) if others else ([1, 1], self._least)
-        )
+        usual = [1, 0.6, 0.6] if others else [1, 1]
+        least = (self._least[0], 0.1, 0) if others else self._least
 
         def mix(model: _Model) -> _Mix:
             blend = dev.blend(self._parts([model, *others], judges), usual, least)
@@ -194,9 +193,8 @@ class LinearFit(ABC):
             if factor >= LEAST_VECTOR_WEIGHT:
                 if (weights := model.weights) is None or (self._refits and not with_dev):
                     epochs = model.learner.epochs(self._trained, self._threads)
-                    weights = reduce(
-                        _averaged, islice(epochs, model.epoch - 1), next(epochs).copy()
-                    )
+                    weights = reduce(_averaged, islice(epochs, model.epoch), None)
+                assert weights is not None
                 tables[model.learner] = weights[:, : output.width] * (factor * model.factor)
                 bias -= factor * model.offsets
         decision = self._decide(self._all, mix.blend.scores)
@@ -221,24 +219,15 @@ class LinearFit(ABC):
         model = replace(pruned.ngrams, gains=pruned.ngrams.gains * gains, bias=bias)
         return replace(pruned, ngrams=model, thresholds=thresholds)
 
-    def _answers(self, judges: Longs, places: Longs) -> Answers:
-        mix, data = min(self._mixes(judges), key=_LOSS), self.data
-        scores = sum(map(np.multiply, mix.blend.weights, self._parts(mix.models, places)))
-        decision = self._decide(judges, mix.blend.scores)
-        found = activate(scores * decision.gains + decision.offsets, data.output.multi_label)
-        return Answers(
-            data.examples.take(self._held[places]), data.classifier(decision).decide(found)
-        )
-
 
 class ManyRowsFit(LinearFit):
     """One run, which goes on while the dev rows gain."""
 
     _kind, _least = FeatureLearner, (0, 0.1)
 
-    def __init__(self, data: LinearData, dev: Longs, threads: int) -> None:
-        self._every = np.arange(len(data.labels))
-        super().__init__(data, dev, np.delete(self._every, dev), threads)
+    def __init__(self, data: LinearData, held: Longs, threads: int | None = None) -> None:
+        self._every, dev = np.arange(len(data.labels)), held[:: -(-len(held) // data.most_dev)]
+        super().__init__(data, dev, np.delete(self._every, held), threads or data.settings.workers)
         # A twin run, with the dev rows too, is made only where it is short and they add enough.
         adds_much = len(dev) >= LEAST_SHARE_TO_REFIT * len(self._trained)
         self._refits = data.split.dev_is_drawn and adds_much and bool(data.features.kept)
@@ -262,28 +251,24 @@ class ManyRowsFit(LinearFit):
         is_recent = lowest in losses[-2 if len(self._held) < FEW_DEV_ROWS else -1 :]
         return is_recent and not too_slow and lowest >= NO_LOSS and len(losses) < MOST_EPOCHS
 
-    def answers(self) -> list[Answers]:
-        """The dev rows', by their own choices."""
-        return [self._answers(self._all, self._all)]
-
 
 class FewRowsFit(LinearFit):
     """Each fold is held out in turn, and then the saved model learns from all."""
 
     _kind, _least = learners.FewRowsLearner, (1, 0.3)
 
-    def __init__(self, data: LinearData, folds: list[Longs], threads: int) -> None:
+    def __init__(self, data: LinearData, settings: ClassifierSettings) -> None:
         every = np.arange(len(data.labels))
-        super().__init__(data, every, every, threads)
-        self._folds = folds
+        super().__init__(data, every, every, settings.workers)
+        self._folds = data.split.folds(settings)
         self._found = {own: self._of_folds(own) for own in (self._tuned, self._frozen) if own}
 
     def _of_folds(self, learner: AnyLearner) -> list[_Model]:
         """Their scores are centred for each class, and have a deviation of 1."""
 
-        def held_scores(trained: Longs, held: Longs) -> list[Floats]:
-            window, epochs = self.data.features.window(held), learner.epochs(trained, 1)
-            path = (learner.hidden(weights, window) for weights in epochs)
+        def held_scores(held: Longs) -> list[Floats]:
+            epochs = learner.epochs(np.delete(self._all, held), 1)
+            path = map(learner.hidden, epochs, repeat(self.data.features.window(held)))
             return list(accumulate(islice(path, EPOCHS_OF_FOLDS[-1]), _averaged))
 
         found, models = np.hstack(list(cross_validate(held_scores, self._folds, self._threads))), []
@@ -297,9 +282,15 @@ class FewRowsFit(LinearFit):
     def _models(self, learner: AnyLearner, trials: list[Trial]) -> list[_Model]:
         return self._found[learner]
 
-    def answers(self) -> list[Answers]:
+    def answers(self) -> Iterator[Answers]:
         """Each fold's, by the choices that the other folds make."""
-        return [self._answers(np.delete(self._all, fold), fold) for fold in self._folds]
+        for fold in self._folds:
+            judges, data = np.delete(self._all, fold), self.data
+            mix = min(self._mixes(judges), key=_LOSS)
+            scores = sum(map(np.multiply, mix.blend.weights, self._parts(mix.models, fold)))
+            decision = self._decide(judges, mix.blend.scores)
+            found = activate(scores * decision.gains + decision.offsets, data.output.multi_label)
+            yield Answers(data.examples.take(fold), data.classifier(decision).decide(found))
 
 
 def _averaged(mean: Floats | None, newest: Floats) -> Floats:

@@ -143,9 +143,8 @@ class PooledModel:
         words, [head] = Words.cut(texts, self.vectors.text_tokenizer), self.heads
         lookup, [layer] = Lookup.of(words, self.vectors), head.layers
         table, bags = lookup.centred(self.centre), lookup.bags
-        lengths = (
-            np.linalg.norm(bags.pooled(table, power=0), axis=1) if head.unit_length else bags.sizes
-        )
+        sums = bags.pooled(table, power=0)
+        lengths = np.linalg.norm(sums, axis=1) if head.unit_length else bags.sizes
         directions = contrasts @ layer.weights.T / np.where(lengths, lengths, 1)[:, None]
         weights = products(table_of(table), bags, directions)
         return Contributions(contrasts @ layer.bias, Words(words.distinct, bags), weights)

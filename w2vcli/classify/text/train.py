@@ -14,21 +14,9 @@ import numpy as np
 from w2vcli.arrays import Longs
 from w2vcli.classify.ngrams.features import separate
 from w2vcli.classify.settings import FEW_ROWS, ClassifierSettings
-from w2vcli.classify.splitting import (
-    Split,
-    cross_validate,
-    side_by_side,
-    split_dataset,
-    trained_hashes,
-)
+from w2vcli.classify.splitting import Split, cross_validate, split_dataset, trained_hashes
 from w2vcli.classify.text.classifier import Classifier, Origin, check_model_output
-from w2vcli.classify.text.fitting import (
-    FewRowsFit,
-    LinearData,
-    LinearFit,
-    ManyRowsFit,
-    has_few_rows,
-)
+from w2vcli.classify.text.fitting import FewRowsFit, LinearData, ManyRowsFit, has_few_rows
 from w2vcli.classify.text.report import Answers, ClassifierReport, Scores, Sweep, answers_of
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
@@ -58,7 +46,7 @@ class Fit(NamedTuple):
     split: Split
     sweeps: list[Sweep]  # any frozen one comes first
     coverage: Coverage  # by the vectors; without them, of new text by the training rows
-    linear: LinearFit | None = None  # of the default classifier
+    linear: FewRowsFit | ManyRowsFit | None = None  # of the default classifier
 
     @property
     def winner(self) -> Sweep:
@@ -92,12 +80,8 @@ def fit(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> 
     split = split if has_few_rows(split, settings) else split.with_dev(settings.seed)
 
     def fit_linear() -> Fit:
-        data, threads = LinearData(split, vectors, settings), settings.workers
-        found = (
-            ManyRowsFit(data, data.dev, threads)
-            if split.dev
-            else FewRowsFit(data, split.folds(settings), threads)
-        )
+        data = LinearData(split, vectors, settings)
+        found = ManyRowsFit(data, data.dev) if split.dev else FewRowsFit(data, settings)
         return Fit(split, found.sweeps(), data.coverage, found)
 
     with one_blas_thread():
@@ -119,9 +103,9 @@ def fold_answers(
 ) -> Iterator[Answers]:
     """For each fold of the training rows, the answers of a classifier fitted on the others."""
 
-    def answer(trained: Longs, held: Longs) -> Iterator[Answers]:
-        own, alone = replace(split, train=split.train.take(trained)), replace(settings, threads=1)
-        found = fit(own, vectors, alone)
+    def answer(held: Longs) -> Iterator[Answers]:
+        others = split.train.take(np.delete(np.arange(len(split.train)), held))
+        found = fit(replace(split, train=others), vectors, replace(settings, threads=1))
         return answers_of(found.build(origin), split.train.take(held))
 
     return chain.from_iterable(cross_validate(answer, split.folds(settings), settings.workers))
@@ -235,7 +219,7 @@ def _train(
     classifier, chosen, coverage = found.build(origin), found.winner.best, found.coverage
     sizes = examples, len(found.split.train), len(found.split.dev)
     if not folds:
-        answers: Iterable[Answers] = answers_of(classifier, split.test)
+        answers = answers_of(classifier, split.test)
     elif isinstance(found.linear, FewRowsFit):
         answers = found.linear.answers()
     else:
@@ -327,13 +311,16 @@ def _audit_answers(
     seeded = [replace(settings, seed=settings.seed + draw) for draw in range(draws)]
     if settings.needs_vectors:
         return chain.from_iterable(fold_answers(split, vectors, own, Origin()) for own in seeded)
-    data, folds = LinearData(split, vectors, settings), list(map(split.folds, seeded))
-    kind, jobs = (
-        (FewRowsFit, folds) if has_few_rows(split, settings) else (ManyRowsFit, [*chain(*folds)])
-    )
-    each = settings.workers // len(jobs) or 1
-    found = side_by_side(lambda job: kind(data, job, each).answers(), jobs, settings.workers)
-    return chain.from_iterable(found)
+    data = LinearData(split, vectors, settings)
+    if has_few_rows(split, settings):
+        return chain(*(FewRowsFit(data, own).answers() for own in seeded))
+
+    def answer(held: Longs) -> Iterator[Answers]:
+        found = Fit(split, ManyRowsFit(data, held, threads=1).sweeps(), data.coverage)
+        return answers_of(found.build(Origin()), split.train.take(held))
+
+    folds = [fold for own in seeded for fold in split.folds(own)]
+    return chain.from_iterable(cross_validate(answer, folds, settings.workers))
 
 
 def _judge(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> tuple[Any, ...]:
