@@ -4,7 +4,7 @@ import codecs
 
 import numpy as np
 import pytest
-from hypothesis import assume, example, given, settings
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -40,7 +40,6 @@ def any_vectors(draw):
 
 
 @pytest.mark.parametrize("kind", ["word2vec-text", "word2vec-binary", "glove", "w2v"])
-@settings(max_examples=100)
 @given(vectors=any_vectors())
 @example(vectors=Vectors(Vocabulary(["5", "6"]), np.array([[3], [4]], np.float32)))
 def test_what_we_write_reads_back(kind, vectors):

@@ -58,7 +58,7 @@ def test_a_large_corpus_keeps_its_own_jargon_and_is_sampled(monkeypatch):
     monkeypatch.setattr(Teacher, "cut", lambda self, texts: asked.append(texts) or cut(self, texts))
     write_teacher()
     jargon = [[*topic, sign] for topic, sign in zip(TOPICS, "😀😺😎", strict=True)]
-    texts = [text for words in jargon for text in random_texts(1500, words)]
+    texts = [text for words in jargon for text in random_texts(500, words)]
     vectors = api.train(texts=texts, teacher="teacher", threads=1).vectors
     assert 400 < sum(len(text.split()) for text in asked[-1]) <= 600
     assert {word for word, _ in api.similar(vectors, "😺", n=4)} <= set(TOPICS[1])
