@@ -21,7 +21,13 @@ from w2vcli.machine import usable_cores
 from w2vcli.report import counted, note
 from w2vcli.settings import entry_point
 from w2vcli.threads import map_ahead, one_blas_thread
-from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Embedder, Pooling
+from w2vcli.vectors.embedding import (
+    BATCH_TEXTS,
+    BLOCK_CHARACTERS,
+    DEFAULT_POOLING,
+    Embedder,
+    Pooling,
+)
 
 TextsSource = Iterable[str] | Source
 
@@ -58,7 +64,8 @@ def embed(
     opened = open_texts(texts, ReadOptions.of(reading))
     batches = counted(opened.batches(BATCH_TEXTS), "Embedding", "texts")
     if output is not None:
-        blocks = _reported(embedder, map_ahead(embedder.embed_block, batches, usable_cores()))
+        made = map_ahead(embedder.embed_block, _joined(batches), usable_cores())
+        blocks = _reported(embedder, made)
         with one_blas_thread():
             return SavedRows(Path(output), _save(blocks, loaded.dim, output), loaded.dim)
     [rows] = _reported(embedder, [embedder.embed(list(chain.from_iterable(batches)))])
@@ -84,6 +91,18 @@ def embed_batches(
 def as_tsv(rows: Floats) -> str:
     line = "\t".join(["%.6g"] * rows.shape[1]) + "\n"
     return "".join(line % tuple(row) for row in rows.tolist())
+
+
+def _joined(batches: Iterable[list[str]]) -> Iterator[list[str]]:
+    """A pipe or a table gives its texts in batches too small to be worth a thread."""
+    texts, characters = list[str](), 0
+    for batch in batches:
+        texts += batch
+        characters += sum(map(len, batch))
+        if len(texts) >= BATCH_TEXTS or 2 * characters > BLOCK_CHARACTERS:
+            yield texts
+            texts, characters = [], 0
+    yield texts
 
 
 def _reported(embedder: Embedder, blocks: Iterable[Floats]) -> Iterator[Floats]:

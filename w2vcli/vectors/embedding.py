@@ -28,7 +28,7 @@ BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
-_BLOCK = 16_384  # texts that are cut or pooled at once, and words that are composed at once
+_BLOCK, BLOCK_CHARACTERS = 16_384, 1 << 21  # the most texts or words that one thread takes at once
 _FEW_TEXTS, _FEW_CHARACTERS = 4096, 200_000  # Python cuts these before a kernel could be loaded
 
 
@@ -118,14 +118,19 @@ class Words:
         from w2vcli.corpus.encoder import table_for  # these load kernels
         from w2vcli.text.strings import runs_of
 
-        table, starts = table_for(tokenizer), range(0, len(texts), _BLOCK)
-        runs = map_ahead(lambda at: runs_of(tokenizer.chunk_lines(texts[at : at + _BLOCK])), starts)
+        table, step = table_for(tokenizer), _block_size(texts)
+        blocks = (texts[start : start + step] for start in range(0, len(texts), step))
+        runs = map_ahead(lambda block: runs_of(tokenizer.chunk_lines(block)), blocks)
         ids = np.concatenate([table.intern(block)() for block in runs])
         return cls(table.words.lines_from(0).split("\n")[:-1], Bags.marked(ids))
 
 
 def _are_few(texts: Sequence[str]) -> bool:
     return len(texts) < _FEW_TEXTS and sum(map(len, texts)) < _FEW_CHARACTERS
+
+
+def _block_size(texts: Sequence[str]) -> int:
+    return min(_BLOCK, 1 + BLOCK_CHARACTERS * len(texts) // (1 + sum(map(len, texts))))
 
 
 @dataclass(frozen=True)
@@ -234,13 +239,13 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """On all cores."""
-        rows = np.empty((len(texts), self.dim), np.float32)
-        in_blocks(lambda block: self.embed_block(texts[block], rows[block]), len(texts), _BLOCK)
+        rows, step = np.empty((len(texts), self.dim), np.float32), _block_size(texts)
+        in_blocks(lambda block: self.embed_block(texts[block], rows[block]), len(texts), step)
         return rows
 
     def embed_block(self, texts: Sequence[str], out: Floats | None = None) -> Floats:
         """Threads may call it at once."""
-        if _are_few(texts):
+        if _are_few(texts) and self.coverage.words < _FEW_CHARACTERS:  # a pipe brings few at a time
             words = Words.cut(texts, self._tokenizer)
             bags, (table, weights, kinds) = words.bags, self._describe(one_a_line(words.distinct))
         else:
@@ -259,9 +264,3 @@ class Embedder:
         from w2vcli.corpus.encoder import WordCache, table_for  # it loads kernels
 
         return WordCache(partial(table_for, self._tokenizer), self._describe)
-
-
-def embed_texts(
-    texts: Sequence[str], vectors: Vectors, normalize: bool, pooling: Pooling
-) -> tuple[Floats, Coverage]:
-    return (embedder := Embedder(vectors, normalize, pooling)).embed(texts), embedder.coverage
