@@ -69,6 +69,14 @@ def test_many_texts_are_embedded_alike(kind, max_length, monkeypatch):
     np.testing.assert_allclose(api.embed("static", texts), expected, atol=1e-5)
 
 
+def test_an_added_token_is_found_where_normalising_makes_it_a_plain_word(monkeypatch):
+    monkeypatch.setattr("w2vcli.vectors.embedding._FEW_TEXTS", 0)
+    (tokenizer := tokenizer_of("wordpiece")).add_tokens(["Purée"])
+    model = StaticModel(np.eye(tokenizer.get_vocab_size(), dtype="f4"), tokenizer)
+    model.save_pretrained("static")
+    np.testing.assert_allclose(api.embed("static", ["puree soup"]), model.encode(["puree soup"]))
+
+
 def test_the_layout_of_sentence_transformers_and_a_name_on_the_hub(w2v, monkeypatch):
     model, inner = static_model(), Path("other/0_StaticEmbedding")
     inner.mkdir(parents=True)

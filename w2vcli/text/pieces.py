@@ -115,9 +115,11 @@ class PieceTokenizer(Tokenizer):
     def chunk_lines(self, texts: Sequence[str]) -> str:
         most = self._most_characters
         lines = super().chunk_lines([text[:most] for text in texts])
-        for gap in "\f\v" if self.backend.normalizer else "":  # BERT's deletes them
-            lines = lines.replace(gap, self.backend.normalizer.normalize_str(gap))
-        return lines
+        # BERT's normaliser deletes these two.
+        return lines.replace("\f", self._normal("\f")).replace("\v", self._normal("\v"))
+
+    def _normal(self, text: str) -> str:
+        return self.backend.normalizer.normalize_str(text) if self.backend.normalizer else text
 
     def cut_chunks(self, chunks: str) -> str:
         """The unknown piece stays, as it counts towards `max_length`."""
@@ -140,8 +142,7 @@ class PieceTokenizer(Tokenizer):
 
         @cache
         def spelt(character: str) -> str:
-            normal = self.backend.normalizer.normalize_str(f"a{character}a")
-            words = self.backend.pre_tokenizer.pre_tokenize_str(normal)
+            words = self.backend.pre_tokenizer.pre_tokenize_str(self._normal(f"a{character}a"))
             return " ".join(word for word, _ in words)[1:-1]
 
         text = text.encode().lower().decode() if spelt("A") == "a" else text  # in ASCII alone
@@ -156,13 +157,14 @@ class PieceTokenizer(Tokenizer):
     @cached_property
     def _pieces(self) -> Vocabulary | None:
         """If the model is WordPiece and plain words reach it unchanged, a kernel can cut those."""
-        settings, is_plain = self._settings, super().is_plain
+        model, is_plain = self._settings["model"], super().is_plain
+        added = (self._normal(token["content"]) for token in self._settings["added_tokens"])
         is_usual = (
-            settings["model"]["type"] == "WordPiece"
-            and settings["model"]["continuing_subword_prefix"] == CONTINUES
+            model["type"] == "WordPiece"
+            and model["continuing_subword_prefix"] == CONTINUES
             and self.unknown is not None
             and len(self._steps("pre_tokenizer")) == 1
-            and not any(is_plain(token["content"].lower()) for token in settings["added_tokens"])
+            and not any(map(is_plain, added))
         )
         return Vocabulary(self.names) if is_usual else None
 
