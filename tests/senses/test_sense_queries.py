@@ -182,7 +182,7 @@ def test_measures_in_context_match_their_formulas(ask, w2v, planted):
     assert {base[name] for name in names} == {scores["spearman"]}
 
 
-def test_sense_queries_import_nothing_heavy():
-    code = "import sys, w2vcli.cli.senses, w2vcli.cli.query; print(*sys.modules)"
+def test_sense_queries_and_topics_import_nothing_heavy():
+    code = "import sys, w2vcli.cli.senses, w2vcli.cli.query, w2vcli.search.topics; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "numpy" in loaded.split() and not {"numba", "scipy", "sklearn"} & set(loaded.split())
