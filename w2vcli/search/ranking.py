@@ -64,10 +64,9 @@ class Postings(Bags):
 
 def tokenizer_for(texts: Sequence[str]) -> Tokenizer:
     """The segmenter takes 0.1 s to load, which a few Chinese names in English text do not repay."""
-    wide = sum(
-        len(text.encode(errors="replace")) - len(text) for text in filterfalse(str.isascii, texts)
-    )
-    return Tokenizer(segment_chinese=100 * wide > sum(map(len, texts)))
+    others = filterfalse(str.isascii, texts)
+    extra_bytes = sum(len(text.encode(errors="replace")) - len(text) for text in others)
+    return Tokenizer(segment_chinese=100 * extra_bytes > sum(map(len, texts)))
 
 
 def ngrams(words: Sequence[str]) -> tuple[Longs, Hashes]:
@@ -75,11 +74,11 @@ def ngrams(words: Sequence[str]) -> tuple[Longs, Hashes]:
 
     `card` has `<car`, `card` and `ard>`. Chinese and Japanese have characters and pairs.
     """
-    text = "\0".join(["", *words, "", "", ""])
+    text = "\0".join(["", *words, "", "", ""])  # 0 stands for both `<` and `>`
     # A Korean syllable is two or three letters.
     text = re.sub("[\uac00-\ud7a3]+", lambda run: unicodedata.normalize("NFD", run[0]), text)
     codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
-    a, b, c, d = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]
+    a, b, c, d = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]  # four letters from each place
     is_han, is_next_han = ((letter >= 0x2E80) & (letter < 0xA000) for letter in (a, b))
     is_four = (b > 0) & ((c > 0) | (a == 0)) & ~is_han & ~is_next_han  # `<a>` counts too
     pair = (a + 1) * FACTOR + b
@@ -112,9 +111,7 @@ def directions(
         rows[at] = unit_rows(rows[at] - shifts) * length
 
     in_blocks(add_up, len(rows), BLOCK)
-    shared = (
-        rows.sum(axis=0, dtype=np.float32) / length / (len(rows) + 10) if mean is None else mean
-    )
+    shared = rows.sum(0, np.float32) / length / (len(rows) + 10) if mean is None else mean
     in_blocks(centre, len(rows), BLOCK)
     return rows, shared
 

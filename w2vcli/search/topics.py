@@ -203,6 +203,7 @@ def _learned(texts: Bags, postings: Bags, random: Generator) -> Floats:
     """
     counts = postings.sizes
     summands = random.random((len(postings), DIM), np.float32) - 0.5
+    # The first weights are idf, but less for rare terms.
     summands *= (np.log((len(texts) + 1) / counts.clip(1)) * counts / (counts + 10))[:, None]
 
     def update(points: Floats, whitening: Floats, at: slice) -> None:
@@ -229,7 +230,7 @@ def _topicality(sums: Floats, counts: np.ndarray) -> Floats:
 
 def _centres(points: Floats, k: int | None, random: Generator) -> Floats:
     """Spherical k-means, from a greedy k-means++. Importing scikit-learn's would take longer."""
-    keys = np.einsum("ij,j", points, random.random(points.shape[1]))
+    keys = np.einsum("ij,j", points, random.random(points.shape[1]))  # equal only for equal points
     different = random.permutation(np.unique(keys, return_index=True)[1])
     if len(different) < (k or 2):
         raise W2vError(

@@ -135,10 +135,7 @@ def truncated_svd(
         forth, back = (partial(_product, pool, strips, shape, t) for t in (is_wide, not is_wide))
 
         def times(x: Floats) -> Floats:
-            blocks = np.split(
-                np.pad(x, [(0, 0), (0, -x.shape[1] % _BLOCK)]), -(-x.shape[1] // _BLOCK), axis=1
-            )
-            return np.hstack(list(map(forth, blocks)))[:, : x.shape[1]]
+            return np.hstack([forth(x[:, at : at + _BLOCK]) for at in range(0, len(x.T), _BLOCK)])
 
         if size <= room + _BLOCK:  # Lanczos would build a basis of the whole space
             right = np.linalg.svd(times(np.eye(size, dtype=np.float32)), False).Vh[:dim].T
@@ -149,16 +146,16 @@ def truncated_svd(
     values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=float)).astype(np.float32)
     order = np.argsort(-values, kind="stable")
     left /= np.where(values > 0, values, 1)
-    left, right = (right, left) if is_wide else (left, right)
-    return left[:, order], values[order], right[:, order]
+    factors = left[:, order], values[order], right[:, order]
+    return factors[::-1] if is_wide else factors
 
 
 def _product(
     pool: Pool, strips: list[Strip], shape: tuple[int, int], transposed: bool, x: Floats
 ) -> Floats:
-    """A @ x or A.T @ x, for a block of vectors."""
-    given, shared = zero_matrix(*x.shape), zero_matrix(shape[0], _BLOCK)
-    given[:] = x
+    """A @ x or A.T @ x, for at most a block of vectors."""
+    given, shared = zero_matrix(len(x), _BLOCK), zero_matrix(shape[0], _BLOCK)
+    given[:, : x.shape[1]] = x
 
     def work(first: int) -> Floats:
         sums = zero_matrix(shape[1], _BLOCK) if transposed else shared
@@ -168,7 +165,7 @@ def _product(
         return sums
 
     parts = list(pool.map(work, range(_PARTS)))
-    return reduce(np.ndarray.__iadd__, parts) if transposed else shared
+    return (reduce(np.ndarray.__iadd__, parts) if transposed else shared)[:, : x.shape[1]]
 
 
 def _eigenvectors(
