@@ -89,6 +89,5 @@ def score_texts(
         likeness = np.float32(0)
         for at in range(np.uint64(starts[c]), np.uint64(starts[c + 1])):
             likeness += units[at] * sums[grams[at]]
-        own[c] = own[c] and (own[c] + FEEDBACK * best * likeness / max(all_says, 1)) / (
-            1 + FEEDBACK
-        )
+        feedback = FEEDBACK * best * likeness / max(float(all_says), 1)
+        own[c] = own[c] and (own[c] + feedback) / (1 + FEEDBACK)
