@@ -183,6 +183,7 @@ def test_measures_in_context_match_their_formulas(ask, w2v, planted):
 
 
 def test_sense_queries_and_topics_import_nothing_heavy():
-    code = "import sys, w2vcli.cli.senses, w2vcli.cli.query, w2vcli.search.topics; print(*sys.modules)"
+    modules = "w2vcli.cli.senses, w2vcli.cli.query, w2vcli.search.topics"
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "numpy" in loaded.split() and not {"numba", "scipy", "sklearn"} & set(loaded.split())
