@@ -115,8 +115,9 @@ class PieceTokenizer(Tokenizer):
     def chunk_lines(self, texts: Sequence[str]) -> str:
         most = self._most_characters
         lines = super().chunk_lines([text[:most] for text in texts])
-        # BERT's normaliser deletes these two.
-        return lines.replace("\f", self._normal("\f")).replace("\v", self._normal("\v"))
+        for gap in "\f\v":  # a normaliser that deletes one deletes \x01 too, which ends no chunk
+            lines = lines.replace(gap, self._normal(gap) or "\x01")
+        return lines
 
     def _normal(self, text: str) -> str:
         return self.backend.normalizer.normalize_str(text) if self.backend.normalizer else text
