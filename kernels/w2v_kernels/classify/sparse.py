@@ -67,17 +67,20 @@ def sample_bags(
 
 @kernel
 def number_distinct(rows: Ids, places: Ids, distinct: Longs) -> int:
-    """List the distinct rows as they come, count them, and replace each entry by its place there.
+    """List the distinct rows in rising order, count them, and replace each entry by its place.
 
     places (R,) has zeros before and after. distinct has room for one more than `rows`.
     """
+    for row in rows:
+        places[np.uint32(row)] = 1
     size = 0
-    for at, signed in enumerate(rows):
-        row = np.uint32(signed)
-        distinct[size], is_new = row, places[row] == 0
-        size += is_new
-        places[row] += is_new * size
-        rows[at] = places[row] - 1
+    for row in range(len(places)):
+        distinct[size] = row
+        size += places[row]
+    for place in range(size):
+        places[distinct[place]] = place
+    for at, row in enumerate(rows):
+        rows[at] = places[np.uint32(row)]
     for row in distinct[:size]:
         places[row] = 0
     return size

@@ -151,7 +151,6 @@ def test_rows_sorted_by_label_are_learned_a_window_at_a_time_by_any_threads(
     monkeypatch.setattr(features, "PAGE_ROWS", 4)
     monkeypatch.setattr(fitting, "MOST_DEV_ROWS", 40)
     monkeypatch.setattr(learners, "WORK_FOR_THREADS", 0)
-    monkeypatch.setattr(learners, "WORK_FOR_FOUR_SHARDS", 0)
     labels, texts = zip(*sorted(zip(*reversed(topics(5, 400).values()), strict=True)), strict=True)
     for name, threads in ("a", 1), ("b", 16):
         found = api.train_classifier(texts=texts, labels=labels, output=name, threads=threads)

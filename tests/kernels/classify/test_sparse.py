@@ -65,12 +65,12 @@ def test_sampling_copies_bags_and_drops_its_share():
     assert sampled(0.0, 1, (1, 4)) == ([0, 3, 5, 5], [1, 2, 3, 1, 2])
 
 
-def test_distinct_rows_are_numbered_as_they_come():
+def test_distinct_rows_are_numbered_in_rising_order():
     places = np.zeros(10, np.int32)
     for given in ([7, 0, 7, 3, 0, 9], [3, 1], []):
         distinct, numbers = np.zeros(len(given) + 1, np.int64), np.int32(given)
         size = sparse.number_distinct(numbers, places, distinct)
-        assert distinct[:size].tolist() == list(dict.fromkeys(given))
+        assert distinct[:size].tolist() == sorted(set(given))
         assert distinct[numbers].tolist() == given
 
 

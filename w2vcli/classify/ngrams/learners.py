@@ -6,7 +6,7 @@ Each passes in one run from strongly regularised weights to freely fitted ones, 
 weights after every epoch. Held-out rows choose among them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import count, pairwise
@@ -108,14 +108,13 @@ LEAST_SQUARES, SQUARES_PER_COLUMN = 0.3, 0.04  # where AdaGrad's sums start
 # By kind: words, character n-grams, runs and pairs.
 KIND_RATES_WITH_CODES = np.array([2, 0.1, 0.5, 0.16], np.float32)
 KIND_BAYES = np.array([1, 0.5, 0.3, 0.15], np.float32)
-# Of a step, as words × (columns + 64). Threads would gain nothing on less, and shards do some work
-# twice, so there are four only for several times as much.
-WORK_FOR_THREADS, WORK_FOR_FOUR_SHARDS = 600_000, 3_000_000
+WORK_FOR_THREADS = 600_000  # of a step, as words × (columns + 64); on less they gain nothing
 
 
 # A shard is a range of the table's rows that no other reads, so threads need no lock. For a batch
 # and a seed it gives each text's sum of its rows, and a step that takes their gradient and a rate.
-Summed = tuple[Floats, Callable[[Floats, float], None]]
+Step = Callable[[Floats, float], None]
+Summed = tuple[Floats, Step]
 Shard = Callable[[Window, int], Summed]
 
 
@@ -152,26 +151,38 @@ class FeatureLearner(Learner):
         most = 4096 if self.output.codes is None else 256
         size = min(max(len(rows) // self.steps, self.least_batch), most)
         # The work sets the shards, so the threads cannot change the order of any sum.
-        work = size * self.features.mean_length * (width + 64)
-        shards = list(self._shards(table, state, parts=1 + (work >= WORK_FOR_FOUR_SHARDS)))
+        is_large = size * self.features.mean_length * (width + 64) >= WORK_FOR_THREADS
+        shards = list(self._shards(table, state, parts=2 if is_large else 1))
         rate = min(self.first_rate * max(len(rows) / MANY_ROWS, 1) ** 0.5, HIGHEST_FIRST_RATE)
-        with Pool(threads if work >= WORK_FOR_THREADS else 1) as pool:
+        with Pool(threads if is_large else 1) as pool:
             for epoch in count(1):
+                windows = self.features.windows(rows, rng)
+                batches = (batch for window in windows for batch in window.batches(size, rng))
                 with progress(f"Epoch {epoch}", len(rows), "rows") as advance:
-                    for window in self.features.windows(rows, rng):
-                        for batch in window.batches(size, rng):
-                            self._step(batch, shards, rate, pool, rng)
-                            advance(len(batch.rows))
+                    for learned in self._learn(batches, shards, rate, pool, rng):
+                        advance(learned)
                 rate = min(rate * RATE_GROWTH, HIGHEST_RATE)
                 yield table if bayes is None else table + np.linalg.norm(table) * bayes
 
-    def _step(self, batch: Window, shards: list[Shard], rate: float, pool: Pool, rng: Rng) -> None:
-        seed, labels = int(rng.integers(2**63)), self.labels.take(batch.rows)
-        sums, steps = zip(*pool.map(lambda shard: shard(batch, seed), shards), strict=True)
-        scales = batch.scales[batch.places] / np.float32(1 - self.dropout)
-        hidden = self._centred(reduce(iadd, sums)[:, : self.output.width] * scales)
-        errors = self._centred(self.output.gradient(hidden, labels, self.margin, rng))
-        errors = padded(errors * scales)
+    def _learn(
+        self, batches: Iterator[Window], shards: list[Shard], rate: float, pool: Pool, rng: Rng
+    ) -> Iterator[int]:
+        """A shard's step waits for its next sum, so that the threads meet only once a batch."""
+
+        def step_and_sum(place: int) -> Summed:
+            if steps:
+                steps[place](errors, rate)
+            return shards[place](batch, seed)
+
+        steps: Sequence[Step] = ()
+        for batch in batches:
+            seed, labels = int(rng.integers(2**63)), self.labels.take(batch.rows)
+            sums, steps = zip(*pool.map(step_and_sum, range(len(shards))), strict=True)
+            scales = batch.scales[batch.places] / np.float32(1 - self.dropout)
+            hidden = self._centred(reduce(iadd, sums)[:, : self.output.width] * scales)
+            gradient = self._centred(self.output.gradient(hidden, labels, self.margin, rng))
+            errors = padded(gradient * scales)
+            yield len(batch.rows)
         pool.run(lambda step: step(errors, rate), steps)
 
     def _centred(self, values: Floats) -> Floats:

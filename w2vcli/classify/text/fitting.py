@@ -221,7 +221,7 @@ class LinearFit(ABC):
 
 
 class ManyRowsFit(LinearFit):
-    """One run, which goes on while the dev rows gain."""
+    """One run. An epoch joins the mean of the weights only if that lowers the dev loss."""
 
     _kind, _least = FeatureLearner, (0, 0.1)
 
@@ -235,15 +235,20 @@ class ManyRowsFit(LinearFit):
     def _models(self, learner: AnyLearner, trials: list[Trial]) -> Iterator[_Model]:
         window, each = self.data.features.window(self._held), self._threads // (1 + self._refits)
         epochs, twin = (learner.epochs(rows, each or 1) for rows in (self._trained, self._every))
-        hidden = weights = None
+        hidden = mean = None
         with Pool(self._threads) as pool:
             while not trials or self._may_gain([trial.dev_loss for trial in trials]):
                 coming = pool.map(next, [twin] * self._refits)
-                hidden = _averaged(hidden, learner.hidden(own := next(epochs), window))
-                if not np.isfinite(hidden).all():
+                # Scores are linear in the weights, so the new mean is judged before it is made.
+                candidate = _averaged(hidden, learner.hidden(own := next(epochs), window))
+                if not np.isfinite(candidate).all():
                     raise W2vError("Training diverged. Check the vectors for huge values.")
-                weights = _averaged(weights, next(coming, own))
-                yield _Model(learner, len(trials) + 1, self.data.output.expand(hidden), weights)
+                newest, mean = next(coming, own), np.zeros_like(own) if mean is None else mean
+                yield _Model(learner, len(trials) + 1, self.data.output.expand(candidate), mean)
+                if min(trials, key=attrgetter("dev_loss")) is trials[-1]:
+                    mean += newest
+                    mean *= 1 if hidden is None else 0.5
+                    hidden = candidate
 
     def _may_gain(self, losses: list[float]) -> bool:
         gain, lowest = min(losses[:-1], default=np.inf) - losses[-1], min(losses)
@@ -295,8 +300,7 @@ class FewRowsFit(LinearFit):
 
 def _averaged(mean: Floats | None, newest: Floats) -> Floats:
     """A running mean over the epochs, of weights or of the scores that they give."""
-    total = newest + (newest if mean is None else mean)
-    return np.multiply(total, 0.5, out=total)
+    return newest.copy() if mean is None else (mean + newest) / 2
 
 
 def _shrunk(classifier: Classifier, max_size: int) -> Classifier:
