@@ -52,7 +52,7 @@ def test_a_numbered_header_is_no_basket_but_numbered_items_are():
 
 
 @pytest.mark.parametrize(
-    "title", ["sep=,\n", "# Exported 2024\n", "Baskets of 2024,,\n\n", "items\n"]
+    "title", ["sep=,\n", "# Exported 2024\n", "Baskets of 2024,,\n\n", "items\n", "```csv\n"]
 )
 def test_a_title_is_no_basket(title):
     assert read(title + "1,2,3\n4,5\n" * 4) == ["1 2 3", "4 5"] * 4

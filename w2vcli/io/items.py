@@ -230,7 +230,7 @@ def _count_titles(rows: list[Row]) -> int:
     words = [["0" if _DIGIT.search(w) else w for w in " ".join(c).split()] for _, c in rows[:200]]
     uses = Counter(chain.from_iterable(map(set, words)))
     is_strange = [2 * sum(uses[word] == 1 for word in row) > len(row) for row in words]
-    are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(words) / 100
+    are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(words) / 50
     has_codes = set().union(*words[_MOST_TITLES:]) == {"0"}
     for at, (_, cells) in enumerate(rows[:_MOST_TITLES]):
         is_unlike = (are_rare and is_strange[at]) or (has_codes and set(words[at]) != {"0"})

@@ -14,7 +14,7 @@ LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
 OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
 # fmt: on
 KNOWN_NAMES = "|".join([*TEXT_NAMES, *LABEL_NAMES, *OTHER_NAMES, "id"])
-COMMENT = re.compile(r"#+(\s|$)|//|sep=.?$")  # as the first cell of a row, but `#tag` is a word
+COMMENT = re.compile(r"#+(\s|$)|//|sep=.?$|```")  # as a row's first cell, but `#tag` is a word
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]\d\d?)?", re.ASCII)
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LIST_ITEM = r"""'([^']*)'|"([^"]*)"|([^\s,]+)"""
