@@ -4,6 +4,7 @@ The epoch and the penalty on `O` are chosen by F1 on the dev sentences.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
@@ -23,11 +24,9 @@ from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.labelled.reading import files_in
 from w2vcli.io.opening import Source
 from w2vcli.io.tagged import Sentence
-from w2vcli.machine import usable_cores
 from w2vcli.settings import DEFAULT_VECTORS, entry_point
 from w2vcli.text.entities import Entity, bio_tags, count_matches, entities_in, entity_scores
 from w2vcli.text.terms import TermRows, common_terms
-from w2vcli.threads import Pool
 from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
@@ -148,10 +147,10 @@ def train_tagger(
         check_model_output(output, files_in([path, vectors, dev, test]))
     column = None if tag_column is None else str(tag_column)
     split = read_tagged(path, dev, test, settings.seed, encoding, column)
-    given = as_vectors(vectors)
-    with Pool(usable_cores()) as pool:
-        coming = pool.map(partial(tag_test_sentences, split, settings=settings), [None])
-        tagged, baseline = tag_test_sentences(split, given, settings), next(coming)
+    given, beside = as_vectors(vectors), ThreadPoolExecutor(1)
+    coming = beside.submit(tag_test_sentences, split, None, settings)
+    beside.shutdown(wait=False)  # or Ctrl-C would wait for the whole of that training
+    tagged, baseline = tag_test_sentences(split, given, settings), coming.result()
     assert tagged.tagger
     tagged.coverage.report()
     truth = [sentence.entities for sentence in split.test]
