@@ -52,6 +52,7 @@ class DevRows:
 
     def __init__(self, labels: Bags, classes: int, multi_label: bool) -> None:
         self.truth, self.multi_label = indicators(labels, classes), multi_label
+        self._true = np.flatnonzero(self.truth)
         self._counted = ((labels.sizes > 0) | multi_label)[:, None]
 
     def evaluate(self, scores: Floats) -> tuple[float, float]:
@@ -66,7 +67,7 @@ class DevRows:
         if self.multi_label:
             of_truth = np.abs(1 - self.truth - probabilities)
         else:
-            of_truth = probabilities[self.truth > 0]
+            of_truth = probabilities.take(self._true)
         return abs(float(np.log(np.maximum(of_truth, MIN_PROBABILITY)).sum(dtype=float)))
 
     def blend(

@@ -82,10 +82,11 @@ class Output:
         else:
             codes, bias, places = self._sample(self.codes, labels.rows, rng)
             scores = hidden @ codes.T + bias
-        true = labels.owners, places
-        scores[true] -= 0 if self.multi_label else margin
+        true = labels.owners * scores.shape[1] + places  # one index is faster than two
+        if margin and not self.multi_label:
+            scores.ravel()[true] -= margin
         errors = activate(scores, self.multi_label)
-        errors[true] -= 1
+        errors.ravel()[true] -= 1
         return errors if self.codes is None else errors @ codes
 
     def _sample(self, codes: Floats, true: Ids, rng: Rng) -> tuple[Floats, Floats, Ids]:
@@ -230,7 +231,7 @@ class FeatureLearner(Learner):
             if self.bayes:
                 bayes, priors = np.zeros_like(counts), output.priors / output.priors.mean()
                 logs = np.log1p(counts[1:, :width] / (self.smoothing * priors))
-                logs -= logs.mean(axis=1, keepdims=True)
+                logs -= np.einsum("rc->r", logs)[:, None] / width
                 bayes[1:, :width] = logs * (telling * KIND_BAYES[kinds])[:, None]
                 # Naive Bayes does best with few rows for each class.
                 bayes *= self.bayes / (np.linalg.norm(bayes) * (len(rows) / width) ** 0.5 or 1)
