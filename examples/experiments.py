@@ -22,7 +22,7 @@ from w2vcli.evaluate.similarity import score_pairs
 from w2vcli.io.atomic import replacing
 from w2vcli.io.benchmarks import read_pairs, read_questions
 from w2vcli.io.options import ReadOptions
-from w2vcli.plots.figure import drawing
+from w2vcli.plots.charts import drawing
 from w2vcli.train.settings import Combine, combine
 from w2vcli.vectors.vectors import Vectors
 

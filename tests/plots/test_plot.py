@@ -13,8 +13,8 @@ from sample_vectors import ROYALS, random_vectors, save, vectors_of
 
 from w2vcli import api
 from w2vcli.arrays import unit_rows
-from w2vcli.plots.figure import families_for
-from w2vcli.plots.layout import project, project_along
+from w2vcli.plots.charts import families_for
+from w2vcli.plots.word_map import project, project_along
 
 ARROW_COLOUR = "fill: #888888"
 

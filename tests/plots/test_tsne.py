@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.manifold import TSNE, trustworthiness
 
 from w2vcli.arrays import unit_rows
-from w2vcli.plots.layout import affinities, kl_gradient, tsne
+from w2vcli.plots.word_map import affinities, kl_gradient, tsne
 
 UNITS = unit_rows(np.random.default_rng(0).normal(size=(40, 5)).astype(np.float32))
 START = np.random.default_rng(1).normal(size=(40, 2))

@@ -18,9 +18,8 @@ from w2vcli.io.opening import Source, check_one_stream, paths_among
 from w2vcli.report import progress
 from w2vcli.settings import Count, entry_point
 from w2vcli.text.vocabulary import fold
-from w2vcli.vectors.lookup import Term, find_term, term_at
 from w2vcli.vectors.query import DEFAULT_METHOD, Method, log_factor
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import Term, Vectors, find_term, term_at
 
 Flags = NDArray[np.bool_]
 DEFAULT_RESTRICT = 300_000

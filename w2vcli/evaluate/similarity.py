@@ -18,9 +18,8 @@ from w2vcli.io.opening import Source, name_of
 from w2vcli.report import warn
 from w2vcli.senses.choosing import contexts_at, inventory_of, known_rows
 from w2vcli.settings import Count, entry_point
-from w2vcli.vectors.lookup import find_term
 from w2vcli.vectors.query import cosine
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors, find_term
 
 Doubles = NDArray[np.float64]
 TEMPERATURE = 0.2  # of the senses' probabilities

@@ -9,20 +9,18 @@ from typing import Any
 import numpy as np
 
 from w2vcli.arrays import Floats, unit_rows
-from w2vcli.errors import UsageError, W2vError
+from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import note_saved
 from w2vcli.io.benchmarks import read_words
 from w2vcli.io.opening import Source, check_one_stream, paths_among
 from w2vcli.io.options import ReadOptions
-from w2vcli.plots.charts import draw_axis
-from w2vcli.plots.figure import check_picture
+from w2vcli.plots.charts import check_picture, draw_axis
 from w2vcli.report import listing, warn
 from w2vcli.settings import Count, check, entry_point
 from w2vcli.text.subwords import WordPieces
-from w2vcli.vectors.lookup import Term, find_term, look_up, unknown_word
 from w2vcli.vectors.query import DEFAULT_COUNT, Match, Query
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import Term, Vectors, find_term, look_up
 
 # Rare words reach an end of any axis by noise. By default at most the commonest CANDIDATES are
 # ranked, and beyond the first _ALWAYS only those that were seen LEAST_COUNT times.
@@ -128,7 +126,7 @@ def count_of(vectors: Vectors, row: int | None) -> int | None:
 
 def _pole(vectors: Vectors, word: str, composed: bool, mask: Floats) -> Term:
     if not composed and word not in vectors:
-        raise unknown_word(vectors, word)
+        raise UnknownWordError(vectors.explain_unknown(word))
     term = look_up(vectors, word)
     return term._replace(unit=unit_rows(term.unit * mask))
 

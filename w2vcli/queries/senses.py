@@ -17,8 +17,7 @@ from w2vcli.queries.words import Unanswered
 from w2vcli.senses.choosing import inventory_of
 from w2vcli.settings import Count, entry_point
 from w2vcli.vectors import query
-from w2vcli.vectors.lookup import look_up, senses_of
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors, look_up, senses_of
 
 DEFAULT_NEIGHBOURS = 6
 FAMILIAR = 20_000  # neighbours come from the commonest words, by which a reader can name a sense

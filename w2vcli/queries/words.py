@@ -21,7 +21,6 @@ from w2vcli.report import answering, quietly
 from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
 from w2vcli.vectors.inventory import split_label
-from w2vcli.vectors.lookup import RAW, Term, look_up, raw_term
 from w2vcli.vectors.query import (
     DEFAULT_COUNT,
     DEFAULT_METHOD,
@@ -32,7 +31,7 @@ from w2vcli.vectors.query import (
     cosine,
     search,
 )
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import RAW, Term, Vectors, look_up, raw_term
 
 Kind = Literal["similar", "analogy", "similarity"]
 Word = str | int | np.ndarray | Sequence[float]  # or the id of an item, or a raw vector

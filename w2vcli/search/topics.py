@@ -16,8 +16,7 @@ from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.io.atomic import note_saved
 from w2vcli.io.opening import Source, paths_among
 from w2vcli.io.options import ReadOptions
-from w2vcli.plots.charts import draw_topics
-from w2vcli.plots.figure import check_picture
+from w2vcli.plots.charts import check_picture, draw_topics
 from w2vcli.report import busy, note
 from w2vcli.search.index import Rows, Texts, check_files
 from w2vcli.search.ranking import BLOCK, Postings, directions, tokenizer_for, totals

@@ -11,8 +11,7 @@ import numpy as np
 from w2vcli.arrays import MAX_VALUE, Floats, Longs, unit_rows
 from w2vcli.errors import W2vError
 from w2vcli.report import progress
-from w2vcli.vectors.lookup import Term
-from w2vcli.vectors.vectors import Vectors, check_values
+from w2vcli.vectors.vectors import Term, Vectors, check_values
 
 Method = Literal["add", "mul"]
 Ranking = Literal["cosine", "next"]

@@ -1,23 +1,25 @@
-"""Word vectors, and the model that they came from."""
+"""Word vectors, the model that they came from, and how a word as it was typed finds its vector."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from w2vcli.arrays import MAX_VALUE, Floats, Ids
-from w2vcli.errors import UnknownWordError, W2vError
+from w2vcli.arrays import MAX_VALUE, Floats, Ids, unit_rows
+from w2vcli.errors import UnknownWordError, UsageError, W2vError
+from w2vcli.report import note
 from w2vcli.settings import check
-from w2vcli.text.hashed import HashedSubwords
-from w2vcli.text.subwords import Subwords, WordPieces
+from w2vcli.text.subwords import HashedSubwords, Subwords, WordPieces
 from w2vcli.text.tokenizer import ForeignTokenizer, Token, Tokenizer
-from w2vcli.text.vocabulary import Vocabulary, decorated, suggest
+from w2vcli.text.vocabulary import Vocabulary, decorated, fold, suggest
 from w2vcli.vectors.inventory import Inventory, sense_label, split_label
 from w2vcli.vectors.pooling import FittedRows, Mean, Whitening, bag_sums
+
+RAW = "<vector>"  # stands for a vector that was given in place of a word
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +193,69 @@ class Model:
 def find_word(word: str, vocabulary: Vocabulary, tokenizer: Tokenizer) -> int | None:
     """The one rule: its exact spelling, or else what the tokenizer makes of it."""
     return tokenizer.find(word, vocabulary) if (row := vocabulary.row(word)) is None else row
+
+
+class Term(NamedTuple):
+    word: str  # as the vocabulary spells it
+    row: int | None  # None if it was composed from character n-grams, or is RAW
+    unit: Floats
+
+
+def find_term(vectors: Vectors, word: str) -> Term | None:
+    """A word's unit vector, stored or else composed, without a remark."""
+    if (row := vectors.find(word)) is not None:
+        return term_at(vectors, row)
+    if vectors.senses and (label := vectors.find_label(word)):
+        owner, index = label
+        senses = senses_of(vectors, owner) or [term_at(vectors, owner)]
+        return senses[index] if 0 <= index < len(senses) else None
+    composed = vectors.compose(word)
+    return None if composed is None else _checked_term(word, None, composed)
+
+
+def term_at(vectors: Vectors, row: int) -> Term:
+    return _checked_term(vectors.vocabulary[row], row, vectors.matrix[row])
+
+
+def raw_term(vectors: Vectors, values: ArrayLike) -> Term:
+    vector = np.asarray(values)
+    if vector.shape != (vectors.dim,) or vector.dtype.kind not in "fiu":
+        raise UsageError(
+            f"A raw vector must be {vectors.dim} numbers, not {vector.dtype} of the shape "
+            f"{vector.shape}."
+        )
+    if not (np.abs(vector.astype(float)) <= MAX_VALUE).all():
+        raise UsageError(f"A raw vector holds NaN, infinity or a number beyond {MAX_VALUE:g}.")
+    return Term(RAW, None, unit_rows(vector.astype(np.float32)))
+
+
+def _checked_term(word: str, row: int | None, vector: Floats) -> Term:
+    """A query opens a file without scanning it, so each vector is checked as it is used."""
+    length = float(np.einsum("i,i", vector, vector)) ** 0.5
+    if not length <= MAX_VALUE:
+        check_values(vector[None], [word], "The vector file", first_row=row or 0)
+    return Term(word, row, vector / (length or 1))
+
+
+def senses_of(vectors: Vectors, row: int) -> list[Term]:
+    """`bank#1`, `bank#2` and so on, each with the row of `bank`. A word with one sense has none."""
+    if vectors.senses is None:
+        return []
+    word, units = vectors.vocabulary[row], unit_rows(vectors.senses.vectors[vectors.senses.of(row)])
+    return [Term(sense_label(word, index), row, unit) for index, unit in enumerate(units)]
+
+
+def look_up(vectors: Vectors, word: str) -> Term:
+    """As `find_term`, but it says when the vector is not simply the word's own, or is missing."""
+    if (term := find_term(vectors, word)) is None:
+        raise UnknownWordError(vectors.explain_unknown(word))
+    if term.row is None:
+        note(vectors.explain_unknown(word, ", so its vector was composed from subwords"))
+    elif term.word != word and fold(term.word) != fold(word):
+        note(f"Reading {word[:60]!r} as {term.word!r}.")
+    if not term.unit.any():
+        note(f"The vector of {term.word!r} is zero, so its cosines count as 0.")
+    return term
 
 
 def check_values(
