@@ -4,9 +4,9 @@ Any file must give a sound result or a W2vError. All files are made in the worki
 """
 
 import contextlib
-import io
 import json
 import random
+import tempfile
 import warnings
 from pathlib import Path
 from unittest.mock import patch
@@ -25,7 +25,7 @@ from w2vcli.io.labelled.reading import read_dataset
 from w2vcli.io.options import ItemOptions, LabelOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.writing import save_columns, write_table
+from w2vcli.io.tables.writing import save_columns, save_table
 from w2vcli.io.texts import corpus_text, open_texts
 
 CASES, RELEASED = Path(__file__).with_name("cases"), Path(__file__).parent / "released" / "0.1.0"
@@ -199,7 +199,10 @@ def read_any(path):
     with contextlib.suppress(api.W2vError):  # it takes no archive of several files
         found = open_texts(path, LabelOptions())
         if found.table:
-            write_table(found.table, io.BytesIO(), ["new"], lambda batch: [[0.5] * len(batch)])
+            suffix = {"parquet": ".parquet", "excel": ".xlsx"}.get(found.table.format, "")
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "new" + suffix)
+                save_table(found.table, path, ["new"], lambda batch: [[0.5] * len(batch)])
         else:
             "".join(map("".join, found.batches(100))).encode()
 

@@ -1,6 +1,5 @@
 """Rows above and below a header are not data, and web exports are read as sheets."""
 
-import io
 import json
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from w2vcli.errors import W2vError
 from w2vcli.io.options import ReadOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.tables.header import Expected
-from w2vcli.io.tables.writing import write_table
+from w2vcli.io.tables.writing import save_table
 
 HEADER = ["Remarks", "Outcome"]
 ROWS = [
@@ -96,8 +95,9 @@ def test_the_further_header_rows_of_qualtrics_are_no_data_but_are_written_back(f
     data = form([NAMES, *below, *ANSWERS])
     assert read(data) == [[NAMES, *ANSWERS]]
     for table in tables(data):
-        write_table(table, file := io.BytesIO(), ["new"], lambda b: [["x"] * len(b)])
-    [again] = tables(file.getvalue())
+        path = Path("new.xlsx" if form is as_sheet else "new.csv")
+        save_table(table, path, ["new"], lambda b: [["x"] * len(b)])
+    [again] = tables(path.read_bytes())
     assert again.header == [*NAMES, "new"]
     assert again.subheaders == [[*row, ""] for row in below]
     assert again.first.rows == [[*row, "x"] for row in ANSWERS]

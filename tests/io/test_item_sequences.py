@@ -65,6 +65,13 @@ def test_a_title_above_baskets_of_words_is_no_basket(title, gap):
     assert read(title + "\n".join(baskets).replace(" ", gap)) == baskets
 
 
+@pytest.mark.parametrize("case", [str.lower, str.title, str.upper])
+@pytest.mark.parametrize("first", ["saffron", "saffron truffle milk"])
+def test_a_first_basket_of_rare_items_is_no_title(first, case):
+    baskets = list(map(case, [first, *["tea milk jam", "jam rye", "rye tea"] * 4]))
+    assert read("\n".join(baskets)) == baskets
+
+
 def test_where_rare_items_are_usual_a_first_basket_of_them_is_no_title():
     baskets = [" ".join(letter * size for size in range(1, 6)) for letter in "abcdefghijklmnop"]
     assert read("\n".join(baskets)) == baskets

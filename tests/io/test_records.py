@@ -20,7 +20,7 @@ from w2vcli.io.records import open_tables
 from w2vcli.io.roles import text_columns
 from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table, batches_of, unguarded
-from w2vcli.io.tables.writing import write_table
+from w2vcli.io.tables.writing import save_table, write_table
 
 HEADER = ["id", "text", "label"]
 texts = st.text("ab é好😀,;|\t\"'\\\n\x85{<=", max_size=12) | st.sampled_from(["", "NA", "=1+1"])
@@ -28,6 +28,9 @@ texts = texts.filter(lambda text: unguarded([text]) == [text])
 tables = st.lists(st.tuples(texts, st.sampled_from(["pos", "neg"])), min_size=1, max_size=8).map(
     lambda rows: [[f"r{at}", *row] for at, row in enumerate(rows)]
 )
+
+
+BINARY_SUFFIXES = {"parquet": ".parquet", "excel": ".xlsx"}
 
 
 def each_table(data, use, **options):
@@ -45,7 +48,11 @@ def written(data, value="good", as_text=False):
         def compute(batch):
             return [value] * len(batch), [0.5] * len(batch)
 
-        write_table(table, file := io.BytesIO(), ["prediction", "probability"], compute, as_text)
+        names, suffix = ["prediction", "probability"], BINARY_SUFFIXES.get(table.format)
+        if suffix and not as_text:
+            save_table(table, path := Path("written" + suffix), names, compute)
+            return path.read_bytes()
+        write_table(table, file := io.BytesIO(), names, compute)
         return file.getvalue()
 
     return each_table(data, write)[0]

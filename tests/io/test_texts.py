@@ -183,3 +183,26 @@ def test_lists_of_words_links_and_counts_beside_the_texts_are_no_part_of_a_corpu
     words = "".join(corpus_text(["data"], ReadOptions())).split()
     assert set(words) == {"a", "fine", "film", "Wow", "很好吃", "12,7,33", "5"}
     assert "word7" in "".join(corpus_text(["data"], ReadOptions(format="text")))
+
+
+@pytest.mark.parametrize(("first", "column"), [("{n}", None), ("{half}", None), ("{n}", "doc_id")])
+def test_a_later_table_keeps_its_groups_however_it_spells_their_column(first, column):
+    for name, header, doc in ("a.csv", "doc_id", "a" + first), ("b.csv", "Doc ID", "b{half}"):
+        row = doc + ",this is the text number {n},{label}\n"
+        rows = (row.format(n=n, half=n // 2, label="xy"[n // 2 % 2]) for n in range(40))
+        Path(name).write_text(f"{header},text,label\n" + "".join(rows))
+    data = read_dataset(["a.csv", "b.csv"], LabelOptions(group_column=column))
+    [ids] = data.train.groups.values()
+    assert len(set(ids[40:])) == 20 and (ids[40::2] == ids[41::2]).all()
+
+
+def test_lists_of_words_are_passed_over_only_in_a_corpus_and_only_without_documents():
+    Path("names").mkdir()
+    for kind in "cat", "dog":
+        Path("names", kind).write_text("".join(f"{kind}{n}\n" for n in range(200)))
+    assert len(read_dataset(["names"], LabelOptions())) == 400
+    assert sum(map(len, open_texts("names", ReadOptions(), many=True).batches(999))) == 400
+    with pytest.raises(W2vError, match=r"cat \(a list.*format='text'"):
+        list(corpus_text(["names"], ReadOptions()))
+    Path("names/tokens").write_text("a\nfine\nfilm\n\n" * 50)
+    assert "".join(corpus_text(["names"], ReadOptions())).split() == ["a", "fine", "film"] * 50

@@ -217,9 +217,7 @@ def _questions(path: Path, options: ReadOptions) -> list[Question]:
     if path.suffix == ".questions" and path.with_suffix(".answers").is_file():
         answers = _File(path.with_suffix(".answers"), options, _QUESTION_NAME, cells=2).rows
         if len(answers) != len(file.rows):
-            raise W2vError(
-                f"{file.name} has {len(file.rows):,} lines for {len(answers):,} answers."
-            )
+            raise W2vError(f"{file.name} has {len(file.rows)} lines for {len(answers)} answers.")
         for (_, cells), (_, answer) in zip(file.rows, answers, strict=True):
             cells[:] = [*answer[:-1], *cells, answer[-1]]
     columns = file.columns([row for row in file.rows if not _is_section(row.cells)])

@@ -14,6 +14,7 @@ from w2vcli.report import note
 
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_RECORD_CHARACTERS = 16_000_000  # a row of a table may hold a whole book
+AS_TEXT = "`format='text'` reads it as prose."
 _ADVICE = "Only a corpus of plain text may have longer ones."
 # Files that can pass for text, by their first five bytes.
 _DOCUMENTS = {b"%PDF-": "a PDF file", b"{\\rtf": "an RTF file", b"\x93NUMP": "NumPy's binary data"}
@@ -27,7 +28,7 @@ class NotTextError(W2vError):
 
     def __init__(self, name: str, kind: str, advice: str = "") -> None:
         super().__init__(f"{name} is {kind}. {advice}".strip())
-        self.name, self.kind = name, kind
+        self.name, self.kind, self.advice = name, kind, advice
 
 
 def codec_for(encoding: str) -> str:

@@ -92,30 +92,26 @@ class Download:
 @entry_point
 def download(name: str, *, cache: Source | None = None, progress: bool = False) -> Download:
     """Fetch one of `DATASETS`, unless the cache folder holds it already."""
+    import pooch
+    from requests import RequestException
+
     if not (dataset := DATASETS.get(name.lower())):
         raise UsageError(f"There is no download {name!r}. Choose from {', '.join(DATASETS)}.")
     note(f"{name}, {dataset.description}. Credit: {dataset.credit}. Licence: {dataset.licence}.")
     cache = cache or os.environ.get("W2V_CACHE") or user_cache_path("w2v") / "data"
     folder = Path(cache).expanduser().resolve() / name.lower()
-    _fetch(dataset, folder, file := PurePosixPath(dataset.url).name)
-    return Download(name, folder / os.path.commonpath(dataset.members or [file]), dataset)
-
-
-def _fetch(dataset: PublicFile, folder: Path, file: str) -> None:
-    """pooch checks a cached file each time, and keeps a new one only if its checksum is right."""
-    import pooch
-    from requests import RequestException
-
+    file = PurePosixPath(dataset.url).name
+    # pooch checks a cached file each time, and keeps a new one only if its checksum is right.
     pooch.get_logger().setLevel("WARNING")
     store = pooch.Pooch(folder, "", {file: dataset.checksum}, {file: dataset.url}, RETRIES)
     by_hand = f"Try again, or save {dataset.url} as {folder / file} yourself."
     try:
         store.fetch(file, downloader=_transfer)
-        for name in dataset.members:  # one that was cut short is unpacked again
+        for member in dataset.members:  # one that was cut short is unpacked again
             with zipfile.ZipFile(folder / file) as archive:
-                size = archive.getinfo(name).file_size
-                if not (folder / name).exists() or (folder / name).stat().st_size != size:
-                    archive.extract(name, folder)
+                size = archive.getinfo(member).file_size
+                if not (folder / member).exists() or (folder / member).stat().st_size != size:
+                    archive.extract(member, folder)
     except RequestException as error:
         advice = "Check the network, and HTTPS_PROXY if you need one."
         raise W2vError(f"The download failed ({error}). {advice} {by_hand}") from error
@@ -123,6 +119,7 @@ def _fetch(dataset: PublicFile, folder: Path, file: str) -> None:
         raise W2vError(f"{str(error).rstrip('.')}. {by_hand}") from error
     except OSError as error:
         raise W2vError(f"Cannot write in {folder}: {error}. Change `cache`.") from error
+    return Download(name, folder / os.path.commonpath(dataset.members or [file]), dataset)
 
 
 def _transfer(url: str, scratch: Any, _: Any, check_only: bool = False) -> None:

@@ -231,9 +231,12 @@ def _count_titles(rows: list[Row]) -> int:
     uses = Counter(chain.from_iterable(map(set, words)))
     is_strange = [2 * sum(uses[word] == 1 for word in row) > len(row) for row in words]
     are_rare = len(rows) > 2 * _MOST_TITLES and sum(is_strange[_MOST_TITLES:]) <= len(words) / 50
+    # A first basket of rare items is strange too, but has its capitals where the others do.
+    styles = [(row[0][0].isupper(), " ".join(row).istitle()) for row in words if row]
+    has_title = are_rare and 10 * styles[1:].count(styles[0]) < len(styles)
     has_codes = set().union(*words[_MOST_TITLES:]) == {"0"}
     for at, (_, cells) in enumerate(rows[:_MOST_TITLES]):
-        is_unlike = (are_rare and is_strange[at]) or (has_codes and set(words[at]) != {"0"})
+        is_unlike = (has_title and is_strange[at]) or (has_codes and set(words[at]) != {"0"})
         if not (is_unlike or COMMENT.match(cells[0])):
             return at + _is_numbered(cells, [row.cells for row in rows[at + 1 :]])
     return len(rows[:_MOST_TITLES])
@@ -326,10 +329,7 @@ class _Events:
         if others := [at for at, zone in enumerate(zones) if zone != zones[0]]:
             fault = "is in a second time zone. Give all an offset such as -05:00"
             raise self._bad_time(rows[others[0]], fault)
-        ranks = ({key: at for at, key in enumerate(sorted(set(keys)))} for keys in whole)
-        return [
-            np.array([*map(own.get, keys)])[places] for own, keys in zip(ranks, whole, strict=True)
-        ]
+        return [np.unique(np.array(keys, object), return_inverse=True)[1][places] for keys in whole]
 
     def _bad_time(self, row: int, fault: str) -> W2vError:
         [name], [cell] = self._tables.at([row]), self._times.at([row])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby
 
-from w2vcli.io.decoding import NotTextError, line_batches, unify_line_ends, whole_lines
+from w2vcli.io.decoding import AS_TEXT, NotTextError, line_batches, unify_line_ends, whole_lines
 from w2vcli.io.tables.cells import share
 
 # As SRT and WebVTT write them, and as YouTube's SBV does.
@@ -22,17 +22,15 @@ _CUE_STYLE = r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}"
 _TOKEN_NUMBER = r"(\d{1,6})(?:-(\d{1,6}))?(\.\d+)?"
 _DOCUMENT_TAG = r"(?m)^(?:<doc [^\n]*>|</doc>)$"
 # Not `head`: in a page without `<body>`, lxml leaves HTML5's elements there.
-# fmt: off
 _UNSEEN = {
     "title", "script", "style", "noscript", "template", "svg", "math", "iframe", "nav",
     "footer", "aside", "select", "button", "rt",
-}
+}  # fmt: skip
 _UNSEEN_ROLES = {"navigation", "search", "banner", "contentinfo", "menu", "dialog"}
 _INLINE = {
     *_TAG_NAMES.split("|"), "abbr", "bdi", "big", "cite", "del", "dfn", "ins", "kbd", "mark", "q",
     "ruby", "s", "samp", "small", "time", "tt", "var", "wbr",
-}
-# fmt: on
+}  # fmt: skip
 _START = 1 << 16  # characters in which markup must show
 _PROLOGUE = r"(?s)(?>\s|<\?.*?\?>|<!--.*?-->)*+"
 _FRAGMENT = r"(?i)<(script|link|header|p|div|h[1-6]|article|section|main|table|ul|meta|title)[\s>]"
@@ -186,7 +184,7 @@ def text_format(sample: str, name: str) -> str | None:
     if start.startswith("<") and (marked := _tagged_format(start, name)):
         return marked
     if holds_vectors(start):
-        raise NotTextError(name, "a file of word vectors", "`format='text'` reads it as prose.")
+        raise NotTextError(name, "a file of word vectors", AS_TEXT)
     if start.startswith("WEBVTT") or any(map(_TIME_CODES.match, lines[:3])):
         return "subtitles"
     rows = [line for line in lines if not line.startswith("#")]

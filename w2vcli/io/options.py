@@ -6,12 +6,10 @@ from typing import Literal
 
 from w2vcli.settings import Settings
 
-# fmt: off
 FileFormat = Literal[
     "auto", "text", "csv", "tsv", "jsonl", "json", "parquet", "excel", "html", "subtitles", "conll",
     "fasttext", "wikiextractor", "mail", "chat",
-]
-# fmt: on
+]  # fmt: skip
 NaMeaning = Literal["auto", "class", "missing"]
 NO_COLUMN = "none"  # as the name of a column of groups or of times
 

@@ -63,7 +63,8 @@ def passing_over(items: Iterable[Found | NotTextError]) -> Iterator[Found]:
     shown = "; ".join(f"{error.name} ({error.kind})" for error in errors[:6])
     shown += f"; and {len(errors) - 6:,} more" if errors[6:] else ""
     if errors and is_all:
-        raise W2vError(f"There is no text to read in {shown}.") if errors[1:] else errors[0]
+        message = f"There is no text to read in {shown}. {errors[0].advice}".strip()
+        raise W2vError(message) if errors[1:] else errors[0]
     if errors:
         note(f"Passed over {shown}.")
 

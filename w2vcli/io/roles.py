@@ -22,13 +22,12 @@ from w2vcli.io.tables.labelled_lines import LINE_FORMATS
 from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Table, name_key, text_of
 from w2vcli.report import listing
 
-# fmt: off
 _TITLE_NAMES = {"title", "headline", "subject", "summary", "abstract"}  # these go with a text
 _ANY_TEXT_NAMES = TEXT_NAMES | _TITLE_NAMES | {
     "answer", "article", "caption", "completion", "context", "description", "hypothesis", "input",
     "instruction", "lyrics", "output", "paragraph", "passage", "premise", "prompt", "question",
     "response", "selftext", "tokens", "transcript", "words",
-}
+}  # fmt: skip
 _SURE_LABEL_NAMES = {"label", "labels", "class", "goldlabel", "classindex"}
 _LABEL_WORDS = LABEL_NAMES | {"stance", "emotion", "intent", "category", "topic", "tag", "tags"}
 _SPLIT_NAMES = {"split", "set", "subset", "dataset", "partition", "part", "fold"}
@@ -36,8 +35,7 @@ _PARTS = {
     "train": "train", "training": "train", "test": "test", "testing": "test", "testb": "test",
     "dev": "dev", "devel": "dev", "development": "dev", "val": "dev", "valid": "dev",
     "validation": "dev", "eval": "dev", "testa": "dev",
-}
-# fmt: on
+}  # fmt: skip
 FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
 _DATE = r"\d{4}-\d\d-\d\d|\d/\d\d?/\d\d|\d:\d\d:\d\d"
 _ASKED_ROLES = "text", "label", "group", "item", "order", "tag"  # each has an option

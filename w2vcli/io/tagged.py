@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.labelled.files import entries
-from w2vcli.io.opening import name_of
+from w2vcli.io.opening import check_limit, name_of
 from w2vcli.io.options import TagOptions
 from w2vcli.io.records import open_tables
 from w2vcli.io.roles import find_roles
@@ -69,11 +69,8 @@ def read_sentences(paths: list[Path], options: TagOptions) -> list[Sentence]:
     name = listing(list(map(name_of, paths)))
     if not spellings:
         raise W2vError(f"{name} has no entities: no word has a tag other than O.")
-    if len(spellings) > MOST_KINDS:
-        raise W2vError(
-            f"{name} has {len(spellings)} types of entity, and the limit is {MOST_KINDS}. Name "
-            "the column of tags with `tag_column`, or group the types."
-        )
+    advice = "Name the column of tags with `tag_column`, or group the types."
+    check_limit(len(spellings), MOST_KINDS, f"{name} has", f"types of entity. {advice}")
     return sentences
 
 
@@ -170,12 +167,11 @@ def _rows(table: Table) -> Iterator[Row]:
             words = filter(None, separator.join(cells).split(" "))
             yield from (Row(line, word.split("|")) for word in words)
         if is_inline or not "".join(cells).strip():
-            yield Row(line, [])
+            cells = []
         elif separator == "\t":  # some lines of such a file have spaces in place of tabs
             cells = "\t".join(cells).rstrip("\t").split("\t")
-            yield Row(line, cells if cells[1:] else cells[0].split(" "))
-        else:
-            yield Row(line, cells)
+            cells = cells if cells[1:] else cells[0].split(" ")
+        yield Row(line, cells)
 
 
 def _is_break(row: Row) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.containers import files_of
-from w2vcli.io.decoding import NotTextError, arriving_lines
+from w2vcli.io.decoding import AS_TEXT, NotTextError, arriving_lines
 from w2vcli.io.markup import holds_vectors
 from w2vcli.io.opening import Source, is_typed, name_of, open_bytes
 from w2vcli.io.options import ReadOptions
@@ -24,9 +24,11 @@ from w2vcli.io.tables.labelled_lines import LINE_FORMATS
 from w2vcli.io.tables.table import Table
 from w2vcli.report import listing, note, warn
 
+TextTable = tuple[Table, list[int]]  # with its columns of text
 _MOST_NOTES = 10
 _FEWEST_LISTED = 100  # lines
-_SEVERAL_WORDS = r"\S[\s,;|]+\S|[^\0-\u0dff]"  # later scripts may have no spaces
+# Several words, a script that may have no spaces, or a blank line, which ends a document.
+_NOT_LISTED = r"\S[\s,;|]+\S|[^\0-\u0dff\ufeff]|^\s*$"
 _FORMAT_NAMES = {
     "html": "HTML, without its tags, scripts and menus",
     "subtitles": "subtitles, without their time codes",
@@ -90,20 +92,16 @@ def note_reading(table: Table, texts: list[int], reading: str, labels: Sequence[
 
 
 def text_tables(
-    paths: Sequence[Source],
-    options: ReadOptions,
-    likely: ReadOptions | None = None,
-    is_streamed: bool = False,
-    is_corpus: bool = False,
-) -> Iterator[tuple[Table, list[int]]]:
+    tables: Iterable[Table], options: ReadOptions, likely: Sequence[str] = (), corpus: bool = False
+) -> Iterator[TextTable]:
     """Each table that has texts, with their columns. A note names the others."""
-    told = set[str]()
+    told, usual = set[str](), ReadOptions(text_column=likely)
 
-    def with_texts(table: Table) -> tuple[Table, list[int]] | NotTextError:
+    def with_texts(table: Table) -> TextTable | NotTextError:
         try:
-            if options.format == "auto" and holds_labels(table, is_corpus):
-                return NotTextError(table.name, "a list of labels, words or links")
-            columns = text_columns(table, with_likely(options, likely, table))
+            if options.format == "auto" and holds_labels(table, corpus):
+                return NotTextError(table.name, "a list of labels, words or links", AS_TEXT)
+            columns = text_columns(table, with_likely(options, usual, table))
         except NotTextError as error:
             return error
         reading = "" if table.format == "text" else reading_of(table, columns)
@@ -112,7 +110,6 @@ def text_tables(
             told.add(reading)
         return table, columns
 
-    tables = open_tables(paths, options, Expected(is_streamed=is_streamed))
     return passing_over(map(with_texts, tables))
 
 
@@ -123,10 +120,9 @@ def holds_labels(table: Table, is_corpus: bool = True) -> bool:
     """
     if table.is_alone:
         return False
-    if is_corpus and table.prose and table.start.count("\n", 0, 1 << 16) > _FEWEST_LISTED:
-        lines = table.start[: 1 << 16].split("\n", 1000)[:1000]
-        if share(list(filter(str.strip, lines)), re.compile(_SEVERAL_WORDS).search) < 0.02:
-            return True
+    lines = table.start[: 1 << 16].split("\n", 1000)[:-1] if is_corpus and table.prose else []
+    if len(lines) > _FEWEST_LISTED and share(lines, re.compile(_NOT_LISTED).search) < 0.02:
+        return True
     return not LABEL_NAMES.isdisjoint(name_words(table.path.name)) and lists_labels(table)
 
 
@@ -156,7 +152,8 @@ def _is_output(path: Path) -> bool:
 
 def corpus_text(paths: Sequence[Source], options: ReadOptions) -> Iterator[str]:
     """The text in pieces. A blank line follows each file and each row, as each is a document."""
-    for table, columns in text_tables(corpus_files(paths), options, is_corpus=True):
+    tables = open_tables(corpus_files(paths), options, Expected())
+    for table, columns in text_tables(tables, options, corpus=True):
         rows = blank = 0
         yield from table.prose or ()
         for batch in () if table.prose else table.batches:
@@ -202,7 +199,8 @@ def open_texts(
     if is_typed(given):
         return OpenedTexts(arriving_lines(given, options.encoding))
     is_file = Path(given).is_file()
-    tables = text_tables([given], options, ReadOptions(text_column=likely), not (many or is_file))
+    expected = Expected(is_streamed=not (many or is_file))
+    tables = text_tables(open_tables([given], options, expected), options, likely or ())
     if not (found := next(tables, None)):
         raise W2vError(f"{name_of(given)} is empty.")
     is_only = found[0].is_alone or not many
@@ -218,9 +216,7 @@ def open_texts(
     return OpenedTexts(_joined([found], []), None if is_lines else table, tuple(columns))
 
 
-def _joined(
-    tables: Iterable[tuple[Table, list[int]]], files: list[tuple[int, str]]
-) -> Iterator[list[str]]:
+def _joined(tables: Iterable[TextTable], files: list[tuple[int, str]]) -> Iterator[list[str]]:
     rows = 0
     for table, columns in tables:
         files.append((rows, table.name))
@@ -229,7 +225,7 @@ def _joined(
             yield batch.texts(columns)
 
 
-def _main_sheets(sheets: list[tuple[Table, list[int]]]) -> list[tuple[Table, list[int]]]:
+def _main_sheets(sheets: list[TextTable]) -> list[TextTable]:
     """Those with a header over texts and other columns, unlike a cover or a summary."""
     found = [(t, texts) for t, texts in sheets if t.header and t.width > 1 and other_prose(t)]
     if found and (others := [sheet[0].path.name for sheet in sheets if sheet not in found]):
@@ -237,7 +233,7 @@ def _main_sheets(sheets: list[tuple[Table, list[int]]]) -> list[tuple[Table, lis
     return found or sheets
 
 
-def _no_more(tables: Iterable[tuple[Table, list[int]]]) -> Iterator[Any]:
+def _no_more(tables: Iterable[TextTable]) -> Iterator[Any]:
     """Yields nothing. Chained after a table, it keeps the file open, and refuses a second."""
     for table, _ in tables:
         raise W2vError(f"There is more to read, in {table.name}. Give one file or sheet at a time.")

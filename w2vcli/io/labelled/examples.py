@@ -206,9 +206,6 @@ class Examples:
         rows = ([file, at, *(row.get(name, "") for name in names)] for file, at, row in places)
         return ["file", "row", *names][start:], [row[start:] for row in rows]
 
-    def __repr__(self) -> str:
-        return f"<Examples: {len(self):,} rows of {len(self.class_sizes):,} classes>"
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:

@@ -16,13 +16,11 @@ from w2vcli.io.tables.cells import is_list, is_number, list_items, name_words
 from w2vcli.io.tables.table import name_key
 from w2vcli.report import listing, note, warn
 
-# fmt: off
 _POLARITY = {
     "verynegative": -2, "extremelynegative": -2, "negative": -1, "neg": -1, "somewhatnegative": -.5,
     "neutral": 0, "neu": 0,
     "somewhatpositive": .5, "positive": 1, "pos": 1, "verypositive": 2, "extremelypositive": 2,
-}
-# fmt: on
+}  # fmt: skip
 _ANSWERS = {"yes", "no", "true", "false", "real", "fake", "spam", "ham"}
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]00?)?(?:e\+00)?")
 _SCORE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
@@ -101,8 +99,7 @@ def merged_spellings(labels: Iterable[str]) -> dict[str, str]:
     spellings: dict[str, list[str]] = {}
     for label in sorted(set(labels)):
         spellings.setdefault(label_key(label), []).append(label)
-    mixed = {key: found for key, found in spellings.items() if len(found) > 1}
-    if mixed:
+    if mixed := {key: found for key, found in spellings.items() if len(found) > 1}:
         merged = listing([" = ".join(found) for found in mixed.values()])
         note(f"Merged the spellings of a label: {merged}.")
     return {label: key for key, found in mixed.items() for label in found}
@@ -114,8 +111,7 @@ def two_sides(data: Dataset) -> Relabelling:
     distinct = in_order(sizes)
     if len(distinct) <= 2 and "neutral" not in map(label_key, distinct):
         return {}
-    scale = _scale(distinct)
-    if scale is None:
+    if not (scale := _scale(distinct)):
         raise W2vError(
             "`binary` needs labels on a scale, such as 1 to 5 or negative, neutral and positive, "
             f"but these are {listing(distinct)}. Leave it out, or rename them."
@@ -188,11 +184,11 @@ def _missing_values(sizes: Counter[str], na: NaMeaning) -> list[str]:
 
 
 def _is_a_code_among(cell: str, others: Collection[str]) -> bool:
+    """Whether most other labels are spelt as it is: `NA` beside `EU`, or `nan` beside `eng`."""
     if cell == "nan":
-        alike = [x for x in others if len(x) == len(cell) and x.islower()]
-    else:
-        alike = [x for x in others if cell == "NA" and len(x) <= _LONGEST_CODE and x.isupper()]
-    return 2 * len(alike) >= len(others)
+        return 2 * sum(len(x) == len(cell) and x.islower() for x in others) >= len(others)
+    alike = sum(cell == "NA" and len(x) <= _LONGEST_CODE and x.isupper() for x in others)
+    return 2 * alike >= len(others)
 
 
 def several_labels(sizes: Counter[str]) -> dict[str, list[str]]:

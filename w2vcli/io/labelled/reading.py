@@ -241,17 +241,21 @@ class _Reader:
         except NotTextError as error:  # among sheets, it may be a summary
             is_spare = table.width == 1 or (table.format == "excel" and not table.is_alone)
             raise NoLabelsError(f"{table.name} is {error.kind}") if is_spare else error from None
+        labels, texts, _, groups = ([table.names[at] for at in own] for own in found)
         if not self._first:
-            labels, texts, _, groups = ([table.names[at] for at in own] for own in found)
             self._first = table
-            self._store.groups = {name: CodedColumn() for name in groups if not self._store}
             self._chosen = ReadOptions(text_column=texts, label_column=",".join(labels))
+        for name in groups:  # any table may be the first to show that a column's ids repeat
+            if name_key(name) not in map(name_key, self._store.groups):
+                self._store.groups[name] = CodedColumn()
+                self._store.groups[name].add([""], len(self._store))
         return found[:3]
 
     def _add(self, table: Table, label: _Places | str, text: _Places, split: _Places = ()) -> None:
         """All its rows. A warning names those that have a text or a label, but not both."""
         store, start = self._store, len(self._store)
         names = ["text"] if table.prose else table.names
+        by_key = {name_key(name): at for at, name in enumerate(names)}
         unit = {"lists": "index", "documents": "file"}.get(table.format, "line")
         sheet = table.path.name if table.format == "excel" else ""
         lacking = {"label": list[int](), "text": list[int]()}
@@ -269,8 +273,8 @@ class _Reader:
                     if bool(own) == (its == ""):
                         lacking["label" if own else "text"].append(line)
             for name, column in store.groups.items():
-                cells = batch.cells(names.index(name)) if name in names else [""] * len(batch)
-                column.add(map(str.strip, cells))
+                at = by_key.get(name_key(name))
+                column.add([""] * len(batch) if at is None else map(str.strip, batch.cells(at)))
             sections = batch.cells(split[0]) if split else batch.sections
             own_files = batch.values(1) if unit == "file" else ()
             self._sections.add(sections or [sheet], 1 if sections else len(batch))
@@ -311,7 +315,7 @@ def labels_in(table: Table, batch: Batch, columns: _Places | str) -> list[Any]:
 
 def _documents(folder: Path, options: ReadOptions) -> Iterator[tuple[str, str]]:
     """Each text with its file's name. A file of prose is one text; a table has one in each row."""
-    for table, columns in text_tables([folder], options):
+    for table, columns in text_tables(open_tables([folder], options, Expected()), options):
         if table.prose:
             text = ""
             for block in table.prose:

@@ -5,14 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-# fmt: off
 TEXT_NAMES = {
     "text", "texts", "review", "reviews", "reviewtext", "sentence", "sentences", "tweet", "comment",
     "commenttext", "content", "body", "message", "document", "phrase",
-}
+}  # fmt: skip
 LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target"}
 OTHER_NAMES = {"category", "rating", "stars", "score"}  # may be the label, but have no precedence
-# fmt: on
 KNOWN_NAMES = "|".join([*TEXT_NAMES, *LABEL_NAMES, *OTHER_NAMES, "id"])
 COMMENT = re.compile(r"#+(\s|$)|//|sep=.?$|```")  # as a row's first cell, but `#tag` is a word
 _NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]\d\d?)?", re.ASCII)

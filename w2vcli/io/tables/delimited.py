@@ -311,10 +311,8 @@ def delimited_table(blocks: Iterator[str], name: str, layout: Layout, expected: 
         lines, cells, verbatim, _ = rows
         is_even = expected.cells or set(map(len, cells)) == {width}
         if not is_even or any(row in cells for row in headers):
-            new = [
-                row not in headers and fitted(row, n) for n, row in zip(lines, cells, strict=True)
-            ]
-            kept = {at: row for at, row in enumerate(new) if row}
+            data = (at for at, row in enumerate(cells) if row not in headers)
+            kept = {at: new for at in data if (new := fitted(cells[at], lines[at]))}
             # A row that had to be fitted is written back from its cells.
             verbatim = [verbatim[at] if row == cells[at] else "" for at, row in kept.items()]
             lines, cells = [lines[at] for at in kept], list(kept.values())
@@ -334,7 +332,5 @@ def _values(rows: list[list[str]], column: int) -> list[str]:
 
 
 def too_many_cells(name: str, line: int, cells: int, width: int) -> W2vError:
-    return W2vError(
-        f"{name}, line {line}: {cells} cells where the table has {width}. "
-        "Put double quotes around a text that holds the separator."
-    )
+    advice = "Put double quotes around a text that holds the separator."
+    return W2vError(f"{name}, line {line}: {cells} cells where the table has {width}. {advice}")

@@ -96,16 +96,14 @@ def _json_lines(blocks: Iterator[str], name: str) -> Iterator[_Records]:
         with suppress(ValueError, RecursionError):  # twice as fast as a line at a time
             records = _DECODER.decode(f"[{','.join(kept.values())}]")
         if len(records) != len(kept):
-            records = [_parse(line, f"{name}, line {at}") for at, line in kept.items()]
+            records = []
+            for at, line in kept.items():
+                try:
+                    records.append(_DECODER.decode(line.lstrip("\ufeff")))
+                except (ValueError, RecursionError) as error:
+                    raise _not_json(f"{name}, line {at}", error) from error
         yield list(kept), records, list(kept.values()), ()
         first += len(lines) - 1
-
-
-def _parse(text: str, place: str) -> Any:
-    try:
-        return _DECODER.decode(text.lstrip("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise _not_json(place, error) from error
 
 
 def _not_json(place: str, error: Exception) -> W2vError:

@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count, islice
 from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
@@ -168,13 +168,12 @@ def name_key(name: str) -> str:
 
 def batches_of(rows: Iterable[Any], size: int = 10_000, is_plain: bool = False) -> Iterator[Batch]:
     """For rows that are lists of cells."""
+
+    def batch(own: list[Any]) -> Batch:
+        return Batch(own, lambda at: [row[at] for row in own], own, is_plain=is_plain)
+
     rows = iter(rows)
-    chunks = iter(lambda: list(islice(rows, size)), [])
-    return numbered(Batch(own, partial(_column, own), own, is_plain=is_plain) for own in chunks)
-
-
-def _column(rows: Sequence[Sequence[Any]], column: int) -> list[Any]:
-    return [row[column] for row in rows]
+    return numbered(map(batch, iter(lambda: list(islice(rows, size)), [])))
 
 
 def numbered(batches: Iterable[Batch], first: int = 1) -> Iterator[Batch]:

@@ -68,9 +68,7 @@ def sheet_tables(file: IO[bytes], name: str, expected: Expected) -> Iterator[Tab
                 yield _table(cells.iter_rows(), name, part, expected, sheet)
 
 
-def _table(
-    rows: Iterator[list[Any]], book: str, title: str, expected: Expected, sheet: Sheet
-) -> Table:
+def _table(rows: Iterator[list], book: str, title: str, expected: Expected, sheet: Sheet) -> Table:
     """The rows must be equally long."""
     name = f"{book}, sheet {title}" if title else book
     start = list(islice(rows, SAMPLE_ROWS))

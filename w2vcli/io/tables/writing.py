@@ -30,9 +30,7 @@ def check_table_name(path: Source) -> None:
         raise UsageError(f"Cannot save a table as {suffix}. Choose from {', '.join(_FORMATS)}.")
 
 
-def save_rows(
-    path: Source, header: list[str], rows: Iterable[Sequence[Any]], /, **columns: Iterable
-) -> None:
+def save_rows(path: Source, header: list[str], rows: Iterable, /, **columns: Iterable) -> None:
     """Save a new table with `columns` added, as CSV unless its name says otherwise."""
     save_columns(Table(str(path), "new", header, len(header), batches_of(rows)), path, columns)
 
@@ -56,12 +54,10 @@ def save_table(table: Table, path: Source, names: Sequence[str], compute: Comput
 
 
 def write_table(
-    table: Table, file: IO[bytes], names: Sequence[str], compute: Compute, as_text: bool = False
+    table: Table, file: IO[bytes], names: Sequence[str], compute: Compute, as_text: bool = True
 ) -> None:
-    """Write each batch as it arrives. With `as_text`, Parquet and Excel are written as CSV."""
-    is_binary = table.format in _BINARY_WRITERS and not as_text
-    kind = table.format if is_binary else _text_format(table)
-    _write(_converted(table, kind, guard=str), file, names, compute)
+    """Write each batch as it arrives, as text: Parquet and Excel become CSV."""
+    _write(_converted(table, _text_format(table), guard=str), file, names, compute)
 
 
 def _text_format(table: Table) -> str:
