@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument
+from typer import Argument, Typer
 
 from w2vcli import api
 from w2vcli.cli.options import of_output, option, output_path, takes, text_encoding
@@ -16,8 +15,11 @@ from w2vcli.io.download import DATASETS
 from w2vcli.io.opening import is_standard_stream
 from w2vcli.report import note
 
-app = typer.Typer()
+app = Typer()
 
+_NAMES = f"{', '.join(DATASETS)}. Without one, they are listed."
+_CACHE = "Where downloads are kept. By default, in your cache folder."
+Name = Annotated[str | None, Argument(metavar="[NAME]", help=_NAMES)]
 File = Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --vectors FILE.")]
 _ENDINGS = "Ends in .txt or .vec (text), .bin, .tsv (projector) or .w2v; .gz compresses."
 _FORMATS = (
@@ -65,15 +67,9 @@ def _flatten(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
             yield prefix + key, str(value).lower() if isinstance(value, bool) else str(value)
 
 
-_NAMES = f"{', '.join(DATASETS)}. Without one, they are listed."
-_CACHE = "Where downloads are kept. By default, in your cache folder."
-
-
 @app.command(epilog='Example: w2v train "$(w2v download text8)"')
 @takes("json", cache=option(Path, _CACHE, envvar="W2V_CACHE", metavar="FOLDER"))
-def download(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help=_NAMES)] = None, **options: Any
-) -> None:
+def download(name: Name = None, **options: Any) -> None:
     """Fetch a public corpus, benchmark or set of vectors, and print its path."""
     if name is None:
         listed = [{"name": name} | vars(dataset) for name, dataset in DATASETS.items()]

@@ -9,8 +9,13 @@ from w2vcli import api
 from w2vcli.cli.options import TEXTS, CorpusPaths, option, output_path, takes, top_count, under
 from w2vcli.cli.output import show
 from w2vcli.geometry.alignment import DEFAULT_MOVED
-from w2vcli.plots.layout import TSNE_FROM, Projection
-from w2vcli.plots.word_map import DEFAULT_COMMONEST, DEFAULT_NEIGHBOURS, FEW_WORDS
+from w2vcli.plots.word_map import (
+    DEFAULT_COMMONEST,
+    DEFAULT_NEIGHBOURS,
+    FEW_WORDS,
+    TSNE_FROM,
+    Projection,
+)
 from w2vcli.report import note
 from w2vcli.text.tokenizer import TokenizerKind
 from w2vcli.train.settings import GloveSettings, Sides
@@ -20,6 +25,9 @@ app = Typer()
 _kind, _counting = under("Instead of a plain map"), under("Counting")
 Words = Annotated[list[str] | None, Argument(metavar="[WORD]...", help="If none, the commonest.")]
 Word = Annotated[str, Argument(metavar="WORD")]
+Kept = Annotated[Path, Argument(metavar="A", help="The vectors whose space is kept.")]
+Turned = Annotated[Path, Argument(metavar="B", help="The vectors that are turned.")]
+Pairs = Annotated[list[str], Argument(metavar="FROM:TO...")]
 
 
 @app.command(epilog="Example: w2v plot paris guitar tiger -o map.png")
@@ -49,11 +57,7 @@ def plot(words: Words = None, *, vectors: Path, **options: Any) -> None:
     output=output_path("Save B in the space of A."),
     n=top_count("Words to show.", DEFAULT_MOVED),
 )
-def align(
-    first: Annotated[Path, Argument(metavar="A", help="The vectors whose space is kept.")],
-    second: Annotated[Path, Argument(metavar="B", help="The vectors that are turned.")],
-    **options: Any,
-) -> None:
+def align(first: Kept, second: Turned, **options: Any) -> None:
     """Turn B into the space of A, and list the words that the two use most differently."""
     found, rows = api.align(first, second, **options), []
     note(
@@ -76,9 +80,7 @@ def align(
     output=output_path("Also draw them, as .png, .svg or .pdf."),
     n=top_count(f"Words to show at each end: {DEFAULT_COUNT}, or all of --words."),
 )
-def axis(
-    pairs: Annotated[list[str], Argument(metavar="FROM:TO...")], vectors: Path, **options: Any
-) -> None:
+def axis(pairs: Pairs, vectors: Path, **options: Any) -> None:
     """Rank words along the direction that pairs of words define. Those near TO score above 0."""
     found = api.axis(vectors, *pairs, **options)
     show(found, ["Word", "Score", "Count"], found.rows())
@@ -96,9 +98,7 @@ def axis(
     keep_case=_counting(bool, "Do not lower-case."),
     n=top_count("Without --probe: words to show for each side.", 5),
 )
-def cooccur(
-    corpus: CorpusPaths, first: Word, second: Word, probe: list[str] | None, **options: Any
-) -> None:
+def cooccur(corpus: CorpusPaths, first: Word, second: Word, probe: Any, **options: Any) -> None:
     """Show how likely other words are near each of two words, and the ratio.
 
     A word at distance d counts 1/d. A ratio far from 1 tells the two words apart. Without --probe,

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Timer
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -24,8 +24,7 @@ JOBS = {
     "Make vectors": {"train": ["train"], "files": ["info", "export", "download"]},
     "Ask and search": {
         "query": ["analogy", "similar", "similarity"],
-        "search": ["search", "topics"],
-        "embed": ["embed"],
+        "search": ["search", "topics", "embed"],
     },
     "Classify and tag": {
         "classify": ["sentiment", "classify", "audit", "ner"],
@@ -46,6 +45,7 @@ JOBS = {
     },
 }
 COMMANDS = [name for modules in JOBS.values() for names in modules.values() for name in names]
+_NO_MEMORY = "Out of memory. Use fewer words (--max-vocab, --limit) or a smaller --dim."
 
 
 class _Commands(TyperGroup):
@@ -63,12 +63,9 @@ class _Commands(TyperGroup):
                 sys.stdout.flush()  # a closed pipe must fail here, not as Python exits
         except BrokenPipeError:  # as after `| head`. A command prints only once its files are saved
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except UsageError as error:
-            _fail(str(error), 2)
-        except (W2vError, OSError) as error:
-            _fail(str(error), 1)
-        except MemoryError:
-            _fail("Out of memory. Use fewer words (--max-vocab, --limit) or a smaller --dim.", 1)
+        except (W2vError, OSError, MemoryError) as error:
+            say(f"error: {_NO_MEMORY if isinstance(error, MemoryError) else error}")
+            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
 
 
 def _refuse_repeats(ctx: Any, command: Any, arguments: list[str]) -> None:
@@ -81,11 +78,6 @@ def _refuse_repeats(ctx: Any, command: Any, arguments: list[str]) -> None:
             raise UsageError(f"{flag} takes one value, but was given {times} times.")
 
 
-def _fail(message: str, code: int) -> NoReturn:
-    say(f"error: {message}")
-    raise typer.Exit(code)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -94,12 +86,10 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+_VERSION = typer.Option("--version", callback=_print_version, help="Show the version.")
+
+
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
     """Turn raw text into word vectors, and see how good they are."""
 
 
@@ -193,6 +183,8 @@ def main() -> None:
             build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
     except SystemExit as ending:  # leaving this block closes the generators in its traceback
         code = int(ending.code or 0)
+    if code:  # a generator in a cycle of references may still hold a bar, which hides the cursor
+        gc.collect()
     # Python would go on to take its modules apart, which is a twentieth of a quick command.
     atexit._run_exitfuncs()
     with suppress(OSError):

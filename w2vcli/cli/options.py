@@ -8,15 +8,14 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Context, Option
 
-from w2vcli import settings
 from w2vcli.cli.output import reporting
 from w2vcli.io.options import FileFormat, NaMeaning
+from w2vcli.settings import DEFAULT_VECTORS
 from w2vcli.vectors.query import DEFAULT_METHOD, Method, Ranking
 
 Command = Callable[..., None]
 Declaration = Callable[[str], inspect.Parameter]  # an option that still lacks its name
 
-DEFAULT_VECTORS = Path(settings.DEFAULT_VECTORS)
 STANDARD_INPUT = Path("-")
 TEXTS = ("text_column", "format", "encoding")
 LABELLED = (*TEXTS, "label_column", "na")
@@ -24,6 +23,7 @@ EVENTS = ("item_column", "group_column", "order_column", "format", "encoding")
 
 _CORPUS_HELP = "Files, folders, archives or -: text, tables or web pages."
 _TEXTS_HELP = "A text on each line, or a table."
+_VECTORS_HELP = "Vectors: .w2v, word2vec, GloVe, fastText, or a model2vec folder or hf:OWNER/NAME."
 _FORMAT_HELP = f"What the files are, one of {', '.join(get_args(FileFormat))}. text is all prose."
 _METAVARS = {int: "N", float: "X", Path: "FILE", str: "NAME", list[Path]: "FILE", list[str]: "NAME"}
 
@@ -70,41 +70,28 @@ def text_encoding(what: str) -> Declaration:
     return of_data(str, f"The encoding of {what}.", show_default="detected")
 
 
-def optional_vectors(
-    help: str, default: str = f"{DEFAULT_VECTORS} if it exists"
-) -> dict[str, Declaration]:
+def optional_vectors(help: str, default: str = f"{DEFAULT_VECTORS} if it exists") -> dict[str, Any]:
     return {
         "vectors": option(Path, help, envvar="W2V_VECTORS", show_default=default),
         "no_vectors": option(bool, "Use no pretrained vectors."),
     }
 
 
-def _column(what: str) -> Declaration:
+def _column(what: str, kind: Any = str) -> Declaration:
     help = f"The column of {what}: its name, or its number from 1."
-    return of_data(str, help, show_default="detected")
+    return of_data(kind, help, show_default="detected")
 
 
 _SHARED = {
-    "vectors": option(
-        Path,
-        "Vectors: .w2v, word2vec, GloVe, fastText, or a model2vec folder or hf:OWNER/NAME.",
-        DEFAULT_VECTORS,
-        envvar="W2V_VECTORS",
-    ),
+    "vectors": option(Path, _VECTORS_HELP, Path(DEFAULT_VECTORS), envvar="W2V_VECTORS"),
     "limit": option(int, "Read only the first N words of the vectors.", min=1),
     "method": option(Method, "3CosAdd or 3CosMul.", DEFAULT_METHOD),
-    "ranking": option(
-        Ranking, "For a model of items, next also weighs how popular each one is.", "cosine"
-    ),
+    "ranking": option(Ranking, "For items, next also weighs how popular each one is.", "cosine"),
     "seed": option(int, "Seed of every random choice.", 1, min=0),
     "threads": option(int, "Cores to use.", min=1, show_default="all"),
     "format": of_data(FileFormat, _FORMAT_HELP, "auto", metavar="NAME"),
     "encoding": text_encoding("the text"),
-    "text_column": of_data(
-        list[str],
-        "A table's column of texts, by name or number; repeat it to join several.",
-        show_default="detected",
-    ),
+    "text_column": _column("texts (repeat it to join several)", list[str]),
     "label_column": _column("labels"),
     "tag_column": _column("tags"),
     "item_column": _column("items, in a table of events"),

@@ -21,13 +21,13 @@ import typer
 from w2vcli import api
 from w2vcli.errors import UsageError, W2vWarning
 from w2vcli.io.opening import Source, is_standard_stream, is_typed
-from w2vcli.report import Batch, answering, counted, logger, printable, progress_bars
+from w2vcli.report import answering, logger, printable, progress_bars
 
 Cell = str | int | float | None
 Rows = Iterable[Sequence[Cell]]
 
 _WRITTEN_FILES = ("output", "plot", "errors")  # the options that name one
-_BREAKS_TSV = re.compile("[\t\n\r]")
+_BREAKS = {ord(mark): printable(mark) for mark in "\t\n\r"}  # these would break a row of TSV
 _SETTING = re.compile(r"`(\w+)(?:='?([^`']*)'?)?`")
 
 
@@ -38,6 +38,7 @@ class _Running:
     flags: dict[str, str] = field(default_factory=dict)  # by the name of each one's setting
     as_json: bool = False
     is_piped: bool = False  # `-o -` has taken standard output
+    is_watched: bool = False  # progress bars are shown
 
 
 _running = _Running()
@@ -78,7 +79,7 @@ def reporting(
     for source, is_heard in loggers.items():
         source.handlers, source.propagate = [_NoteHandler()], False
         source.setLevel(logging.INFO if is_heard else logging.ERROR)
-    _running = _Running(flags, as_json, is_piped)
+    _running = _Running(flags, as_json, is_piped, is_watched)
     with warnings.catch_warnings(action="always", category=W2vWarning), progress_bars(is_watched):
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
@@ -104,13 +105,7 @@ def check_printed_or_saved(output: Source | None) -> None:
 
 def streams_to_file(source: Source) -> bool:
     """Whether answers leave room for a bar. Any others may reach the screen, and mix with it."""
-    return sys.stderr.isatty() and stat.S_ISREG(os.fstat(1).st_mode) and not is_typed(source)
-
-
-def counted_if_saved(
-    batches: Iterable[Batch], source: Source, title: str, unit: str
-) -> Iterable[Batch]:
-    return counted(batches, title, unit) if streams_to_file(source) else batches
+    return _running.is_watched and stat.S_ISREG(os.fstat(1).st_mode) and not is_typed(source)
 
 
 def show(result: Any, headers: Sequence[str], rows: Rows, title: str = "") -> None:
@@ -122,12 +117,9 @@ def show(result: Any, headers: Sequence[str], rows: Rows, title: str = "") -> No
 def printed_json(result: Any) -> bool:
     """With --json, print a result or its `to_json()`. Otherwise the caller shows it."""
     if wants_json():
-        print_json(result.to_json() if hasattr(result, "to_json") else result)
+        document = result.to_json() if hasattr(result, "to_json") else result
+        print(json.dumps(document, ensure_ascii=on_terminal(), allow_nan=False, indent=2))
     return wants_json()
-
-
-def print_json(document: Any) -> None:
-    print(json.dumps(document, ensure_ascii=on_terminal(), allow_nan=False, indent=2))
 
 
 def print_json_array(items: Iterable[Any]) -> None:
@@ -163,7 +155,7 @@ def print_lines(rows: Rows) -> None:
 
 def _line(row: Sequence[Cell]) -> str:
     if not "".join(cells := _texts(row)).isprintable():
-        cells = list(map(printable if on_terminal() else _escape_breaks, cells))
+        cells = [*map(printable, cells)] if on_terminal() else [c.translate(_BREAKS) for c in cells]
     return "\t".join(cells) + "\n"
 
 
@@ -177,10 +169,6 @@ class _Terminal(io.BytesIO):
         pieces = re.split("(\t|\r?\n)", data.decode().removeprefix("\ufeff"))
         pieces[::2] = map(printable, pieces[::2])
         return sys.stdout.write("".join(pieces))
-
-
-def _escape_breaks(text: str) -> str:
-    return _BREAKS_TSV.sub(lambda found: printable(found[0]), text)
 
 
 def _texts(row: Sequence[Cell]) -> list[str]:
@@ -203,10 +191,8 @@ def _print_table(headers: Sequence[str], rows: list[Sequence[Cell]], title: str)
     padding = 0, 1, 0, indent
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, width=sum(widths) + gaps, padding=padding)
     for column, (header, width) in enumerate(zip(lines[0], widths, strict=True)):
-        numeric = not any(isinstance(row[column], str) for row in rows)
-        table.add_column(
-            Text(header), justify="right" if numeric else "left", overflow="fold", width=width
-        )
+        side: Any = "left" if any(isinstance(row[column], str) for row in rows) else "right"
+        table.add_column(Text(header), justify=side, overflow="fold", width=width)
     for line in lines[1:]:
         table.add_row(*map(Text, line))
     if title:
@@ -229,7 +215,7 @@ def _widths(columns: Sequence[Sequence[str]], room: int) -> list[int]:
 def print_answers(answers: Iterable[Any], rows_of: Callable[[Any], Rows]) -> None:
     """The answers to piped queries, as they come. One that failed makes the exit code 1."""
     documents, failed = [], False
-    for answer in answering(answers, None if streams_to_file("-") else False):
+    for answer in answering(answers, streams_to_file("-")):
         if isinstance(answer, api.Unanswered):
             failed = True
             say(f"error: standard input, line {answer.number}: {answer.error}")

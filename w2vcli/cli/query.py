@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument
+from typer import Argument, Typer
 
 from w2vcli import api
 from w2vcli.cli.options import option, takes, text_encoding, top_count
@@ -12,19 +11,19 @@ from w2vcli.cli.output import Cell, on_terminal, print_answers, print_lines, pri
 from w2vcli.queries.words import Kind, Neighbours, Similarity, check_count
 from w2vcli.vectors.query import DEFAULT_COUNT
 
-app = typer.Typer()
+app = Typer()
 
 _FROM_INPUT = "Without words, each line of standard input is a query."
 _COUNT = top_count("Words to show.", DEFAULT_COUNT)
 _ENCODING = text_encoding("standard input")
+Triple = Annotated[list[str] | None, Argument(metavar="[A B C]", help=_FROM_INPUT)]
+Words = Annotated[list[str] | None, Argument(metavar="[WORD]...", help=_FROM_INPUT)]
+Pair = Annotated[list[str] | None, Argument(metavar="[WORD WORD]", help=_FROM_INPUT)]
 
 
 @app.command(epilog="Example: w2v analogy king man woman")
 @takes("vectors limit method json", n=_COUNT, encoding=_ENCODING)
-def analogy(
-    words: Annotated[list[str] | None, Argument(metavar="[A B C]", help=_FROM_INPUT)] = None,
-    **options: Any,
-) -> None:
+def analogy(words: Triple = None, **options: Any) -> None:
     """Find the words nearest to A − B + C: king − man + woman is queen."""
     _ask("analogy", words, **options)
 
@@ -37,21 +36,14 @@ def analogy(
     n=_COUNT,
     encoding=_ENCODING,
 )
-def similar(
-    words: Annotated[list[str] | None, Argument(metavar="[WORD]...", help=_FROM_INPUT)] = None,
-    minus: list[str] | None = None,
-    **options: Any,
-) -> None:
+def similar(words: Words = None, *, minus: list[str] | None, **options: Any) -> None:
     """Find the words nearest to a word, a sense such as bank#2, or the sum of several."""
     _ask("similar", words, minus=minus or [], **options)
 
 
 @app.command(epilog="Example: w2v similarity cat dog")
 @takes("vectors limit json", encoding=_ENCODING)
-def similarity(
-    words: Annotated[list[str] | None, Argument(metavar="[WORD WORD]", help=_FROM_INPUT)] = None,
-    **options: Any,
-) -> None:
+def similarity(words: Pair = None, **options: Any) -> None:
     """Show the cosine of two words, from −1 to 1."""
     _ask("similarity", words, **options)
 

@@ -1,27 +1,26 @@
-"""`search` and `topics`."""
+"""The commands that work on a file of texts: `search`, `topics` and `embed`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument
+from typer import Argument, Typer
 
 from w2vcli import api
-from w2vcli.cli.options import (
-    TEXTS,
-    of_output,
-    option,
-    optional_vectors,
-    output_path,
-    takes,
-    top_count,
-)
+from w2vcli.cli import options as declare
+from w2vcli.cli import output as out
+from w2vcli.cli.options import TEXTS, TextsFile, option, optional_vectors, output_path, takes
 from w2vcli.cli.output import on_terminal, print_answers, print_rows, printed_json, show
 from w2vcli.errors import UsageError
+from w2vcli.queries.texts import as_tsv
+from w2vcli.report import counted
+from w2vcli.vectors.embedding import DEFAULT_POOLING, Pooling
 from w2vcli.vectors.query import DEFAULT_COUNT
 
-app = typer.Typer()
+app = Typer()
 
+_POOLING_HELP = "best: rare words count more, and what all words share is taken out."
+_QUERY_HELP = "Without it, each line of standard input is a query."
+Query = Annotated[list[str] | None, Argument(metavar="[QUERY]", help=_QUERY_HELP)]
 File = Annotated[Path, Argument(metavar="FILE", help="A text on each line, a table or a folder.")]
 
 
@@ -31,24 +30,12 @@ File = Annotated[Path, Argument(metavar="FILE", help="A text on each line, a tab
     *TEXTS,
     **optional_vectors("Vectors add meaning to spelling."),
     duplicates=option(bool, "List the near-copies within FILE."),
-    n=top_count("Rows to show.", DEFAULT_COUNT),
+    n=declare.top_count("Rows to show.", DEFAULT_COUNT),
     output=output_path("Save the rows found, whole, or FILE without its copies."),
 )
-def search(
-    file: File,
-    query: Annotated[
-        list[str] | None,
-        Argument(metavar="[QUERY]", help="Without it, each line of standard input is a query."),
-    ] = None,
-    *,
-    vectors: Path | None,
-    no_vectors: bool,
-    duplicates: bool,
-    n: int,
-    limit: int | None,
-    **options: Any,
-) -> None:
+def search(file: File, query: Query = None, *, duplicates: bool, n: int, **options: Any) -> None:
     """Find the rows of a file that best match a query, in spelling and meaning."""
+    vectors, no_vectors, limit = map(options.pop, ("vectors", "no_vectors", "limit"))
     chosen, is_shown = None if no_vectors else vectors or "auto", not options["output"]
     if duplicates and query:
         raise UsageError("--duplicates compares the rows with each other, and takes no query.")
@@ -74,7 +61,7 @@ def search(
     by=option(str, "Describe this column's classes, not clusters.", metavar="COLUMN"),
     **optional_vectors("Vectors of the words.", "learned from FILE"),
     output=output_path("Save FILE with each row's topic."),
-    plot=of_output(Path, "Draw the topics."),
+    plot=declare.of_output(Path, "Draw the topics."),
 )
 def topics(file: File, vectors: Path | None, no_vectors: bool, **options: Any) -> None:
     """Show what a file's texts are about: each topic's size, telling words and a typical row."""
@@ -82,3 +69,26 @@ def topics(file: File, vectors: Path | None, no_vectors: bool, **options: Any) -
     cut = 200 if on_terminal() else None
     rows = ((t.topic, t.size, ", ".join(t.words), t.example[:cut]) for t in found.topics)
     show(found, ["Topic", "Rows", "Words", "Typical row"], rows)
+
+
+@app.command(epilog="Example: w2v embed sentences.txt -o sentences.npy")
+@takes(
+    *TEXTS,
+    "vectors json",
+    pooling=option(Pooling, _POOLING_HELP, DEFAULT_POOLING),
+    normalize=option(bool, "Scale each vector to length 1."),
+    output=output_path("Save as .npy or .tsv instead of printing."),
+)
+def embed(file: TextsFile = Path("-"), *, output: Path | None, **options: Any) -> None:
+    """Give each line or row of text a vector, pooled from its words' vectors."""
+    out.check_printed_or_saved(output)
+    if output:
+        api.embed(texts=file, output=output, **options)
+        return
+    embedded = api.embed_batches(texts=file, **options)
+    batches = counted(embedded, "Embedding", "texts", out.streams_to_file(file))
+    if out.wants_json():
+        out.print_json_array(row for rows in batches for row in rows.tolist())
+    else:
+        for rows in batches:
+            print(as_tsv(rows), end="", flush=True)

@@ -11,7 +11,7 @@ from w2vcli import api
 from w2vcli.cli import output
 from w2vcli.cli.options import TEXTS, CorpusPaths, of_model, option, output_path, takes, top_count
 from w2vcli.queries.senses import DEFAULT_NEIGHBOURS
-from w2vcli.report import note, printable
+from w2vcli.report import counted, note, printable
 from w2vcli.senses.choosing import DEFAULT_WINDOW, inventory_of
 
 app = Typer()
@@ -66,9 +66,9 @@ def senses(words: Words = None, **options: Any) -> None:
 def disambiguate(file: Text = Path("-"), **options: Any) -> None:
     """Copy a text with a label such as bank#2 on each ambiguous word."""
     labelled = api.disambiguate_batches(texts=file, **options)
-    batches = output.counted_if_saved(labelled, file, "Labelling", "lines")
+    batches = counted(labelled, "Labelling", "lines", output.streams_to_file(file))
     if output.wants_json():
-        output.print_json([line.to_json() for batch in batches for line in batch])
+        output.printed_json([line.to_json() for batch in batches for line in batch])
         return
     escape = printable if output.on_terminal() else str
     for batch in batches:

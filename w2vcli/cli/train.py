@@ -7,17 +7,10 @@ from typing import Any, get_args
 import typer
 
 from w2vcli import api
-from w2vcli.cli.options import (
-    DEFAULT_VECTORS,
-    TEXTS,
-    CorpusPaths,
-    Declaration,
-    of_output,
-    option,
-    takes,
-)
+from w2vcli.cli.options import TEXTS, CorpusPaths, Declaration, of_output, option, takes
 from w2vcli.cli.output import print_figures, printed_json
 from w2vcli.errors import W2vError
+from w2vcli.settings import DEFAULT_VECTORS
 from w2vcli.text.tokenizer import TokenizerKind
 from w2vcli.train.models import MODELS, TAUGHT_DIM, ModelName
 from w2vcli.train.settings import Combine, Matrix, Sides, Weighting
@@ -121,11 +114,9 @@ def train(corpus: CorpusPaths, output: Path | None, force: bool, **options: Any)
     """
     start = time.perf_counter()
     if output is None and not options["resume"]:
-        output = DEFAULT_VECTORS
+        output = Path(DEFAULT_VECTORS)
         if output.exists() and not force:
-            raise W2vError(
-                f"{output} already exists. Replace it with --force, or name another with -o."
-            )
+            raise W2vError(f"{output} already exists. Give --force, or name another with -o.")
     if options["format"] == "auto":  # not a choice, so a resumed run keeps its own
         del options["format"]
     trained = api.train(*corpus, output=output, force=force, **options)

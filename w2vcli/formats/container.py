@@ -23,7 +23,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 from w2vcli.arrays import MAX_VALUE
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.atomic import replacing
-from w2vcli.io.opening import Source, is_standard_stream
+from w2vcli.io.opening import Source, is_standard_stream, reporting_damage
 from w2vcli.report import holding
 from w2vcli.text.vocabulary import Vocabulary
 
@@ -161,37 +161,19 @@ def reading_container(path: Source, unread: tuple[str, ...] = ()) -> Iterator[Co
 
     Every array is verified, except those whose names start with one of `unread`.
     """
-    try:
-        record, arrays = _read(path, unread)
-        for name in [name for name in arrays if name.startswith("record.")]:
-            record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
-        if record["version"] == 1:
-            from w2vcli.formats.older import upgrade_first_format  # a query need not wait for it
-
-            upgrade_first_format(record, arrays)
-        yield Container(record, _dequantize(arrays), unread)
-    except NewerFileError as error:
-        raise W2vError(
-            f"{path} was saved by a newer version of w2v ({error}). Upgrade w2v to open it."
-        ) from None
-    except OSError as error:
-        raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (
-        SafetensorError,
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        UsageError,
-        ValueError,
-    ) as error:
-        raise W2vError(
-            f"{path} is damaged or cut short ({error}). Copy or make it again."
-        ) from error
+    with reporting_damage(str(path)):
+        try:
+            yield _read(path, unread)
+        except NewerFileError as error:
+            newer = f"{path} was saved by a newer version of w2v ({error})"
+            raise W2vError(f"{newer}. Upgrade w2v to open it.") from None
+        except OSError as error:
+            raise W2vError(f"Cannot read {path}: {error.strerror or error}.") from error
+        except UsageError as error:  # the unfit setting is the file's, and not the user's
+            raise ValueError(error) from error
 
 
-def _read(path: Source, unread: tuple[str, ...]) -> tuple[dict[str, Any], Arrays]:
+def _read(path: Source, unread: tuple[str, ...]) -> Container:
     if is_standard_stream(path) or Path(path).is_fifo():
         raise W2vError("A .w2v file cannot be piped. Give its path.")
     with Path(path).open("rb") as start:
@@ -209,16 +191,19 @@ def _read(path: Source, unread: tuple[str, ...]) -> tuple[dict[str, Any], Arrays
                 at = data_start + entry["data_offsets"][0]
                 arrays[name] = file.array(dtype, entry["shape"], at, name.startswith(unread))
     if record["version"] != 1 or "checksum" in record:
-        _verify(record, arrays, unread)
-    return record, arrays
+        if record.pop("checksum") != _record_checksum(record):
+            raise ValueError("its record does not match its checksum")
+        for name, checksum in record.pop("checksums").items():
+            if not name.startswith(unread) and _array_checksum(arrays[name]) != checksum:
+                raise ValueError(f"the array {name} does not match its checksum")
+    for name in [name for name in arrays if name.startswith("record.")]:
+        record[name.removeprefix("record.")] = json.loads(arrays.pop(name).tobytes())
+    if record["version"] == 1:
+        from w2vcli.formats.older import upgrade_first_format  # a query need not wait for it
 
-
-def _verify(record: dict[str, Any], arrays: Arrays, unread: tuple[str, ...]) -> None:
-    if record.pop("checksum") != _record_checksum(record):
-        raise ValueError("its record does not match its checksum")
-    for name, checksum in record.pop("checksums").items():
-        if not name.startswith(unread) and _array_checksum(arrays[name]) != checksum:
-            raise ValueError(f"the array {name} does not match its checksum")
+        upgrade_first_format(record, arrays)
+    _dequantize(arrays)
+    return Container(record, arrays, unread)
 
 
 def _record_checksum(record: dict[str, Any]) -> str:
@@ -233,10 +218,8 @@ def _array_checksum(array: NDArray[Any]) -> str:
 
 def _quantize(arrays: Arrays, precision: Precision) -> Arrays:
     """Each row gets a scale, so that none overflows: its largest magnitude becomes 127, or 1.0."""
-    if precision == "float32":
-        return arrays
     stored = dict(arrays)
-    for name in filter(arrays.__contains__, _MATRICES):
+    for name in filter(arrays.__contains__, () if precision == "float32" else _MATRICES):
         scales = np.abs(arrays[name]).max(axis=1) / (127 if precision == "int8" else 1)
         scales = np.maximum(scales, np.finfo(np.float32).tiny)
         scaled = arrays[name] / scales[:, None]
@@ -245,12 +228,9 @@ def _quantize(arrays: Arrays, precision: Precision) -> Arrays:
     return stored
 
 
-def _dequantize(stored: Arrays) -> Arrays:
-    arrays = dict(stored)
+def _dequantize(arrays: Arrays) -> None:
     for name in _MATRICES:
         if (scales := arrays.pop(f"{name}.scales", None)) is not None:
-            if stored[name].ndim != 2:
-                raise ValueError(f"{name} is no matrix")
+            rows, _ = arrays[name].shape  # anything but a matrix raises
             with np.errstate(all="ignore"):  # its readers refuse NaN and infinity
-                arrays[name] = stored[name] * scales.reshape(len(stored[name]), 1)
-    return arrays
+                arrays[name] = arrays[name] * scales.reshape(rows, 1)

@@ -61,9 +61,7 @@ def choose_format(
             f"{', '.join(_FORMAT_OF_SUFFIX)}{'' if otherwise else ', or give `format`'}."
         )
     if compression and kind in ("w2v", "projector", "model2vec"):
-        raise UsageError(
-            f"The {kind} format cannot be compressed. Drop {compression} from `output`."
-        )
+        raise UsageError(f"The {kind} format cannot be compressed. Drop the {compression}.")
     return kind
 
 
@@ -124,7 +122,7 @@ def export(
     inputs = paths_among(vectors)  # a static model's files are inputs too
     inputs += [Path(folder, name) for folder in inputs for name in model2vec.FILES]
     check_export(Path(output), kind, inputs, force)
-    model = as_model(vectors, limit, encoding)
+    model = as_model(vectors, limit, encoding=encoding)
     if kind == "w2v" and limit:
         model = _without_unused_ngrams(model)
     if kind == "w2v" and precision:
@@ -210,17 +208,15 @@ def _spell_numbers(rows: Floats, separator: str) -> bytes:
 
 def _writable_words(words: list[str], has_header: bool) -> list[str]:
     """A space ends a word in these formats, so it becomes `_`, as in their phrases."""
-    odd = [row for row, word in enumerate(words) if not word or _ENDS_A_WORD.search(word)]
-    misleads = not has_header and _MISLEADS.match(words[0])
-    if misleads and odd[:1] != [0]:
-        odd.insert(0, 0)
+    spellings = list(words)
+    if not has_header and _MISLEADS.match(words[0]):
+        spellings[0] = " " + words[0]
+    odd = [row for row, word in enumerate(spellings) if not word or _ENDS_A_WORD.search(word)]
     if not odd:
         return words
-    spellings, taken = list(words), set(words)
+    taken = set(words)
     for row in odd:
-        spelling = _ENDS_A_WORD.sub("_", words[row])
-        if not spelling or (row == 0 and misleads):
-            spelling = "_" + spelling
+        spelling = _ENDS_A_WORD.sub("_", spellings[row]) or "_"
         while spelling in taken:
             spelling += "_"
         taken.add(spelling)

@@ -6,9 +6,9 @@ The file has no checksum, so each size in it is checked against the others and a
 import re
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -21,7 +21,7 @@ from w2vcli.formats.foreign import MAX_DIM, mend_stray_bytes
 from w2vcli.io.decoding import codec_for
 from w2vcli.io.opening import Source
 from w2vcli.report import note
-from w2vcli.text.hashed import MAX_NGRAM, HashedSubwords, ngram_buckets
+from w2vcli.text.subwords import MAX_NGRAM, HashedSubwords, ngram_buckets
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.embedding import ABSENT
 from w2vcli.vectors.pooling import in_blocks
@@ -33,10 +33,12 @@ _LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 _SUPERVISED = 3  # CBOW and skip-gram are 1 and 2
 _ENTRY_TAIL = 9  # after an entry's NUL: its count, and whether it is a label
 _MAX_COUNT = 1e15  # of all labels together; fastText's Huffman tree relies on it
+_BLOCK_ROWS = 8192
+_SLOW_VALUES = 1 << 26  # composing more than these takes long enough to mention
+_CACHED_VALUES = 1 << 18  # so many are gathered at a time, and summed while still in the cache
 
 
-@dataclass(frozen=True)
-class Quantised:
+class Quantised(NamedTuple):
     """Product quantisation: part m of row r is `norms[r] * centroids[m, codes[r, m]]`."""
 
     codes: NDArray[np.uint8]  # (rows, parts)
@@ -49,14 +51,12 @@ class Quantised:
         return parts.reshape(len(self.codes), -1)
 
 
-@dataclass(frozen=True)
-class Entries:
+class Entries(NamedTuple):
     lines: bytes  # a line feed after each
     counts: Longs
 
 
-@dataclass(frozen=True)
-class FastTextFile:
+class FastTextFile(NamedTuple):
     name: str
     dim: int
     supervised: bool
@@ -122,8 +122,7 @@ class _Cursor:
         tail = b"\0.{8}%c" % kind
         fits = 0 <= size * (_ENTRY_TAIL + 1) <= len(self.data) - self.at
         pattern = b"(?s)(?:[^\0]*+%s){%d}+" % (tail, size)
-        found = re.compile(pattern).match(self.data, self.at) if fits else None
-        if not found:
+        if not (found := fits and re.compile(pattern).match(self.data, self.at)):
             raise ValueError("its dictionary is incomplete")
         block, self.at = found[0], found.end()
         lines = re.sub(b"(?s)" + tail, b"\n", block)
@@ -139,7 +138,8 @@ def _read(cursor: _Cursor, name: str) -> FastTextFile:
     _, version = cursor.numbers("<2i")
     _require(version in (11, 12), f"its version is {version}, where 11 and 12 are known")
     dim, word_ngrams, loss, model, buckets, shortest, longest = cursor.numbers("<i16x6i12x")
-    if version == 11 and model == _SUPERVISED:
+    supervised = model == _SUPERVISED
+    if version == 11 and supervised:
         longest = 0  # those classifiers had no character n-grams, whatever their header says
     _require(0 < dim <= MAX_DIM and buckets >= 0, f"{dim:,} dimensions and {buckets:,} buckets")
     _require(loss in _LOSSES and 1 <= model <= _SUPERVISED, "its loss or model is unknown")
@@ -156,24 +156,15 @@ def _read(cursor: _Cursor, name: str) -> FastTextFile:
     _require(quantised or kept is None, "it is pruned but not quantised")
     inputs = _matrix(cursor, word_count + (buckets if kept is None else kept_count), dim, quantised)
     (quantised_outputs,) = cursor.numbers("<?")
-    targets = label_count if model == _SUPERVISED else word_count
-    _require(targets or model != _SUPERVISED, "it has no labels")
-    unread = model != _SUPERVISED  # word vectors are made of the inputs alone
+    targets = label_count if supervised else word_count
+    _require(targets or not supervised, "it has no labels")
+    unread = not supervised  # word vectors are made of the inputs alone
     outputs = _matrix(cursor, targets, dim, quantised and quantised_outputs, unread)
-    return FastTextFile(
-        name=name,
-        dim=dim,
-        supervised=model == _SUPERVISED,
-        loss=_LOSSES[loss],
-        word_ngrams=max(word_ngrams, 1) if buckets else 1,
-        lengths=tuple(range(max(shortest, 1), longest + 1)) if buckets else (),
-        buckets=buckets,
-        words=words,
-        labels=labels,
-        kept=kept,
-        inputs=inputs,
-        outputs=outputs,
-    )
+
+    lengths = tuple(range(max(shortest, 1), longest + 1))
+    ngrams = (max(word_ngrams, 1), lengths, buckets) if buckets else (1, (), 0)
+    contents = words, labels, kept, inputs, outputs
+    return FastTextFile(name, dim, supervised, _LOSSES[loss], *ngrams, *contents)
 
 
 def _kept_rows(cursor: _Cursor, count: int, buckets: int) -> Ids:
@@ -212,11 +203,6 @@ def _centroids(cursor: _Cursor, dim: int) -> Floats:
     return np.concatenate([first, last[None]])
 
 
-_BLOCK_ROWS = 8192
-_SLOW_VALUES = 1 << 26  # composing more than these takes long enough to mention
-_CACHED_VALUES = 1 << 18  # so many are gathered at a time, and summed while still in the cache
-
-
 def read_fasttext_model(path: Source, encoding: str | None) -> Model:
     """A word's vector is the mean of its own row and its n-grams' rows."""
     file = read_fasttext(path)
@@ -235,11 +221,9 @@ def read_fasttext_model(path: Source, encoding: str | None) -> Model:
 def _vocabulary(file: FastTextFile, encoding: str | None) -> Vocabulary:
     """fastText takes any bytes for a word. Its n-grams are of those, however it is spelt here."""
     lines, counts = file.words.lines, file.words.counts
-    try:
-        if encoding is None:
+    if encoding is None:
+        with suppress(UnicodeError):
             return Vocabulary.from_bytes(np.frombuffer(lines, np.uint8), counts)
-    except UnicodeError:
-        pass
     words = lines.decode(codec_for(encoding or "utf-8"), "surrogateescape").split("\n")[:-1]
     if len(words) != len(counts):
         raise W2vError(f"The words of {file.name} are not {encoding}. Change `encoding`.")

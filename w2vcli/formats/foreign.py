@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain, takewhile
 
 import numpy as np
@@ -13,7 +12,7 @@ from w2vcli.arrays import Floats
 from w2vcli.errors import W2vError
 from w2vcli.formats.container import format_of
 from w2vcli.io.decoding import codec_for, detect_encoding, line_batches
-from w2vcli.io.opening import SAMPLE_BYTES, Source, name_of, open_bytes
+from w2vcli.io.opening import SAMPLE_BYTES, Source, blocks_of, name_of, open_bytes
 from w2vcli.report import note, progress, warn
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.vectors import Vectors, check_values
@@ -49,7 +48,7 @@ def read_foreign(path: Source, limit: int | None, encoding: str | None) -> Vecto
     with open_bytes(path) as stream:
         start = stream.read(SAMPLE_BYTES)
         _check_may_be_rows(start, name)
-        blocks = chain([start], iter(partial(stream.read, SAMPLE_BYTES), b""))
+        blocks = chain([start], blocks_of(stream))
         is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         codec = codec_for(encoding or ("utf-16" if is_utf16 else "utf-8"))
         header = _HEADER.match(start[:200].decode(codec, "replace"))
@@ -62,10 +61,8 @@ def read_foreign(path: Source, limit: int | None, encoding: str | None) -> Vecto
             words, matrix = _gather(batches, name, promised, limit)
         except UnicodeError as error:
             raise W2vError(f"{name} is cut short, or is not {codec}. Save it as UTF-8.") from error
-    if promised is None:
-        _check_has_words(words[:100], name)
-    elif len(words) not in (promised, limit):
-        _report_count(len(words), promised, name)
+    if promised is None or len(words) != limit:
+        _check_words(words, promised, name)
     return _without_repeats(mend_stray_bytes(words, name, encoding), matrix, name)
 
 
@@ -73,13 +70,10 @@ def _check_may_be_rows(start: bytes, name: str) -> None:
     """Refuse a stream that is known not to be word2vec's or GloVe's rows."""
     if found := format_of(start):
         kind = "a .w2v file" if found == "w2v" else "a fastText model"
-        raise W2vError(
-            f"{name} is {kind}, which cannot be piped or compressed. "
-            "Give the path of the decompressed file."
-        )
-    opening = start[:100].lstrip()
+        advice = "Give the path of the decompressed file."
+        raise W2vError(f"{name} is {kind}, which cannot be piped or compressed. {advice}")
     for signatures, description in _MISTAKEN_FOR_VECTORS.items():
-        if opening.startswith(signatures):
+        if start[:100].lstrip().startswith(signatures):
             raise W2vError(f"{name} holds no vectors: it is {description}.")
 
 
@@ -120,19 +114,17 @@ def _gather(batches: Iterator[Rows], name: str, promised: int | None, limit: int
     return words, np.frombuffer(values, np.float32).reshape(len(words), -1)
 
 
-def _check_has_words(sample: list[str], name: str) -> None:
-    """A bare matrix reads as GloVe's format, with its first column for words."""
-    if 2 * sum(bool(_FRACTION.fullmatch(word)) for word in sample) > len(sample) + 1:
-        raise W2vError(f"{name} has numbers but no words. Start each line with its word.")
-
-
-def _report_count(found: int, promised: int, name: str) -> None:
-    if found < promised:
+def _check_words(words: list[str], promised: int | None, name: str) -> None:
+    if promised is None:  # a bare matrix reads as GloVe's format, with its first column for words
+        if 2 * sum(bool(_FRACTION.fullmatch(word)) for word in words[:100]) > len(words[:100]) + 1:
+            raise W2vError(f"{name} has numbers but no words. Start each line with its word.")
+    elif (found := len(words)) < promised:
         raise W2vError(
             f"{name} is cut short: it ends after row {found:,} of the {promised:,} that its "
             f"header promises. Fetch it again, or read what is there with `limit={found}`."
         )
-    note(f"The header of {name} promises {promised:,} words; all {found:,} were read.")
+    elif found > promised:
+        note(f"The header of {name} promises {promised:,} words; all {found:,} were read.")
 
 
 def mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list[str]:
@@ -154,8 +146,7 @@ def mend_stray_bytes(words: list[str], name: str, encoding: str | None) -> list[
 def _without_repeats(words: list[str], matrix: Floats, name: str) -> Vectors:
     if len(set(words)) == len(words):
         return Vectors(Vocabulary(words), matrix)
-    first_rows: dict[str, int] = {}
-    repeats = []
+    first_rows, repeats = dict[str, int](), []
     for row, word in enumerate(words):
         if first_rows.setdefault(word, row) != row:
             repeats.append(row)

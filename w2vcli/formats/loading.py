@@ -28,15 +28,13 @@ def load(
 
 def as_vectors(vectors: VectorsSource, limit: int | None = None) -> Vectors:
     """What a public function does with its `vectors` argument."""
-    if isinstance(vectors, Vectors | Model):
-        return as_model(vectors, limit).vectors
-    return load_model(vectors, limit, unread=TRAINING_ARRAYS).vectors
+    return as_model(vectors, limit, unread=TRAINING_ARRAYS).vectors
 
 
-def as_model(source: VectorsSource, limit: int | None = None, encoding: str | None = None) -> Model:
+def as_model(source: VectorsSource, limit: int | None = None, **reading: Any) -> Model:
     if isinstance(source, Vectors | Model):
         return _first_words(Model(source) if isinstance(source, Vectors) else source, limit)
-    return load_model(source, limit, encoding)
+    return load_model(source, limit, **reading)
 
 
 def load_model(
@@ -83,18 +81,15 @@ def _first_words(model: Model, limit: int | None) -> Model:
     vectors, rule = model.vectors, model.vectors.pooling
     if limit is None or limit >= len(vectors.vocabulary):
         return model
-    return replace(
-        model,
-        vectors=replace(
-            vectors,
-            vocabulary=vectors.vocabulary.first(limit),
-            matrix=vectors.matrix[:limit],
-            senses=vectors.senses and vectors.senses.first(limit),
-            pooling=FittedRows(rule.matrix[:limit]) if isinstance(rule, FittedRows) else rule,
-        ),
-        inputs=None if model.inputs is None else model.inputs[:limit],
-        outputs=None if model.outputs is None else model.outputs[:limit],
+    kept = replace(
+        vectors,
+        vocabulary=vectors.vocabulary.first(limit),
+        matrix=vectors.matrix[:limit],
+        senses=vectors.senses and vectors.senses.first(limit),
+        pooling=FittedRows(rule.matrix[:limit]) if isinstance(rule, FittedRows) else rule,
     )
+    inputs, outputs = (None if m is None else m[:limit] for m in (model.inputs, model.outputs))
+    return replace(model, vectors=kept, inputs=inputs, outputs=outputs)
 
 
 @dataclass(frozen=True)
@@ -144,17 +139,10 @@ def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info | Classi
         parts = {"pieces": len(subwords.matrix)}
     elif subwords:
         parts = {"ngrams": len(subwords.matrix), "lengths": list(subwords.lengths)}
-    return Info(
-        len(held),
-        held.dim,
-        tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))} if tokenizer else None,
-        parts,
-        held.senses.figures() if held.senses else None,
-        model.settings,
-        model.corpus,
-        model.losses,
-        done,
-    )
+    cutting = tokenizer and tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))}
+    senses = held.senses.figures() if held.senses else None
+    training = model.settings, model.corpus, model.losses
+    return Info(len(held), held.dim, cutting, parts, senses, *training, done)
 
 
 def _classifier_info(container: Container) -> ClassifierInfo:

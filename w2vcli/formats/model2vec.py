@@ -136,11 +136,9 @@ def _definition(vectors: Vectors, tokens: list[str]) -> dict[str, Any]:
     ids = {token: number for number, token in enumerate(tokens)}
     model: dict[str, Any] = {"type": "WordPiece", "vocab": ids, "unk_token": _UNKNOWN}
     model |= {"continuing_subword_prefix": CONTINUES, "max_input_chars_per_word": 200}
-    steps: list[dict[str, Any]]
-    split: dict[str, Any]
-    if vectors.text_tokenizer.kind == "whitespace":
-        steps, split, is_simple = [], {"type": "WhitespaceSplit"}, re.compile(r"\S+").fullmatch
-    else:
+    steps, split = list[Any](), dict[str, Any](type="WhitespaceSplit")
+    is_simple = re.compile(r"\S+").fullmatch
+    if vectors.text_tokenizer.kind != "whitespace":
         is_cased = any(word != word.lower() for word in vectors.vocabulary)
         steps = [{"type": "NFKC"}, APOSTROPHES]
         steps += [] if is_cased else [{"type": "Lowercase"}]

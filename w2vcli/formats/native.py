@@ -19,9 +19,8 @@ from w2vcli.formats.container import (
 from w2vcli.io.opening import Source
 from w2vcli.report import note
 from w2vcli.settings import Count, Range, check
-from w2vcli.text.hashed import MAX_NGRAM, HashedSubwords
 from w2vcli.text.pieces import PieceTokenizer
-from w2vcli.text.subwords import Subwords, WordPieces
+from w2vcli.text.subwords import MAX_NGRAM, HashedSubwords, Subwords, WordPieces
 from w2vcli.text.tokenizer import FIRST_RULES, RULES, Tokenizer, TokenizerKind
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.vectors.inventory import ContextSpace, Inventory, sense_label, split_label
@@ -31,6 +30,7 @@ from w2vcli.vectors.vectors import Model, Vectors, check_values
 TRAINING_ARRAYS = ("training.", "checkpoint.")
 _PAIR = r"(?a)[^\s\ud800-\udfff]+ [^\s\ud800-\udfff]+"
 _NgramLength = Annotated[int, Range(1, MAX_NGRAM)]
+_AnySubwords = Subwords | HashedSubwords | WordPieces
 
 
 def save_model(model: Model, path: Source, precision: Precision = "float32") -> None:
@@ -43,9 +43,7 @@ def read_model(path: Source, unread: tuple[str, ...] = ()) -> Model:
         if "checkpoint" in container.record:
             note(f"{path} is an unfinished run. `w2v train CORPUS --resume {path}` finishes it.")
         if {"classifier", "tagger"} & container.record.keys() and "words" not in container.arrays:
-            raise W2vError(
-                f"{path} is a classifier, which holds no vectors. `w2v predict` runs it."
-            )
+            raise W2vError(f"{path} is a classifier, which holds no vectors. Use `w2v predict`.")
         # `load_model` and the queries check the vectors, and name the word at fault.
         return unpack_model(replace(container, unread=("vectors", *unread)))
 
@@ -92,9 +90,7 @@ def unpack_vectors(container: Container) -> Vectors:
     return Vectors(vocabulary, matrix, _unpack_tokenizer(container), subwords, pooling=pooling)
 
 
-def _unpack_subwords(
-    container: Container, matrix: Floats
-) -> Subwords | HashedSubwords | WordPieces | None:
+def _unpack_subwords(container: Container, matrix: Floats) -> _AnySubwords | None:
     def rows(size: int | None) -> Floats:
         return container.array("subwords.vectors", size, matrix.shape[1])
 
@@ -150,13 +146,15 @@ def _unpack_tokenizer(container: Container) -> Tokenizer | None:
 
 def pack_model(model: Model) -> Container:
     container = pack_vectors(model.vectors)
-    container.record["training"] = {
-        "settings": model.settings,
-        "corpus": model.corpus,
-        "losses": model.losses,
-    }
-    if model.vectors.senses:
-        _pack_senses(model.vectors.senses, container)
+    training = {"settings": model.settings, "corpus": model.corpus, "losses": model.losses}
+    container.record["training"] = training
+    if senses := model.vectors.senses:
+        container.record["senses"] = {"window": senses.space.window}
+        for name in "owners", "vectors", "centres", "shares":
+            container.arrays[f"senses.{name}"] = getattr(senses, name)
+        container.arrays["senses.examples"] = senses.examples.to_bytes()
+        for name in "idf", "mean", "whitening":
+            container.arrays[f"senses.{name}"] = getattr(senses.space, name)
     learned = {
         "training.outputs": model.outputs,
         "training.ngrams": model.ngram_inputs,
@@ -188,20 +186,6 @@ def unpack_model(container: Container) -> Model:
     return Model(vectors, inputs, outputs, settings, corpus, losses, ngrams, adjacent)
 
 
-def _pack_senses(senses: Inventory, container: Container) -> None:
-    container.record["senses"] = {"window": senses.space.window}
-    container.arrays |= {
-        "senses.owners": senses.owners,
-        "senses.vectors": senses.vectors,
-        "senses.centres": senses.centres,
-        "senses.shares": senses.shares,
-        "senses.examples": senses.examples.to_bytes(),
-        "senses.idf": senses.space.idf,
-        "senses.mean": senses.space.mean,
-        "senses.whitening": senses.space.whitening,
-    }
-
-
 def _unpack_senses(container: Container, vectors: Vectors) -> Inventory | None:
     if "senses" not in container.record:
         return None
@@ -229,12 +213,9 @@ def with_sense_rows(vectors: Vectors) -> Vectors:
     labels = [sense_label(words[row], k) for row, k in zip(senses.owners, indices, strict=True)]
     free = [at for at, label in enumerate(labels) if label not in words]
     note(f"After the words come {len(free):,} senses, as rows such as {labels[0]}.")
-    return replace(
-        vectors,
-        vocabulary=Vocabulary([*words, *(labels[at] for at in free)]),
-        matrix=np.concatenate([vectors.matrix, senses.vectors[free]]),
-        senses=None,
-    )
+    vocabulary = Vocabulary([*words, *(labels[at] for at in free)])
+    matrix = np.concatenate([vectors.matrix, senses.vectors[free]])
+    return Vectors(vocabulary, matrix)
 
 
 def without_sense_rows(vectors: Vectors) -> Vectors:
@@ -242,11 +223,9 @@ def without_sense_rows(vectors: Vectors) -> Vectors:
     words = vectors.vocabulary
 
     def is_sense(word: str) -> bool:
-        label = split_label(word) if "#" in word else None
-        return label is not None and all(
-            needed in words
-            for needed in (label[0], sense_label(label[0], 0), sense_label(label[0], 1))
-        )
+        if not (label := "#" in word and split_label(word)):
+            return False
+        return label[0] in words and all(sense_label(label[0], k) in words for k in (0, 1))
 
     kept = [row for row, word in enumerate(words) if not is_sense(word)]
     if len(kept) == len(words):

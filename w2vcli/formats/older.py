@@ -84,6 +84,7 @@ def alias_moved_classes() -> None:
     vars(sys.modules["w2vcli.vectors"])["Vectors"] = Vectors
     vars(sys.modules[Vectors.__module__])["_ForeignTokenizer"] = tokenizer.ForeignTokenizer
     vars(vocabulary)["_StoredVocabulary"] = vocabulary.Vocabulary
+    sys.modules["w2vcli.text.hashed"] = subwords
     sys.modules["w2vcli.vectors.whitening"] = pooling
     sys.modules["w2vcli.classify.text.terms"] = SimpleNamespace(Terms=_ListedTerms)  # type: ignore[assignment]
 
@@ -110,12 +111,8 @@ def first_text_hashes(texts: Iterable[str]) -> Longs:
 
 def upgraded_embedder(state: dict[str, Any]) -> dict[str, Any]:
     """It goes on taking plain means, of words that are cut by the first rules."""
-    if "pooling" in state:
-        return state
-    return {name: _with_first_rules(value) for name, value in state.items()} | {"pooling": "mean"}
-
-
-def _with_first_rules(value: Any) -> Any:
-    if not isinstance(value, Vectors) or not value.tokenizer:
-        return value
-    return replace(value, tokenizer=replace(value.tokenizer, rules=tokenizer.FIRST_RULES))
+    for name, value in () if "pooling" in state else state.items():
+        if isinstance(value, Vectors) and value.tokenizer:
+            first = replace(value.tokenizer, rules=tokenizer.FIRST_RULES)
+            state[name] = replace(value, tokenizer=first)
+    return {"pooling": "mean"} | state
