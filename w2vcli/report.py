@@ -38,12 +38,8 @@ def warn(message: str) -> None:
 
 def listing(items: Sequence[object], most: int = 6) -> str:
     """The first few items, each cut short, for a message."""
-    shown = ", ".join(_shorten(str(item)) for item in items[:most])
+    shown = ", ".join(text[:50] + "…" * (len(text) > 50) for text in map(str, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
-
-
-def _shorten(text: str, most: int = 50) -> str:
-    return text if len(text) <= most else text[:most] + "…"
 
 
 def printable(text: str) -> str:

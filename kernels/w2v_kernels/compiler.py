@@ -88,9 +88,8 @@ def register_method(declared: Callable[..., Any]) -> None:
 
     cast(Any, method_of).__signature__ = inspect.signature(declared)
     options = _OPTIONS | INLINED | {"pipeline_class": _PlainCompiler}
-    overload_method(types.BaseNamedTuple, declared.__name__, jit_options=options, strict=False)(
-        method_of
-    )
+    kind = types.BaseNamedTuple
+    overload_method(kind, declared.__name__, jit_options=options, strict=False)(method_of)
 
 
 @global_compiler_lock

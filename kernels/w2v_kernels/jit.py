@@ -127,9 +127,6 @@ class _Kernel(Deferred):
                 self._loaded[signature] = run
         return run(values)
 
-    def __reduce__(self) -> str:
-        return self._function.__qualname__  # it is pickled by name, as a function is
-
     def _load(self, signature: Hashable, arguments: tuple[Any, ...]) -> Callable[[list[Any]], Any]:
         key = xxh3_128(f"{self._name} {signature}".encode()).hexdigest()
         path = _FOLDER / f"{self._name}-{key}"

@@ -66,10 +66,10 @@ class Stages:
 
 def measure(share):
     from w2vcli import api
-    from w2vcli.train import loop, training
+    from w2vcli.train import loop
     from w2vcli.train.word2vec import fitting
 
-    def fit(corpus, *rest, fit=training._fit):
+    def fit(corpus, *rest, fit=fitting.fit):
         stages.end(f"reading {corpus.tokens:,} tokens, of {len(corpus.vocabulary):,} words")
         return fit(corpus, *rest)
 
@@ -85,7 +85,7 @@ def measure(share):
         return [0.0]
 
     stages = Stages()
-    with patch.object(training, "_fit", fit), patch.object(fitting, "run_epochs", learn_a_share):
+    with patch.object(fitting, "fit", fit), patch.object(fitting, "run_epochs", learn_a_share):
         api.train("-")
     stages.end("finishing")
 

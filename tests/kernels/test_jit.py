@@ -1,7 +1,6 @@
 """The cache of kernels, and how values pass in and out of one."""
 
 import os
-import pickle
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import pytest
 
 import w2v_kernels
 from w2v_kernels.jit import kernel
-from w2v_kernels.text.intern import split
 
 CALLER = """
 from w2v_kernels.callee import value
@@ -105,10 +103,6 @@ def test_arrays_of_any_layout_and_numbers_of_any_type_pass_both_ways():
         found = corner(Parts(view, np.float32(0.5), (np.int8(-3), 2**40)), flag=False)
         assert found == (view[1, 0] / 2, 2**40 - 3, True)
         assert list(map(type, found)) == [float, int, bool]
-
-
-def test_a_kernel_is_pickled_by_its_name():
-    assert pickle.loads(pickle.dumps(split)) is split
 
 
 def test_what_needs_numba_to_run_is_refused_as_it_is_compiled():

@@ -47,6 +47,8 @@ _COMMONEST = 150  # words that keep one sense
 _RELABEL_STEP = 20_000  # ids
 _RIDGE = 1e-3
 
+Senses = tuple[Ids, Floats, Floats]  # each one's word, centre, and share of that word's uses
+
 
 @entry_point
 def train_senses(
@@ -79,10 +81,10 @@ def train_senses(
     model = as_model(vectors)
     words = model.vectors if model.vectors.tokenizer else without_sense_rows(model.vectors)
     text = read_shared_text(source, words, window, options)
-    owners, centres, shares = _induce(text, senses, recipe)
+    found = owners, centres, shares = _induce(text, senses, recipe)
     rows = text.rows[owners]
     passages = find_examples(text, rows, centres) if examples else Vocabulary([""] * len(rows))
-    matrix = _sense_vectors(text, words.matrix[text.rows], owners, centres, shares, recipe)
+    matrix = _sense_vectors(text, words.matrix[text.rows], found, recipe)
     inventory = Inventory(rows, matrix, centres[:, : words.dim], shares, passages, text.space)
     model = replace(model, vectors=replace(words, senses=inventory))
     if output is not None:
@@ -91,10 +93,8 @@ def train_senses(
     return model
 
 
-def _induce(
-    text: SharedText, fixed: int | None, recipe: RecipeSettings
-) -> tuple[Ids, Floats, Floats]:
-    """Each sense's word, centre and share, for the words that have several; the commonest first."""
+def _induce(text: SharedText, fixed: int | None, recipe: RecipeSettings) -> Senses:
+    """The senses of the words that have several; a word's commonest comes first."""
     ids, counts = text.corpus.ids, text.corpus.counts
     least = LEAST_SUPPORT * fixed if fixed else LEAST_USES
     if not (wanted := counts >= least).any():
@@ -217,15 +217,9 @@ def _are_specific(
     return (lifts >= LEAST_LIFT) | ((medians >= TIGHT) & favoured)
 
 
-def _sense_vectors(
-    text: SharedText,
-    base: Floats,
-    owners: Ids,
-    centres: Floats,
-    shares: Floats,
-    recipe: RecipeSettings,
-) -> Floats:
+def _sense_vectors(text: SharedText, base: Floats, found: Senses, recipe: RecipeSettings) -> Floats:
     """sense = unit(unit(word) + learned offset / 2 + unit(centre, unwhitened) / 2) × |word|"""
+    owners, centres, shares = found
     if not len(words := base[owners]):
         return words
     corpus = relabelled(text, owners, centres, recipe.threads)

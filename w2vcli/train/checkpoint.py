@@ -42,7 +42,7 @@ class History:
     examples: list[int] = field(default_factory=list)
 
     def check(self, epochs: int) -> None:
-        """Of one that was read from a file."""
+        """Refuse the numbers of a damaged file."""
         jobs = check("jobs", self.jobs, Annotated[int, Range(0, self.total_jobs)])
         check("total_jobs", self.total_jobs, Count)
         for loss, examples in zip(self.losses, self.examples, strict=True):
@@ -156,10 +156,9 @@ def checkpoint_path(output: Path | None, resumed: Checkpoint | None) -> Path | N
 
 
 def counts_fingerprint(corpus: Corpus) -> int:
-    """It needs no ids, which workers may hold. Words of one count rank in order of first sight."""
-    return zlib.crc32(
-        corpus.counts.astype("<i8").data, zlib.crc32(corpus.vocabulary.to_bytes().data)
-    )
+    """A checksum of the words in their order, and of their counts. Workers may hold the ids."""
+    of_words = zlib.crc32(corpus.vocabulary.to_bytes().data)
+    return zlib.crc32(corpus.counts.astype("<i8").data, of_words)
 
 
 @dataclass
@@ -188,7 +187,7 @@ class Checkpointer:
             )
 
     def restore(self, parameters: dict[str, Floats], total_jobs: int) -> History:
-        self._next = time.monotonic() + self._pause(0)
+        self._saved_at, self._saving_took = time.monotonic(), 0.0
         if not (saved := self.resumed):
             return History(total_jobs)
         # By position, since their names have changed between releases.
@@ -203,7 +202,9 @@ class Checkpointer:
         return saved.history
 
     def due(self) -> bool:
-        return time.monotonic() >= self._next
+        usual = max(_USUAL_INTERVAL, _WORK_PER_SAVE * self._saving_took)
+        pause = usual if self.interval is None else self.interval
+        return time.monotonic() >= self._saved_at + pause
 
     def save(self, parameters: dict[str, Floats], history: History, last: bool) -> None:
         """A checkpoint also opens as vectors: the words' own rows, as they stand."""
@@ -227,11 +228,6 @@ class Checkpointer:
             if last:
                 raise
             note(f"{error} Training goes on.")  # the model itself may yet fit
-        took = time.monotonic() - start
-        self._next = start + took + self._pause(took)
+        self._saved_at, self._saving_took = time.monotonic(), time.monotonic() - start
         if last:
             note(f"Stopped at {history.done:.0%}. To finish: `resume='{self.path}'`")
-
-    def _pause(self, saving_took: float) -> float:
-        usual = max(_USUAL_INTERVAL, _WORK_PER_SAVE * saving_took)
-        return usual if self.interval is None else self.interval

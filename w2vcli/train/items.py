@@ -101,7 +101,7 @@ class _Search:
         return directed if directed.hit_rate > ranked.hit_rate else ranked
 
     def _with_weights(self, trial: _Trial) -> _Trial:
-        """Those of the ranking `next`, and its hit rate."""
+        """The trial with the best `affinity` and `popularity`, scored by the ranking `next`."""
         settings = trial.settings
         # With this share of log count, the products estimate the log of P(b | a).
         share = 1 if settings.context == "left" else max(1 + settings.ns_exponent, 0) / 2
@@ -118,10 +118,8 @@ class _Search:
         """A short run with small vectors, scored with that axis unless one was given."""
         self.runs += 1
         settings = self._changed(settings, lr=settings.defaults_for(self.sample.counts)["lr"])
-        epochs = min(
-            settings.epochs, max(1, round(_trial_size(self.sample) / len(self.sample.ids)))
-        )
-        dim = min(settings.dim, _TRIAL_DIM)
+        passes = max(1, round(_trial_size(self.sample) / len(self.sample.ids)))
+        dim, epochs = min(settings.dim, _TRIAL_DIM), min(settings.epochs, passes)
         small = replace(settings, dim=dim, epochs=epochs, cluster=None)
         model = word2vec.fit(self.sample, replace(small, popularity_axis=0.0))
         axis = self._changed(settings, popularity_axis=axis).popularity_axis
@@ -147,9 +145,8 @@ def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Longs]:
     most = _trial_size(corpus) // _PIECE
     ids, held_out = _pieces(corpus.ids, order[held:][:most]), _pieces(corpus.ids, order[:held])
     counts = np.bincount(ids[ids >= 0], minlength=items)
-    sample = replace(
-        corpus, ids=ids, counts=counts, vocabulary=Vocabulary(corpus.vocabulary, counts)
-    )
+    vocabulary = Vocabulary(corpus.vocabulary, counts)
+    sample = replace(corpus, ids=ids, counts=counts, vocabulary=vocabulary)
 
     pairs = np.stack([held_out[:-1], held_out[1:]], axis=1).astype(np.int64)
     pairs = pairs[(pairs >= 0).all(axis=1) & (pairs[:, 0] != pairs[:, 1])]

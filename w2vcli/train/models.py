@@ -8,37 +8,32 @@ from w2vcli.corpus.config import CorpusConfig
 from w2vcli.errors import UsageError
 from w2vcli.settings import check
 from w2vcli.train.settings import GloveSettings, HuangSettings, LsaSettings, ModelSettings
-from w2vcli.train.word2vec.settings import (
-    CbowSettings,
-    ItemSettings,
-    RecipeSettings,
-    SkipGramSettings,
-    item_options,
-)
+from w2vcli.train.word2vec import settings as word2vec
 
+_USUAL = {"loss": "negative", "optimizer": "sgd"}
 TAUGHT_DIM = 256  # of the vectors with a teacher, unless the user asks
 ModelName = Literal["default", "skipgram", "cbow", "glove", "lsa", "huang"]
 MODELS: dict[str, type[ModelSettings]] = {
-    "default": RecipeSettings,
-    "skipgram": SkipGramSettings,
-    "cbow": CbowSettings,
+    "default": word2vec.RecipeSettings,
+    "skipgram": word2vec.SkipGramSettings,
+    "cbow": word2vec.CbowSettings,
     "glove": GloveSettings,
     "lsa": LsaSettings,
     "huang": HuangSettings,
-    "items": ItemSettings,  # the default for `items`
+    "items": word2vec.ItemSettings,  # the default for `items`
 }
 
 
 def parse_options(options: Mapping[str, Any]) -> tuple[str, CorpusConfig, ModelSettings]:
     """The model's name, how to read and how to learn. A keyword without effect is refused."""
     # The recipe has one loss and one optimiser, so another means skip-gram.
-    usual = all(
-        options.get(name) in (None, getattr(RecipeSettings, name)) for name in ("loss", "optimizer")
-    )
-    options = item_options(options)
+    others = [f"`{k}={options[k]!r}`" for k, v in _USUAL.items() if options.get(k) not in (None, v)]
+    options = word2vec.item_options(options)
     preset = "items" if options.get("items") else "default"
-    model = options.get("model", preset if usual else "skipgram")
+    model = options.get("model", "skipgram" if others else preset)
     model = preset if model == preset else check("model", model, ModelName)
+    if others and model in ("default", "items"):
+        raise UsageError(f"{others[0]} needs `model='skipgram'` or cbow.")
     settings = MODELS[model].pick(options)
     if check("teacher", options.get("teacher"), str | None):
         if options.get("items"):

@@ -27,7 +27,6 @@ Negatives = Annotated[int, Range(1, 1_000)]
 Sample = Annotated[float, Range(0, 1)]
 Epochs = Annotated[int, Range(1, 100_000)]
 Rate = Annotated[float, Range(1e-12, 1e12)]
-Share = Annotated[float, Range(0, 1)]
 
 MOST_EPOCHS = 200  # by default
 _LEAST_KEPT_SHARE, _LEAST_KEPT_TOKENS = 0.3, 1000
@@ -152,24 +151,16 @@ def combined_model(
 def combine(
     inputs: Floats, outputs: Floats, how: Combine, counts: Longs, share: float = OUTPUT_SHARE
 ) -> Floats:
-    match how:
-        case "input":
-            return inputs
-        case "sum":
-            return inputs + outputs
-        case "concat":
-            return np.hstack([inputs, outputs])
-        case "blend":
-            return blend(inputs, outputs, counts, share)
-
-
-def blend(inputs: Floats, outputs: Floats, counts: Longs, output_share: float) -> Floats:
-    """unit(input - centre) + output_share * unit(output - centre)"""
+    """A blend is unit(input - centre) + share * unit(output - centre)."""
+    if how == "concat":
+        return np.hstack([inputs, outputs])
+    if how != "blend":
+        return inputs + outputs if how == "sum" else inputs
     blended = np.zeros(inputs.shape, np.float32)
-    for matrix, share in (inputs, 1), (outputs, output_share):
+    for matrix, weight in (inputs, 1), (outputs, share):
         middle = centre(matrix, counts)
         for block in row_blocks(matrix):
-            blended[block] += np.float32(share) * unit_rows(matrix[block] - middle)
+            blended[block] += np.float32(weight) * unit_rows(matrix[block] - middle)
     return blended
 
 

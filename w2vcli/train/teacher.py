@@ -41,9 +41,8 @@ class Teacher:
         runtime = import_extra("onnxruntime")
         folder, weights = _find_weights(model)
         with reading_model(model):
-            self.tokenizer = PieceTokenizer(
-                definition=(folder / "tokenizer.json").read_text("utf-8")
-            )
+            definition = (folder / "tokenizer.json").read_text("utf-8")
+            self.tokenizer = PieceTokenizer(definition=definition)
             self._mode = _pooling_mode(read_settings(folder / "1_Pooling/config.json"))
             self._pool = _POOLINGS[self._mode]
             self.max_length = _max_length(folder)

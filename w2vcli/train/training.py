@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from w2vcli.corpus.config import CorpusConfig
 from w2vcli.corpus.corpus import Corpus
@@ -27,20 +27,15 @@ from w2vcli.train import huang, items
 from w2vcli.train.checkpoint import Checkpoint, Checkpointer, checkpoint_path, read_checkpoint
 from w2vcli.train.counts import glove, lsa
 from w2vcli.train.models import TAUGHT_DIM, parse_options
-from w2vcli.train.settings import (
-    PLACEMENT,
-    GloveSettings,
-    HuangSettings,
-    LsaSettings,
-    ModelSettings,
-)
+from w2vcli.train.settings import PLACEMENT, ModelSettings
 from w2vcli.train.teacher import Teacher
 from w2vcli.train.word2vec import fitting as word2vec
 from w2vcli.train.word2vec.settings import ItemSettings, Word2VecSettings
 from w2vcli.vectors.vectors import Model
 
-if TYPE_CHECKING:
-    from w2vcli.train.engines.tasks import Cluster
+_OTHER_MODELS = {"glove": glove, "huang": huang, "lsa": lsa}
+_INIT_EPOCHS = 10  # at most, by default: many passes over a short text would erase what was known
+_INIT_RATE = 0.25  # of the rate that training began with
 
 
 @entry_point
@@ -78,7 +73,7 @@ def train(
     if base is not None:
         options = word2vec.inherited_options(base, options)
     name, reading, settings = parse_options(options)
-    if base and not _can_go_on(settings):
+    if base and not (isinstance(settings, Word2VecSettings) and settings.is_usual_form):
         raise UsageError(
             "`init` goes on with skip-gram, CBOW or the default recipe only, by negative sampling "
             "and SGD."
@@ -113,7 +108,10 @@ def train(
                 path, file, checkpoint_every, corpus, record, began, resumed
             )
         start = time.perf_counter()
-        model = _fit(corpus, settings, checkpointer, base, cluster)
+        if isinstance(settings, Word2VecSettings):
+            model = word2vec.fit(corpus, settings, checkpointer, base, cluster)
+        else:
+            model = _OTHER_MODELS[name].fit(corpus, settings, checkpointer)
     if tutor:
         from w2vcli.train.distillation import distil  # a plain run need not wait for SciPy
 
@@ -161,25 +159,6 @@ def _read(
     return read_corpus(source, config, tokenizer, known, partial(refusing_clauses, tokenizer))
 
 
-def _fit(
-    corpus: Corpus,
-    settings: ModelSettings,
-    checkpointer: Checkpointer | None,
-    base: Model | None,
-    cluster: "Cluster | None",
-) -> Model:
-    match settings:
-        case Word2VecSettings():
-            return word2vec.fit(corpus, settings, checkpointer, base, cluster)
-        case GloveSettings():
-            return glove.fit(corpus, settings, checkpointer)
-        case HuangSettings():
-            return huang.fit(corpus, settings, checkpointer)
-        case LsaSettings():
-            return lsa.fit(corpus, settings)
-    raise TypeError(settings)
-
-
 def _load_base(init: VectorsSource) -> Model:
     for path in paths_among(init):
         if not (is_standard_stream(path) or Path(path).exists()):
@@ -190,19 +169,14 @@ def _load_base(init: VectorsSource) -> Model:
     return base
 
 
-def _can_go_on(settings: ModelSettings) -> bool:
-    if not isinstance(settings, Word2VecSettings):
-        return False
-    return settings.loss == "negative" and not settings.slow_form
-
-
 def _with_defaults(
     settings: ModelSettings, options: dict[str, Any], corpus: Corpus, base: Model | None
 ) -> ModelSettings:
     """The defaults that follow the corpus and the base, wherever no option was given."""
     defaults = settings.defaults_for(corpus.counts)
     if base is not None:
-        defaults |= word2vec.fine_tuning_schedule(asdict(settings) | defaults)
+        usual = asdict(settings) | defaults
+        defaults |= {"lr": usual["lr"] * _INIT_RATE, "epochs": min(usual["epochs"], _INIT_EPOCHS)}
     return replace(settings, **{name: defaults[name] for name in defaults.keys() - options.keys()})
 
 

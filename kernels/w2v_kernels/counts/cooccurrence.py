@@ -55,17 +55,11 @@ def sort_positions(ids: Ids, first: int, words: Longs, positions: Longs) -> None
 
 @kernel
 def count_rows(
-    ids: Ids,
-    positions: Longs,
-    window: DistanceWeights,
-    row: RowSums,
-    cells: Cells,
-    size: int,
-    full: int,
+    ids: Ids, positions: Longs, window: DistanceWeights, row: RowSums, cells: Cells, size: int
 ) -> tuple[int, int]:
-    """Append each finished row to `cells[:size]`, and stop early once they number `full`.
+    """Append each finished row to `cells[:size]`, and stop once another might not fit.
 
-    ids (N,), positions (P,) sorted by word, cells (full + V,).
+    ids (N,), positions (P,) sorted by word.
 
         X[w, c] = Σ weight(|p - q|) over p and q on one line, with ids[p] = w and ids[q] = c
 
@@ -85,7 +79,7 @@ def count_rows(
         row.remaining[ids[at]] -= 1
         if row.remaining[ids[at]] == 0:
             size = _finish_row(ids[at], row, cells, size)
-            if size >= full:
+            if size + len(row.sums) >= len(cells):
                 return k + 1, size
     return len(positions), size
 

@@ -95,9 +95,7 @@ def _damping(gain: np.float32) -> np.float32:
 
     The factor that caps the gain has a floor, so that an absurd rate still fails visibly.
     """
-    if gain <= _MAX_GAIN:
-        return np.float32(1)
-    return max(_MAX_GAIN / gain, _MIN_DAMPING)
+    return np.float32(1) if gain <= _MAX_GAIN else max(_MAX_GAIN / gain, _MIN_DAMPING)
 
 
 @inlined

@@ -16,7 +16,7 @@ import numpy as np
 
 from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import Floats, Ids, Longs
-from w2v_kernels.word2vec.loss import Targets, TrueWords, new_targets
+from w2v_kernels.word2vec.loss import Loss, Targets, TrueWords, new_targets
 from w2v_kernels.word2vec.rows import Outputs
 
 
@@ -29,7 +29,7 @@ class Paths(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HierarchicalSoftmax:
+class HierarchicalSoftmax(Loss):
     paths: Paths
     depth: float  # of the average true word
 

@@ -77,6 +77,7 @@ class Loss(Protocol):
 
     def output_uses(self, uses: Floats) -> Floats:
         """How often each output row is a true target, given how often each word is."""
+        return uses
 
     def step(self, outputs: Outputs, true: TrueWords, place: int) -> Step:
         """Make the choices and the scratch for a job that starts `place` windows into a run."""
@@ -180,9 +181,7 @@ def _update(targets: Targets, block: Block, tile: int) -> None:
 
 @inlined
 def _times_rates(g: Any, rates: Floats | None, rows: Tile) -> Any:
-    if rates is None:
-        return g
-    return g * spread(rates, rows, 0, 1)
+    return g if rates is None else g * spread(rates, rows, 0, 1)
 
 
 @inlined

@@ -22,7 +22,7 @@ from w2v_kernels.simd.operations import (
     zeros,
 )
 from w2v_kernels.simd.packing import pack_columns, pack_rows, product_tiles, transpose_lanes
-from w2v_kernels.word2vec.loss import Block, Targets, TrueWords, new_targets
+from w2v_kernels.word2vec.loss import Block, Loss, Targets, TrueWords, new_targets
 from w2v_kernels.word2vec.rows import Outputs, destination, redirect
 from w2v_kernels.word2vec.sampling import AliasTable, draw_noise
 
@@ -90,7 +90,7 @@ class NegativeStep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class NegativeSampling:
+class NegativeSampling(Loss):
     """A block is dealt out, position by position, into `groups` groups of `group_size` inputs."""
 
     noise: AliasTable
@@ -105,9 +105,6 @@ class NegativeSampling:
 
     def scores(self, true_words: int) -> int:
         return (1 + self.negatives) * true_words
-
-    def output_uses(self, uses: Floats) -> Floats:
-        return uses
 
     def step(self, outputs: Outputs, true: TrueWords, place: int) -> NegativeStep:
         size, dim = self.group_size, outputs.matrix.shape[1]

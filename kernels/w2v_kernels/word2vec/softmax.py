@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v_kernels.jit import inlined
 from w2v_kernels.simd.matrices import Floats, Ids, add_row, dot
-from w2v_kernels.word2vec.loss import Block, TrueWords
+from w2v_kernels.word2vec.loss import Block, Loss, TrueWords
 from w2v_kernels.word2vec.rows import Outputs, destination, with_fixed_width
 
 _NEGLIGIBLE = np.float32(-50)  # exp of less soon gives denormal numbers, which are very slow
@@ -38,7 +38,7 @@ class SoftmaxStep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Softmax:
+class Softmax(Loss):
     words: int
 
     @property
@@ -47,9 +47,6 @@ class Softmax:
 
     def scores(self, true_words: int) -> int:
         return self.words
-
-    def output_uses(self, uses: Floats) -> Floats:
-        return uses
 
     def step(self, outputs: Outputs, true: TrueWords, place: int) -> SoftmaxStep:
         return SoftmaxStep(with_fixed_width(outputs), true, np.zeros(self.words, np.float32))

@@ -7,14 +7,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from w2v_kernels.counts.cooccurrence import (
-    CELL,
-    Cells,
-    DistanceWeights,
-    RowSums,
-    count_rows,
-    sort_positions,
-)
+from w2v_kernels.counts import cooccurrence
+from w2v_kernels.counts.cooccurrence import CELL, Cells, DistanceWeights, RowSums, count_rows
 from w2vcli.arrays import Longs
 from w2vcli.corpus.config import CorpusConfig
 from w2vcli.corpus.corpus import Corpus, spans
@@ -68,13 +62,11 @@ def count_strips(
     row = RowSums(np.zeros(contexts), seen, np.zeros(1, np.int64), corpus.counts.copy())
     cells, size = np.empty(STRIP + contexts, CELL), 0
     at_once = _PAIRS_AT_ONCE // (1 + sum(map(len, window[:3])))
+    in_a_pass = max(index_bytes // 8, LEAST_INDEX)
     with progress("Counting", int(counts.sum()), "words") as advance:
-        for positions in sorted_positions(
-            corpus, words, counts, max(index_bytes // 8, LEAST_INDEX)
-        ):
+        for positions in sorted_positions(corpus, words, counts, in_a_pass):
             while len(positions):
-                some = positions[:at_once]
-                used, size = count_rows(corpus.ids, some, window, row, cells, size, STRIP)
+                used, size = count_rows(corpus.ids, positions[:at_once], window, row, cells, size)
                 positions = positions[used:]
                 advance(used)
                 if size >= STRIP:
@@ -91,7 +83,7 @@ def sorted_positions(corpus: Corpus, words: Longs, sizes: Longs, most: int) -> I
     for done in range(0, total, most):
         table[words] = np.c_[sizes.cumsum() - sizes - done, sizes, corpus.counts[words], 0 * sizes]
         for at, span in spans(corpus.ids):
-            sort_positions(span, at, table, index[: total - done])
+            cooccurrence.sort_positions(span, at, table, index[: total - done])
         yield index[: total - done]
 
 
@@ -150,9 +142,8 @@ def cooccur(
     floors = np.where(counts.all(axis=0), 0, 1 / window / counts.sum(axis=1).min())
     table = np.c_[chances.T, np.divide(*np.maximum(chances, floors)), counts.T]
     chosen = rows[2:] or _telling_words(counts, text.counts, rows, n)
-    return Cooccurrence(
-        (first, second), [Probe(text.vocabulary[k], *table[k].tolist()) for k in chosen]
-    )
+    probes = [Probe(text.vocabulary[k], *table[k].tolist()) for k in chosen]
+    return Cooccurrence((first, second), probes)
 
 
 def _row(corpus: Corpus, word: str) -> int:

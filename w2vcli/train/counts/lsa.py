@@ -43,7 +43,8 @@ class Strip(NamedTuple):
     values: Floats
 
 
-def fit(corpus: Corpus, settings: LsaSettings) -> Model:
+def fit(corpus: Corpus, settings: LsaSettings, checkpointer: object = None) -> Model:
+    """It has no epochs, and so leaves no checkpoints."""
     # word2vec's window, on average: the count falls in even steps from 1 to 1 / window.
     steps, words = np.arange(settings.window, 0, -1) / settings.window, len(corpus.vocabulary)
     window = DistanceWeights(steps, steps[:0] if settings.context == "left" else steps, steps[:0])

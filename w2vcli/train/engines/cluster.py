@@ -56,17 +56,12 @@ _Messages = list[tuple[Callable[[str], None], str]]  # each with `note` or `warn
 class SpreadCorpus(Corpus):
     """The workers hold the text, a shard each, so the driver's `ids` are empty."""
 
-    marks: int  # of line ends, in all the shards
     shards: int
     read_again: Callable[[int, str], Any]  # a shard on a worker; returns the future of that
-
-    @property
-    def lines(self) -> int:
-        return self.marks
+    lines: int = 0  # in all the shards
 
 
-@dataclass(frozen=True)
-class _Reading:
+class _Reading(NamedTuple):
     run: str
     config: CorpusConfig
     tokenizer: Tokenizer
@@ -85,16 +80,14 @@ def read_on_workers(
 ) -> SpreadCorpus | None:
     """None if the driver must read it. Then it also finds any fault again, and names its line."""
     rules = resumed.rules if resumed else RULES
-    reading = _Reading(
-        cluster.run, config, Tokenizer(config.tokenizer, config.keep_case, rules=rules)
-    )
+    tokenizer = Tokenizer(config.tokenizer, config.keep_case, rules=rules)
     with suppress(W2vError, OSError, LostWorkerError):
         total = sum(Path(file).stat().st_size for file in files)
         if total < _LEAST_BYTES or config.phrases or config.items:
             return None
         size = min(1 + total // (_PIECES_PER_WORKER * len(cluster.workers)), _LARGEST_PIECE)
         if shares := _share_out(cut_pieces(files, config, size), len(cluster.workers)):
-            corpus = _read(cluster, reading, shares)
+            corpus = _read(cluster, _Reading(cluster.run, config, tokenizer), shares)
             if not resumed or resumed.fingerprint == counts_fingerprint(corpus):
                 note("The workers read the corpus themselves.")
                 return corpus
@@ -148,7 +141,7 @@ def _read(cluster: Cluster, reading: _Reading, shares: list[dict[int, Piece]]) -
 
     tokenizer, counts = scripts.tokenizer_for(vocabulary), whole.counts[kept]
     corpus = whole.ids, vocabulary, counts, tokenizer, whole.tokens, min_count
-    return SpreadCorpus(*corpus, int(size - counts.sum()), len(hosts), read_again)
+    return SpreadCorpus(*corpus, len(hosts), read_again, lines=int(size - counts.sum()))
 
 
 def _count(reading: _Reading, number: int, piece: Piece) -> _Counted:
@@ -185,7 +178,7 @@ def _keep(reading: _Reading, shard: int, share: dict[int, Piece], words: bytes) 
 
 @contextmanager
 def _caught_messages() -> Iterator[_Messages]:
-    """A worker's would otherwise reach nobody. The list is filled as the block ends."""
+    """Keep a worker's notes and warnings for the driver. The list is filled as the block ends."""
     handler, messages = BufferingHandler(sys.maxsize), _Messages()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -278,7 +271,8 @@ class ClusterRounds(Rounds):
         """Put a shard's text on a worker. Returns the future of that."""
         if isinstance(self._corpus, SpreadCorpus):
             return self._corpus.read_again(shard, host)
-        part = self._cluster.send(host, Part(self._corpus.ids, shard, self._shards).alone())
+        blocks = Part(self._corpus.ids, shard, self._shards)
+        part = self._cluster.send(host, Part(blocks.text(blocks.starts())[0]))  # without the rest
         return self._cluster.submit(host, worker.keep_part, self._cluster.run, shard, part)
 
     def _learn(self, cycle: list[Round], stop: threading.Event) -> dict[int, Outcome]:

@@ -19,14 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
-from w2v_kernels.word2vec.merging import (
-    Updates,
-    apply_updates,
-    fields,
-    merge_updates,
-    new_updates,
-    take_updates,
-)
+from w2v_kernels.word2vec import merging
+from w2v_kernels.word2vec.merging import Updates, fields
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.threads import Pool
@@ -147,10 +141,6 @@ class Part:
         edges = np.cumsum([0, *map(len, blocks)])
         return np.concatenate([self.ids[:0], *blocks]), np.stack([edges[:-1], edges[1:]], axis=1)
 
-    def alone(self) -> "Part":
-        """The same blocks without the rest of the corpus, to be sent."""
-        return Part(self.text(self.starts())[0])
-
 
 class Shard:
     def __init__(
@@ -158,30 +148,24 @@ class Shard:
     ) -> None:
         self._plan, self._number, self._part, self._threads = plan, number, part, threads
         self._engine = Threads(plan.trainer.replica(matrices, threads), threads)
-        self._epoch = -1
 
     def learn(self, round: Round, stop: threading.Event) -> Outcome:
-        return total(self._engine.run(self._jobs(round), stop))
-
-    def _jobs(self, round: Round) -> list[Job]:
         schedule, key = self._plan.schedule, [self._plan.seed, round.epoch, self._number]
-        if self._epoch != round.epoch:
-            self._epoch = round.epoch
-            self._starts = np.random.default_rng([*key, 0]).permutation(self._part.starts())
-        first, last = (int(share * len(self._starts)) for share in (round.start, round.stop))
+        order = np.random.default_rng([*key, 0]).permutation(self._part.starts())
+        first, last = (int(share * len(order)) for share in (round.start, round.stop))
         if first == last:
-            return []
+            return 0.0, 0
         most_blocks = max(1, schedule.tokens // (schedule.chunks * BLOCK))
         count = min(last - first, max(-((first - last) // most_blocks), self._threads))
         seeds = np.random.default_rng([*key, first + 1]).integers(2**63, size=count).tolist()
         length, jobs = round.stop - round.start, []
-        for k, starts in enumerate(np.array_split(self._starts[first:last], count)):
+        for k, starts in enumerate(np.array_split(order[first:last], count)):
             done = (round.epoch + round.start + length * k / count) / schedule.epochs
             place = round.start + length * (self._number + k / count) / schedule.shards
             chunk, offset = divmod(place * schedule.chunks, 1)
             text = self._part.text(starts)
             jobs.append(Job(round.epoch, int(chunk), done, seeds[k], text, offset))
-        return jobs
+        return total(self._engine.run(jobs, stop))
 
 
 def total(outcomes: Iterable[Outcome]) -> Outcome:
@@ -216,9 +200,8 @@ class ThreadRounds(Rounds):
         self._replicas: Replicas | None = None  # made late, as a checkpoint is yet to be restored
 
     def learn(self, cycle: list[Round], stop: threading.Event) -> dict[int, Outcome] | None:
-        self._replicas = self._replicas or Replicas(
-            self._plan, self._model, self._parts, self._threads
-        )
+        if self._replicas is None:
+            self._replicas = Replicas(self._plan, self._model, self._parts, self._threads)
         if outcomes := self._replicas.learn(cycle, stop):
             for name, matrix in self._replicas.base.items():
                 self._model[name][:] = matrix
@@ -268,19 +251,20 @@ class Replicas:
 
     def _merge(self, name: str, due: Ids, axis: Floats, all_reduce: AllReduce | None) -> None:
         base, copies, dim = self.base[name], self._copies[name], self.plan.dim
+        is_output = name == OUTPUTS
 
         def take(rows: Ids) -> Updates:
-            updates = new_updates((len(copies), len(rows)), dim)
-            take_updates(copies, base, rows, axis, fields(updates))
+            updates = merging.new_updates((len(copies), len(rows)), dim)
+            merging.take_updates(copies, base, rows, axis, fields(updates))
             return updates
 
         def merge(updates: Updates) -> Updates:
             merged, scratch = np.empty_like(updates[0]), np.empty(dim + 1, np.float32)
-            merge_updates(fields(updates), name == OUTPUTS, _MERGE_GAIN, scratch, fields(merged))
+            merging.merge_updates(fields(updates), is_output, _MERGE_GAIN, scratch, fields(merged))
             return merged
 
         def apply(rows: Ids, merged: Updates) -> None:
-            apply_updates(fields(merged), axis, rows, base, copies)
+            merging.apply_updates(fields(merged), axis, rows, base, copies)
 
         batches = np.array_split(due, 1 + len(due) * len(copies) // _ROWS_IN_CACHE)
         if all_reduce is None:  # one pass through memory

@@ -35,6 +35,7 @@ _NO_WEB_PAGES: dict[str, list[str]] = {
 _USUAL_MALLOC = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 # Dask gives a killed worker up for good if it takes over 15 s to restart, as on a busy machine.
 _SLOW_RESTARTS = {"distributed.deploy.lost-worker-timeout": "1h"}
+_NO_GRAPH_WARNING = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 _TLS_SETTINGS = "ca-file, client.cert and client.key under distributed.comm.tls in Dask's settings"
 
 
@@ -152,21 +153,16 @@ def connected(address: str) -> Iterator[Any]:
         for log in map(logging.getLogger, ["distributed", "distributed.client"]):
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.CRITICAL)  # a lost worker or scheduler gets our own message
-        stack.enter_context(
-            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"})
-        )
-        target = address
-        if workers := _local_workers(address):
+        stack.enter_context(dask.config.set(_NO_GRAPH_WARNING))
+        target, is_local = address, address.partition(":")[0] == "local"
+        if is_local:
             stack.enter_context(dask.config.set(_NO_WEB_PAGES | _USUAL_MALLOC | _SLOW_RESTARTS))
-            target = stack.enter_context(_local_cluster(workers))
+            target = stack.enter_context(_local_cluster(address))
         else:
             _check_credentials(address)
         try:
             client = distributed.Client(
-                target,
-                timeout=_CONNECT_SECONDS,
-                set_as_default=False,
-                direct_to_workers=bool(workers),
+                target, timeout=_CONNECT_SECONDS, set_as_default=False, direct_to_workers=is_local
             )
         except Exception as error:  # Dask has a different type for each way to fail
             raise W2vError(_why_not_connected(address, error)) from error
@@ -200,12 +196,15 @@ def _why_not_connected(address: str, error: Exception) -> str:
     )
 
 
-def _local_cluster(workers: int) -> Any:
+def _local_cluster(address: str) -> Any:
     """Whoever reaches Dask's ports can run code, so they take only this run's own TLS key."""
+    found = re.fullmatch(r"local:(\d{1,9})", address)
+    if not found or not 1 <= int(found[1]) <= _MOST_LOCAL_WORKERS:
+        raise UsageError(f"`cluster='local:N'` takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
     # Dask's web servers listen on every interface unless they are given an address.
     return distributed.LocalCluster(
         security=distributed.Security.temporary(),
-        n_workers=workers,
+        n_workers=int(found[1]),
         threads_per_worker=1,
         memory_limit=0,
         preload=[_IGNORE_CTRL_C],
@@ -215,12 +214,3 @@ def _local_cluster(workers: int) -> Any:
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )
-
-
-def _local_workers(address: str) -> int | None:
-    if address.partition(":")[0] != "local":
-        return None
-    found = re.fullmatch(r"local:(\d{1,9})", address)
-    if not found or not 1 <= int(found[1]) <= _MOST_LOCAL_WORKERS:
-        raise UsageError(f"`cluster='local:N'` takes from 1 to {_MOST_LOCAL_WORKERS} workers.")
-    return int(found[1])

@@ -19,7 +19,8 @@ def finish(
     corpus: Corpus, settings: Word2VecSettings, ngrams: NgramTable, rows: Floats, outputs: Floats
 ) -> Model:
     """`rows` has the words' own rows, which become their whole inputs, and then the n-grams'."""
-    counts, inputs, ngram_rows = corpus.lifetime_counts, rows[: len(outputs)], rows[len(outputs) :]
+    vocabulary, counts = corpus.vocabulary, corpus.lifetime_counts
+    inputs, ngram_rows = np.split(rows, [len(outputs)])
     spelt = _add_ngrams(inputs, ngrams, ngram_rows, counts, settings) if len(ngram_rows) else inputs
     matrix = combine(spelt, outputs, settings.combine, counts, settings.output_share)
     del spelt  # as large as the vectors
@@ -29,16 +30,14 @@ def finish(
         remove_rarity(matrix, counts)
     learned = ngram_rows if len(ngram_rows) else None
     if settings.fits_ngrams:
-        ngrams = shared_ngrams(
-            corpus.vocabulary, settings.ngram_lengths, settings.ngram_least_words
-        )
+        ngrams = shared_ngrams(vocabulary, settings.ngram_lengths, settings.ngram_least_words)
         ngram_rows = add_spelling(matrix, ngrams, counts, settings)
     if has_axis:
         reshape(matrix, counts, settings.confidence_axis, settings.axis_half_count)
     if isinstance(settings, ItemSettings) and settings.popularity_axis:
         matrix = with_popularity(matrix, counts, settings.popularity_axis)
     subwords = ngrams.subwords(ngram_rows, matrix, settings.threads) if len(ngram_rows) else None
-    vectors = Vectors(corpus.vocabulary, matrix, corpus.tokenizer, subwords)
+    vectors = Vectors(vocabulary, matrix, corpus.tokenizer, subwords)
     return Model(vectors, inputs, outputs, ngram_inputs=learned)
 
 
@@ -48,11 +47,7 @@ def confidence(counts: Longs, half: int) -> Floats:
 
 
 def _add_ngrams(
-    inputs: Floats,
-    ngrams: NgramTable,
-    ngram_rows: Floats,
-    counts: Longs,
-    settings: Word2VecSettings,
+    inputs: Floats, ngrams: NgramTable, rows: Floats, counts: Longs, settings: Word2VecSettings
 ) -> Floats:
     """Turn own rows into whole inputs, in place. Returns the inputs to combine.
 
@@ -60,7 +55,7 @@ def _add_ngrams(
 
         own part + ngram_share * confidence * (n-grams' part - its centre)
     """
-    spelling = ngrams.spelling(ngram_rows)
+    spelling = ngrams.spelling(rows)
     middle = centre(spelling, counts)
     weights = settings.ngram_share * confidence(counts, settings.ngram_half_count)
     inputs /= ngrams.sizes()
@@ -100,9 +95,7 @@ def remove_rarity(matrix: Floats, counts: Longs) -> None:
 
     Rare words share a direction that says only that they are rare, and lie near each other for it.
     """
-    line = np.hstack(
-        [np.ones((len(counts), 1), np.float32), confidence(counts, _RARITY_HALF_COUNT)]
-    )
+    line = np.insert(confidence(counts, _RARITY_HALF_COUNT), 0, 1, axis=1)
     weighted = line.T * np.sqrt(counts, dtype=np.float32)
     fit = np.linalg.lstsq(weighted @ line, weighted @ matrix, rcond=1e-5)[0]
     for block in row_blocks(matrix):
@@ -131,10 +124,8 @@ def with_popularity(matrix: Floats, counts: Longs, length: float) -> Floats:
 
     So any index of nearest neighbours prefers the items that people choose.
     """
-    heights = length * np.log(counts) / np.log(max(counts.max(), 2))
-    return (
-        _with_heights(matrix, heights.astype(np.float32)[:, None]) if length else unit_rows(matrix)
-    )
+    heights = (length * np.log(counts) / np.log(max(counts.max(), 2))).astype(np.float32)
+    return _with_heights(matrix, heights[:, None]) if length else unit_rows(matrix)
 
 
 def _with_heights(rows: Floats, h: Floats) -> Floats:

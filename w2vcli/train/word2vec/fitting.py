@@ -30,8 +30,6 @@ _INIT_LOSS = 4  # on a short new text, a trained model can start far worse than 
 _LONGEST_START, _HALF_START = 1.4, 1000
 _SLOW_WORK_PER_SECOND = 8e9  # multiply-adds of a slow form on one core, roughly
 _MOST_HOURS = 2  # of a slow form
-_INIT_EPOCHS = 10  # at most, by default: many passes over a short text would erase what was known
-_INIT_RATE = 0.25  # of the rate that training began with
 _FAMILY = ("default", "skipgram", "cbow", "items")
 _INHERITED = ("model", "window", "context", "combine", "subwords")
 _TUNED = ("ns_exponent", "popularity_axis", "affinity", "popularity")  # for items
@@ -72,7 +70,8 @@ def fit(
     engine = _new_engine(trainer, corpus, cluster)
     losses = run_epochs(trainer, engine, settings.epochs, settings.seed, checkpointer)
     del engine  # with the shards' copies of the model
-    trainer.optimizer.begin_epoch(settings.epochs)
+    if trainer.descent:
+        trainer.descent.begin_epoch(settings.epochs)  # the last epoch's step
     page_out(corpus.ids)  # makes room for the vectors
     model = finish(corpus, settings, ngrams, learned["inputs"], learned["outputs"])
     if settings.loss == "hierarchical":  # its outputs belong to this corpus's tree, not to words
@@ -99,11 +98,8 @@ def _check_time(trainer: Word2VecTrainer, words: int) -> None:
     work = windows * 3 * max(settings.dim, 32) * trainer.loss.scores(true_words)
     hours = work / (_SLOW_WORK_PER_SECOND * settings.useful_threads) / 3600
     if hours > _MOST_HOURS:
-        mend = (
-            "`loss='negative'`, a lower `max_vocab`"
-            if settings.loss == "softmax"
-            else "`optimizer='sgd'`"
-        )
+        is_softmax = settings.loss == "softmax"
+        mend = "`loss='negative'`, a lower `max_vocab`" if is_softmax else "`optimizer='sgd'`"
         raise W2vError(
             f"With {words:,} words, {settings.slow_form} would take about {hours:,.1f} hours; the "
             f"limit is {_MOST_HOURS}. Use {mend} or fewer `epochs`."
@@ -156,10 +152,6 @@ def inherited_options(base: Model, given: dict[str, Any]) -> dict[str, Any]:
     # Words that the new text lacks never get an output vector, so none can be blended in.
     cased = any(word != word.lower() for word in base.vectors.vocabulary)
     return {"combine": "input", "subwords": False, "keep_case": cased} | fixed | given
-
-
-def fine_tuning_schedule(usual: dict[str, Any]) -> dict[str, Any]:
-    return {"lr": usual["lr"] * _INIT_RATE, "epochs": min(usual["epochs"], _INIT_EPOCHS)}
 
 
 def start_from(base: Model, matrices: dict[str, Floats], ngrams: NgramTable) -> None:

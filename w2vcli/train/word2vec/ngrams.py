@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -134,12 +135,8 @@ def _by_columns(work: Callable[[slice], Any], matrix: Floats, threads: int) -> l
 def shared_ngrams(vocabulary: Vocabulary, lengths: tuple[int, ...], least_words: int) -> NgramTable:
     """An n-gram that few words have tells little that their own rows do not, and gets no row."""
     strings, words = Strings(), vocabulary.words if lengths else []
-    batches = [
-        strings.add(
-            "".join(" ".join(ngrams_of(w, lengths)) + "\n" for w in words[at : at + _BATCH])
-        )
-        for at in range(0, len(words), _BATCH)
-    ]
+    lines = (" ".join(ngrams_of(word, lengths)) + "\n" for word in words)
+    batches = (strings.add("".join(islice(lines, _BATCH))) for _ in range(0, len(words), _BATCH))
     ids = np.concatenate([np.zeros(0, np.int32), *batches])
     owners, ids = np.cumsum(ids < 0)[ids >= 0], ids[ids >= 0]
     shared = np.bincount(ids, minlength=len(strings)) >= least_words

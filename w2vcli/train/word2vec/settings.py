@@ -19,7 +19,6 @@ from w2vcli.train.settings import (
     Negatives,
     Rate,
     Sample,
-    Share,
     Sides,
     Window,
     sample_for,
@@ -29,6 +28,7 @@ from w2vcli.train.settings import (
 Architecture = Literal["skipgram", "cbow"]
 LossName = Literal["negative", "hierarchical", "softmax"]
 OptimizerName = Literal["sgd", "batch"]
+Share = Annotated[float, Range(0, 1)]
 Weight = Annotated[float, Range(0.01, 100)]
 Oversampling = Annotated[float, Range(1, 4)]
 WordCount = Annotated[int, Range(0, 10**6)]
@@ -117,17 +117,14 @@ class Word2VecSettings(BlendParts, ModelSettings):
             )
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
-        usual = schedule_for(
-            counts, Word2VecSettings.epochs, Word2VecSettings.sample, _LEAST_TRAINING
-        )
+        epochs, sample = Word2VecSettings.epochs, Word2VecSettings.sample
+        usual = schedule_for(counts, epochs, sample, _LEAST_TRAINING)
         if self.loss == "softmax":
             usual["epochs"] = min(usual["epochs"], _MOST_SOFTMAX_EPOCHS)
         return usual | _BATCH_SCHEDULE if self.optimizer == "batch" else usual
 
     def unused(self) -> dict[str, str]:
-        unused = dict.fromkeys(
-            ["deterministic", "cluster"] if self.slow_form else [], self.slow_form
-        )
+        unused = {name: self.slow_form for name in ("deterministic", "cluster") if self.slow_form}
         if self.loss != "negative":
             unused |= dict.fromkeys(_OF_NOISE, f"`loss='{self.loss}'`")
         if not self.deterministic:
@@ -172,6 +169,10 @@ class Word2VecSettings(BlendParts, ModelSettings):
         if self.loss == "softmax":
             return "`loss='softmax'`"
         return "`optimizer='batch'`" if self.optimizer == "batch" else ""
+
+    @property
+    def is_usual_form(self) -> bool:
+        return (self.loss, self.optimizer) == ("negative", "sgd")
 
     @property
     def useful_threads(self) -> int:
@@ -219,12 +220,6 @@ class RecipeSettings(CbowSettings):
     axis_half_count: Count = field(default=80, repr=False)
     confidence_axis: Share = field(default=0.31, repr=False)
 
-    def __post_init__(self) -> None:
-        if self.slow_form or self.loss != "negative":
-            form = self.slow_form or f"`loss='{self.loss}'`"
-            raise UsageError(f"{form} needs `model='skipgram'` or cbow.")
-        super().__post_init__()
-
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
         size = int(counts.sum()) / _TUNED_ON
         epochs = round(RecipeSettings.epochs / size**_EPOCH_POWER)
@@ -266,11 +261,6 @@ class ItemSettings(SkipGramSettings):
     popularity_axis: Share = 0.0  # see finishing.py
     affinity: Annotated[float, Range(0, 100)] = field(default=0.0, repr=False)  # see NextItems
     popularity: Annotated[float, Range(0, 100)] = field(default=0.05, repr=False)
-
-    def __post_init__(self) -> None:
-        if self.slow_form:
-            raise UsageError(f"{self.slow_form} needs `model='skipgram'` or cbow.")
-        super().__post_init__()
 
     def defaults_for(self, counts: Longs) -> dict[str, Any]:
         epochs = min(max(round(_ITEM_TRAINING / counts.sum()), _FEWEST_EPOCHS), _MOST_ITEM_EPOCHS)

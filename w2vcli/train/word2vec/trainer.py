@@ -8,36 +8,23 @@ from typing import Self
 import numpy as np
 
 from w2v_kernels.simd.matrices import fixed, zero_matrix
+from w2v_kernels.word2vec import sampling
 from w2v_kernels.word2vec.cbow import cbow, centres
 from w2v_kernels.word2vec.hierarchical import hierarchical_softmax
 from w2v_kernels.word2vec.loss import Loss
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.rows import HotRows, Inputs, Outputs, cbow_limits, skipgram_limits
-from w2v_kernels.word2vec.sampling import (
-    OFFSETS,
-    Adjacent,
-    Reach,
-    Windows,
-    alias_table,
-    draw_windows,
-    words_to_rows,
-)
+from w2v_kernels.word2vec.sampling import OFFSETS, Adjacent, Reach, Windows
 from w2v_kernels.word2vec.skipgram import contexts, skipgram
 from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.loop import Job, Outcome, require_rows
 from w2vcli.train.settings import keep_probabilities
+from w2vcli.train.word2vec import updates
 from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.train.word2vec.settings import Word2VecSettings
-from w2vcli.train.word2vec.updates import (
-    BatchDescent,
-    Sgd,
-    SharedMatrix,
-    hot_row_count,
-    input_rates,
-    output_rates,
-)
+from w2vcli.train.word2vec.updates import BatchDescent, SharedMatrix, hot_row_count
 
 BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
@@ -65,8 +52,8 @@ class Word2VecTrainer:
         self.untrained_loss = self.loss.untrained
         self._step_size = _step_size(self.loss, noise, settings)
         ever = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
-        self.input_rates = input_rates(ever / ever.sum(), ngrams, settings)
-        self.output_rates = output_rates(ever / ever.sum(), noise, settings)
+        self.input_rates = updates.input_rates(ever / ever.sum(), ngrams, settings)
+        self.output_rates = updates.output_rates(ever / ever.sum(), noise, settings)
 
         # How often an epoch meets each row of each matrix.
         inputs = np.concatenate([kept, ngrams.uses(kept)])
@@ -89,7 +76,7 @@ class Word2VecTrainer:
         hogwild = not (batch or settings.deterministic or settings.cluster)
         threads = min(settings.useful_threads, self.chunks) if hogwild else 1
         matrices = {name: zero_matrix(n, settings.dim) for name, n in self.sizes(threads).items()}
-        self.optimizer = BatchDescent(settings, matrices) if batch else Sgd(settings)
+        self.descent = BatchDescent(settings, matrices) if batch else None  # SGD has no state
         self._learn_on(matrices, threads)
 
     def sizes(self, threads: int, shards: int = 1) -> dict[str, int]:
@@ -115,10 +102,11 @@ class Word2VecTrainer:
 
     def state(self) -> dict[str, Floats]:
         model = {name: rows[:, : self.settings.dim] for name, rows in self.parameters.items()}
-        return model | self.optimizer.state()
+        return model | self.descent.state() if self.descent else model
 
     def learn(self, job: Job) -> Outcome:
-        self.optimizer.begin_epoch(job.epoch)
+        if self.descent:
+            self.descent.begin_epoch(job.epoch)
         windows, beside = self._draw_windows(job)
         with ExitStack() as stack:
             own = {k: stack.enter_context(m.lend_copies()) for k, m in self._shared.items()}
@@ -133,7 +121,7 @@ class Word2VecTrainer:
         beside = np.empty((room, len(OFFSETS)), np.int32) if settings.adjacent_words else None
         after = settings.window if settings.context == "symmetric" else 0
         reach = Reach(settings.window, after, settings.architecture == "skipgram" and after > 0)
-        count = draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
+        count = sampling.draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
         windows = Windows(*(column[:count] for column in buffer))
         return windows, None if beside is None else beside[:count]
 
@@ -144,7 +132,8 @@ class Word2VecTrainer:
     def _learn(
         self, job: Job, windows: Windows, beside: Ids | None, own: dict[str, HotRows]
     ) -> Outcome:
-        settings, sums, words = self.settings, self.optimizer.sums, windows.words
+        settings, words = self.settings, windows.words
+        sums, rate = (self.descent.sums, 1.0) if self.descent else ({}, job.rate(settings.lr))
         whole = {name: matrix.whole for name, matrix in self._shared.items()}
         inputs = Inputs(
             whole["inputs"], *self._ngrams, self.input_rates, own["inputs"], sums.get("inputs")
@@ -153,7 +142,6 @@ class Word2VecTrainer:
         true = contexts(windows) if settings.architecture == "skipgram" else centres(windows)
         before = round(self.windows * (job.epoch + (job.chunk + job.offset) / self.chunks))
         step = self.loss.step(outputs, true, self._first_place + before)
-        rate = self.optimizer.rate(job)
         context = int((windows.stops - windows.starts - 1).sum()) / max(len(words), 1)
         size = rate * context * self._step_size
         if settings.architecture == "skipgram":
@@ -162,7 +150,7 @@ class Word2VecTrainer:
 
         adjacent, reach = None, settings.window
         if beside is not None:
-            words_to_rows(beside, settings.adjacent_words, own["adjacent"])
+            sampling.words_to_rows(beside, settings.adjacent_words, own["adjacent"])
             adjacent = Adjacent(fixed(whole["adjacent"]), beside, _ADJACENT_RATE)
         limits = cbow_limits(words, step.block_size + 2 * round(context), size)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
@@ -186,13 +174,12 @@ def _noise_shares(counts: Longs, keep: Floats, settings: Word2VecSettings) -> np
 
 
 def new_loss(counts: Longs, kept: Floats, noise: np.ndarray, settings: Word2VecSettings) -> Loss:
-    match settings.loss:
-        case "negative":
-            return NegativeSampling(alias_table(noise), settings.negative, *settings.sharing())
-        case "hierarchical":
-            return hierarchical_softmax(counts, kept)
-        case "softmax":
-            return Softmax(len(counts))
+    if settings.loss == "negative":
+        table = sampling.alias_table(noise)
+        return NegativeSampling(table, settings.negative, *settings.sharing())
+    if settings.loss == "hierarchical":
+        return hierarchical_softmax(counts, kept)
+    return Softmax(len(counts))
 
 
 def _step_size(loss: Loss, noise: np.ndarray, settings: Word2VecSettings) -> float:
