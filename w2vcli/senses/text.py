@@ -25,8 +25,7 @@ from w2vcli.settings import entry_point
 from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.train.counts.counting import sorted_positions
 from w2vcli.vectors.inventory import ContextSpace
-from w2vcli.vectors.lookup import find_term
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.vectors import Vectors, find_term
 
 SAMPLE = 2_000  # contexts of a word, at most
 _WORDS_AT_ONCE = 10_000  # whose positions are found in one pass
