@@ -69,7 +69,7 @@ class WordTable:
         return self._counts[: len(self)]
 
     @property
-    def cached_bytes(self) -> int:
+    def nbytes(self) -> int:
         return max(self._chunks.total_bytes, self.words.total_bytes)
 
     def encode(self, texts: Sequence[str]) -> Ids:
@@ -144,44 +144,40 @@ def table_for(tokenizer: Tokenizer) -> WordTable:
 class WordCache:
     """What a model knows of each word, worked out once, when the word first comes.
 
-    `describe` gives some arrays for words that have a line each. When those or the table have
-    grown large, all words are forgotten. Threads may share it: what `encode` returns never changes.
+    `describe` takes words, one a line, and gives some arrays with a row for each. When those or the
+    table have grown large, all words are forgotten. What `encode` returns never changes.
     """
-
-    _stored: Future[tuple[Arrays, Arrays]]  # by the latest call: with spare room, and without
 
     def __init__(self, new_table: Callable[[], WordTable], describe: Callable[[str], Arrays]):
         self._new_table, self._describe, self._lock = new_table, describe, Lock()
-        self._is_full = True
+        self._table, self._most_words = new_table(), -1  # so the first call starts afresh
 
     def encode(self, lines: str) -> tuple[Ids, Arrays]:
-        """The lines' word ids, with a negative mark after each line, and the arrays so far."""
-        runs, stored = runs_of(lines), Future[tuple[Arrays, Arrays]]()
+        """The lines' word ids, with a negative mark after each line, and the arrays so far.
+
+        Threads describe their new words at once. Each then appends to the arrays of the one before.
+        """
+        runs, stored = runs_of(lines), Future[Arrays]()
         try:
             with self._lock:
-                if self._is_full or self._table.cached_bytes > MOST_CACHED_BYTES:
+                if len(self._table) > self._most_words or self._table.nbytes > MOST_CACHED_BYTES:
                     self._forget()
                 first, expanded = len(self._table), self._table.intern(runs)
-                words = self._table.words.lines_from(first)
+                words, last = self._table.words.lines_from(first), len(self._table)
                 earlier, self._stored = self._stored, stored
-            new = self._describe(words)  # threads do this at once, and then store theirs in turn
-            arrays, used = earlier.result()
-            arrays = list(map(appended, arrays, map(len, used), new))
-            parts = zip(arrays, used, new, strict=True)
-            used = [array[: len(old) + len(more)] for array, old, more in parts]
+            parts = zip(self._describe(words), earlier.result(), strict=True)
+            stored.set_result([appended(old, first, new) for new, old in parts])
         except BaseException as error:
-            self._is_full = True
+            self._most_words = -1  # the table now has words without rows
             stored.set_exception(error)
             raise
-        self._is_full |= sum(array.size for array in used) > MOST_CACHED_NUMBERS
-        stored.set_result((arrays, used))
-        return expanded(), used
+        return expanded(), [array[:last] for array in stored.result()]
 
     def _forget(self) -> None:
-        self._table, self._stored, self._is_full = self._new_table(), Future(), False
-        used = self._describe(self._table.words.lines_from(0))
-        most = MOST_CACHED_NUMBERS // max(math.prod(array.shape[1:]) for array in used)
-        self._stored.set_result(([with_room(array, most) for array in used], used))
+        self._table, self._stored = self._new_table(), Future[Arrays]()
+        arrays = self._describe(self._table.words.lines_from(0))
+        self._most_words = MOST_CACHED_NUMBERS // sum(math.prod(a.shape[1:]) for a in arrays)
+        self._stored.set_result([with_room(array, self._most_words) for array in arrays])
 
 
 class Encoder:
@@ -191,8 +187,8 @@ class Encoder:
         """`writer` counts and writes a block's words while the next block is interned."""
         self._spool, self._tokenizer, self._writer = spool, tokenizer, writer
         self._table = WordTable(tokenizer.separate)
-        self._size = self._tokens = 0
-        # For each pruning: how many ids were written by then, and a bit for each word it kept.
+        self._forgotten = 0  # tokens
+        # For each pruning: how many ids (of 4 bytes) came before, and a bit for each word it kept.
         self._prunings: list[tuple[int, NDArray[np.uint8]]] = []
 
     def add(self, runs: Runs, tokenizer: Tokenizer) -> None:
@@ -201,26 +197,23 @@ class Encoder:
             self._table.forget_chunks()
         if _is_full(self._table.words, MOST_WORDS):
             self._forget_rare_words()
-        self._writer.start(self._write, self._table.intern(runs))
-
-    def _write(self, expanded: Callable[[], Ids]) -> None:
-        ids = expanded()
-        self._spool.write(ids.data)
-        self._size += len(ids)
-        self._tokens += int(np.count_nonzero(ids >= 0))
+        expanded = self._table.intern(runs)
+        self._writer.start(lambda: self._spool.write(expanded().data))
 
     def finish(self) -> Encoded:
         self._writer.wait()
         self._spool.flush()
         ids = np.frombuffer(mmap.mmap(self._spool.fileno(), 0), np.int32)
         self._renumber_pruned(ids)
-        return Encoded(ids, self._table.words, self._table.counts, self._tokens)
+        counts = self._table.counts
+        return Encoded(ids, self._table.words, counts, self._forgotten + int(counts.sum()))
 
     def _forget_rare_words(self) -> None:
         self._writer.wait()
         kept = self._table.counts > np.median(self._table.counts)
+        self._forgotten += int(self._table.counts[~kept].sum())
         self._table.keep_words(kept)
-        self._prunings.append((self._size, np.packbits(kept)))
+        self._prunings.append((self._spool.tell() // 4, np.packbits(kept)))
 
     def _renumber_pruned(self, ids: Ids) -> None:
         """Bring what was written before each pruning to the last numbering."""

@@ -36,14 +36,25 @@ def find_phrases(encoded: Encoded) -> frozenset[str]:
 
 
 def join_phrases(encoded: Encoded, pairs: frozenset[str]) -> None:
-    """Put the phrase in place of each pair's first word, and DROPPED in place of its second."""
+    """Put the phrase in place of each pair's first word, and DROPPED in place of its second.
+
+    Left to right, as the tokenizer does: of overlapping pairs, every other one is joined.
+    """
     if not pairs:
         return
     listed = " ".join(f"{pair} {pair.replace(' ', PHRASE_JOINER)}" for pair in sorted(pairs))
     firsts, seconds, phrase_ids = encoded.ids_of(listed).reshape(-1, 3).T
-    keys = firsts.astype(np.int64) << 32 | seconds
-    order = np.argsort(keys)
-    _join(encoded, keys[order], phrase_ids[order])
+    keys, order = np.unique(firsts.astype(np.int64) << 32 | seconds, return_index=True)
+    ids, counts, phrase_ids = encoded.ids, encoded.counts, phrase_ids[order]
+    for at in range(0, len(ids), SPAN):
+        here = _pair_keys(ids, at)
+        places = np.minimum(np.searchsorted(keys, here), len(keys) - 1)
+        found = np.flatnonzero(keys[places] == here)
+        run_starts = np.maximum.accumulate(np.where(np.diff(found, prepend=-2) > 1, found, 0))
+        found = found[(found - run_starts) % 2 == 0]
+        np.subtract.at(counts, ids[at + np.concatenate([found, found + 1])], 1)
+        np.add.at(counts, phrase_ids[places[found]], 1)
+        ids[at + found], ids[at + found + 1] = phrase_ids[places[found]], DROPPED
 
 
 def _pair_keys(ids: Ids, at: int) -> Longs:
@@ -69,17 +80,3 @@ def _count_pairs(ids: Ids, eligible: np.ndarray) -> tuple[Longs, Longs]:
             kept = counts > np.median(counts)
             keys, counts = keys[kept], counts[kept]
     return keys, counts
-
-
-def _join(encoded: Encoded, keys: Longs, phrase_ids: Ids) -> None:
-    """Left to right, as the tokenizer does: of overlapping pairs, every other one is joined."""
-    ids, counts = encoded.ids, encoded.counts
-    for at in range(0, len(ids), SPAN):
-        here = _pair_keys(ids, at)
-        places = np.minimum(np.searchsorted(keys, here), len(keys) - 1)
-        found = np.flatnonzero(keys[places] == here)
-        run_starts = np.maximum.accumulate(np.where(np.diff(found, prepend=-2) > 1, found, 0))
-        found = found[(found - run_starts) % 2 == 0]
-        np.subtract.at(counts, ids[at + np.concatenate([found, found + 1])], 1)
-        np.add.at(counts, phrase_ids[places[found]], 1)
-        ids[at + found], ids[at + found + 1] = phrase_ids[places[found]], DROPPED

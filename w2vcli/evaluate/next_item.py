@@ -17,8 +17,7 @@ from w2vcli.io.options import ItemOptions
 from w2vcli.report import busy
 from w2vcli.settings import Count, entry_point
 from w2vcli.text.tokenizer import ITEMS
-from w2vcli.vectors.next_items import NextItems, hits
-from w2vcli.vectors.query import DEFAULT_COUNT, Ranking
+from w2vcli.vectors.query import DEFAULT_COUNT, NextItems, Ranking, hits
 
 _UNKNOWN, _END = -1, -2
 

@@ -174,9 +174,7 @@ def _senses_in(vectors: Vectors, word: str, context: Context) -> tuple[Floats, F
     """
     row, inventory = vectors.find(word), inventory_of(vectors)
     if row is None or not len(senses := inventory.vectors[own := inventory.of(row)]):
-        term = find_term(vectors, word)
-        assert term, "only answered pairs are scored"
-        return term.unit[None], np.ones(1, np.float32)
+        return vectors[word][None], np.ones(1, np.float32)
     before, after = known_rows(vectors, context.before), known_rows(vectors, context.after)
     (around,) = contexts_at(vectors, np.array([*before, row, *after]), np.array([len(before)]))
     weights = np.exp((inventory.centres[own] @ around - 1) / TEMPERATURE)

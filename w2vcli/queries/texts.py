@@ -21,15 +21,10 @@ from w2vcli.machine import usable_cores
 from w2vcli.report import counted, note
 from w2vcli.settings import entry_point
 from w2vcli.threads import map_ahead, one_blas_thread
-from w2vcli.vectors.embedding import (
-    BATCH_TEXTS,
-    BLOCK_CHARACTERS,
-    DEFAULT_POOLING,
-    Embedder,
-    Pooling,
-)
+from w2vcli.vectors.embedding import BATCH_TEXTS, DEFAULT_POOLING, Embedder, Pooling
 
 TextsSource = Iterable[str] | Source
+_JOINED_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -99,7 +94,7 @@ def _joined(batches: Iterable[list[str]]) -> Iterator[list[str]]:
     for batch in batches:
         texts += batch
         characters += sum(map(len, batch))
-        if len(texts) >= BATCH_TEXTS or 2 * characters > BLOCK_CHARACTERS:
+        if len(texts) >= BATCH_TEXTS or characters > _JOINED_CHARACTERS:
             yield texts
             texts, characters = [], 0
     yield texts

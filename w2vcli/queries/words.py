@@ -20,17 +20,9 @@ from w2vcli.io.opening import Source, check_one_stream, paths_among
 from w2vcli.report import answering, quietly
 from w2vcli.senses.choosing import sense_in
 from w2vcli.settings import Count, check, entry_point
+from w2vcli.vectors import query
 from w2vcli.vectors.inventory import split_label
-from w2vcli.vectors.query import (
-    DEFAULT_COUNT,
-    DEFAULT_METHOD,
-    Matches,
-    Method,
-    Query,
-    Ranking,
-    cosine,
-    search,
-)
+from w2vcli.vectors.query import DEFAULT_COUNT, DEFAULT_METHOD, Matches, Method, Query, Ranking
 from w2vcli.vectors.vectors import RAW, Term, Vectors, look_up, raw_term
 
 Kind = Literal["similar", "analogy", "similarity"]
@@ -217,9 +209,7 @@ class _Asking:
             return load_model(source, self.limit, scan=False, unread=unread).vectors
         model = as_model(source, self.limit)
         if self.ranking == "next":
-            from w2vcli.vectors.next_items import NextItems  # most queries need not wait for it
-
-            self.bonus = NextItems.of(model).bonus
+            self.bonus = query.NextItems.of(model).bonus
         return model.vectors
 
     def one(self, source: VectorsSource, words: Sequence[Word]) -> Any:
@@ -268,14 +258,14 @@ class _Asking:
 
     def _read(self, vectors: Vectors, words: Sequence[Word]) -> tuple[Asked, Query]:
         terms, minus = ([self._term(vectors, w) for w in side] for side in (words, self.minus))
-        query = Query.analogy(terms, self.method) if self.kind == "analogy" else Query(terms, minus)
+        built = Query.analogy(terms, self.method) if self.kind == "analogy" else Query(terms, minus)
         asked = Asked(
             _spellings(words),
             _spellings(self.minus),
-            senses=[term.word for term in query.terms if split_label(term.word)],
-            composed=[term.word for term in query.terms if term.row is None and term.word != RAW],
+            senses=[term.word for term in built.terms if split_label(term.word)],
+            composed=[term.word for term in built.terms if term.row is None and term.word != RAW],
         )
-        return asked, query if self.kind == "similarity" else query.searchable()
+        return asked, built if self.kind == "similarity" else built.searchable()
 
     def _term(self, vectors: Vectors, word: Word) -> Term:
         if not isinstance(word := vectors.spelt(word), str):
@@ -286,8 +276,8 @@ class _Asking:
 
     def _answers(self, vectors: Vectors, read: list[tuple[Asked, Query]]) -> Iterator[Answer]:
         if self.kind == "similarity":
-            return (Similarity.of(asked, cosine(*query.terms)) for asked, query in read)
-        found = search(vectors, [query for _, query in read], self.n, self.bonus)
+            return (Similarity.of(asked, query.cosine(*pair.terms)) for asked, pair in read)
+        found = query.search(vectors, [built for _, built in read], self.n, self.bonus)
         score = "score" if self.kind == "analogy" or self.bonus else "cosine"
         return (Neighbours.of(asked, next(found), score) for asked, _ in read)
 

@@ -118,8 +118,7 @@ class Hits(list[Hit]):
         return f"Hits({listing([f'{row} {score:.4f} {text!r}' for row, score, text in self])})"
 
     def to_json(self) -> dict[str, Any]:
-        results = [{"row": row, "score": score, "text": text} for row, score, text in self]
-        return {"query": self.query, "results": results}
+        return {"query": self.query, "results": [hit._asdict() for hit in self]}
 
 
 Answers = Iterator[Hits | Unanswered]

@@ -233,7 +233,7 @@ def _centres(points: Floats, k: int | None, random: Generator) -> Floats:
     different = random.permutation(np.unique(keys, return_index=True)[1])
     if len(different) < (k or 2):
         raise W2vError(
-            f"{len(different)} different texts with known words are too few for {k or 2} topics."
+            f"Different texts with known words: {len(different)}, too few for {k or 2} topics."
         )
     k = k or min(len(different), max(2, round(len(points) ** (1 / 3))), MOST_DEFAULT_TOPICS)
     some = points[different[: max(40 * k, 1000)]]

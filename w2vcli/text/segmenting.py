@@ -66,13 +66,9 @@ def _parts(word: str) -> str:
 
 def segment_with_jieba(text: str) -> str:
     """Chinese alone, as the first rules cut it."""
+    import rjieba
 
-    def cut(run: Any) -> str:
-        import rjieba
-
-        return f" {' '.join(rjieba.cut(run[0]))} "
-
-    return unicode_pattern(HAN).sub(cut, text)
+    return unicode_pattern(HAN).sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text)
 
 
 def is_segmented(text: str) -> bool:

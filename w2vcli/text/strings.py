@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v_kernels.text.intern import StringTable, cut_pieces, find_ngrams, intern, rehash, split
+from w2v_kernels.text.intern import StringTable, cut_pieces, find_ngrams, intern, split
 from w2vcli.arrays import Ids, Longs
 
 Item = TypeVar("Item", bound=np.generic)
@@ -54,10 +54,8 @@ class Strings:
     """A growing set of byte strings, numbered as they come."""
 
     def __init__(self) -> None:
-        self._table = StringTable(
-            np.zeros((2, 2), np.int64), np.zeros(1, np.int64), np.zeros(0, np.uint8)
-        )
-        self._size = 0
+        slots, starts = np.zeros((2, 2), np.int64), np.zeros(1, np.int64)
+        self._table, self._size = StringTable(slots, starts, np.zeros(0, np.uint8)), 0
 
     def __len__(self) -> int:
         return self._size
@@ -71,7 +69,13 @@ class Strings:
         return self.add_runs(runs_of(text))
 
     def add_runs(self, runs: Runs) -> Ids:
-        self._reserve(strings=len(runs.keys), size=len(runs.data))
+        (slots, starts, text), most = self._table, self._size + len(runs.keys)
+        if 2 * most > len(slots):  # the old strings enter larger slots, and get the same ids
+            old = runs_of(self.lines_from(0))
+            slots = np.zeros((1 << (2 * most).bit_length(), 2), np.int64)
+            intern(*old, StringTable(slots, starts, text), 0, np.empty(2 * len(old.keys), np.int32))
+        text = with_room(text, self.total_bytes + len(runs.data))
+        self._table = StringTable(slots, with_room(starts, most + 1), text)
         ids = np.empty(2 * len(runs.keys), np.int32)
         count, self._size = intern(*runs, self._table, self._size, ids)
         return ids[:count]
@@ -98,13 +102,3 @@ class Strings:
     def lines_where(self, chosen: NDArray[np.bool_]) -> str:
         lengths = np.diff(self._table.starts[: self._size + 1])
         return self._table.text[: self.total_bytes][np.repeat(chosen, lengths)].tobytes().decode()
-
-    def _reserve(self, strings: int, size: int) -> None:
-        slots, starts, text = self._table
-        most = self._size + strings
-        if 2 * most > len(slots):
-            slots = np.zeros((1 << (2 * most).bit_length(), 2), np.int64)
-            rehash(self._table.slots, slots)
-        self._table = StringTable(
-            slots, with_room(starts, most + 1), with_room(text, self.total_bytes + size)
-        )

@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.text.vocabulary import Vocabulary, lower
@@ -73,7 +72,12 @@ def ngram_buckets(lines: bytes, lengths: tuple[int, ...], buckets: int) -> tuple
     hashes, whole = np.full(size, _FNV_START), np.ones(size, bool)
     table, exists = (np.empty((size, len(lengths)), kind) for kind in (np.uint32, bool))
     for length in range(1, max(lengths) + 1):
-        _extend(hashes, octets, starts[length - 1 :][:size], widths[length - 1 :][:size])
+        # FNV-1a: each byte of one more character makes a hash (hash xor byte) * prime.
+        at, width = starts[length - 1 :][:size], widths[length - 1 :][:size]
+        hashes = (hashes ^ octets[at]) * _FNV_PRIME
+        for byte in range(1, width.max(initial=0)):
+            longer = np.flatnonzero(width > byte)
+            hashes[longer] = (hashes[longer] ^ octets[at[longer] + byte]) * _FNV_PRIME
         whole &= in_word[length - 1 :][:size]
         if length in lengths:
             column = lengths.index(length)
@@ -83,17 +87,6 @@ def ngram_buckets(lines: bytes, lengths: tuple[int, ...], buckets: int) -> tuple
     chosen = np.flatnonzero(exists)
     ends = np.searchsorted(chosen, np.flatnonzero(~in_word[:size]) * len(lengths))
     return np.diff(ends, prepend=0), table.ravel()[chosen].view(np.int32)
-
-
-def _extend(
-    hashes: NDArray[np.uint32], octets: NDArray[np.uint32], at: Longs, sizes: Longs
-) -> None:
-    """FNV-1a: take the sizes[i] bytes from at[i] into hashes[i], as (hash xor byte) * prime."""
-    hashes ^= octets[at]
-    hashes *= _FNV_PRIME
-    for byte in range(1, sizes.max(initial=0)):
-        longer = np.flatnonzero(sizes > byte)
-        hashes[longer] = (hashes[longer] ^ octets[at[longer] + byte]) * _FNV_PRIME
 
 
 @dataclass(frozen=True)
@@ -135,7 +128,7 @@ class WordPieces:
     def _cut(self, text: str, is_start: bool = True) -> list[int]:
         """The longest piece wherever it lies, and then each side: `im polite`, not `imp oli te`."""
         inner = self._inner.get
-        first = self._rows.get if is_start else inner
+        first = self.pieces.row if is_start else inner
         for size in range(min(len(text), _LONGEST_PIECE), 0, -1):
             for at in range(len(text) - size + 1):
                 if (row := (inner if at else first)(text[at : at + size])) is not None:
@@ -144,15 +137,11 @@ class WordPieces:
         return []
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {piece: row for row, piece in enumerate(self.pieces)}
-
-    @cached_property
     def _inner(self) -> dict[str, int]:
         """What may stand inside a word: a `##` piece, else a whole word or a Chinese letter."""
-        rows = self._rows.items()
-        whole = {piece: row for piece, row in rows if not 1 < len(piece) < _SHORTEST_STEM}
-        return whole | {p[len(CONTINUES) :]: row for p, row in rows if p.startswith(CONTINUES)}
+        rows = list(enumerate(self.pieces))
+        whole = {piece: row for row, piece in rows if not 1 < len(piece) < _SHORTEST_STEM}
+        return whole | {p[len(CONTINUES) :]: row for row, p in rows if p.startswith(CONTINUES)}
 
     @cached_property
     def _lengths(self) -> Floats:

@@ -28,7 +28,7 @@ BATCH_TEXTS = 12_000
 # Smooth inverse frequency (Arora et al. 2017) by Zipf's law, as foreign files have no counts.
 HALF_WEIGHT_RANK = 10
 LEAST_COVERAGE = 0.1  # even text of another trade shares over half its words with a corpus
-_BLOCK, BLOCK_CHARACTERS = 16_384, 1 << 21  # the most texts or words that one thread takes at once
+_BLOCK, _BLOCK_CHARACTERS = 16_384, 1 << 21  # the most that one thread takes at once
 _FEW_TEXTS, _FEW_CHARACTERS = 4096, 200_000  # Python cuts these before a kernel could be loaded
 
 
@@ -130,7 +130,7 @@ def _are_few(texts: Sequence[str]) -> bool:
 
 
 def _block_size(texts: Sequence[str]) -> int:
-    return min(_BLOCK, 1 + BLOCK_CHARACTERS * len(texts) // (1 + sum(map(len, texts))))
+    return min(_BLOCK, 1 + _BLOCK_CHARACTERS * len(texts) // (1 + sum(map(len, texts))))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ the vocabulary, or its size for a composed word.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -111,12 +110,8 @@ class Whitening:
         """In place. Zeros stay zeros. In float64, so that other rows do not sway the rounding."""
         for block in row_blocks(table):
             rows = table[block]  # x − |x| centre has the direction of unit(x) − centre
-            centred = np.column_stack([rows, np.sqrt(np.vecdot(rows, rows))]).astype(float)
-            rows[:] = unit_rows((centred @ self._centring).astype(np.float32))
-
-    @cached_property
-    def _centring(self) -> NDArray[np.float64]:
-        return np.vstack([self.transform, -self.centre @ self.transform])
+            centred = rows - np.outer(np.sqrt(np.vecdot(rows, rows)), self.centre)
+            rows[:] = unit_rows((centred @ self.transform).astype(np.float32))
 
 
 PoolingRule = Mean | FittedRows | Whitening

@@ -139,17 +139,6 @@ def _first_slot(head: int, tail: int, slots: Longs) -> int:
     return ((key ^ (key >> 29)) * _MIX >> 32) & (len(slots) - 1)
 
 
-@kernel
-def rehash(old: Longs, new: Longs) -> None:
-    """Insert the used slots of old (S, 2) into the larger, empty new, by linear probing."""
-    for row in range(len(old)):
-        if old[row, 1] != 0:
-            slot = _first_slot(old[row, 0], old[row, 1] & ~_ID, new)
-            while new[slot, 1] != 0:
-                slot = (slot + 1) & (len(new) - 1)
-            new[slot, 0], new[slot, 1] = old[row, 0], old[row, 1]
-
-
 @inlined
 def _find(table: StringTable, data: Bytes, octets: Longs, start: int, length: int) -> int:
     """The id of `data[start : start + length]`, or -1."""
