@@ -15,8 +15,7 @@ from w2vcli.text.vocabulary import Vocabulary
 from w2vcli.train.word2vec import fitting as word2vec
 from w2vcli.train.word2vec.finishing import with_popularity
 from w2vcli.train.word2vec.settings import ItemSettings
-from w2vcli.vectors.next_items import NextItems, hits
-from w2vcli.vectors.query import DEFAULT_COUNT
+from w2vcli.vectors.query import DEFAULT_COUNT, NextItems, hits
 from w2vcli.vectors.vectors import Model
 
 WINDOWS = (1, 2, 5, 10)
