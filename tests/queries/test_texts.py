@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ from sample_vectors import ROYALS, random_vectors, royals_with_subwords, save, v
 from scipy.linalg import fractional_matrix_power
 
 from w2vcli import api
+from w2vcli.corpus.encoder import WordCache, WordTable
 from w2vcli.text.subwords import Subwords, ngrams_of
 from w2vcli.text.vocabulary import Vocabulary
+from w2vcli.threads import map_threads
 from w2vcli.transformer import TextEmbedder
 from w2vcli.vectors import embedding
 
@@ -75,6 +78,21 @@ def test_many_batches_get_the_rows_and_counts_of_a_few_texts(monkeypatch):
     api.embed(vectors, texts * 9, output="rows.npy")
     for rows in api.embed(vectors, texts * 9), np.load("rows.npy"):
         np.testing.assert_array_equal(rows, np.tile(few, (9, 1)))
+
+
+def test_threads_that_share_a_cache_get_their_own_rows_before_and_after_a_fault(monkeypatch):
+    monkeypatch.setattr("w2vcli.corpus.encoder.MOST_CACHED_NUMBERS", 50)  # so it often forgets
+    cache = WordCache(partial(WordTable, str), lambda lines: [np.array(lines.split(), int)])
+
+    def is_right(seed):
+        numbers = np.random.default_rng(seed).integers(200, size=seed % 20).tolist()
+        ids, [values] = cache.encode(" ".join(map(str, numbers)) + "\n")
+        return values[ids[:-1]].tolist() == numbers
+
+    assert all(map_threads(is_right, range(300), 4))
+    with pytest.raises(ValueError, match="seven"):
+        cache.encode("7 seven\n")
+    assert all(map_threads(is_right, range(300), 4))
 
 
 def test_a_fault_in_one_of_many_blocks_is_raised(monkeypatch):

@@ -104,3 +104,8 @@ def test_what_has_no_topics_is_refused(w2v, text, options, message):
 def test_forms_of_a_word_are_one_term_and_codes_are_not():
     texts = ["charged", "charges", "e10023", "e10024"]
     assert api.topics(texts, 3).labels.tolist()[:2] == [0, 0]
+
+
+def test_a_blob_is_no_telling_word():
+    found = api.topics([f"soup bread {'x' * 3000}", "engine wheel"] * 5, k=2)
+    assert sorted(sorted(t.words) for t in found.topics) == [["bread", "soup"], ["engine", "wheel"]]

@@ -34,7 +34,7 @@ CANDIDATES = 50
 LEAST_WEIGHT = 0.03  # the share of a query's weight that a word needs to pick candidates
 FIT_POWER = 8  # vectors that know 95% of the texts count 0.66, and at 75% they count 0.1
 LEAST_FIT = 0.1  # too little to harm, and enough to order rows that spelling cannot tell apart
-BLOCK = 4096  # rows that a thread takes at once
+_BLOCK = 4096  # rows that a thread takes at once
 _BATCH_SCORES = 1 << 24  # of queries that share a pass over the rows
 _BATCH_QUERIES = 64
 _ONE, _SHORT = np.float32(1), np.int16(32_000)  # the rows' meanings take half the memory in 16 bits
@@ -110,9 +110,9 @@ def directions(
         shifts = shared * length * rows[at].any(axis=1, keepdims=True)
         rows[at] = unit_rows(rows[at] - shifts) * length
 
-    in_blocks(add_up, len(rows), BLOCK)
+    in_blocks(add_up, len(rows), _BLOCK)
     shared = rows.sum(0, np.float32) / length / (len(rows) + 10) if mean is None else mean
-    in_blocks(centre, len(rows), BLOCK)
+    in_blocks(centre, len(rows), _BLOCK)
     return rows, shared
 
 
@@ -136,9 +136,8 @@ class Ranker:
         if vectors is not None:
             # A teacher's pieces hold many whole words that its corpus lacked.
             taught = vectors.subwords.pieces if isinstance(vectors.subwords, WordPieces) else ()
-            is_known = (vectors.find_all(words.distinct) >= 0) | [
-                w in taught for w in words.distinct
-            ]
+            is_known = vectors.find_all(words.distinct) >= 0
+            is_known |= [word in taught for word in words.distinct]
             known = float(np.average(is_known, weights=self._content))
             self._fit = max(known**FIT_POWER, LEAST_FIT)
             if self._fit == LEAST_FIT:
@@ -186,9 +185,8 @@ class Ranker:
         # Without the power, a long word would count many times.
         shares = grams.weights(power=0.5) * self._index.weights[grams.rows]
         starts, signatures = grams.starts[words.bags.starts], _signatures(words)
-        meanings = (
-            self._fit / float(_SHORT) * directions(words.bags, self._summands(words), self._mean)[0]
-        )
+        meanings, _ = directions(words.bags, self._summands(words), self._mean)
+        meanings *= self._fit / float(_SHORT)
         size = min(_BATCH_QUERIES, max(1, _BATCH_SCORES // len(self._bags)))
 
         def rank_one(query: int, estimates: Floats) -> Ranked:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import chain, compress
 from string import ascii_lowercase
 from typing import Any
@@ -19,11 +18,11 @@ from w2vcli.io.options import ReadOptions
 from w2vcli.plots.charts import check_picture, draw_topics
 from w2vcli.report import busy, note
 from w2vcli.search.index import Rows, Texts, check_files
-from w2vcli.search.ranking import BLOCK, Postings, directions, tokenizer_for, totals
+from w2vcli.search.ranking import Postings, directions, tokenizer_for, totals
 from w2vcli.settings import Count, Seed, entry_point
+from w2vcli.text.subwords import LONGEST_WORD
 from w2vcli.threads import one_blas_thread
 from w2vcli.vectors.embedding import Bags, Lookup, Words, word_summands
-from w2vcli.vectors.pooling import bag_sums, in_blocks
 from w2vcli.vectors.vectors import Vectors
 
 NO_TOPIC = -1
@@ -204,16 +203,12 @@ def _learned(texts: Bags, postings: Bags, random: Generator) -> Floats:
     summands = random.random((len(postings), DIM), np.float32) - 0.5
     # The first weights are idf, but less for rare terms.
     summands *= (np.log((len(texts) + 1) / counts.clip(1)) * counts / (counts + 10))[:, None]
-
-    def update(points: Floats, whitening: Floats, at: slice) -> None:
-        sums = bag_sums(points, postings.starts[at.start : at.stop + 1], postings.rows)
-        summands[at] = unit_rows(sums @ whitening) * _topicality(sums, counts[at])
-
     for power in WHITENING:
         points = directions(texts, summands)[0]
         variances, axes = np.linalg.eigh(points.T @ points)
         whitening = axes * (variances.clip(0) + 1e-3) ** -power
-        in_blocks(partial(update, points, whitening), len(summands), BLOCK)
+        sums = postings.pooled(points, power=0)
+        summands = unit_rows(sums @ whitening) * _topicality(sums, counts)
     return summands
 
 
@@ -266,6 +261,7 @@ def _describe(
     present, having, size = Postings.invert(postings, len(texts)), postings.sizes, len(texts)
     heads = (word.partition("'")[0] for word in words.distinct)
     can_tell = np.array([not (head.isdigit() or head in STOP_WORDS) for head in heads])
+    can_tell &= [len(word) <= LONGEST_WORD for word in words.distinct]  # not a hash or a blob
     idf = np.log((size + 1) / having)
     lengths = np.sqrt(totals(present, idf**2)).clip(1e-9)
     for label in wanted:

@@ -151,16 +151,13 @@ def search(
     for start in range(0, len(queries), size):
         batch = queries[start : start + size]
         scores = _cosines_with_all(vectors, np.concatenate([query.directions for query in batch]))
-        if batch[0].method == "mul":
-            scores = np.array([_mul_scores(*own) for own in np.split(scores, len(batch))])
+        if batch[0].method == "mul":  # 3CosMul: s(a) s(c) / (s(b) + ε), where s = (1 + cos) / 2
+            triples = np.split(scores, len(batch))
+            logs = [log_factor(a) + log_factor(c) - log_factor(b, True) for a, c, b in triples]
+            scores = np.exp(logs)
         if bonus:
             scores += bonus(batch)
         yield from _best(vectors, batch, scores, n)
-
-
-def _mul_scores(a: Floats, c: Floats, b: Floats) -> Floats:
-    """3CosMul, from each word's cosines: s(a) s(c) / (s(b) + ε), where s = (1 + cos) / 2."""
-    return np.exp(log_factor(a) + log_factor(c) - log_factor(b, divisor=True))
 
 
 def _cosines_with_all(vectors: Vectors, directions: Floats) -> Floats:
