@@ -108,3 +108,20 @@ def test_a_warning_is_shown_plainly_even_when_quiet(w2v):
     assert run.err.startswith("warning: v.txt, row 2: 'cat' is a duplicate")
     with pytest.warns(api.W2vWarning, match="duplicate"):
         api.load("v.txt")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_an_interrupt_as_a_bar_starts_leaves_the_cursor_shown():
+    program = (
+        "import rich.live, w2vcli.cli.main as cli\n"
+        "def interrupt(_): raise KeyboardInterrupt\n"
+        "rich.live.Live.refresh = interrupt\n"
+        "cli.main()"
+    )
+    Path("v.txt").write_text("cat 1.0 2.0\n")
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-c", program, "info", "v.txt"]
+    ended = subprocess.run(command, stderr=terminal, env=os.environ | {"TERM": "xterm"})
+    shown = os.read(screen, 1000)
+    os.close(screen), os.close(terminal)
+    assert ended.returncode == 130 and shown.rfind(b"[?25h") > shown.rfind(b"[?25l") >= 0

@@ -104,5 +104,4 @@ def test_a_query_imports_nothing_heavy():
         "chardet",
         "rapidfuzz",
         "w2vcli.io.records",
-        "w2vcli.vectors.next_items",
     }

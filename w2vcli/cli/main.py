@@ -183,8 +183,8 @@ def main() -> None:
             build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
     except SystemExit as ending:  # leaving this block closes the generators in its traceback
         code = int(ending.code or 0)
-    if code:  # a generator in a cycle of references may still hold a bar, which hides the cursor
-        gc.collect()
+    if code and "rich.progress" in sys.modules:  # a bar that Ctrl-C hits as it starts never ends
+        sys.modules["rich.console"].Console(stderr=True).show_cursor()
     # Python would go on to take its modules apart, which is a twentieth of a quick command.
     atexit._run_exitfuncs()
     with suppress(OSError):

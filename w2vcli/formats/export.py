@@ -212,19 +212,16 @@ def _writable_words(words: list[str], has_header: bool) -> list[str]:
     if not has_header and _MISLEADS.match(words[0]):
         spellings[0] = " " + words[0]
     odd = [row for row, word in enumerate(spellings) if not word or _ENDS_A_WORD.search(word)]
-    if not odd:
-        return words
-    taken = set(words)
+    taken = set(words if odd else ())
     for row in odd:
         spelling = _ENDS_A_WORD.sub("_", spellings[row]) or "_"
         while spelling in taken:
             spelling += "_"
         taken.add(spelling)
         spellings[row] = spelling
-    note(
-        f"This format cannot hold every word as it is, so {words[odd[0]]!r} is written as "
-        f"{spellings[odd[0]]!r} ({len(odd):,} in all). A .w2v file keeps them."
-    )
+    if odd:
+        change = f"{words[odd[0]]!r} is written as {spellings[odd[0]]!r} ({len(odd):,} in all)"
+        note(f"This format cannot hold every word as it is, so {change}. A .w2v file keeps them.")
     return spellings
 
 

@@ -161,8 +161,8 @@ def _read(cursor: _Cursor, name: str) -> FastTextFile:
     unread = not supervised  # word vectors are made of the inputs alone
     outputs = _matrix(cursor, targets, dim, quantised and quantised_outputs, unread)
 
-    lengths = tuple(range(max(shortest, 1), longest + 1))
-    ngrams = (max(word_ngrams, 1), lengths, buckets) if buckets else (1, (), 0)
+    lengths = tuple(range(max(shortest, 1), longest + 1)) if buckets else ()
+    ngrams = max(word_ngrams, 1) if buckets else 1, lengths, buckets
     contents = words, labels, kept, inputs, outputs
     return FastTextFile(name, dim, supervised, _LOSSES[loss], *ngrams, *contents)
 

@@ -31,14 +31,13 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the error handler `surrogatees
 _FIELD = re.compile(r"[^ \t]+")  # not str.split: U+0085 and U+00A0 occur in words
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf)", re.ASCII | re.I)
 _PAGE_STARTS = (b"<!DOCTYPE", b"<!doctype", b"<html", b"<HTML", b"<?xml")
+_PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _MISTAKEN_FOR_VECTORS = {
     _PAGE_STARTS: "a web page, so its download failed. Fetch it again",
     (b"version https://git-lfs",): "a Git LFS pointer. Fetch the file with `git lfs pull`",
     (b"PK\x03\x04",): "a zip archive. Unpack it, and give one of its files",
     (b"\x93NUMPY",): "a NumPy array, which has no words. Save it as word2vec text",
-    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
-        "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`"
-    ),
+    _PICKLES: "a Python pickle, which could run code. In gensim, save with `save_word2vec_format`",
 }
 
 
@@ -212,9 +211,8 @@ def _parse_odd_row(number: int, line: str, dim: int, name: str) -> Rows:
     fields = _FIELD.findall(line)
     found = _trailing_numbers(fields[1:])
     if found == dim:
-        word = " ".join(fields[:-dim])
         with np.errstate(over="ignore"):
-            return [word], np.array([fields[-dim:]], np.float32)
+            return [" ".join(fields[:-dim])], np.array([fields[-dim:]], np.float32)
     if found < min(dim, len(fields) - 1):
         cause = f"{fields[-found - 1][:40]!r} where a number with a decimal point should be"
     else:

@@ -132,17 +132,16 @@ def info(vectors: VectorsSource, *, limit: Count | None = None) -> Info | Classi
             with reading_container(vectors) as container:
                 return _classifier_info(container)
     model = as_model(vectors, limit)
-    held = model.vectors
-    tokenizer, subwords = held.tokenizer, held.subwords
-    parts: dict[str, Any] | None = None
-    if isinstance(subwords, WordPieces):
-        parts = {"pieces": len(subwords.matrix)}
+    held, rules, parts = model.vectors, None, None
+    if isinstance(subwords := held.subwords, WordPieces):
+        parts = dict[str, Any](pieces=len(subwords.matrix))
     elif subwords:
         parts = {"ngrams": len(subwords.matrix), "lengths": list(subwords.lengths)}
-    cutting = tokenizer and tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))}
+    if tokenizer := held.tokenizer:
+        rules = tokenizer.record() | {"phrases": sum(map(len, tokenizer.phrases))}
     senses = held.senses.figures() if held.senses else None
     training = model.settings, model.corpus, model.losses
-    return Info(len(held), held.dim, cutting, parts, senses, *training, done)
+    return Info(len(held), held.dim, rules, parts, senses, *training, done)
 
 
 def _classifier_info(container: Container) -> ClassifierInfo:

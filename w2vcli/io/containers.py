@@ -27,7 +27,7 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _NOT_EXCEL = [name.encode("utf-16-le") for name in ("WordDocument", "PowerPoint", "Catalog")]
 # A number or a hash in the name of a part, as in part-00001-c000.snappy.parquet.
 _SERIAL = r"(?<![^\W_])([\da-f]{8}(-[\da-f]{4}){3}-)?[a-f]*\d[\da-f]*(?![^\W_])"
-# Two tests of a name. `LICENSE-MIT` is about the data, but not `license_plates.txt`.
+# Three tests of a name. `LICENSE-MIT` is about the data, but not `license_plates.txt`.
 is_about_the_data = re.compile(
     r"(?i:read[_ ]?me([._-].*)?|(licen[cs]e|copying)(\..*)?)|(LICEN[CS]E|COPYING)[_-].*"
     r"|mimetype|(dataset_(infos?|dict)|state)\.json"  # the JSON is Hugging Face's
@@ -36,11 +36,7 @@ is_clutter = re.compile(  # hidden, or left behind by an operating system, by Ex
     r"(?is)(\.|~\$).*|__macosx|thumbs\.db|desktop\.ini"
     r"|_success|_(common_)?metadata|_temporary|_(started|committed)_\d+"
 ).fullmatch
-
-
-def is_partition(name: str) -> bool:
-    """A folder such as `label=neg`, which holds the rows of a table that have that value."""
-    return "=" in name[1:]
+is_partition = re.compile(r".=").search  # a folder `label=neg` has a table's rows with that value
 
 
 def partitions_of(path: PurePath) -> dict[str, str]:

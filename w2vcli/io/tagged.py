@@ -43,6 +43,7 @@ _WORDS = "tokens", "token", "words", "word", "form"
 _TAGS = "nertags", "nertag", "ner", "tags", "tag", "labels", "label", "entity", "ne"
 _SENTENCES = "sent(ence)?(#|id|idx|no|number)?"
 _Tagged = tuple[list[str], list[str], int]  # a sentence's words, their tags, and its document
+_Columns = list[tuple[str, ...]]
 _NAMES = "|".join([*_WORDS, *_TAGS, _SENTENCES, "text"])
 
 
@@ -202,9 +203,7 @@ def _find_columns(
     return word, -1 if tag == width - 1 else tag, notations.get(tag, _BARE), counter
 
 
-def _entity_column(
-    columns: list[tuple[str, ...]], notations: dict[int, re.Pattern[str]], name: str
-) -> int:
+def _entity_column(columns: _Columns, notations: dict[int, re.Pattern[str]], name: str) -> int:
     """The column that tags most words, and so has the outer entities. B-NP is no entity."""
     found = [at for at in notations if not any(map(_NOUN_CHUNK.fullmatch, set(columns[at])))]
     found = found or list(notations)
@@ -220,7 +219,7 @@ def _entity_column(
     return best
 
 
-def _word_column(columns: list[tuple[str, ...]], tag: int) -> int:
+def _word_column(columns: _Columns, tag: int) -> int:
     """The first that varies as words do, unlike a document's name or a word's number."""
     others = [at for at in range(len(columns)) if at != tag] or [0]
     worded = [at for at in others if any(cell.strip("0123456789.-") for cell in columns[at])]

@@ -7,7 +7,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -316,7 +315,11 @@ def delimited_table(blocks: Iterator[str], name: str, layout: Layout, expected: 
             # A row that had to be fitted is written back from its cells.
             verbatim = [verbatim[at] if row == cells[at] else "" for at, row in kept.items()]
             lines, cells = [lines[at] for at in kept], list(kept.values())
-        return Batch(lines, partial(_values, cells), cells, verbatim)
+
+        def values(at: int) -> list[str]:
+            return unguarded([row[at] if at < len(row) else "" for row in cells])
+
+        return Batch(lines, values, cells, verbatim)
 
     if dialect.has_bare_quotes:  # small blocks are quicker, but quotes are judged on whole ones
         blocks = (text[at : at + _SMALL] for text in blocks for at in range(0, len(text), _SMALL))
@@ -325,10 +328,6 @@ def delimited_table(blocks: Iterator[str], name: str, layout: Layout, expected: 
     kind, batches = "tsv" if dialect.separator == "\t" else "csv", map(batch, rows)
     heading = layout.heading, head.subheaders
     return Table(name, kind, head.header, width, batches, dialect, *heading, unread=blocks)
-
-
-def _values(rows: list[list[str]], column: int) -> list[str]:
-    return unguarded([row[column] if column < len(row) else "" for row in rows])
 
 
 def too_many_cells(name: str, line: int, cells: int, width: int) -> W2vError:

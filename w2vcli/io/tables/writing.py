@@ -47,7 +47,7 @@ def save_columns(
 def save_table(table: Table, path: Source, names: Sequence[str], compute: Compute) -> None:
     """Save in the format that the name says, or else in the table's own if that is text."""
     check_table_name(path)
-    kind = _FORMATS.get(Path(path).suffix.lower(), _text_format(table))
+    kind = _FORMATS.get(Path(path).suffix.lower())
     kind = "jsonl" if (table.format, kind) == ("jsonl", "json") else kind  # often named .json
     with replacing(path) as scratch, scratch.open("wb") as file:
         _write(_converted(table, kind, guarded), file, names, compute)
@@ -57,11 +57,7 @@ def write_table(
     table: Table, file: IO[bytes], names: Sequence[str], compute: Compute, as_text: bool = True
 ) -> None:
     """Write each batch as it arrives, as text: Parquet and Excel become CSV."""
-    _write(_converted(table, _text_format(table), guard=str), file, names, compute)
-
-
-def _text_format(table: Table) -> str:
-    return table.format if table.format in ("tsv", *_JSON) else "csv"
+    _write(_converted(table, None, guard=str), file, names, compute)
 
 
 def _selection(table: Table, rows: Sequence[int]) -> Table:
@@ -85,8 +81,9 @@ def _selection(table: Table, rows: Sequence[int]) -> Table:
     return replace(table, batches=[batch], heading=heading)
 
 
-def _converted(table: Table, kind: str, guard: Callable[[str], str]) -> Table:
+def _converted(table: Table, kind: str | None, guard: Callable[[str], str]) -> Table:
     """The table with its rows as `kind` holds them. `guard` is for cells that come into CSV."""
+    kind = kind or (table.format if table.format in ("tsv", *_JSON) else "csv")
     is_writable = len(table.dialect.separator) == 1  # `::` cannot be quoted, so it becomes CSV
     if (kind == table.format and is_writable) or {kind, table.format} == set(_JSON):
         return replace(table, format=kind)
