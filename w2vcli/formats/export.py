@@ -61,7 +61,7 @@ def choose_format(
             f"{', '.join(_FORMAT_OF_SUFFIX)}{'' if otherwise else ', or give `format`'}."
         )
     if compression and kind in ("w2v", "projector", "model2vec"):
-        raise UsageError(f"The {kind} format cannot be compressed. Drop the {compression}.")
+        raise UsageError(f"{kind} files cannot be compressed. Drop {compression} from `output`.")
     return kind
 
 

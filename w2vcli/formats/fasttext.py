@@ -162,9 +162,9 @@ def _read(cursor: _Cursor, name: str) -> FastTextFile:
     outputs = _matrix(cursor, targets, dim, quantised and quantised_outputs, unread)
 
     lengths = tuple(range(max(shortest, 1), longest + 1)) if buckets else ()
-    ngrams = max(word_ngrams, 1) if buckets else 1, lengths, buckets
-    contents = words, labels, kept, inputs, outputs
-    return FastTextFile(name, dim, supervised, _LOSSES[loss], *ngrams, *contents)
+    word_ngrams = max(word_ngrams, 1) if buckets else 1
+    settings = dim, supervised, _LOSSES[loss], word_ngrams, lengths, buckets
+    return FastTextFile(name, *settings, words, labels, kept, inputs, outputs)
 
 
 def _kept_rows(cursor: _Cursor, count: int, buckets: int) -> Ids:
