@@ -148,6 +148,8 @@ class WordCache:
     table have grown large, all words are forgotten. What `encode` returns never changes.
     """
 
+    _stored: Future[Arrays]  # by the latest call, with rows to spare
+
     def __init__(self, new_table: Callable[[], WordTable], describe: Callable[[str], Arrays]):
         self._new_table, self._describe, self._lock = new_table, describe, Lock()
         self._table, self._most_words = new_table(), -1  # so the first call starts afresh
@@ -174,7 +176,7 @@ class WordCache:
         return expanded(), [array[:last] for array in stored.result()]
 
     def _forget(self) -> None:
-        self._table, self._stored = self._new_table(), Future[Arrays]()
+        self._table, self._stored = self._new_table(), Future()
         arrays = self._describe(self._table.words.lines_from(0))
         self._most_words = MOST_CACHED_NUMBERS // sum(math.prod(a.shape[1:]) for a in arrays)
         self._stored.set_result([with_room(array, self._most_words) for array in arrays])

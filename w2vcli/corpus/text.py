@@ -15,6 +15,7 @@ from w2vcli.io.tables.header import Expected
 from w2vcli.io.tables.table import Table
 from w2vcli.io.texts import corpus_text, holds_labels
 from w2vcli.text.patterns import unicode_pattern
+from w2vcli.text.tokenizer import without_surrogates
 
 BLOCK = 1 << 20  # characters
 MAX_WORD_CHARACTERS = 1_000_000
@@ -45,8 +46,7 @@ def text_blocks(source: Sequence[Source] | Texts, options: ReadOptions) -> Itera
 
 
 def _from_texts(source: Texts) -> Iterator[str]:
-    for text in source.texts:
-        text = text if text.isascii() else text.encode(errors="replace").decode()  # surrogates
+    for text in map(without_surrogates, source.texts):
         yield from (text[at : at + BLOCK] for at in range(0, len(text), BLOCK))
         yield "\n"
 

@@ -1,2 +1,0 @@
-from w2vcli.vectors.query import NextItems as NextItems
-from w2vcli.vectors.query import hits as hits
