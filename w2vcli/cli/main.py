@@ -102,13 +102,14 @@ def build_app(command: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
         epilog="Example: w2v train corpus.txt && w2v analogy king man woman",
     )
+    is_known = command in COMMANDS  # then only that one is imported and built, to start sooner
     for job, modules in JOBS.items():
         for module, names in modules.items():
-            if command in names or command not in COMMANDS:  # a query imports only its own
-                group = importlib.import_module(f"w2vcli.cli.{module}").app
-                for registered in group.registered_commands:
-                    registered.rich_help_panel = job
-                app.add_typer(group)
+            if command in names or not is_known:
+                for own in importlib.import_module(f"w2vcli.cli.{module}").app.registered_commands:
+                    own.rich_help_panel = job
+                    name = own.name or own.callback.__name__.replace("_", "-")
+                    app.registered_commands += [own] if command == name or not is_known else []
     return app
 
 
@@ -180,6 +181,7 @@ def main() -> None:
     code = 0
     try:
         with ending_on_interrupt():
+            importlib.import_module("numpy")  # from deep in other imports, it can take 15 ms more
             build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
     except SystemExit as ending:  # leaving this block closes the generators in its traceback
         code = int(ending.code or 0)
