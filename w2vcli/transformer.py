@@ -15,7 +15,7 @@ from w2vcli.arrays import Floats
 from w2vcli.classify.predictions import by_class
 from w2vcli.classify.settings import ClassifierKind, ClassifierSettings, FineTune
 from w2vcli.classify.splitting import given_split
-from w2vcli.classify.text.train import fit
+from w2vcli.classify.text.train import chosen_vectors, fit
 from w2vcli.formats.loading import VectorsSource, as_vectors
 from w2vcli.formats.older import alias_moved_classes, upgraded_embedder
 from w2vcli.io.labelled.examples import Collector, Dataset
@@ -96,7 +96,7 @@ class TextClassifier(base.ClassifierMixin, _TextStep):
 
     def fit(self, X: Iterable[str], y: Any) -> Self:
         settings = ClassifierSettings.pick(vars(self))
-        vectors = check("vectors", self.vectors, VectorsSource | None)
+        vectors = chosen_vectors(check("vectors", self.vectors, VectorsSource | None), settings)
         y = y.toarray() if issparse(y) else y
         if y is None or type_of_target(y, "y") != "multilabel-indicator":
             y = column_or_1d(y, warn=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Floats
-from w2vcli.classify.network.layers import activate
+from w2vcli.classify.predictions import activate
 from w2vcli.classify.settings import FEW_ROWS
 from w2vcli.io.labelled.examples import Examples
 from w2vcli.vectors.embedding import Bags

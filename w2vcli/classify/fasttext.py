@@ -6,12 +6,13 @@ word n-grams. The output layer is a softmax, a Huffman tree, or a sigmoid for ea
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from heapq import heapify, heappop, heappush
 
 import numpy as np
 
 from w2v_kernels.classify import fasttext as kernels
 from w2vcli.arrays import Floats, Ids, Longs
-from w2vcli.classify.predictions import Flags, Predictions, by_class, in_batches
+from w2vcli.classify.predictions import Flags, Predictions, activate, by_class, in_batches
 from w2vcli.classify.settings import Threshold
 from w2vcli.classify.text.classifier import Origin, Predictor
 from w2vcli.corpus.encoder import WordCache, WordTable, one_a_line
@@ -25,6 +26,8 @@ from w2vcli.vectors.embedding import ABSENT, BATCH_TEXTS, Bags
 
 _NGRAM_FACTOR = np.uint64(116049371)
 _LABEL = -2  # in place of a word's row
+_SIGMOID_EDGE, _SIGMOID_STEPS = 8, 32  # the table's reach on each side, and its steps to a unit
+_SIGMOID = 1 / (1 + np.exp(-np.linspace(-_SIGMOID_EDGE, _SIGMOID_EDGE, 513)))
 
 
 class FastTextClassifier(Predictor):
@@ -62,18 +65,21 @@ class FastTextClassifier(Predictor):
     ) -> Predictions:
         """The `k` likeliest labels of each text, less those below `threshold`."""
         answer = partial(self._answer, k or 1, np.float32(threshold or 0))
-        return in_batches(answer, list(checked_texts(texts)), BATCH_TEXTS)
+        most = self.batch_size if self._children is None else BATCH_TEXTS
+        return in_batches(answer, list(checked_texts(texts)), most)
 
     def _answer(self, k: int, floor: np.float32, texts: list[str]) -> Predictions:
         labels, (hidden, blank) = len(self.labels), self._hidden(texts)
         best = np.full((len(texts), min(k, labels) + 1), ABSENT, np.int32)
         scores = np.full(best.shape, -np.inf, np.float32)
-        layer, scratch = (hidden, self._weights, self._norms), np.empty(labels, np.float32)
         if self._children is None:
-            kernels.best_of_all(*layer, self._file.loss == "softmax", floor, scratch, best, scores)
+            outputs = np.einsum("nd,dl->nl", hidden, self._weights) * self._norms
+            found = activate(outputs) if self._file.loss == "softmax" else _table_sigmoid(outputs)
+            kernels.best_of_all(found, floor, best, scores)
         else:
-            stack = np.empty(labels, np.int32)
-            kernels.best_in_tree(*layer, self._children, floor, stack, scratch, best, scores)
+            tree = self._weights, self._norms, self._children
+            stacks = np.empty(labels, np.int32), np.empty(labels, np.float32)
+            kernels.best_in_tree(hidden, *tree, floor, *stacks, best, scores)
         best[blank], scores[blank] = ABSENT, -np.inf
 
         def everything() -> Floats:
@@ -136,20 +142,20 @@ class FastTextClassifier(Predictor):
         return sums
 
 
-def huffman_tree(counts: Longs) -> Ids:
-    """The two children of each inner node, the rarer first. `counts` fall from label to label.
+def _table_sigmoid(x: Floats) -> Floats:
+    places = (x.clip(-_SIGMOID_EDGE, _SIGMOID_EDGE) + _SIGMOID_EDGE) * _SIGMOID_STEPS
+    return np.where(abs(x) <= _SIGMOID_EDGE, _SIGMOID[places.astype(int)], x > 0).astype(np.float32)
 
-    Inner node i has the number len(counts) + i. On a tie it is taken before a label.
+
+def huffman_tree(counts: Longs) -> Ids:
+    """The two children of each inner node, the rarer first.
+
+    Inner node i has the number len(counts) + i. On a tie it is taken first, then the later label.
     """
-    weights, children = counts.tolist(), []
-    leaf, inner = len(counts) - 1, len(counts)
-    for _ in range(2 * len(counts) - 2):
-        if leaf >= 0 and (inner == len(weights) or weights[leaf] < weights[inner]):
-            children.append(leaf)
-            leaf -= 1
-        else:
-            children.append(inner)
-            inner += 1
-        if len(children) % 2 == 0:
-            weights.append(weights[children[-2]] + weights[children[-1]])
+    heap, children = [(count, 1, -label) for label, count in enumerate(counts.tolist())], []
+    heapify(heap)
+    for node in range(len(counts), 2 * len(counts) - 1):
+        weights, _, pair = zip(heappop(heap), heappop(heap), strict=True)
+        heappush(heap, (sum(weights), 0, node))
+        children += map(abs, pair)
     return np.array(children, np.int32).reshape(-1, 2)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, islice, pairwise, zip_longest
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -59,9 +59,6 @@ class Explanation:
         words = [item for item in self.evidence if item.text not in _SEPARATORS][:REASONS]
         least = max(LEAST_REASON * words[0].weight, 0) if words else 0
         return ", ".join([text for text, weight in words if weight > least])
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"evidence": [item._asdict() for item in self.evidence]}
 
 
 def explanations(found: Contributions, scores: Floats) -> list[Explanation]:
@@ -189,7 +186,8 @@ class Predictions(Sequence[Prediction]):
         for row, chances in zip(self, self.probabilities.tolist(), strict=True):
             item: dict[str, Any] = {"label": row.label, "probability": row.probability}
             item["probabilities"] = dict(zip(self.classes, chances, strict=True))
-            item |= row.explanation.to_json() if row.explanation else {}
+            if why := row.explanation:
+                item |= vars(why) | {"evidence": [each._asdict() for each in why.evidence]}
             items.append(item | {"labels": row.labels} if self.best.shape[1] > 1 else item)
         return items
 
@@ -242,6 +240,20 @@ def in_batches(
         sum((part.coverage for part in parts), Coverage()),
         [why for part in parts for why in part.explanations],
     )
+
+
+def row_maxima(values: Floats) -> Floats:
+    """By columns if they are few: NumPy takes as long to start on a row as to reduce dozens."""
+    return np.asarray(reduce(np.maximum, values.T) if values.shape[1] <= 16 else values.max(axis=1))
+
+
+def activate(scores: Floats, multi_label: bool = False) -> Floats:
+    """The softmax of each row, or for several labels a row, the logistic function of each score."""
+    if multi_label:
+        return 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
+    powers: Floats = np.exp(scores - row_maxima(scores)[:, None])
+    powers /= np.einsum("nc->n", powers)[:, None]
+    return powers
 
 
 def ranked(probabilities: Floats, k: int, threshold: float) -> tuple[Ids, Floats]:

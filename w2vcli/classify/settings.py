@@ -48,10 +48,6 @@ class ClassifierSettings(Settings):
     def needs_vectors(self) -> bool:
         return self.classifier == "deep" or self.fine_tune == "never"
 
-    def check_vectors(self, vectors: object) -> None:
-        if vectors is None and self.needs_vectors:
-            raise UsageError("`classifier='deep'` and `fine_tune='never'` need `vectors`.")
-
     @property
     def max_bytes(self) -> int | None:
         return None if self.max_size is None else parse_size("max_size", self.max_size)

@@ -58,11 +58,6 @@ class Split:
         parts: dict[str, Any] = {name: self.train.take(rows) for name, rows in drawn.items()}
         return replace(self, **parts, dev_is_drawn="dev" in names)
 
-    def with_dev(self, seed: int) -> "Split":
-        """Rows too few to split are their own dev rows."""
-        split = self if self.dev else self.with_drawn(["dev"], seed)
-        return split if split.dev else replace(self, dev=self.train)
-
     def folds(self, settings: ClassifierSettings) -> list[Longs]:
         """The training rows of each fold. Each class's groups are dealt out in turn.
 

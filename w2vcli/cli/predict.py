@@ -1,7 +1,6 @@
 """`predict` and `confusion-matrix`: a saved classifier's answers, and how good they are."""
 
 from contextlib import nullcontext
-from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -120,7 +119,7 @@ def confusion_matrix(
     if on_terminal():
         if pairs:
             headers = ["truth", "predicted", "rows", "share of the class"]
-            print_rows(headers, map(astuple, pairs), "Most confused pairs")
+            print_rows(headers, pairs, "Most confused pairs")
             print()
         _print_shaded(confusion)
         _print_details(confusion)
@@ -161,7 +160,7 @@ def _shade(share: float) -> str:
 
 def _print_details(confusion: "api.ConfusionMatrix") -> None:
     print()
-    classes = ([label, *astuple(scores)] for label, scores in confusion.per_class.items())
+    classes = ([label, *scores] for label, scores in confusion.per_class.items())
     print_rows(["class", "precision", "recall", "F1", "rows"], classes)
     print(f"\n{confusion.summary}")
     if mistakes := confusion.mistakes:

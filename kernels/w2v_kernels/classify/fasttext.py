@@ -50,41 +50,12 @@ def add_quantised_rows(
                     total[np.uint64(part * width + k)] += norm * centroids[part, row[part], k]
 
 
-_SIGMOID_EDGE, _SIGMOID_STEPS = 8, 32  # the table's reach on each side, and its steps to a unit
-_SIGMOID = (
-    1 / (1 + np.exp(-np.linspace(-_SIGMOID_EDGE, _SIGMOID_EDGE, 513)).astype("f4").astype("f8"))
-).astype(np.float32)
-
-
 @exact_kernel
-def best_of_all(
-    hidden: Floats,
-    weights: Floats,
-    norms: Floats,
-    softmax: bool,
-    threshold: np.float32,
-    outputs: Floats,
-    best: Ids,
-    scores: Floats,
-) -> None:
-    """p = softmax(x), or else σ(x) by table, where x = norms * (hidden @ weights).
-
-    hidden (N, D), weights (D, L), norms (L,); outputs (L,) is scratch.
-    """
-    for text in range(len(hidden)):
-        for label in range(len(outputs)):
-            outputs[label] = 0
-        for d in range(len(weights)):
-            value, row = hidden[text, d], weights[d]
-            for label in range(len(outputs)):
-                outputs[label] += value * row[label]
-        for label in range(len(outputs)):
-            outputs[label] *= norms[label]
-        if softmax:
-            _softmax(outputs)
+def best_of_all(probabilities: Floats, threshold: np.float32, best: Ids, scores: Floats) -> None:
+    """From probabilities (N, L)."""
+    for text in range(len(probabilities)):
         size = 0
-        for label in range(len(outputs)):
-            p = outputs[label] if softmax else _table_sigmoid(outputs[label])
+        for label, p in enumerate(probabilities[text]):
             if p >= threshold:
                 size = _offer(best[text], scores[text], size, label, _score(p))
         _sort(best[text], scores[text], size)
@@ -134,25 +105,6 @@ def best_in_tree(
 @inlined
 def _score(p: np.float32) -> np.float32:
     return np.float32(math.log(np.float64(p) + 1e-5))
-
-
-@exact_kernel
-def _softmax(values: Floats) -> None:
-    top, total = values[0], np.float32(0)
-    for value in values:
-        top = max(top, value)
-    for at in range(len(values)):
-        values[at] = np.exp(values[at] - top)
-        total += values[at]
-    for at in range(len(values)):
-        values[at] /= total
-
-
-@exact_kernel
-def _table_sigmoid(x: np.float32) -> np.float32:
-    if abs(x) <= _SIGMOID_EDGE:
-        return np.float32(_SIGMOID[int((x + np.float32(_SIGMOID_EDGE)) * _SIGMOID_STEPS)])
-    return np.float32(x > 0)
 
 
 @inlined

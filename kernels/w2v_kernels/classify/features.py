@@ -154,21 +154,12 @@ def count_buckets(starts: Longs, buckets: Ids, uses: Longs, counts: Counts) -> N
 
 
 @kernel
-def index_buckets(buckets: Ids, index: Longs) -> None:
-    """Give rows, from 1, to rising buckets. index (BUCKETS / 32,) has zeros.
-
-    An entry gets a bit for each of its 32 buckets that has a row, and above those the first of the
-    rows. That is a sixteenth of the size of a row for each bucket, so it stays in the cache.
-    """
-    for row, bucket in enumerate(buckets):
-        if index[bucket >> 5] == 0:
-            index[bucket >> 5] = (row + 1) << 32
-        index[bucket >> 5] |= 1 << (bucket & 31)
-
-
-@kernel
 def keep_known(starts: Longs, buckets: Ids, index: Longs) -> None:
-    """Turn bags of buckets into bags of rows, in place. Buckets without a row are left out."""
+    """Turn bags of buckets into bags of rows, in place. Buckets without a row are left out.
+
+    An entry of index (BUCKETS / 32,) has a bit for each of its 32 buckets that has a row, and above
+    those the first of the rows. That is a sixteenth of a table of rows, so it stays in the cache.
+    """
     first, size = 0, np.uint64(0)
     for bag in range(1, len(starts)):
         for bucket in buckets[first : starts[bag]]:

@@ -11,7 +11,6 @@ a few numbers are worked on one by one, as a vector would touch a second line of
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import Floats, Ids, Longs, dot, prefetch_rows, zero_matrix
@@ -66,27 +65,6 @@ def sample_bags(
 
 
 @kernel
-def number_distinct(rows: Ids, places: Ids, distinct: Longs) -> int:
-    """List the distinct rows in rising order, count them, and replace each entry by its place.
-
-    places (R,) has zeros before and after. distinct has room for one more than `rows`.
-    """
-    for row in rows:
-        places[np.uint32(row)] = 1
-    size = 0
-    for row in range(len(places)):
-        distinct[size] = row
-        size += places[row]
-    for place in range(size):
-        places[distinct[place]] = place
-    for at, row in enumerate(rows):
-        rows[at] = places[np.uint32(row)]
-    for row in distinct[:size]:
-        places[row] = 0
-    return size
-
-
-@kernel
 def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats) -> None:
     """sums += X @ table, for table (R, C) and sums (B, padded C)."""
     for place, bag in enumerate(bags):
@@ -103,14 +81,6 @@ def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats)
             for row in entries:
                 total += load(table, row, column)
             add_to(sums, place, column, total)
-
-
-@kernel
-def dot_rows(table: Floats, starts: Longs, rows: Ids, values: Floats, products: Floats) -> None:
-    """Each entry's row of table (R, C) times its bag's row of values (B, padded C)."""
-    for bag in range(len(values)):
-        for entry in range(starts[bag], starts[bag + 1]):
-            products[entry] = dot(values, bag, table, rows[entry])
 
 
 @kernel
@@ -160,33 +130,3 @@ def update_rows(
             state[row, 1] += square
             step = np.float32(-rate) * state[row, 0] / np.sqrt(state[row, 1])
             _add_row(table, row, gradients, place, step)
-
-
-@kernel
-def class_divergences(counts: Floats, priors: Floats, smoothing: float, out: Floats) -> None:
-    """How far each feature's classes are from the priors, for counts (R, C) and priors (C,).
-
-    q = (counts + smoothing · priors) / (Σ counts + smoothing)        out = Σ q log(q / priors)
-    """
-    for row in range(len(counts)):
-        total, weighted = np.float32(smoothing), np.float32(0)
-        for label, prior in enumerate(priors):
-            count = counts[row, label]
-            if count > 0:  # the other classes need no logarithm
-                prior_count = np.float32(smoothing) * prior
-                total += count
-                weighted += (count + prior_count) * np.log(np.float32(1) + count / prior_count)
-        out[row] = max(weighted / total + np.log(np.float32(smoothing) / total), 0)
-
-
-@kernel
-def quantise_rows(table: Floats, levels: NDArray[np.int8], steps: Floats) -> None:
-    """steps = max |row| / 127 and levels = round(row / step), for table and levels (R, C)."""
-    for row in range(len(table)):
-        largest = np.float32(0)
-        for column in range(table.shape[1]):
-            largest = max(largest, abs(table[row, column]))
-        steps[row] = largest / np.float32(127)
-        scale = np.float32(127) / max(largest, np.float32(1e-30))
-        for column in range(table.shape[1]):
-            levels[row, column] = np.rint(table[row, column] * scale)

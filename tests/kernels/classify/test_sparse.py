@@ -6,6 +6,9 @@ from numpy.testing import assert_allclose
 
 from w2v_kernels.classify import sparse
 from w2v_kernels.simd.matrices import zero_matrix
+from w2vcli.classify.ngrams.features import products
+from w2vcli.classify.ngrams.learners import relevance
+from w2vcli.classify.ngrams.model import quantised
 from w2vcli.vectors.embedding import Bags
 
 BAGS = Bags.of([[4, 0], [], [5], [1, 2, 5, 1]])  # row 5 is the last, which vectors overrun
@@ -31,9 +34,9 @@ def test_sums_and_their_transpose(width):
 
 @widths
 def test_each_entrys_product(width):
-    table, dense = filled(sparse.zero_table(6, width), width, 0)
-    (values, own), found = filled(zero_matrix(4, width), width, 1), np.empty(7, np.float32)
-    sparse.dot_rows(table, BAGS.starts, BAGS.rows, values, found)
+    table, dense = filled(zero_matrix(6, width), width, 0)
+    values, own = filled(np.zeros((4, width), np.float32), width, 1)
+    found = products(table, BAGS, values)
     assert_allclose(found, (dense[BAGS.rows] * own[BAGS.owners]).sum(axis=1), atol=1e-5)
 
 
@@ -65,19 +68,9 @@ def test_sampling_copies_bags_and_drops_its_share():
     assert sampled(0.0, 1, (1, 4)) == ([0, 3, 5, 5], [1, 2, 3, 1, 2])
 
 
-def test_distinct_rows_are_numbered_in_rising_order():
-    places = np.zeros(10, np.int32)
-    for given in ([7, 0, 7, 3, 0, 9], [3, 1], []):
-        distinct, numbers = np.zeros(len(given) + 1, np.int64), np.int32(given)
-        size = sparse.number_distinct(numbers, places, distinct)
-        assert distinct[:size].tolist() == sorted(set(given))
-        assert distinct[numbers].tolist() == given
-
-
 def test_class_divergences():
     counts, priors = np.float32([[0, 0, 0], [5, 3, 2], [0, 9, 0], [1, 0, 4]]), np.float32([5, 3, 2])
-    found, priors = np.empty(4, np.float32), priors / 10
-    sparse.class_divergences(counts, priors, 2.0, found)
+    found, priors = (relevance(counts, priors, 2.0) - 0.02) ** 2, priors / 10
     shares = (counts.astype(float) + 2 * priors) / (counts.sum(axis=1, keepdims=True) + 2)
     assert_allclose(found, (shares * np.log(shares / priors)).sum(axis=1), atol=1e-6)
 
@@ -86,7 +79,6 @@ def test_quantised_rows_are_within_half_a_step():
     table = filled(np.zeros((5, 7), np.float32), 7, 0)[0] * np.float32(
         [[0], [1e-9], [1], [9], [1e9]]
     )
-    levels, steps = np.empty((5, 7), np.int8), np.empty(5, np.float32)
-    sparse.quantise_rows(table, levels, steps)
+    levels, steps = quantised(table)
     assert_allclose(steps, np.abs(table.astype(float)).max(axis=1) / 127, rtol=1e-6)
     assert (np.abs(levels * steps[:, None] - table) <= 0.501 * steps[:, None]).all()

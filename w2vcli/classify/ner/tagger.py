@@ -242,12 +242,8 @@ class Tagger(Predictor):
         container = pack_vectors(self.vectors)
         container.arrays.pop("counts", None)
         container.arrays["tagger.centre"] = self.centre
-        container.record["tagger"] = {
-            "tags": self.tags,
-            "window": self.window,
-            "outside_penalty": self.outside_penalty,
-            "layers": len(self.layers),
-        }
+        record = {name: getattr(self, name) for name in ("tags", "window", "outside_penalty")}
+        container.record["tagger"] = record | {"layers": len(self.layers)}
         container.arrays["tagger.features"] = np.fromiter(self.features, np.uint64)
         container.arrays["tagger.spellings"] = self.spellings
         pack_layers(container, _LAYER_ARRAYS, self.layers)

@@ -1,12 +1,12 @@
 """A stack of dense layers with ReLU between them and a softmax on top."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
+from w2vcli.classify.predictions import activate
 from w2vcli.formats.container import Container
 from w2vcli.threads import one_blas_thread
 
@@ -40,17 +40,6 @@ def activations(layers: Sequence[Layer], inputs: Floats) -> list[Floats]:
         output += layer.bias
         values.append(output if layer is layers[-1] else np.maximum(output, 0, out=output))
     return values
-
-
-def activate(scores: Floats, multi_label: bool = False) -> Floats:
-    """The softmax of each row, or for several labels a row, the logistic function of each score."""
-    if multi_label:
-        return 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
-    # NumPy takes as long to start on a row as to reduce dozens of numbers.
-    tops = reduce(np.maximum, scores.T) if scores.shape[1] <= 16 else scores.max(axis=1)
-    powers: Floats = np.exp(scores - tops[:, None])
-    powers /= np.einsum("nc->n", powers)[:, None]
-    return powers
 
 
 def class_scores(layers: Sequence[Layer], inputs: Floats) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from w2v_kernels.classify import features
 from w2v_kernels.classify.features import BUCKETS, MOST_COUNT, Counts, count_buckets
-from w2v_kernels.classify.sparse import dot_rows, sum_rows
+from w2v_kernels.classify.sparse import sum_rows
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.encoder import WordTable
@@ -84,8 +84,9 @@ def ngram_bags(ids: Ids, hashes: Longs, longest: int, spans: Ids | None = None) 
 
 def row_index(buckets: Ids) -> Longs:
     """For `known_rows`: these rising buckets have the rows from 1 on."""
-    index = np.zeros(BUCKETS // 32, np.int64)
-    features.index_buckets(buckets, index)
+    index, bits = np.zeros(BUCKETS // 32, np.int64), np.int64(1) << (buckets & 31)
+    firsts = np.flatnonzero(np.diff(buckets >> 5, prepend=-1))
+    index[buckets[firsts] >> 5] = (firsts + 1) << 32 | np.add.reduceat(bits, firsts)
     return index
 
 
@@ -120,10 +121,11 @@ def pooled(
 
 
 def products(table: Floats, bags: Bags, values: Floats) -> Floats:
-    """For each entry: its row of a `zero_table`, times its bag's row of `values`."""
-    found = np.empty(len(bags.rows), np.float32)
-    dot_rows(table, bags.starts, bags.rows, padded(values), found)
-    return found
+    """For each entry: its row of `table`, which may be padded, times its bag's row of `values`."""
+    width, count = values.shape[1], 1 + len(bags.rows) * table.shape[1] // 2**17  # blocks of 0.5 MB
+    blocks = np.array_split(np.stack([bags.rows, bags.owners]), count, axis=1)
+    pairs = ((table.take(rows, 0)[:, :width], values.take(owners, 0)) for rows, owners in blocks)
+    return np.concatenate([np.einsum("ec,ec->e", *pair) for pair in pairs])
 
 
 def padded(values: Floats) -> Floats:

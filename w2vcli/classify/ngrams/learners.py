@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import count, pairwise
 from operator import iadd
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +20,11 @@ from w2v_kernels.classify import sparse
 from w2v_kernels.classify.features import KIND_BITS, RUN
 from w2v_kernels.classify.sparse import add_rows, update_rows
 from w2v_kernels.simd.matrices import zero_matrix
-from w2vcli.arrays import Floats, Ids, Longs, unit_rows
+from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.classify.calibration import indicators
-from w2vcli.classify.network.layers import activate
 from w2vcli.classify.ngrams.features import Features, Window, padded, pooled
 from w2vcli.classify.ngrams.model import codes_of
+from w2vcli.classify.predictions import activate
 from w2vcli.corpus.encoder import WordTable
 from w2vcli.report import progress
 from w2vcli.text.subwords import WordPieces
@@ -200,11 +200,13 @@ class FeatureLearner(Learner):
             bags = _sampled(batch.ngrams, batch.places, bounds, dropout, seed)
             return pooled(table, bags), partial(update, bags, np.arange(len(bags)))
 
-        def of_words(own: Bags, scratch: Ids, batch: Window, seed: int) -> Summed:
+        def of_words(own: Bags, batch: Window, seed: int) -> Summed:
             """A word's rows are summed and updated once for each batch."""
-            bags = _sampled(batch.words, batch.places, (0, len(words)), dropout, seed // 2)
-            distinct = np.empty(len(bags.rows) + 1, np.int64)
-            distinct = distinct[: sparse.number_distinct(bags.rows, scratch, distinct)]
+            used = _sampled(batch.words, batch.places, (0, len(words)), dropout, seed // 2)
+            places = np.bincount(used.rows).astype(np.int32)
+            distinct = np.flatnonzero(places > 0)
+            places[distinct] = np.arange(len(distinct))
+            bags = Bags(used.starts, places.take(used.rows))
             by_word = pooled(table, own, chosen=distinct)
 
             def step(gradient: Floats, rate: float) -> None:
@@ -216,8 +218,7 @@ class FeatureLearner(Learner):
 
         first_run = 1 + np.searchsorted(self.features.buckets, RUN << KIND_BITS)
         for bounds in pairwise(np.linspace(1, first_run, parts + 1, dtype=int).tolist()):
-            own = _sampled(words, np.arange(len(words)), bounds, 0.0, 0)
-            yield partial(of_words, own, np.zeros(len(words), np.int32))
+            yield partial(of_words, _sampled(words, np.arange(len(words)), bounds, 0.0, 0))
         for bounds in pairwise(np.linspace(first_run, len(table), parts + 1, dtype=int).tolist()):
             yield partial(of_ngrams, bounds)
 
@@ -268,11 +269,16 @@ class FewRowsLearner(FeatureLearner):
 def relevance(counts: Floats, priors: Floats, smoothing: float) -> Floats:
     """For counts (features, classes): larger where a feature's classes differ from the priors.
 
-    As in Wang and Manning (2012), naive Bayes says which features to regularise less.
+    As in Wang and Manning (2012), naive Bayes says which features to regularise less:
+
+        q = (counts + smoothing · priors) / their sum        √(Σ q log(q / priors)) + 0.02
     """
-    divergences = np.empty(len(counts), np.float32)
-    sparse.class_divergences(counts, priors / priors.sum(), smoothing, divergences)
-    return np.asarray(np.sqrt(divergences) + 0.02)
+    divergences, priors = np.empty(len(counts), np.float32), priors / priors.sum()
+    for block in row_blocks(counts):
+        smoothed = counts[block, : len(priors)] + smoothing * priors
+        sums, logs = np.einsum("rc->r", smoothed), np.log(smoothed / priors)
+        divergences[block] = np.einsum("rc,rc->r", smoothed, logs) / sums - np.log(sums)
+    return np.asarray(np.sqrt(np.maximum(divergences, 0)) + 0.02)
 
 
 def _sampled(bags: Bags, chosen: Longs, bounds: tuple[int, int], dropout: float, seed: int) -> Bags:
@@ -286,8 +292,7 @@ MOST_WORDS, MOST_WEIGHTS = 100_000, 1 << 23  # of the vectors' commonest words
 MOST_OWN_WORDS = 10_000  # of the data's commonest, which the vectors may have to compose
 
 
-@dataclass(frozen=True)
-class Pretrained:
+class Pretrained(NamedTuple):
     """Vectors for the data's words, and for words that only later texts will have.
 
     Row r of `table` is what word `words[r - 1]` adds to a text's vector. Row 0 stands for none.

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v_kernels.classify.features import BUCKETS, PAIR_DISTANCE
-from w2v_kernels.classify.sparse import quantise_rows, zero_table
-from w2vcli.arrays import Floats, Ids, Longs
+from w2v_kernels.classify.sparse import zero_table
+from w2vcli.arrays import Floats, Ids, Longs, row_blocks
 from w2vcli.classify.ngrams import features
 from w2vcli.classify.ngrams.features import known_rows, ngram_bags, pooled, products, separate
-from w2vcli.classify.predictions import Contributions, Flags
+from w2vcli.classify.predictions import Contributions, Flags, row_maxima
 from w2vcli.corpus.encoder import WordCache, WordTable, one_a_line
 from w2vcli.formats.container import Container
 from w2vcli.settings import Range, check
@@ -108,13 +108,6 @@ class NgramModel:
         """Without the caches, so that scikit-learn can copy it."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def scaled(self, factor: float) -> Self:
-        return replace(self, gains=self.gains * factor, bias=self.bias * factor)
-
-    @property
-    def row_bytes(self) -> int:
-        return int(self.buckets.itemsize + self.steps.itemsize + self.levels.shape[1])
-
     def pruned(self, rows: int) -> Self:
         """With only that many rows: those of the largest effects."""
         assert self.effects is not None
@@ -156,5 +149,8 @@ def _word_sums(table: Floats, index: Longs, words: str) -> tuple[Longs, Floats]:
 def quantised(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Levels from −127 to 127, and each row's step between two levels."""
     levels, steps = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
-    quantise_rows(rows, levels, steps)
+    for block in row_blocks(rows):
+        largest = row_maxima(np.abs(rows[block]))
+        levels[block] = np.rint(rows[block] * (127 / np.maximum(largest, 1e-30))[:, None])
+        steps[block] = largest / 127
     return levels, steps

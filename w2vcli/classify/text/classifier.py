@@ -11,16 +11,14 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Longs
 from w2vcli.classify import predictions
-from w2vcli.classify.network.layers import activate
 from w2vcli.classify.ngrams.model import NgramModel
-from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict, by_class, ranked
+from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict
 from w2vcli.classify.settings import Threshold
 from w2vcli.errors import UsageError
 from w2vcli.formats.container import OTHER_ENDINGS, Container, check_names, write_container
 from w2vcli.formats.older import first_text_hashes
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
-from w2vcli.io.options import ReadOptions
 from w2vcli.io.texts import checked_texts
 from w2vcli.report import listing
 from w2vcli.settings import Count, check, entry_point
@@ -65,11 +63,6 @@ class Origin:
             check(own.name, getattr(self, own.name), own.type)
         check("relabelling", list(self.relabelling.values()), list[str | None])
 
-    @property
-    def columns(self) -> ReadOptions:
-        """Those that training read. A later table that has them is read in the same way."""
-        return ReadOptions(text_column=self.text_column, label_column=self.label_column)
-
     def were_trained_on(self, prints: np.ndarray, texts: Iterable[str]) -> Flags:
         """Whether each of these texts, with these `fingerprints`, or a near-copy was trained on."""
         found = is_among(prints["whole"], self.trained)
@@ -85,6 +78,10 @@ class Predictor:
     origin: Origin
     predict: Callable[..., Any]
     finds_entities = False
+
+    @property
+    def batch_size(self) -> int:
+        return min(BATCH_TEXTS, BATCH_SCORES // len(self.labels) or 1)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.labels):,} labels ({listing(self.labels)})>"
@@ -123,16 +120,12 @@ class Classifier(Predictor):
         answer = partial(self._answer, k=k, threshold=threshold, explain=explain)
         return predictions.in_batches(answer, list(checked_texts(texts)), self.batch_size)
 
-    @property
-    def batch_size(self) -> int:
-        return min(BATCH_TEXTS, BATCH_SCORES // len(self.labels))
-
     def _answer(
         self, texts: list[str], k: int | None, threshold: float | None, explain: bool
     ) -> Predictions:
         """A text with nothing known has the priors."""
         scores, blank, coverage = self.scores(texts)
-        probabilities = activate(scores, self.multi_label)
+        probabilities = predictions.activate(scores, self.multi_label)
         probabilities[blank] = self.priors
         found = self.decide(probabilities, k, threshold)
         why = self._explanations(texts, found, scores) if explain else ()
@@ -148,7 +141,7 @@ class Classifier(Predictor):
             if threshold is None and not self.may_give_none:
                 given[np.arange(len(given)), probabilities.argmax(axis=1)] |= ~given.any(axis=1)
             eligible, k = np.where(given, probabilities, -1), given.sum(axis=1).max(initial=2)
-        best, chances = ranked(eligible, k or 1, threshold or 0)
+        best, chances = predictions.ranked(eligible, k or 1, threshold or 0)
         return Predictions(self.labels, best, chances, lambda: probabilities)
 
     def _explanations(
@@ -157,7 +150,7 @@ class Classifier(Predictor):
         """Only differences count in a softmax, so the score is the likeliest label's less the mean
         of the others'. If a text may have several labels, it is the sum of its labels' log odds."""
         classes, best = len(self.labels), found.best[:, : None if self.multi_label else 1]
-        contrasts = by_class(best, 1, classes)
+        contrasts = predictions.by_class(best, 1, classes)
         if not self.multi_label:
             contrasts = (classes * contrasts - (best != ABSENT)) / (classes - 1)
         terms = self.linear_model().contributions(texts, contrasts)

@@ -3,11 +3,11 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from w2vcli.io.labelled.labels import in_order, label_key, na_spellings, relabel
 from w2vcli.io.labelled.outcomes import read_outcomes
 from w2vcli.io.labelled.reading import files_in, load_dataset
 from w2vcli.io.opening import Source
-from w2vcli.io.options import LabelOptions
+from w2vcli.io.options import LabelOptions, ReadOptions
 from w2vcli.io.tables.writing import check_table_name, save_rows
 from w2vcli.plots.charts import draw_confusion
 from w2vcli.plots.figure import check_picture
@@ -37,26 +37,24 @@ MIN_UNSEEN_SHARE = 0.02  # with fewer unseen rows, the data is taken for the tra
 NO_LABEL = "(none)"  # in the matrix, for a row that has no label or gets none
 CONFUSED_PAIRS = 20
 MOST_IN_MATRIX = 5_000  # labels; their matrix takes 200 MB
+_FIGURES = "accuracy", "micro_f1", "macro_f1", "majority_baseline", "total", "coverage"
 
 
-@dataclass(frozen=True)
-class ClassScores:
+class ClassScores(NamedTuple):
     precision: float
     recall: float
     f1: float
     support: int
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(NamedTuple):
     truth: str
     prediction: str
     probability: float
     text: str
 
 
-@dataclass(frozen=True)
-class Confusion:
+class Confusion(NamedTuple):
     truth: str
     prediction: str
     rows: int
@@ -193,15 +191,10 @@ class ConfusionMatrix:
         return {
             "labels": self.labels,
             "matrix": self.matrix if len(self.labels) <= MOST_IN_MATRIX else None,
-            "accuracy": self.accuracy,
-            "micro_f1": self.micro_f1,
-            "macro_f1": self.macro_f1,
-            "majority_baseline": self.majority_baseline,
-            "total": self.total,
-            "coverage": self.coverage,
-            "per_class": {label: asdict(scores) for label, scores in self.per_class.items()},
-            "most_confused": [asdict(pair) for pair in self.most_confused],
-            "mistakes": [asdict(mistake) for mistake in self.mistakes],
+            **{name: getattr(self, name) for name in _FIGURES},
+            "per_class": {label: scores._asdict() for label, scores in self.per_class.items()},
+            "most_confused": [pair._asdict() for pair in self.most_confused],
+            "mistakes": [mistake._asdict() for mistake in self.mistakes],
         }
 
     def __repr__(self) -> str:
@@ -249,8 +242,10 @@ def confusion_matrix(
         if model.finds_entities:
             raise W2vError(f"{classifier} is a tagger of entities, which `w2v ner --test` scores.")
         options = replace(options, na="class" if na_spellings(model.labels) else "missing")
-        data = load_dataset(paths, texts, labels, options, bool(errors), model.origin.columns)
-        rows, held_out = _rows_to_score(_with_known_labels(data, model), model.origin, all_rows)
+        origin = model.origin  # a table that has the columns of training is read in the same way
+        likely = ReadOptions(text_column=origin.text_column, label_column=origin.label_column)
+        data = load_dataset(paths, texts, labels, options, bool(errors), likely)
+        rows, held_out = _rows_to_score(_with_known_labels(data, model), origin, all_rows)
         found = _score(model, rows, held_out, threshold or 0, errors)
     found = replace(found, mistakes=found.mistakes[:mistakes], normalize=normalize)
     if output and not found.total:

@@ -17,18 +17,18 @@ import numpy as np
 
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.classify.calibration import Blend, Decision, DevRows, label_bags
-from w2vcli.classify.network.layers import activate
 from w2vcli.classify.ngrams import learners
 from w2vcli.classify.ngrams.features import Features, word_features
 from w2vcli.classify.ngrams.learners import FeatureLearner, Output, Pretrained, VectorLearner
 from w2vcli.classify.ngrams.model import NgramModel, quantised
+from w2vcli.classify.predictions import activate
 from w2vcli.classify.settings import DEFAULT_NGRAMS, FEW_ROWS, ClassifierSettings
 from w2vcli.classify.splitting import Split, cross_validate
 from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.report import Answers, Sweep, Trial
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.labelled.examples import texts_of
-from w2vcli.report import note, quietly
+from w2vcli.report import note
 from w2vcli.threads import Pool
 from w2vcli.vectors.embedding import LEAST_COVERAGE, Coverage
 from w2vcli.vectors.vectors import Vectors
@@ -209,9 +209,8 @@ class LinearFit(ABC):
     def pruned(self, whole: Classifier, twin: Classifier, max_size: int) -> Classifier:
         """Pruning lowers the scores. `twin`, not fitted on the held-out rows, shows by how much."""
         pruned, bias = _shrunk(whole, max_size), self.data.output.bias
-        with quietly():
-            model = _shrunk(replace(twin, origin=whole.origin), max_size).ngrams
-        assert pruned.ngrams and model
+        assert pruned.ngrams and twin.ngrams
+        model = twin.ngrams.pruned(len(pruned.ngrams.buckets))
         parts = bias, model.scores(texts_of(self.data.examples.take(self._held)))[0] - model.bias
         blend = self.data.dev_rows(self._held).blend(parts, [1, 1], self._least)
         gains, offsets, thresholds, _ = self._decide(self._all, blend.scores)
@@ -313,9 +312,10 @@ def _shrunk(classifier: Classifier, max_size: int) -> Classifier:
     empty = replace(classifier, ngrams=model.pruned(0), origin=origin).to_container()
     record = json.dumps(json.dumps(empty.record))  # the file holds it as a string
     fixed = HEADER_BYTES + len(record) + sum(array.nbytes for array in empty.arrays.values())
-    rows, total = (max_size - fixed) // model.row_bytes, len(model.buckets)
+    row_bytes = model.buckets.itemsize + model.steps.itemsize + model.levels.shape[1]
+    rows, total = (max_size - fixed) // row_bytes, len(model.buckets)
     if rows < min(LEAST_ROWS, total):
-        least = fixed + min(LEAST_ROWS, total) * model.row_bytes
+        least = fixed + min(LEAST_ROWS, total) * row_bytes
         raise UsageError(f"`max_size` must be at least {-(-least // 1000)}K for these classes.")
     if rows < total:
         note(f"Kept the {rows:,} most telling of {total:,} features, to fit {max_size:,} bytes.")

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from w2v_kernels.classify.sparse import table_of
 from w2vcli.arrays import Floats, Longs, unit_rows
 from w2vcli.classify.network.layers import Layer, class_scores, pack_layers, unpack_layers
 from w2vcli.classify.ngrams.features import products
@@ -90,26 +89,6 @@ class Head:
         *inner, last = self.layers
         return replace(self, layers=[*inner, Layer(last.weights * factor, last.bias * factor)])
 
-    def pack(self, container: Container, prefix: str) -> dict[str, Any]:
-        """Add the arrays to the container, and return the head's record."""
-        record: dict[str, Any] = {"unit_length": self.unit_length, "layers": len(self.layers)}
-        pack_layers(container, prefix + ".{part}.{depth}", self.layers)
-        if tuning := self.tuning:
-            record["tuning"] = {"power": tuning.power}
-            container.arrays[f"{prefix}.terms"] = np.fromiter(tuning.terms, np.uint64)
-            container.arrays[f"{prefix}.term_rows"] = tuning.table
-        return record
-
-    @classmethod
-    def unpack(cls, container: Container, prefix: str, record: dict[str, Any]) -> Self:
-        layers = unpack_layers(container, prefix + ".{part}.{depth}", record["layers"])
-        if "tuning" not in record:
-            return cls(record["unit_length"], layers)
-        terms = term_rows(container.array(f"{prefix}.terms", None, dtype="uint64"))
-        table = container.array(f"{prefix}.term_rows", len(terms), None)
-        power = check("power", record["tuning"]["power"], Annotated[float, Range(0, 1)])
-        return cls(record["unit_length"], layers, TermEmbedding(terms, table, power))
-
 
 @dataclass(frozen=True, eq=False)
 class PooledModel:
@@ -146,18 +125,32 @@ class PooledModel:
         sums = bags.pooled(table, power=0)
         lengths = np.linalg.norm(sums, axis=1) if head.unit_length else bags.sizes
         directions = contrasts @ layer.weights.T / np.where(lengths, lengths, 1)[:, None]
-        weights = products(table_of(table), bags, directions)
+        weights = products(table, bags, directions)
         return Contributions(contrasts @ layer.bias, Words(words.distinct, bags), weights)
 
     def pack(self) -> tuple[Container, list[dict[str, Any]]]:
         """A container with the vectors and the arrays, and the heads' records."""
-        container = pack_vectors(self.vectors)
+        container, records = pack_vectors(self.vectors), list[dict[str, Any]]()
         container.arrays["classifier.centre"] = self.centre
-        heads = [head.pack(container, f"classifier.{at}") for at, head in enumerate(self.heads)]
-        return container, heads
+        for at, head in enumerate(self.heads):
+            records.append({"unit_length": head.unit_length, "layers": len(head.layers)})
+            pack_layers(container, f"classifier.{at}.{{part}}.{{depth}}", head.layers)
+            if tuning := head.tuning:
+                records[-1]["tuning"] = {"power": tuning.power}
+                container.arrays[f"classifier.{at}.terms"] = np.fromiter(tuning.terms, np.uint64)
+                container.arrays[f"classifier.{at}.term_rows"] = tuning.table
+        return container, records
 
     @classmethod
     def unpack(cls, container: Container, records: list[dict[str, Any]]) -> Self:
-        heads = [Head.unpack(container, f"classifier.{at}", r) for at, r in enumerate(records)]
-        vectors = unpack_vectors(container)
+        vectors, heads = unpack_vectors(container), []
+        for at, record in enumerate(records):
+            prefix, tuning = f"classifier.{at}", None
+            layers = unpack_layers(container, prefix + ".{part}.{depth}", record["layers"])
+            if "tuning" in record:
+                terms = term_rows(container.array(f"{prefix}.terms", None, dtype="uint64"))
+                table = container.array(f"{prefix}.term_rows", len(terms), None)
+                power = check("power", record["tuning"]["power"], Annotated[float, Range(0, 1)])
+                tuning = TermEmbedding(terms, table, power)
+            heads.append(Head(record["unit_length"], layers, tuning))
         return cls(vectors, container.array("classifier.centre", vectors.dim), heads)

@@ -162,16 +162,16 @@ def fit_deep(data: EncodedSplit, linear: Sweep, settings: ClassifierSettings) ->
     first, *others = weights.layers
     unmarked = first.weights[:-1].copy()
     unmarked[: data.vectors.dim] *= scale
-    of_models = blend(weights).weights.tolist()
-    head = Head(False, [Layer(unmarked, first.bias), *others], tuning).scaled(of_models[1])
+    of_base, of_network = blend(weights).weights.tolist()
+    head = Head(False, [Layer(unmarked, first.bias), *others], tuning).scaled(of_network)
 
     def build(with_dev: bool) -> Classifier:
         """A classifier adds the scores of its two models, and `PooledModel` averages its heads'."""
-        base = linear.build(with_dev)
-        heads = [head]
+        base, heads = linear.build(with_dev), [head]
         if base.pooled:
-            heads = [base.pooled.heads[0].scaled(2 * of_models[0]), head.scaled(2)]
-        ngrams = base.ngrams and base.ngrams.scaled(of_models[0])
+            heads = [base.pooled.heads[0].scaled(2 * of_base), head.scaled(2)]
+        if ngrams := base.ngrams:
+            ngrams = replace(ngrams, gains=ngrams.gains * of_base, bias=ngrams.bias * of_base)
         return replace(base, pooled=PooledModel(data.vectors, data.centre, heads), ngrams=ngrams)
 
     return Sweep(trials, build)

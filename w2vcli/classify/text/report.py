@@ -87,8 +87,7 @@ def _interval(right: Flags, groups: Longs, of_folds: bool) -> tuple[float, float
     return max(float(middle - half), 0), min(float(middle + half), 1)
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     """One value of the swept setting, and how it did on the dev rows."""
 
     fine_tuned: bool
@@ -163,7 +162,7 @@ class ClassifierReport:
             "labels": self.labels,
             "settings": asdict(self.settings),
             "fine_tune_reason": self.fine_tune_reason,
-            "sweep": [asdict(trial) | {"chosen": trial is self.chosen} for trial in self.sweep],
+            "sweep": [trial._asdict() | {"chosen": trial is self.chosen} for trial in self.sweep],
         }
 
     def __repr__(self) -> str:

@@ -76,8 +76,9 @@ class Fit(NamedTuple):
 
 def fit(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> Fit:
     """Fit the kind that the settings ask for. Its choices are made on folds, or on dev rows."""
-    settings.check_vectors(vectors)
-    split = split if has_few_rows(split, settings) else split.with_dev(settings.seed)
+    if not (split.dev or has_few_rows(split, settings)):
+        drawn = split.with_drawn(["dev"], settings.seed)
+        split = drawn if drawn.dev else replace(split, dev=split.train)  # too few rows to split
 
     def fit_linear() -> Fit:
         data = LinearData(split, vectors, settings)
@@ -114,7 +115,8 @@ def fold_answers(
 def chosen_vectors(
     vectors: VectorsSource | None, settings: ClassifierSettings
 ) -> VectorsSource | None:
-    settings.check_vectors(vectors)
+    if vectors is None and settings.needs_vectors:
+        raise UsageError("`classifier='deep'` and `fine_tune='never'` need `vectors`.")
     if vectors != "auto":
         return vectors
     return DEFAULT_VECTORS if settings.needs_vectors or Path(DEFAULT_VECTORS).exists() else None
