@@ -7,9 +7,9 @@ from .classify.predictions import Predictions as Predictions
 from .classify.settings import ClassifierSettings as ClassifierSettings
 from .classify.settings import TaggerSettings as TaggerSettings
 from .classify.text.classifier import Classifier as Classifier
+from .classify.text.classifier import load_classifier as load_classifier
 from .classify.text.confusion import ConfusionMatrix as ConfusionMatrix
 from .classify.text.confusion import confusion_matrix as confusion_matrix
-from .classify.text.predict import load_classifier as load_classifier
 from .classify.text.predict import predict as predict
 from .classify.text.report import ClassifierReport as ClassifierReport
 from .classify.text.train import Audit as Audit

@@ -135,7 +135,7 @@ def few(data, rows=200, draws=10):
             peer.predict(texts[rest]),
             *(m.predict(texts[rest]).labels for m in (alone, helped)),
         ]
-        low, high = alone.report.interval
+        low, high = alone.report.test.interval
         holds = low <= np.mean(labels[rest] == given[1]) <= high
         found.append(
             [*(f1_score(labels[rest], g, average="macro") for g in given), holds, high - low]

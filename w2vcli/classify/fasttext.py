@@ -6,7 +6,7 @@ word n-grams. The output layer is a softmax, a Huffman tree, or a sigmoid for ea
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
 import numpy as np
 
@@ -47,15 +47,12 @@ class FastTextClassifier(Predictor):
             for entries in (file.words, file.labels)
         )
         self._own_rows = {x: row for row, x in enumerate(words)} | dict.fromkeys(labels, _LABEL)
-        self._file, matrix = file, file.outputs
+        self._file, weights = file, file.outputs
         self._cache = WordCache(partial(WordTable, str), self._describe)
-        if isinstance(matrix, Quantised):
-            weights, self._norms = matrix.directions()[:, : file.dim], matrix.norms
-        else:
-            weights, self._norms = matrix, np.ones(len(matrix), np.float32)
-        with np.errstate(all="ignore"):
-            check_numbers(weights, file.name)
-            check_numbers(weights * self._norms[:, None], file.name)
+        if isinstance(weights, Quantised):
+            with np.errstate(all="ignore"):
+                weights = weights.directions()[:, : file.dim] * weights.norms[:, None]
+        check_numbers(weights, file.name)
         self._weights = np.array(weights if file.loss == "hs" else weights.T, order="C")
         self._children = huffman_tree(file.labels.counts) if file.loss == "hs" else None
 
@@ -73,11 +70,11 @@ class FastTextClassifier(Predictor):
         best = np.full((len(texts), min(k, labels) + 1), ABSENT, np.int32)
         scores = np.full(best.shape, -np.inf, np.float32)
         if self._children is None:
-            outputs = np.einsum("nd,dl->nl", hidden, self._weights) * self._norms
+            outputs = np.einsum("nd,dl->nl", hidden, self._weights)
             found = activate(outputs) if self._file.loss == "softmax" else _table_sigmoid(outputs)
             kernels.best_of_all(found, floor, best, scores)
         else:
-            tree = self._weights, self._norms, self._children
+            tree = self._weights, self._children
             stacks = np.empty(labels, np.int32), np.empty(labels, np.float32)
             kernels.best_in_tree(hidden, *tree, floor, *stacks, best, scores)
         best[blank], scores[blank] = ABSENT, -np.inf
@@ -152,8 +149,7 @@ def huffman_tree(counts: Longs) -> Ids:
 
     Inner node i has the number len(counts) + i. On a tie it is taken first, then the later label.
     """
-    heap, children = [(count, 1, -label) for label, count in enumerate(counts.tolist())], []
-    heapify(heap)
+    heap, children = sorted((size, 1, -label) for label, size in enumerate(counts.tolist())), []
     for node in range(len(counts), 2 * len(counts) - 1):
         weights, _, pair = zip(heappop(heap), heappop(heap), strict=True)
         heappush(heap, (sum(weights), 0, node))

@@ -45,8 +45,7 @@ class Evidence(NamedTuple):
     weight: float  # a negative one speaks against the label
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     """score = bias + the weights of the evidence"""
 
     evidence: list[Evidence]  # the heaviest first
@@ -187,7 +186,7 @@ class Predictions(Sequence[Prediction]):
             item: dict[str, Any] = {"label": row.label, "probability": row.probability}
             item["probabilities"] = dict(zip(self.classes, chances, strict=True))
             if why := row.explanation:
-                item |= vars(why) | {"evidence": [each._asdict() for each in why.evidence]}
+                item |= why._asdict() | {"evidence": [each._asdict() for each in why.evidence]}
             items.append(item | {"labels": row.labels} if self.best.shape[1] > 1 else item)
         return items
 

@@ -76,13 +76,8 @@ def cross_validate(
     work: Callable[[Longs], Result], folds: list[Longs], threads: int
 ) -> Iterator[Result]:
     """`work` on each fold, side by side. Only its warnings get out."""
-
-    def run(held: Longs) -> Result:
-        with quietly():
-            return work(held)
-
     with progress("Cross-validating", len(folds), "folds") as advance:
-        for result in map_threads(run, folds, threads):
+        for result in map_threads(quietly()(work), folds, threads):
             advance(1)
             yield result
 

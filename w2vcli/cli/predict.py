@@ -116,19 +116,25 @@ def confusion_matrix(
     if "-" in (str(options["output"]), str(options["errors"])) or out.printed_json(confusion):
         return
     pairs = confusion.most_confused if len(confusion.labels) > FEW_CLASSES else []
-    if on_terminal():
-        if pairs:
-            headers = ["truth", "predicted", "rows", "share of the class"]
-            print_rows(headers, pairs, "Most confused pairs")
-            print()
-        _print_shaded(confusion)
-        _print_details(confusion)
-    else:
+    if not on_terminal():
         for pair in pairs[:NOTED_PAIRS]:
             note(f"{pair.truth} is taken for {pair.prediction} in {pair.rows:,} of its rows.")
         rows = zip(confusion.labels, confusion.matrix, strict=True)
         print_rows([], ([label, *cells] for label, cells in rows))
         note(confusion.summary)
+        return
+    if pairs:
+        headers = ["truth", "predicted", "rows", "share of the class"]
+        print_rows(headers, pairs, "Most confused pairs")
+        print()
+    _print_shaded(confusion)
+    print()
+    classes = ([label, *scores] for label, scores in confusion.per_class.items())
+    print_rows(["class", "precision", "recall", "F1", "rows"], classes)
+    print(f"\n{confusion.summary}")
+    if wrong := [mistake._replace(text=_excerpt(mistake.text)) for mistake in confusion.mistakes]:
+        print()
+        print_rows(["truth", "predicted", "probability", "text"], wrong, "Most confident mistakes")
 
 
 def _print_shaded(confusion: "api.ConfusionMatrix") -> None:
@@ -156,17 +162,6 @@ def _shade(share: float) -> str:
     """From near white to dark blue as the share of the row grows."""
     red, green, blue = (round(a + share * (b - a)) for a, b in ((247, 8), (251, 48), (255, 107)))
     return f"{'white' if share > 0.5 else 'black'} on rgb({red},{green},{blue})"
-
-
-def _print_details(confusion: "api.ConfusionMatrix") -> None:
-    print()
-    classes = ([label, *scores] for label, scores in confusion.per_class.items())
-    print_rows(["class", "precision", "recall", "F1", "rows"], classes)
-    print(f"\n{confusion.summary}")
-    if mistakes := confusion.mistakes:
-        print()
-        rows = ((m.truth, m.prediction, m.probability, _excerpt(m.text)) for m in mistakes)
-        print_rows(["truth", "predicted", "probability", "text"], rows, "Most confident mistakes")
 
 
 def _excerpt(text: str) -> str:

@@ -68,9 +68,6 @@ def entities_in(tags: Sequence[str]) -> list[Entity]:
     entities: list[Entity] = []
     open_kind = None
     for at, tag in enumerate(tags):
-        if tag == OUTSIDE:  # as most are
-            open_kind = None
-            continue
         place, kind = tag[0].upper(), tag[2:]
         if place in "IEL" and kind == open_kind:
             entities[-1] = entities[-1]._replace(end=at + 1)

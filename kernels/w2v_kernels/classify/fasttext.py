@@ -65,7 +65,6 @@ def best_of_all(probabilities: Floats, threshold: np.float32, best: Ids, scores:
 def best_in_tree(
     hidden: Floats,
     weights: Floats,
-    norms: Floats,
     children: Ids,
     threshold: np.float32,
     stack: Ids,
@@ -75,10 +74,10 @@ def best_in_tree(
 ) -> None:
     """Hierarchical softmax, searched depth first. A branch that scores too low is left.
 
-    hidden (N, D), weights (L, D), norms (L,), children (L - 1, 2); the stacks (L,) are scratch.
+    hidden (N, D), weights (L, D), children (L - 1, 2); the stacks (L,) are scratch.
     Nodes below L are labels, and the root is the last. From node L + i, the second child has
 
-        p = σ(norms[i] * hidden · weights[i])      and a path's score is the sum of its steps'
+        p = σ(hidden · weights[i])      and a path's score is the sum of its steps'
     """
     labels, floor = len(children) + 1, _score(threshold)
     for text in range(len(hidden)):
@@ -94,7 +93,7 @@ def best_in_tree(
             inner, x = node - labels, np.float32(0)
             for d in range(hidden.shape[1]):
                 x += hidden[text, d] * weights[inner, d]
-            p = np.float32(1 / np.float64(np.float32(1) + np.exp(-x * norms[inner])))
+            p = np.float32(1 / np.float64(np.float32(1) + np.exp(-x)))
             stack[depth], stack_scores[depth] = children[inner, 1], score + _score(p)
             stack[depth + 1] = children[inner, 0]
             stack_scores[depth + 1] = score + _score(np.float32(1 - np.float64(p)))

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, Ids, Longs, dot, prefetch_rows, zero_matrix
+from w2v_kernels.simd.matrices import Floats, Ids, Longs, dot, prefetch_rows
 from w2v_kernels.simd.operations import LANES, add_to, load, prefetch, zeros
 from w2v_kernels.simd.rng import random_bits
 
-_FEW_COLUMNS = 3
+FEW_COLUMNS = 3
 _AHEAD, _LINES_OF_BAG = 4, 4  # how many bags early, and how many cache lines of one, are fetched
 
 
@@ -29,11 +29,6 @@ def table_of(values: Floats) -> Floats:
     table = zero_table(*values.shape)
     table[:] = values
     return table
-
-
-def padded_table(rows: int, width: int) -> Floats:
-    """No vector runs on into the next row, so threads may work on neighbours."""
-    return zero_table(rows, width) if width <= _FEW_COLUMNS else zero_matrix(rows, width)
 
 
 @kernel
@@ -69,7 +64,7 @@ def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats)
     """sums += X @ table, for table (R, C) and sums (B, padded C)."""
     for place, bag in enumerate(bags):
         entries = rows[starts[bag] : starts[bag + 1]]
-        if table.shape[1] <= _FEW_COLUMNS:
+        if table.shape[1] <= FEW_COLUMNS:
             for column in range(table.shape[1]):
                 number = np.float32(0)
                 for row in entries:
@@ -94,8 +89,8 @@ def add_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, values: Float
 @inlined
 def _add_row(table: Floats, row: Any, values: Floats, place: int, scale: Any) -> None:
     """table[row] += scale · values[place]"""
-    if table.shape[1] <= _FEW_COLUMNS:
-        for column in range(_FEW_COLUMNS):
+    if table.shape[1] <= FEW_COLUMNS:
+        for column in range(FEW_COLUMNS):
             if column < table.shape[1]:
                 table[row, column] += scale * values[place, column]
     else:
@@ -106,11 +101,11 @@ def _add_row(table: Floats, row: Any, values: Floats, place: int, scale: Any) ->
 @kernel
 def update_rows(
     table: Floats,
+    state: Floats,
     starts: Longs,
     rows: Ids,
     bags: Longs,
     gradients: Floats,
-    state: Floats,
     rate: float,
 ) -> None:
     """AdaGrad on each row of each bag, for table (R, C) and gradients (B, padded C).

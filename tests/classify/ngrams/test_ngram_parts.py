@@ -41,7 +41,7 @@ def test_the_gradient_is_that_of_the_loss(monkeypatch, classes, multi_label):
     truth[labels.owners, labels.rows] = 1
 
     def loss(values):
-        scores = layer.expand(values) + layer.bias
+        scores = (values if layer.codes is None else values @ layer.codes.T) + layer.bias
         if multi_label:
             return np.logaddexp(0, scores * (1 - 2 * truth)).sum()
         scores -= 2 * truth

@@ -29,7 +29,7 @@ def test_the_figures_equal_scikit_learns(pairs):
     found = api.confusion_matrix(pairs=pairs)
     assert found.matrix == metrics.confusion_matrix(*both).tolist()
     assert_allclose(found.row_shares, metrics.confusion_matrix(*both, normalize="true"))
-    ours = [list(vars(scores).values()) for scores in found.per_class.values()]
+    ours = list(found.per_class.values())
     theirs = metrics.precision_recall_fscore_support(*both, zero_division=0)
     assert_allclose(ours, list(zip(*theirs, strict=True)))
     assert found.accuracy == pytest.approx(metrics.accuracy_score(*both))

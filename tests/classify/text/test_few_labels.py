@@ -66,7 +66,7 @@ def test_labels_that_mean_nothing_score_no_better_than_chance():
 def test_a_test_part_gets_wilsons_interval_and_no_folds():
     report = api.train_classifier(**noisy(100), test=tuple(noisy(300, seed=1).values())).report
     expected = binomtest(round(300 * report.test_accuracy), 300).proportion_ci(method="wilson")
-    assert report.folds == 0 and report.interval == pytest.approx(expected, abs=1e-4)
+    assert report.folds == 0 and report.test.interval == pytest.approx(expected, abs=1e-4)
 
 
 def test_folds_can_be_asked_of_many_rows_and_threads_change_nothing(w2v, write_csv, monkeypatch):

@@ -46,7 +46,7 @@ def test_adagrad(width):
     gradients, dense = filled(zero_matrix(5, width), width, 1)
     state = np.random.default_rng(2).uniform(0.5, 2, (6, 2)).astype(np.float32)
     factors, squares = state.T.astype(float)
-    sparse.update_rows(table, BAGS.starts, BAGS.rows, CHOSEN, gradients, state, 0.3)
+    sparse.update_rows(table, state, BAGS.starts, BAGS.rows, CHOSEN, gradients, 0.3)
     for bag, gradient in zip(CHOSEN, dense, strict=True):
         for row in BAGS.rows[BAGS.starts[bag] : BAGS.starts[bag + 1]]:
             squares[row] += gradient @ gradient

@@ -8,10 +8,10 @@ affixes.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -155,8 +155,7 @@ def spans_of(path: Longs, tags: Sequence[str]) -> tuple[Longs, Longs, list[str]]
     return firsts, ends, [kinds[tag] for tag in path[firsts].tolist()]
 
 
-@dataclass(frozen=True)
-class EntityScores:
+class EntityScores(NamedTuple):
     precision: float
     recall: float
     f1: float
@@ -174,12 +173,12 @@ class TaggerReport:
 
     @property
     def figures(self) -> dict[str, Any]:
-        test = asdict(self.test)
+        test = self.test._asdict()
         dev = {name: getattr(self, name) for name in ("dev_f1", "baseline_dev_f1", "unknown_rate")}
         return {"test_f1": test.pop("f1"), "baseline_f1": test.pop("baseline_f1")} | test | dev
 
     def to_json(self) -> dict[str, Any]:
-        return self.figures | {"per_type": asdict(self)["per_type"]}
+        return self.figures | {"per_type": {x: own._asdict() for x, own in self.per_type.items()}}
 
     def __repr__(self) -> str:
         test = self.test

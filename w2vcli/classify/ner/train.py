@@ -6,14 +6,14 @@ The epoch and the penalty on `O` are chosen by F1 on the dev sentences.
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2vcli.arrays import Floats, Longs
+from w2vcli.arrays import Longs
 from w2vcli.classify.ner import tagger
 from w2vcli.classify.ner.tagger import EntityScores, Tagger, TaggerReport
 from w2vcli.classify.network.training import EmbeddingBag, NetworkTrainer, Weights
@@ -71,9 +71,18 @@ def tag_test_sentences(
     near_entity = np.asarray(np.isin(windows[: dev[0]], np.flatnonzero(targets)).any(axis=1))
     sample = partial(epoch_words, near_entity, rng.spawn(1)[0])
 
+    offsets = zip((dev[:-1] - dev[0]).tolist(), split.dev, strict=True)
+    truth = {(at + first, at + end, kind) for at, s in offsets for first, end, kind in s.entities}
+
     def evaluate(weights: Weights) -> tuple[float, int]:
-        scores = trainer.scores(weights, np.arange(dev[0], dev[-1]))
-        return _best_f1(scores, dev - dev[0], tags, split.dev)
+        """The highest dev F1 under any of the penalties, and that penalty."""
+        scores, f1s = trainer.scores(weights, np.arange(dev[0], dev[-1])), []
+        for penalty in OUTSIDE_PENALTIES:
+            path = tagger.best_tags(scores, dev - dev[0], tags, penalty)
+            firsts, ends, kinds = tagger.spans_of(path, tags)
+            right = truth.intersection(zip(firsts.tolist(), ends.tolist(), kinds, strict=True))
+            f1s.append(2 * len(right) / max(len(kinds) + len(truth), 1))
+        return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
 
     title = "Tagger with vectors" if vectors is not None else "Tagger without vectors"
     weights = trainer.train(sample, lambda weights: -evaluate(weights)[0], title)
@@ -93,27 +102,8 @@ def epoch_words(near_entity: NDArray[np.bool_], rng: np.random.Generator) -> Lon
     return np.flatnonzero(near_entity | (rng.random(len(near_entity)) < share))
 
 
-def _best_f1(
-    scores: Floats, starts: Longs, tags: list[str], sentences: Sequence[Sentence]
-) -> tuple[float, int]:
-    """The highest F1 under any of the penalties, and that penalty."""
-    truth = {
-        (offset + first, offset + end, kind)
-        for offset, sentence in zip(starts[:-1].tolist(), sentences, strict=True)
-        for first, end, kind in sentence.entities
-    }
-    f1s = []
-    for penalty in OUTSIDE_PENALTIES:
-        firsts, ends, kinds = tagger.spans_of(tagger.best_tags(scores, starts, tags, penalty), tags)
-        right = truth.intersection(zip(firsts.tolist(), ends.tolist(), kinds, strict=True))
-        f1s.append(entity_scores(np.array([[len(right), len(kinds), len(truth)]]))[2])
-    return max(f1s), OUTSIDE_PENALTIES[int(np.argmax(f1s))]
-
-
 def _index_features(words: list[str]) -> TermRows:
-    features = {word: tagger.features_of(word) for word in set(words)}
-    padding = [tagger.EDGE] * MIN_FEATURE_COUNT
-    uses = chain(padding, chain.from_iterable(map(features.__getitem__, words)))
+    uses = chain([tagger.EDGE] * MIN_FEATURE_COUNT, *map(cache(tagger.features_of), words))
     return common_terms(np.fromiter(uses, np.uint64), MIN_FEATURE_COUNT)
 
 

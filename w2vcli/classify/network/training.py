@@ -63,7 +63,7 @@ class EmbeddingBag:
         """`state` is that of `update_rows`."""
         chosen, bags = self.slots[batch].ravel(), self.bags
         scaled = padded(gradient.reshape(len(chosen), -1) * self._scales[chosen])
-        update_rows(self.table, bags.starts, bags.rows, chosen, scaled, state, self.learning_rate)
+        update_rows(self.table, state, bags.starts, bags.rows, chosen, scaled, self.learning_rate)
 
 
 class Weights(NamedTuple):

@@ -68,9 +68,6 @@ class Output:
         shares = np.clip(self.priors, 1e-7, 1 - 1e-4)
         return np.asarray(np.log(shares / (1 - shares) if self.multi_label else shares))
 
-    def expand(self, hidden: Floats) -> Floats:
-        return hidden if self.codes is None else hidden @ self.codes.T
-
     def gradient(self, hidden: Floats, labels: Bags, margin: float, rng: Rng) -> Floats:
         """Of the cross-entropy, with respect to `hidden`: (probabilities − truth) @ codes.
 
@@ -146,7 +143,9 @@ class FeatureLearner(Learner):
     def epochs(self, rows: Longs, threads: int) -> Iterator[Floats]:
         """Learn from these rows, and give the padded weights after each epoch."""
         rng, width = np.random.default_rng(self.seed), self.output.width
-        table = sparse.padded_table(len(self.features.buckets) + 1, width)
+        # Padding keeps a vector from running on into the next row, which may be another thread's.
+        zeros = sparse.zero_table if width <= sparse.FEW_COLUMNS else zero_matrix
+        table = zeros(len(self.features.buckets) + 1, width)
         state, bayes = self._start(rows, table, rng)
         # In a large batch more words repeat. With codes, though, more classes are scored.
         most = 4096 if self.output.codes is None else 256
@@ -193,12 +192,10 @@ class FeatureLearner(Learner):
         """That many of words with their character n-grams, and as many of runs and pairs."""
         words, dropout = self.features.of_words, self.dropout
 
-        def update(bags: Bags, chosen: Longs, gradient: Floats, rate: float) -> None:
-            update_rows(table, bags.starts, bags.rows, chosen, gradient, state, rate)
-
         def of_ngrams(bounds: tuple[int, int], batch: Window, seed: int) -> Summed:
             bags = _sampled(batch.ngrams, batch.places, bounds, dropout, seed)
-            return pooled(table, bags), partial(update, bags, np.arange(len(bags)))
+            every = bags.starts, bags.rows, np.arange(len(bags))
+            return pooled(table, bags), partial(update_rows, table, state, *every)
 
         def of_words(own: Bags, batch: Window, seed: int) -> Summed:
             """A word's rows are summed and updated once for each batch."""
@@ -212,7 +209,7 @@ class FeatureLearner(Learner):
             def step(gradient: Floats, rate: float) -> None:
                 by_word[:] = 0  # its memory now takes its gradient
                 add_rows(by_word, bags.starts, bags.rows, np.arange(len(bags)), gradient)
-                update(own, distinct, by_word, rate)
+                update_rows(table, state, own.starts, own.rows, distinct, by_word, rate)
 
             return pooled(by_word, bags), step
 

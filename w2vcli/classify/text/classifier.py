@@ -1,4 +1,4 @@
-"""A trained text classifier, and its `.w2v` file."""
+"""A trained text classifier, its `.w2v` file, and opening any classifier or tagger."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,9 +14,10 @@ from w2vcli.classify import predictions
 from w2vcli.classify.ngrams.model import NgramModel
 from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict
 from w2vcli.classify.settings import Threshold
-from w2vcli.errors import UsageError
+from w2vcli.errors import UsageError, W2vError
+from w2vcli.formats import container as files
 from w2vcli.formats.container import OTHER_ENDINGS, Container, check_names, write_container
-from w2vcli.formats.older import first_text_hashes
+from w2vcli.formats.older import first_text_hashes, hash_listed_terms
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
@@ -30,9 +31,9 @@ if TYPE_CHECKING:
     from w2vcli.classify.text.report import ClassifierReport
 
 BATCH_SCORES = 1 << 22
-NOT_EXPLAINED = (
-    "`explain` needs a linear classifier of `w2v classify`, whose score is a sum over words. "
-    "It cannot explain a deep one, a fine-tuned one of 0.1.0, a tagger or fastText's files."
+TRAINED_ON = (
+    "were its training or dev rows, so the classifier will do worse on new text. "
+    "The fair score is the one that `w2v classify` printed."
 )
 
 
@@ -82,6 +83,12 @@ class Predictor:
     @property
     def batch_size(self) -> int:
         return min(BATCH_TEXTS, BATCH_SCORES // len(self.labels) or 1)
+
+    def linear_model(self) -> "NgramModel | PooledModel":
+        raise UsageError(
+            "`explain` needs a linear classifier of `w2v classify`, which adds up words' scores. "
+            "It cannot explain a deep one, a fine-tuned one of 0.1.0, a tagger or fastText's files."
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.labels):,} labels ({listing(self.labels)})>"
@@ -161,7 +168,7 @@ class Classifier(Predictor):
             return self.ngrams
         if self.pooled and self.pooled.is_frozen and not self.ngrams:
             return self.pooled
-        raise UsageError(NOT_EXPLAINED)
+        return super().linear_model()
 
     def scores(self, texts: Sequence[str]) -> tuple[Floats, Flags, Coverage]:
         found = [model.scores(texts) for model in (self.pooled, self.ngrams) if model]
@@ -196,7 +203,32 @@ class Classifier(Predictor):
         return f"{super().__repr__()[:-1]}{score}>"
 
 
-def unpack_classifier(container: Container) -> Classifier:
+@entry_point
+def load_classifier(path: Source) -> Predictor:
+    """Open what `w2v classify -o` or `w2v ner -o` wrote, or fastText's `.bin` or `.ftz`."""
+    if files.mapped_format(path) == "fasttext":
+        from w2vcli.classify.fasttext import FastTextClassifier  # the default starts sooner without
+
+        return FastTextClassifier(path)
+    with files.reading_container(path) as container:
+        hash_listed_terms(container.arrays)
+        if "tagger" in container.record:
+            from w2vcli.classify.ner.tagger import unpack_tagger
+
+            return unpack_tagger(container)
+        if "classifier" in container.record:
+            return _unpack(container)
+    raise W2vError(
+        f"{path} holds vectors but no classifier. Train one with "
+        f"`w2v classify DATA --vectors {path} -o MODEL`."
+    )
+
+
+def as_classifier(given: Predictor | Source) -> Predictor:
+    return given if isinstance(given, Predictor) else load_classifier(given)
+
+
+def _unpack(container: Container) -> Classifier:
     record, arrays = container.record["classifier"], container.arrays
     labels = check_names(record["labels"])
     trained = container.array("classifier.trained", None, dtype="int64")

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Longs
 from w2vcli.classify.predictions import Labels, Verdict
 from w2vcli.classify.settings import DEFAULT_MISTAKES, MOST_CLASSES, Threshold
-from w2vcli.classify.text.classifier import Origin, Predictor
-from w2vcli.classify.text.predict import TRAINED_ON, as_classifier
+from w2vcli.classify.text.classifier import TRAINED_ON, Origin, Predictor, as_classifier
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.io.atomic import check_output
 from w2vcli.io.labelled.examples import Dataset, Examples
@@ -134,14 +133,11 @@ class ConfusionMatrix:
                 f"{len(self.labels):,} labels are too many to show as a matrix; the limit is "
                 f"{MOST_IN_MATRIX:,}. The JSON has each class's scores and the most confused pairs."
             )
-        counts = np.zeros((len(self.labels), len(self.labels)), np.int64)
+        at = {label: place for place, label in enumerate(self.labels)}
+        counts = np.zeros((len(at), len(at)), np.int64)
         for (truth, prediction), rows in self.cells.items():
-            counts[self._places[truth], self._places[prediction]] = rows
+            counts[at[truth], at[prediction]] = rows
         return counts
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {label: at for at, label in enumerate(self.labels)}
 
     @property
     def row_shares(self) -> NDArray[np.float64]:
@@ -159,7 +155,7 @@ class ConfusionMatrix:
     @property
     def most_confused(self) -> list[Confusion]:
         """The fullest cells off the diagonal. Among equals, that of the smaller class is first."""
-        true, at = Counter[str](), self._places
+        true, at = Counter[str](), {label: place for place, label in enumerate(self.labels)}
         for (truth, _), rows in self.cells.items():
             true[truth] += rows
         cells = (Confusion(t, p, n, n / true[t]) for (t, p), n in self.cells.items() if t != p)

@@ -70,15 +70,12 @@ class LinearData:
         # New text has about as many new words as this has words that occur once (Good 1953).
         counts = self.features.words.counts
         self.coverage = Coverage(int(counts.sum()), missing=int((counts == 1).sum()))
-        self.vectors = self._covering(vectors) if vectors else None
-
-    def _covering(self, vectors: Vectors) -> Pretrained | None:
-        found = Pretrained.of(vectors, self.features.words, self.output.width)
-        self.coverage, share = found.coverage, 1 - found.coverage.unknown_rate
-        if share >= LEAST_COVERAGE:
-            return found
-        note(f"Left the vectors out: they have only {share:.1%} of the words of these texts.")
-        return None
+        self.vectors = Pretrained.of(vectors, self.features.words, width) if vectors else None
+        if self.vectors:
+            self.coverage, share = self.vectors.coverage, 1 - self.vectors.coverage.unknown_rate
+            if share < LEAST_COVERAGE:
+                note(f"Left the vectors out: they have only {share:.1%} of the texts' words.")
+                self.vectors = None
 
     def dev_rows(self, rows: Longs) -> DevRows:
         return DevRows(self.labels.take(rows), len(self.split.labels), self.output.multi_label)
@@ -234,7 +231,7 @@ class ManyRowsFit(LinearFit):
     def _models(self, learner: AnyLearner, trials: list[Trial]) -> Iterator[_Model]:
         window, each = self.data.features.window(self._held), self._threads // (1 + self._refits)
         epochs, twin = (learner.epochs(rows, each or 1) for rows in (self._trained, self._every))
-        hidden = mean = None
+        hidden, mean, codes = None, None, self.data.output.codes
         with Pool(self._threads) as pool:
             while not trials or self._may_gain([trial.dev_loss for trial in trials]):
                 coming = pool.map(next, [twin] * self._refits)
@@ -243,7 +240,8 @@ class ManyRowsFit(LinearFit):
                 if not np.isfinite(candidate).all():
                     raise W2vError("Training diverged. Check the vectors for huge values.")
                 newest, mean = next(coming, own), np.zeros_like(own) if mean is None else mean
-                yield _Model(learner, len(trials) + 1, self.data.output.expand(candidate), mean)
+                scores = candidate if codes is None else candidate @ codes.T
+                yield _Model(learner, len(trials) + 1, scores, mean)
                 if min(trials, key=attrgetter("dev_loss")) is trials[-1]:
                     mean += newest
                     mean *= 1 if hidden is None else 0.5
@@ -264,27 +262,25 @@ class FewRowsFit(LinearFit):
     def __init__(self, data: LinearData, settings: ClassifierSettings) -> None:
         every = np.arange(len(data.labels))
         super().__init__(data, every, every, settings.workers)
-        self._folds = data.split.folds(settings)
-        self._found = {own: self._of_folds(own) for own in (self._tuned, self._frozen) if own}
+        self._folds, self._found = data.split.folds(settings), dict[AnyLearner, list[_Model]]()
 
-    def _of_folds(self, learner: AnyLearner) -> list[_Model]:
-        """Their scores are centred for each class, and have a deviation of 1."""
+    def _models(self, learner: AnyLearner, trials: list[Trial]) -> list[_Model]:
+        """Found once. Their scores are centred for each class, and have a deviation of 1."""
+        if models := self._found.setdefault(learner, []):
+            return models
 
         def held_scores(held: Longs) -> list[Floats]:
             epochs = learner.epochs(np.delete(self._all, held), 1)
             path = map(learner.hidden, epochs, repeat(self.data.features.window(held)))
             return list(accumulate(islice(path, EPOCHS_OF_FOLDS[-1]), _averaged))
 
-        found, models = np.hstack(list(cross_validate(held_scores, self._folds, self._threads))), []
+        found = np.hstack(list(cross_validate(held_scores, self._folds, self._threads)))
         for epoch in EPOCHS_OF_FOLDS:
             scores = found[epoch - 1, np.argsort(np.concatenate(self._folds))]
             factor = 1 / (float((scores - scores.mean(axis=0)).std()) or 1)
             offsets = scores.mean(axis=0) * factor
             models.append(_Model(learner, epoch, scores * factor - offsets, None, factor, offsets))
         return models
-
-    def _models(self, learner: AnyLearner, trials: list[Trial]) -> list[_Model]:
-        return self._found[learner]
 
     def answers(self) -> Iterator[Answers]:
         """Each fold's, by the choices that the other folds make."""

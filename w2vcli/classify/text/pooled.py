@@ -104,12 +104,11 @@ PHRASES_PER_ROW = 6  # sampled for each epoch
 
 def with_phrases(data: EncodedSplit) -> EncodedSplit:
     """Add the labelled phrases inside the training rows, each once. Never those of dev or test."""
-    labels = set(data.labels)
     found = (
         Example(example.text[start:end].strip(), label)
         for example in data.split.train
         for start, end, label in example.phrases
-        if label in labels
+        if label in data.labels
     )
     phrases = list(dict.fromkeys(found))
     if not phrases:

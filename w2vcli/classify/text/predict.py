@@ -1,4 +1,4 @@
-"""Opening a saved classifier or tagger, and answering any number of texts in constant memory."""
+"""Answering any number of texts with a classifier or tagger, in constant memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,10 +9,8 @@ from typing import IO, Any
 
 from w2vcli.classify.predictions import MOST_THREADS, Prediction, Predictions
 from w2vcli.classify.settings import Threshold
-from w2vcli.classify.text.classifier import NOT_EXPLAINED, Classifier, Predictor, unpack_classifier
-from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats.container import mapped_format, reading_container
-from w2vcli.formats.older import hash_listed_terms
+from w2vcli.classify.text.classifier import TRAINED_ON, Classifier, Predictor, as_classifier
+from w2vcli.errors import UsageError
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source, paths_among
 from w2vcli.io.options import ReadOptions
@@ -30,35 +28,6 @@ from w2vcli.vectors.embedding import BATCH_TEXTS, Coverage
 AnyPredictions = Predictions | TaggedTexts
 SAMPLE_TEXTS = 1000  # that are looked for among the training rows
 LEAST_TRAINED_ROWS, LEAST_TRAINED_SHARE = 10, 0.1  # fewer may be chance: short texts recur
-TRAINED_ON = (
-    "were its training or dev rows, so the classifier will do worse on new text. "
-    "The fair score is the one that `w2v classify` printed."
-)
-
-
-@entry_point
-def load_classifier(path: Source) -> Predictor:
-    """Open what `w2v classify -o` or `w2v ner -o` wrote, or fastText's `.bin` or `.ftz`."""
-    if mapped_format(path) == "fasttext":
-        from w2vcli.classify.fasttext import FastTextClassifier  # the default starts sooner without
-
-        return FastTextClassifier(path)
-    with reading_container(path) as container:
-        hash_listed_terms(container.arrays)
-        if "tagger" in container.record:
-            from w2vcli.classify.ner.tagger import unpack_tagger
-
-            return unpack_tagger(container)
-        if "classifier" in container.record:
-            return unpack_classifier(container)
-    raise W2vError(
-        f"{path} holds vectors but no classifier. Train one with "
-        f"`w2v classify DATA --vectors {path} -o MODEL`."
-    )
-
-
-def as_classifier(given: Predictor | Source) -> Predictor:
-    return given if isinstance(given, Predictor) else load_classifier(given)
 
 
 @entry_point
@@ -84,8 +53,8 @@ def predict(
     options, model = ReadOptions.of(reading), as_classifier(classifier)
     wishes = {"k": k, "threshold": threshold, "explain": explain or None}
     asked: dict[str, Any] = {name: wish for name, wish in wishes.items() if wish is not None}
-    if explain and not (isinstance(model, Classifier) and model.linear_model()):
-        raise UsageError(NOT_EXPLAINED)
+    if explain:
+        model.linear_model()  # refuses before any text is read
     if model.finds_entities and asked:
         raise UsageError("A tagger gives all the entities that it finds. Drop `k` and `threshold`.")
     answer = partial(model.predict, **asked)

@@ -132,32 +132,25 @@ class ClassifierReport:
         return self.test.matrix.accuracy
 
     @property
-    def interval(self) -> tuple[float, float]:
-        return self.test.interval
-
-    @property
     def figures(self) -> dict[str, Any]:
         return {
             "test_accuracy": self.test_accuracy,
-            "interval_low": self.interval[0],
-            "interval_high": self.interval[1],
+            "interval_low": self.test.interval[0],
+            "interval_high": self.test.interval[1],
             "dev_accuracy": self.chosen.dev_accuracy,
             **({"micro_f1": self.test.matrix.micro_f1} if self.multi_label else {}),
             "macro_f1": self.test.matrix.macro_f1,
             "majority_baseline": self.test.matrix.majority_baseline,
             "calibration_error": self.test.calibration_error,
             "fine_tuned": self.chosen.fine_tuned,
-            "unknown_rate": self.unknown_rate,
-            "examples": self.examples,
-            "train_rows": self.train_rows,
-            "dev_rows": self.dev_rows,
+            **{x: getattr(self, x) for x in ("unknown_rate", "examples", "train_rows", "dev_rows")},
             "test_rows": self.test.matrix.total,
             "folds": self.folds,
         }
 
     def to_json(self) -> dict[str, Any]:
         return self.figures | {
-            "interval": list(self.interval),
+            "interval": list(self.test.interval),
             "multi_label": self.multi_label,
             "labels": self.labels,
             "settings": asdict(self.settings),

@@ -13,7 +13,7 @@ import numpy as np
 
 from w2vcli.arrays import Longs
 from w2vcli.classify.ngrams.features import separate
-from w2vcli.classify.settings import FEW_ROWS, ClassifierSettings
+from w2vcli.classify.settings import FEW_ROWS, ClassifierSettings, FineTune
 from w2vcli.classify.splitting import Split, cross_validate, split_dataset, trained_hashes
 from w2vcli.classify.text.classifier import Classifier, Origin, check_model_output
 from w2vcli.classify.text.fitting import FewRowsFit, LinearData, ManyRowsFit, has_few_rows
@@ -60,9 +60,9 @@ class Fit(NamedTuple):
             twin = self.winner.build(False)
         return self.linear.pruned(whole, twin, max_size)
 
-    @property
-    def reason(self) -> str:
-        """For the choice of `fine_tune='auto'`."""
+    def reason(self, fine_tune: FineTune) -> str:
+        if fine_tune != "auto":
+            return f"Fine-tuning was set to {fine_tune}."
         if len(self.sweeps) == 1:
             return "With no vectors, all is learned from the labels."
         frozen, tuned = (sweep.best for sweep in self.sweeps)
@@ -171,7 +171,15 @@ def train_classifier(
     reading = LabelOptions.take(options)
     settings = ClassifierSettings.of(options)
     vectors = chosen_vectors(vectors, settings)
-    _check_outputs(output, plot, files_in([*paths, dev, test, vectors]))
+    inputs = files_in([*paths, dev, test, vectors])
+    if any(path and is_standard_stream(path) for path in (output, plot)):
+        raise UsageError("Standard output is for the scores. Give `output` and `plot` a file name.")
+    if output and plot and Path(output).resolve() == Path(plot).resolve():
+        raise UsageError("`output` and `plot` name the same file. Change one.")
+    if output:
+        check_model_output(output, inputs)
+    if plot:
+        check_picture(plot, inputs)
     data = load_dataset(paths, texts, labels, reading, dev=dev, test=test)
     classifier = _train(data, vectors, settings, reading)
     if output:
@@ -181,17 +189,6 @@ def train_classifier(
         points = [(t.variant, t.value, t.dev_accuracy, t.dev_loss) for t in report.sweep]
         draw_sweep(report.chosen.setting, points, report.sweep.index(report.chosen), plot)
     return classifier
-
-
-def _check_outputs(output: Source | None, plot: Source | None, inputs: list[Path]) -> None:
-    if any(path and is_standard_stream(path) for path in (output, plot)):
-        raise UsageError("Standard output is for the scores. Give `output` and `plot` a file name.")
-    if output and plot and Path(output).resolve() == Path(plot).resolve():
-        raise UsageError("`output` and `plot` name the same file. Change one.")
-    if output:
-        check_model_output(output, inputs)
-    if plot:
-        check_picture(plot, inputs)
 
 
 def _train(
@@ -209,11 +206,9 @@ def _train(
         note(f"Scoring the {len(split.test)} rows of the data's own test part.")
     vectors = vectors_for(data, given, settings)
     found = fit(split, vectors, settings)
-    reason = f"Fine-tuning was set to {settings.fine_tune}."
-    if settings.fine_tune == "auto":
-        reason = found.reason
-        if given is not None or vectors is None:
-            note(reason)
+    reason = found.reason(settings.fine_tune)
+    if settings.fine_tune == "auto" and (given is not None or vectors is None):
+        note(reason)
     trials = [trial for sweep in found.sweeps for trial in sweep.trials]
     made_with = {name: value for name, value in asdict(settings).items() if name != "threads"}
     columns = reading.text_column or list(data.text_columns) or None, reading.label_column
@@ -277,10 +272,10 @@ def audit(
 ) -> Audit:
     """The rows whose label is probably wrong, or the `n` most doubtful, from all parts.
 
-    `output` saves them with all their columns. The rest is as in `train_classifier`.
+    `output` saves them with all their columns. `options` are those of `w2v audit`.
     """
-    reading = LabelOptions.take(options)
-    settings = ClassifierSettings.of(options)
+    of_fit = {name: options.pop(name) for name in ("threads", "seed") if name in options}
+    settings, reading = ClassifierSettings.of(of_fit), LabelOptions.of(options)
     vectors = chosen_vectors(vectors, settings)
     if output:
         check_table_name(output)
@@ -306,31 +301,25 @@ def audit(
     return Audit(list(map(DoubtfulRow, *cells, chosen.files)), len(own), len(wrong))
 
 
-def _audit_answers(
-    split: Split, vectors: Vectors | None, settings: ClassifierSettings, draws: int
-) -> Iterable[Answers]:
-    """Of each draw of folds in turn. Among many rows, a fold's own rows may choose its epoch."""
-    seeded = [replace(settings, seed=settings.seed + draw) for draw in range(draws)]
-    if settings.needs_vectors:
-        return chain.from_iterable(fold_answers(split, vectors, own, Origin()) for own in seeded)
-    data = LinearData(split, vectors, settings)
-    if has_few_rows(split, settings):
-        return chain(*(FewRowsFit(data, own).answers() for own in seeded))
-
-    def answer(held: Longs) -> Iterator[Answers]:
-        found = Fit(split, ManyRowsFit(data, held, threads=1).sweeps(), data.coverage)
-        return answers_of(found.build(Origin()), split.train.take(held))
-
-    folds = [fold for own in seeded for fold in split.folds(own)]
-    return chain.from_iterable(cross_validate(answer, folds, settings.workers))
-
-
 def _judge(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> tuple[Any, ...]:
     """For each row: the chance of its label and of the likeliest other answer, and the answer."""
     rows, draws = split.train.rows, 1 + (len(split.train) <= MOST_ROWS_TO_REPEAT)
+    seeded = [replace(settings, seed=settings.seed + draw) for draw in range(draws)]
+    data = LinearData(split, vectors, settings)
+
+    def answer(held: Longs) -> Iterator[Answers]:
+        """Among many rows, a fold's own rows may choose its epoch."""
+        found = Fit(split, ManyRowsFit(data, held, threads=1).sweeps(), data.coverage)
+        return answers_of(found.winner.build(False), split.train.take(held))
+
+    if has_few_rows(split, settings):
+        answers: Iterator[Iterator[Answers]] = (FewRowsFit(data, each).answers() for each in seeded)
+    else:
+        folds = [fold for each in seeded for fold in split.folds(each)]
+        answers = cross_validate(answer, folds, settings.workers)
     own, rival = np.zeros((2, draws, len(rows)))
     suggested, done = np.empty(own.shape, object), 0
-    for batch in _audit_answers(split, vectors, settings, draws):
+    for batch in chain.from_iterable(answers):
         at = done // len(rows), np.searchsorted(rows, batch.examples.rows)
         found, is_true = batch.found.probabilities, batch.is_true
         if split.is_multi_label:
