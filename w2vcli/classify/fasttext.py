@@ -149,7 +149,8 @@ def huffman_tree(counts: Longs) -> Ids:
 
     Inner node i has the number len(counts) + i. On a tie it is taken first, then the later label.
     """
-    heap, children = sorted((size, 1, -label) for label, size in enumerate(counts.tolist())), []
+    heap = sorted((count, 1, -label) for label, count in enumerate(counts.tolist()))
+    children: list[int] = []
     for node in range(len(counts), 2 * len(counts) - 1):
         weights, _, pair = zip(heappop(heap), heappop(heap), strict=True)
         heappush(heap, (sum(weights), 0, node))

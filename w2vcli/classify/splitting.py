@@ -76,8 +76,9 @@ def cross_validate(
     work: Callable[[Longs], Result], folds: list[Longs], threads: int
 ) -> Iterator[Result]:
     """`work` on each fold, side by side. Only its warnings get out."""
+    run = quietly()(work)  # type: ignore[operator]
     with progress("Cross-validating", len(folds), "folds") as advance:
-        for result in map_threads(quietly()(work), folds, threads):
+        for result in map_threads(run, folds, threads):
             advance(1)
             yield result
 

@@ -112,7 +112,7 @@ def ner(train: Annotated[Path, Argument(help=_CONLL_HELP)], **options: Any) -> N
     if printed_json(report):
         return
     if on_terminal():
-        rows = [[kind, *scores] for kind, scores in report.per_type.items()]
+        rows = [(kind, *scores) for kind, scores in report.per_type.items()]
         print_rows(["type", "precision", "recall", "F1", "F1 without vectors", "entities"], rows)
         print()
     print_figures(report.figures)

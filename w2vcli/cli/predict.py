@@ -129,7 +129,7 @@ def confusion_matrix(
         print()
     _print_shaded(confusion)
     print()
-    classes = ([label, *scores] for label, scores in confusion.per_class.items())
+    classes = ((label, *scores) for label, scores in confusion.per_class.items())
     print_rows(["class", "precision", "recall", "F1", "rows"], classes)
     print(f"\n{confusion.summary}")
     if wrong := [mistake._replace(text=_excerpt(mistake.text)) for mistake in confusion.mistakes]:

@@ -206,3 +206,8 @@ def test_audit_finds_a_missing_one_of_several_labels():
     whole, labels[9] = labels[9], labels[9][:1]
     [worst] = api.audit(texts=texts, labels=labels, n=1).rows
     assert (worst.row, sorted(worst.suggested.split("|"))) == (10, whole)
+
+
+def test_audit_refuses_options_that_it_would_ignore():
+    with pytest.raises(api.UsageError, match="no setting `binary`"):
+        api.audit(**noisy(20), binary=True)

@@ -122,9 +122,9 @@ def pooled(
 
 def products(table: Floats, bags: Bags, values: Floats) -> Floats:
     """For each entry: its row of `table`, which may be padded, times its bag's row of `values`."""
-    width, count = values.shape[1], 1 + len(bags.rows) * table.shape[1] // 2**17  # blocks of 0.5 MB
-    blocks = np.array_split(np.stack([bags.rows, bags.owners]), count, axis=1)
-    pairs = ((table.take(rows, 0)[:, :width], values.take(owners, 0)) for rows, owners in blocks)
+    count = 1 + len(bags.rows) * table.shape[1] // 2**17  # of blocks, which stay in the cache
+    blocks = zip(np.array_split(bags.rows, count), np.array_split(bags.owners, count), strict=True)
+    pairs = ((table.take(rows, 0)[:, : values.shape[1]], values.take(at, 0)) for rows, at in blocks)
     return np.concatenate([np.einsum("ec,ec->e", *pair) for pair in pairs])
 
 

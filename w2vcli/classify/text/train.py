@@ -274,7 +274,7 @@ def audit(
 
     `output` saves them with all their columns. `options` are those of `w2v audit`.
     """
-    of_fit = {name: options.pop(name) for name in ("threads", "seed") if name in options}
+    of_fit = {name: options.pop(name) for name in options.keys() & {"threads", "seed"}}
     settings, reading = ClassifierSettings.of(of_fit), LabelOptions.of(options)
     vectors = chosen_vectors(vectors, settings)
     if output:
