@@ -181,7 +181,7 @@ def main() -> None:
     code = 0
     try:
         with ending_on_interrupt():
-            importlib.import_module("numpy")  # from deep in other imports, it can take 15 ms more
+            __import__("numpy")  # from deep in other imports, it can take 15 ms more
             build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="w2v")
     except SystemExit as ending:  # leaving this block closes the generators in its traceback
         code = int(ending.code or 0)
