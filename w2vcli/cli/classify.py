@@ -1,6 +1,5 @@
 """`classify`, `audit` and `ner`: train on labelled data, and score the result or the labels."""
 
-from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,7 +93,7 @@ def audit(data: Data, vectors: Path | None, no_vectors: bool, **options: Any) ->
     """List the rows whose label is probably wrong, the worst first."""
     found = api.audit(*data, vectors=None if no_vectors else vectors or "auto", **options)
     if wants_json() or not options["output"]:
-        rows = ([f"{r.file}:{r.row}" if r.file else r.row, *astuple(r)[1:-1]] for r in found.rows)
+        rows = ((f"{r.file}:{r.row}" if r.file else r.row, *r[1:-1]) for r in found.rows)
         show(found, ["row", "label", "suggested", "probability", "text"], rows)
 
 

@@ -60,6 +60,20 @@ def sample_bags(
 
 
 @kernel
+def number_distinct(rows: Ids, places: Ids, distinct: Longs) -> int:
+    """List and count the distinct rows, rising, and number the entries. places (R,) has zeros."""
+    for row in rows:
+        places[np.uint32(row)] = 1
+    size = 0
+    for row, is_used in enumerate(places):
+        distinct[size], places[row] = row, size
+        size += is_used
+    for at, row in enumerate(rows):
+        rows[at] = places[np.uint32(row)]
+    return size
+
+
+@kernel
 def sum_rows(table: Floats, starts: Longs, rows: Ids, bags: Longs, sums: Floats) -> None:
     """sums += X @ table, for table (R, C) and sums (B, padded C)."""
     for place, bag in enumerate(bags):

@@ -68,6 +68,14 @@ def test_sampling_copies_bags_and_drops_its_share():
     assert sampled(0.0, 1, (1, 4)) == ([0, 3, 5, 5], [1, 2, 3, 1, 2])
 
 
+def test_distinct_rows_are_numbered_in_rising_order():
+    for given in ([7, 0, 7, 3, 0, 9], [3, 1], [], list(range(10))):
+        distinct, numbers = np.zeros(10, np.int64), np.int32(given)
+        size = sparse.number_distinct(numbers, np.zeros(10, np.int32), distinct)
+        assert distinct[:size].tolist() == sorted(set(given))
+        assert distinct[numbers].tolist() == given
+
+
 def test_class_divergences():
     counts, priors = np.float32([[0, 0, 0], [5, 3, 2], [0, 9, 0], [1, 0, 4]]), np.float32([5, 3, 2])
     found, priors = (relevance(counts, priors, 2.0) - 0.02) ** 2, priors / 10

@@ -26,7 +26,7 @@ from w2vcli.io.opening import Source
 from w2vcli.io.tagged import Sentence
 from w2vcli.settings import DEFAULT_VECTORS, entry_point
 from w2vcli.text.entities import Entity, bio_tags, count_matches, entities_in, entity_scores
-from w2vcli.text.terms import TermRows, common_terms
+from w2vcli.text.terms import common_terms
 from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
@@ -56,7 +56,9 @@ def tag_test_sentences(
     dev, test = starts[len(split.train) :][: len(split.dev) + 1], starts[-len(split.test) - 1 :]
     windows, rng = tagger.windows_of(starts, settings.window), np.random.default_rng(settings.seed)
 
-    features = _index_features(words[: dev[0]])
+    of_words = map(cache(tagger.features_of), words[: dev[0]])
+    uses = chain([tagger.EDGE] * MIN_FEATURE_COUNT, *of_words)
+    features = common_terms(np.fromiter(uses, np.uint64), MIN_FEATURE_COUNT)
     table = rng.normal(0, 0.1, (len(features), SPELLING_DIM)).astype(np.float32)
     bags = tagger.spelling_bags(words, features)
     embeddings = [EmbeddingBag(table, bags, windows, 0, SPELLING_DROPOUT, SPELLING_LEARNING_RATE)]
@@ -100,11 +102,6 @@ def tag_test_sentences(
 def epoch_words(near_entity: NDArray[np.bool_], rng: np.random.Generator) -> Longs:
     share = max(FAR_SHARE, FEWEST_FAR / max(int((~near_entity).sum()), 1))
     return np.flatnonzero(near_entity | (rng.random(len(near_entity)) < share))
-
-
-def _index_features(words: list[str]) -> TermRows:
-    uses = chain([tagger.EDGE] * MIN_FEATURE_COUNT, *map(cache(tagger.features_of), words))
-    return common_terms(np.fromiter(uses, np.uint64), MIN_FEATURE_COUNT)
 
 
 def _number_tags(sentences: Sequence[Sentence]) -> tuple[list[str], Longs]:

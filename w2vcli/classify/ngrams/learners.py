@@ -199,11 +199,9 @@ class FeatureLearner(Learner):
 
         def of_words(own: Bags, batch: Window, seed: int) -> Summed:
             """A word's rows are summed and updated once for each batch."""
-            used = _sampled(batch.words, batch.places, (0, len(words)), dropout, seed // 2)
-            places = np.bincount(used.rows).astype(np.int32)
-            distinct = np.flatnonzero(places > 0)
-            places[distinct] = np.arange(len(distinct))
-            bags = Bags(used.starts, places.take(used.rows))
+            bags = _sampled(batch.words, batch.places, (0, len(words)), dropout, seed // 2)
+            places, distinct = np.zeros(len(words), np.int32), np.empty(len(words), np.int64)
+            distinct = distinct[: sparse.number_distinct(bags.rows, places, distinct)]
             by_word = pooled(table, own, chosen=distinct)
 
             def step(gradient: Floats, rate: float) -> None:

@@ -99,19 +99,6 @@ def fit(split: Split, vectors: Vectors | None, settings: ClassifierSettings) -> 
         return Fit(split, sweeps, data.lookup.coverage)
 
 
-def fold_answers(
-    split: Split, vectors: Vectors | None, settings: ClassifierSettings, origin: Origin
-) -> Iterator[Answers]:
-    """For each fold of the training rows, the answers of a classifier fitted on the others."""
-
-    def answer(held: Longs) -> Iterator[Answers]:
-        others = split.train.take(np.delete(np.arange(len(split.train)), held))
-        found = fit(replace(split, train=others), vectors, replace(settings, threads=1))
-        return answers_of(found.build(origin), split.train.take(held))
-
-    return chain.from_iterable(cross_validate(answer, split.folds(settings), settings.workers))
-
-
 def chosen_vectors(
     vectors: VectorsSource | None, settings: ClassifierSettings
 ) -> VectorsSource | None:
@@ -199,8 +186,8 @@ def _train(
     data = relabel(data, relabelling)
     keeps_all = bool(settings.folds) or len(data.train) <= FEW_ROWS
     split = split_dataset(data, settings.seed, reading.group_column, draw=not keeps_all)
-    folds = 0 if split.test else len(split.folds(settings))
-    if folds:
+    parts = [] if split.test else split.folds(settings)
+    if folds := len(parts):
         note(f"Scoring all {len(split.train)} rows by cross-validation in {folds} folds.")
     elif keeps_all:
         note(f"Scoring the {len(split.test)} rows of the data's own test part.")
@@ -215,12 +202,19 @@ def _train(
     origin = Origin(made_with, *columns, relabelling, trained_hashes(split))
     classifier, chosen, coverage = found.build(origin), found.winner.best, found.coverage
     sizes = examples, len(found.split.train), len(found.split.dev)
+
+    def answer(held: Longs) -> Iterator[Answers]:
+        """For a fold's rows, by a classifier that is fitted on the others."""
+        others = split.train.take(np.delete(np.arange(len(split.train)), held))
+        fitted = fit(replace(split, train=others), vectors, replace(settings, threads=1))
+        return answers_of(fitted.build(origin), split.train.take(held))
+
     if not folds:
         answers = answers_of(classifier, split.test)
     elif isinstance(found.linear, FewRowsFit):
         answers = found.linear.answers()
     else:
-        answers = fold_answers(split, vectors, settings, origin)
+        answers = chain.from_iterable(cross_validate(answer, parts, settings.workers))
     del found  # its tables are several times the size of the classifier's
     with one_blas_thread():
         test = Scores(answers, split.groups, split.is_multi_label, bool(folds))
@@ -237,8 +231,7 @@ def _train(
     return replace(classifier, report=report)
 
 
-@dataclass(frozen=True)
-class DoubtfulRow:
+class DoubtfulRow(NamedTuple):
     """Several labels are joined by a bar."""
 
     row: int  # in its file, from 1
@@ -256,7 +249,7 @@ class Audit:
     probably_wrong: int
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"rows": [row._asdict() for row in self.rows]}
 
 
 @entry_point
