@@ -87,8 +87,8 @@ def _phrase_starts(found: Contributions, words: list[str]) -> Longs:
     """Chinese characters are put together as words. Then two words that weigh more as a pair than
     either does alone, such as `not good`, become a phrase."""
     (first, last), bags, distinct = found.spans.T, found.words.bags, found.words.distinct
-    is_start, is_ascii = np.ones(len(words), bool), np.array(list(map(str.isascii, distinct)), bool)
-    for text in np.unique(bags.owners[~is_ascii[bags.rows]]):
+    is_start, is_chinese = np.ones(len(words), bool), ["\u3040" <= x < "\ua000" for x in distinct]
+    for text in np.unique(bags.owners[np.array(is_chinese, bool)[bags.rows]]):
         own = slice(*bags.starts[text : text + 2])
         cuts = {0, *accumulate(map(len, segment_with_jieba(_spelt(words[own])).split(" ")))}
         is_start[own] = [at in cuts for at in accumulate(map(len, words[own][:-1]), initial=0)]
