@@ -37,7 +37,7 @@ def documents(count, seed=0):
 
 
 def test_few_rows_are_all_scored_and_all_trained_on():
-    classifier, fresh = api.train_classifier(**noisy(200, cues=0.35)), noisy(2000, 1, cues=0.35)
+    classifier, fresh = api.train_classifier(**noisy(200)), noisy(2000, seed=1)
     found = classifier.report.to_json()
     assert [found[name] for name in ("folds", "test_rows", "train_rows")] == [10, 200, 200]
     assert len(classifier.origin.trained) == 200

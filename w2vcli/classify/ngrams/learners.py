@@ -130,7 +130,7 @@ class FeatureLearner(Learner):
     steps, least_batch, first_rate, dropout = 40, 1, 0.36, 0.2  # the steps of an epoch
     kind_rates = np.array([0.5, 0.16, 0.5, 0.15], np.float32)
     margin = 2.0  # keeps it learning from texts that it can tell by heart; see `Output.gradient`
-    smoothing, power = 2.0, 1  # of a feature's class counts, in rows; of its `relevance`
+    smoothing, power = 2.0, 1.0  # of a feature's class counts, in rows; of its `relevance`
     damping = 1  # a factor on where AdaGrad's sums start
     is_centred = False  # if so, no feature learns the classes' sizes, and the scores need an offset
     bayes = 0.0  # a factor on naive Bayes's weights, which are added to the learned ones
@@ -257,7 +257,7 @@ class FewRowsLearner(FeatureLearner):
     """It leans more on each feature's own evidence, and less on the classes' sizes."""
 
     steps, least_batch, first_rate, dropout, margin = 12, 50, 0.7, 0.0, 0.0
-    smoothing, power, damping, is_centred, bayes = 0.15, 2, 100, True, 1.2
+    smoothing, power, damping, is_centred, bayes = 0.15, 1.5, 100, True, 1.2
     kind_rates = np.array([0.5, 0.16, 0.25, 0.06], np.float32)
 
 
