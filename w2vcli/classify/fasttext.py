@@ -21,7 +21,7 @@ from w2vcli.formats.fasttext import LABEL_PREFIX, Quantised, check_numbers, read
 from w2vcli.io.opening import Source
 from w2vcli.io.texts import checked_texts
 from w2vcli.settings import Count, entry_point
-from w2vcli.text.hashed import END_OF_LINE, ngram_buckets
+from w2vcli.text.subwords import END_OF_LINE, ngram_buckets
 from w2vcli.vectors.embedding import ABSENT, BATCH_TEXTS, Bags
 
 _NGRAM_FACTOR = np.uint64(116049371)

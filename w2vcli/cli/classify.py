@@ -9,8 +9,16 @@ from typer import Argument
 from w2vcli import api
 from w2vcli.classify import settings
 from w2vcli.classify.settings import ClassifierSettings, TaggerSettings
-from w2vcli.cli import options as declare
-from w2vcli.cli.options import LABELLED, of_data, of_model, of_output, takes
+from w2vcli.cli.options import (
+    LABELLED,
+    of_data,
+    of_model,
+    of_output,
+    optional_vectors,
+    output_path,
+    takes,
+    top_count,
+)
 from w2vcli.cli.output import on_terminal, print_figures, print_rows, printed_json, show, wants_json
 from w2vcli.report import note
 
@@ -26,7 +34,7 @@ _PARTS = {
     "dev": of_data(Path, "Data on which to choose settings.", show_default="a tenth of the data"),
     "test": of_data(Path, "Data on which to score the result.", show_default="a tenth of the data"),
 }
-_PRETRAINED = declare.optional_vectors("Pretrained vectors, which add to what the labels teach.")
+_PRETRAINED = optional_vectors("Pretrained vectors, which add to what the labels teach.")
 _FOLDS = f"5 or 10, up to {settings.FEW_ROWS:,} rows"
 _NGRAMS = ", ".join(f"{longest} if {kind}" for kind, longest in settings.DEFAULT_NGRAMS.items())
 
@@ -51,7 +59,7 @@ _NGRAMS = ", ".join(f"{longest} if {kind}" for kind, longest in settings.DEFAULT
     ),
     ngrams=of_model(int, "The longest word n-gram.", min=1, max=4, show_default=_NGRAMS),
     balance=of_model(bool, "Let every class weigh the same, however small."),
-    output=declare.output_path("Save the classifier.", metavar="MODEL"),
+    output=output_path("Save the classifier.", metavar="MODEL"),
     max_size=of_output(str, "Drop features until the file fits this, such as 2M.", metavar="SIZE"),
     plot=of_output(Path, "Draw the sweep: .png, .svg or .pdf."),
 )
@@ -86,8 +94,8 @@ def _show_sweep(report: "api.ClassifierReport") -> None:
     "group_column threads seed json",
     *LABELLED,
     **_PRETRAINED,
-    n=declare.top_count("List the N most doubtful rows instead."),
-    output=declare.output_path("Save the rows with all their columns."),
+    n=top_count("List the N most doubtful rows instead."),
+    output=output_path("Save the rows with all their columns."),
 )
 def audit(data: Data, vectors: Path | None, no_vectors: bool, **options: Any) -> None:
     """List the rows whose label is probably wrong, the worst first."""
@@ -102,7 +110,7 @@ def audit(data: Data, vectors: Path | None, no_vectors: bool, **options: Any) ->
     "vectors tag_column encoding seed json",
     **_PARTS,
     window=of_model(int, "Words seen on each side.", TaggerSettings.window, min=0, max=10),
-    output=declare.output_path("Save the tagger, for `w2v predict`.", metavar="MODEL"),
+    output=output_path("Save the tagger, for `w2v predict`.", metavar="MODEL"),
 )
 def ner(train: Annotated[Path, Argument(help=_CONLL_HELP)], **options: Any) -> None:
     """Train a tagger of named entities with the vectors and without, and score both."""

@@ -9,7 +9,6 @@ from typer import Argument
 
 from w2vcli import api
 from w2vcli.classify.settings import DEFAULT_MISTAKES
-from w2vcli.cli import output as out
 from w2vcli.cli.options import (
     STANDARD_INPUT,
     TEXTS,
@@ -19,7 +18,18 @@ from w2vcli.cli.options import (
     output_path,
     takes,
 )
-from w2vcli.cli.output import Cell, on_terminal, print_rows
+from w2vcli.cli.output import (
+    Cell,
+    byte_output,
+    check_printed_or_saved,
+    on_terminal,
+    print_json_array,
+    print_lines,
+    print_rows,
+    printed_json,
+    streams_to_file,
+    wants_json,
+)
 from w2vcli.errors import UsageError
 from w2vcli.formats.container import mapping_files
 from w2vcli.io.opening import is_typed
@@ -54,15 +64,15 @@ def predict(
     **options: Any,
 ) -> None:
     """Give each line or row its likeliest label with its probability, or its entities."""
-    out.check_printed_or_saved(output)
+    check_printed_or_saved(output)
     is_quick = file.is_file() and file.stat().st_size < QUICK_BYTES
-    with_bar = None if output or out.streams_to_file(file) else False
+    with_bar = None if output or streams_to_file(file) else False
     with mapping_files() if is_quick else nullcontext():
         stream = api.predict(model, file, output=output, progress=with_bar, **options)
-    if out.wants_json():
-        out.print_json_array(stream.to_json())
+    if wants_json():
+        print_json_array(stream.to_json())
     elif stream.texts.table and not output:
-        stream.write_table(out.byte_output())
+        stream.write_table(byte_output())
     echo = on_terminal() and not is_typed(file)
     is_plain = not (echo or options["explain"])
     for batch in stream.batches:
@@ -70,7 +80,7 @@ def predict(
             print(_label_lines(batch), end="", flush=True)
         else:
             rows: Any = zip(batch, batch.texts, strict=True)
-            out.print_lines([*_cells(row), *([text] if echo else [])] for row, text in rows)
+            print_lines([*_cells(row), *([text] if echo else [])] for row, text in rows)
 
 
 def _cells(row: "api.Prediction | list[api.Mention]") -> list[Cell]:
@@ -113,7 +123,7 @@ def confusion_matrix(
         raise UsageError(
             "Give both MODEL and DATA, or neither and pipe truth<TAB>prediction lines."
         )
-    if "-" in (str(options["output"]), str(options["errors"])) or out.printed_json(confusion):
+    if "-" in (str(options["output"]), str(options["errors"])) or printed_json(confusion):
         return
     pairs = confusion.most_confused if len(confusion.labels) > FEW_CLASSES else []
     if not on_terminal():

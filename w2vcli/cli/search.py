@@ -6,10 +6,27 @@ from typing import Annotated, Any
 from typer import Argument, Typer
 
 from w2vcli import api
-from w2vcli.cli import options as declare
-from w2vcli.cli import output as out
-from w2vcli.cli.options import TEXTS, TextsFile, option, optional_vectors, output_path, takes
-from w2vcli.cli.output import on_terminal, print_answers, print_rows, printed_json, show
+from w2vcli.cli.options import (
+    TEXTS,
+    TextsFile,
+    of_output,
+    option,
+    optional_vectors,
+    output_path,
+    takes,
+    top_count,
+)
+from w2vcli.cli.output import (
+    check_printed_or_saved,
+    on_terminal,
+    print_answers,
+    print_json_array,
+    print_rows,
+    printed_json,
+    show,
+    streams_to_file,
+    wants_json,
+)
 from w2vcli.errors import UsageError
 from w2vcli.queries.texts import as_tsv
 from w2vcli.report import counted
@@ -30,12 +47,21 @@ File = Annotated[Path, Argument(metavar="FILE", help="A text on each line, a tab
     *TEXTS,
     **optional_vectors("Vectors add meaning to spelling."),
     duplicates=option(bool, "List the near-copies within FILE."),
-    n=declare.top_count("Rows to show.", DEFAULT_COUNT),
+    n=top_count("Rows to show.", DEFAULT_COUNT),
     output=output_path("Save the rows found, whole, or FILE without its copies."),
 )
-def search(file: File, query: Query = None, *, duplicates: bool, n: int, **options: Any) -> None:
+def search(
+    file: File,
+    query: Query = None,
+    *,
+    vectors: Path | None,
+    no_vectors: bool,
+    duplicates: bool,
+    n: int,
+    limit: int | None,
+    **options: Any,
+) -> None:
     """Find the rows of a file that best match a query, in spelling and meaning."""
-    vectors, no_vectors, limit = map(options.pop, ("vectors", "no_vectors", "limit"))
     chosen, is_shown = None if no_vectors else vectors or "auto", not options["output"]
     if duplicates and query:
         raise UsageError("--duplicates compares the rows with each other, and takes no query.")
@@ -61,7 +87,7 @@ def search(file: File, query: Query = None, *, duplicates: bool, n: int, **optio
     by=option(str, "Describe this column's classes, not clusters.", metavar="COLUMN"),
     **optional_vectors("Vectors of the words.", "learned from FILE"),
     output=output_path("Save FILE with each row's topic."),
-    plot=declare.of_output(Path, "Draw the topics."),
+    plot=of_output(Path, "Draw the topics."),
 )
 def topics(file: File, vectors: Path | None, no_vectors: bool, **options: Any) -> None:
     """Show what a file's texts are about: each topic's size, telling words and a typical row."""
@@ -81,14 +107,14 @@ def topics(file: File, vectors: Path | None, no_vectors: bool, **options: Any) -
 )
 def embed(file: TextsFile = Path("-"), *, output: Path | None, **options: Any) -> None:
     """Give each line or row of text a vector, pooled from its words' vectors."""
-    out.check_printed_or_saved(output)
+    check_printed_or_saved(output)
     if output:
         api.embed(texts=file, output=output, **options)
         return
     embedded = api.embed_batches(texts=file, **options)
-    batches = counted(embedded, "Embedding", "texts", out.streams_to_file(file))
-    if out.wants_json():
-        out.print_json_array(row for rows in batches for row in rows.tolist())
+    batches = counted(embedded, "Embedding", "texts", streams_to_file(file))
+    if wants_json():
+        print_json_array(row for rows in batches for row in rows.tolist())
     else:
         for rows in batches:
             print(as_tsv(rows), end="", flush=True)

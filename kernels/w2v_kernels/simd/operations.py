@@ -17,8 +17,15 @@ from typing import Any
 
 from llvmlite import ir
 
-from w2v_kernels import jit
-from w2v_kernels.jit import CPU_FEATURES, FAST_MATH, Deferred, LazyModule, inlined
+from w2v_kernels.jit import (
+    BOUNDSCHECK,
+    CPU_FEATURES,
+    FAST_MATH,
+    Deferred,
+    LazyModule,
+    inlined,
+    registrations,
+)
 
 # A kernel that is cached runs without Numba.
 types, cgutils = LazyModule("numba.core.types"), LazyModule("numba.core.cgutils")
@@ -92,7 +99,7 @@ class Code:
         offset = self.context.cast(builder, self.values[2], column, types.intp)
         starts = [self.context.cast(builder, index, rows, types.intp) for index in indices]
         starts = [builder.mul(start, stride) for start in starts]
-        if jit.BOUNDSCHECK and pointee != ir.IntType(8):  # a prefetch may point anywhere
+        if BOUNDSCHECK and pointee != ir.IntType(8):  # a prefetch may point anywhere
             size = builder.mul(builder.extract_value(array.shape, 0), stride)
             for start in starts:  # of the first lane only: some tables have spare floats at the end
                 cgutils.do_boundscheck(self.context, builder, builder.add(start, offset), size)
@@ -177,7 +184,7 @@ def _define_operators() -> None:
     _define_operator("fdiv", operator.truediv, operator.itruediv)
 
 
-jit.registrations.append(_define_operators)
+registrations.append(_define_operators)
 
 
 @instruction(lambda rows: Lanes(count_of(rows)))

@@ -7,9 +7,16 @@ import numpy as np
 from w2v_kernels.jit import inlined, kernel
 from w2v_kernels.simd.matrices import AHEAD, Floats, Ids, add_row, fixed_zeros, prefetch_rows
 from w2v_kernels.simd.operations import LANES, add_to, load, store, width, zeros
-from w2v_kernels.word2vec import rows
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
-from w2v_kernels.word2vec.rows import Inputs, row_in_use
+from w2v_kernels.word2vec.rows import (
+    Inputs,
+    destination,
+    prefetch_input,
+    read_input,
+    row_in_use,
+    update_input,
+    with_fixed_width,
+)
 from w2v_kernels.word2vec.sampling import Adjacent, Windows, add_adjacent, update_adjacent
 
 _REBASE_EVERY = 1024  # positions; sums of many more would lose float32's last digits
@@ -49,7 +56,7 @@ def cbow(
     """
     dim, ring = inputs.matrix.shape[1], 1 << (2 * reach + 1).bit_length()
     sums = Sums(fixed_zeros(ring, dim), fixed_zeros(ring, dim), fixed_zeros(1, dim))
-    inputs, block = rows.with_fixed_width(inputs), new_block(step.block_size, dim)
+    inputs, block = with_fixed_width(inputs), new_block(step.block_size, dim)
     return _learn_blocks(inputs, step, windows, reach, rate, limits, adjacent, block, sums)
 
 
@@ -97,10 +104,10 @@ def _learn_blocks(
 @inlined
 def _enter(inputs: Inputs, ngrams: Ids | None, words: Ids, j: int, sums: Sums) -> None:
     """Read the input at position j, once for all the windows that hold it."""
-    rows.prefetch_input(inputs, ngrams, words, j)
+    prefetch_input(inputs, ngrams, words, j)
     source, row = inputs.matrix, row_in_use(inputs.copies, words[j])
     if ngrams is not None:  # else the word's own row is its vector, and needs no copy
-        rows.read_input(inputs, ngrams, words[j], sums.row, 0)
+        read_input(inputs, ngrams, words[j], sums.row, 0)
         source, row = sums.row, 0
     vectors, wrap = sums.vectors, len(sums.vectors) - 1
     for d in range(0, width(vectors), LANES):
@@ -139,14 +146,14 @@ def _leave(
 ) -> None:
     """Update the input at position j, once for all the windows that held it."""
     if ngrams is None:  # one row takes the update, which then needs no copy
-        matrix, own = rows.destination(inputs.matrix, inputs.sums), row_in_use(inputs.copies, word)
+        matrix, own = destination(inputs.matrix, inputs.sums), row_in_use(inputs.copies, word)
         rate = limit * inputs.rates[np.uint32(word)]
         for d in range(0, width(matrix), LANES):
             add_to(matrix, own, d, _sum_around(sums.updates, first, j, last, d) * rate)
     else:
         for d in range(0, width(sums.updates), LANES):
             store(sums.row, 0, d, _sum_around(sums.updates, first, j, last, d))
-        rows.update_input(inputs, ngrams, word, sums.row, 0, limit)
+        update_input(inputs, ngrams, word, sums.row, 0, limit)
 
 
 @inlined

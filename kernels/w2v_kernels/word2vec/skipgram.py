@@ -4,9 +4,14 @@ import numpy as np
 
 from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import Floats, Ids, clear_row
-from w2v_kernels.word2vec import rows
 from w2v_kernels.word2vec.loss import Block, Step, TrueWords, new_block
-from w2v_kernels.word2vec.rows import Inputs
+from w2v_kernels.word2vec.rows import (
+    Inputs,
+    prefetch_input,
+    read_input,
+    update_input,
+    with_fixed_width,
+)
 from w2v_kernels.word2vec.sampling import Windows
 
 
@@ -25,7 +30,7 @@ def skipgram(inputs: Inputs, step: Step, words: Ids, rate: float, limits: Floats
     `step` was made with their `contexts`. `limits` (N,) has a factor for each input's update.
     """
     block = new_block(step.block_size, inputs.matrix.shape[1])
-    return _learn_blocks(rows.with_fixed_width(inputs), step, words, rate, limits, block)
+    return _learn_blocks(with_fixed_width(inputs), step, words, rate, limits, block)
 
 
 @kernel
@@ -47,12 +52,12 @@ def _learn_blocks(
     for start in range(0, len(words), size):
         stop = min(start + size, len(words))
         for i in range(start, stop):
-            rows.prefetch_input(inputs, inputs.ngrams, words, i)
-            rows.read_input(inputs, inputs.ngrams, words[i], block.x, i - start)
+            prefetch_input(inputs, inputs.ngrams, words, i)
+            read_input(inputs, inputs.ngrams, words[i], block.x, i - start)
 
         loss += step.learn(block, start, stop, rate)
 
         for i in range(start, stop):
-            rows.update_input(inputs, inputs.ngrams, words[i], block.updates, i - start, limits[i])
+            update_input(inputs, inputs.ngrams, words[i], block.updates, i - start, limits[i])
             clear_row(block.updates, i - start)
     return loss

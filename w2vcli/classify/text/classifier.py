@@ -10,13 +10,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from w2vcli.arrays import Floats, Longs
-from w2vcli.classify import predictions
 from w2vcli.classify.ngrams.model import NgramModel
-from w2vcli.classify.predictions import Explanation, Flags, Predictions, Verdict
+from w2vcli.classify.predictions import (
+    Explanation,
+    Flags,
+    Predictions,
+    Verdict,
+    activate,
+    by_class,
+    explanations,
+    in_batches,
+    ranked,
+)
 from w2vcli.classify.settings import Threshold
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.formats import container as files
-from w2vcli.formats.container import OTHER_ENDINGS, Container, check_names, write_container
+from w2vcli.formats.container import (
+    OTHER_ENDINGS,
+    Container,
+    check_names,
+    mapped_format,
+    reading_container,
+    write_container,
+)
 from w2vcli.formats.older import first_text_hashes, hash_listed_terms
 from w2vcli.io.atomic import check_output
 from w2vcli.io.opening import Source
@@ -125,14 +140,14 @@ class Classifier(Predictor):
         `threshold`, or without that, all that reach their own. `explain` adds the evidence.
         """
         answer = partial(self._answer, k=k, threshold=threshold, explain=explain)
-        return predictions.in_batches(answer, list(checked_texts(texts)), self.batch_size)
+        return in_batches(answer, list(checked_texts(texts)), self.batch_size)
 
     def _answer(
         self, texts: list[str], k: int | None, threshold: float | None, explain: bool
     ) -> Predictions:
         """A text with nothing known has the priors."""
         scores, blank, coverage = self.scores(texts)
-        probabilities = predictions.activate(scores, self.multi_label)
+        probabilities = activate(scores, self.multi_label)
         probabilities[blank] = self.priors
         found = self.decide(probabilities, k, threshold)
         why = self._explanations(texts, found, scores) if explain else ()
@@ -148,7 +163,7 @@ class Classifier(Predictor):
             if threshold is None and not self.may_give_none:
                 given[np.arange(len(given)), probabilities.argmax(axis=1)] |= ~given.any(axis=1)
             eligible, k = np.where(given, probabilities, -1), given.sum(axis=1).max(initial=2)
-        best, chances = predictions.ranked(eligible, k or 1, threshold or 0)
+        best, chances = ranked(eligible, k or 1, threshold or 0)
         return Predictions(self.labels, best, chances, lambda: probabilities)
 
     def _explanations(
@@ -157,11 +172,11 @@ class Classifier(Predictor):
         """Only differences count in a softmax, so the score is the likeliest label's less the mean
         of the others'. If a text may have several labels, it is the sum of its labels' log odds."""
         classes, best = len(self.labels), found.best[:, : None if self.multi_label else 1]
-        contrasts = predictions.by_class(best, 1, classes)
+        contrasts = by_class(best, 1, classes)
         if not self.multi_label:
             contrasts = (classes * contrasts - (best != ABSENT)) / (classes - 1)
         terms = self.linear_model().contributions(texts, contrasts)
-        return predictions.explanations(terms, (scores * contrasts).sum(axis=1))
+        return explanations(terms, (scores * contrasts).sum(axis=1))
 
     def linear_model(self) -> "NgramModel | PooledModel":
         if self.ngrams and not self.pooled:
@@ -206,11 +221,11 @@ class Classifier(Predictor):
 @entry_point
 def load_classifier(path: Source) -> Predictor:
     """Open what `w2v classify -o` or `w2v ner -o` wrote, or fastText's `.bin` or `.ftz`."""
-    if files.mapped_format(path) == "fasttext":
+    if mapped_format(path) == "fasttext":
         from w2vcli.classify.fasttext import FastTextClassifier  # the default starts sooner without
 
         return FastTextClassifier(path)
-    with files.reading_container(path) as container:
+    with reading_container(path) as container:
         hash_listed_terms(container.arrays)
         if "tagger" in container.record:
             from w2vcli.classify.ner.tagger import unpack_tagger

@@ -25,8 +25,7 @@ from w2vcli.io.labelled.reading import files_in, load_dataset
 from w2vcli.io.opening import Source
 from w2vcli.io.options import LabelOptions, ReadOptions
 from w2vcli.io.tables.writing import check_table_name, save_rows
-from w2vcli.plots.charts import draw_confusion
-from w2vcli.plots.figure import check_picture
+from w2vcli.plots.charts import check_picture, draw_confusion
 from w2vcli.report import counted, listing, note, warn
 from w2vcli.settings import Range, entry_point
 from w2vcli.text.copies import is_among

@@ -101,7 +101,7 @@ class PredictionStream:
             if isinstance(output, str | PathLike):
                 save_table(table, output, self.columns, cells)
             else:
-                write_table(table, output, self.columns, cells, as_text=True)
+                write_table(table, output, self.columns, cells)
         self.batches = iter(())
         self._report()
 

@@ -27,8 +27,7 @@ from w2vcli.io.labelled.reading import Labelled, files_in, load_dataset
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.io.options import LabelOptions
 from w2vcli.io.tables.writing import check_table_name, save_rows
-from w2vcli.plots.charts import draw_sweep
-from w2vcli.plots.figure import check_picture
+from w2vcli.plots.charts import check_picture, draw_sweep
 from w2vcli.report import note, quietly, warn
 from w2vcli.settings import DEFAULT_VECTORS, Count, entry_point
 from w2vcli.threads import one_blas_thread

@@ -12,9 +12,16 @@ from typing import NamedTuple
 
 from w2vcli.errors import W2vError
 from w2vcli.io.decoding import MAX_RECORD_CHARACTERS, whole_lines
-from w2vcli.io.tables import header
 from w2vcli.io.tables.cells import COMMENT, TEXT_NAMES, is_number, is_prose, share, spaced_share
-from w2vcli.io.tables.header import Expected, Heading, filled, find_head, regularity, usual_width
+from w2vcli.io.tables.header import (
+    Expected,
+    Heading,
+    filled,
+    find_head,
+    patterns_in,
+    regularity,
+    usual_width,
+)
 from w2vcli.io.tables.table import SAMPLE_ROWS, Batch, Dialect, Table, name_key, unguarded
 
 SEPARATORS = ("\t", "::", ";", "|", ",")  # the rarest in prose comes first, and wins a tie
@@ -82,7 +89,7 @@ def _best_reading(
     if _misfits(rows) != _misfits(others):
         return literal if _misfits(rows) < _misfits(others) else quoted
     # Each line fits. It is a row if it starts or ends with an id or a class, as the others do.
-    ends = (header.patterns_in(rows, at) == header.patterns_in(others, at) for at in (0, -1))
+    ends = (patterns_in(rows, at) == patterns_in(others, at) for at in (0, -1))
     return literal if may_be_rows and any(ends) else quoted
 
 

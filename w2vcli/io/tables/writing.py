@@ -53,9 +53,7 @@ def save_table(table: Table, path: Source, names: Sequence[str], compute: Comput
         _write(_converted(table, kind, guarded), file, names, compute)
 
 
-def write_table(
-    table: Table, file: IO[bytes], names: Sequence[str], compute: Compute, as_text: bool = True
-) -> None:
+def write_table(table: Table, file: IO[bytes], names: Sequence[str], compute: Compute) -> None:
     """Write each batch as it arrives, as text: Parquet and Excel become CSV."""
     _write(_converted(table, None, guard=str), file, names, compute)
 

@@ -7,8 +7,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from w2v_kernels.counts import cooccurrence
-from w2v_kernels.counts.cooccurrence import CELL, Cells, DistanceWeights, RowSums, count_rows
+from w2v_kernels.counts.cooccurrence import (
+    CELL,
+    Cells,
+    DistanceWeights,
+    RowSums,
+    count_rows,
+    sort_positions,
+)
 from w2vcli.arrays import Longs
 from w2vcli.corpus.config import CorpusConfig
 from w2vcli.corpus.corpus import Corpus, spans
@@ -83,7 +89,7 @@ def sorted_positions(corpus: Corpus, words: Longs, sizes: Longs, most: int) -> I
     for done in range(0, total, most):
         table[words] = np.c_[sizes.cumsum() - sizes - done, sizes, corpus.counts[words], 0 * sizes]
         for at, span in spans(corpus.ids):
-            cooccurrence.sort_positions(span, at, table, index[: total - done])
+            sort_positions(span, at, table, index[: total - done])
         yield index[: total - done]
 
 

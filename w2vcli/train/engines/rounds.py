@@ -19,8 +19,14 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_kernels.simd.matrices import zero_matrix
-from w2v_kernels.word2vec import merging
-from w2v_kernels.word2vec.merging import Updates, fields
+from w2v_kernels.word2vec.merging import (
+    Updates,
+    apply_updates,
+    fields,
+    merge_updates,
+    new_updates,
+    take_updates,
+)
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.threads import Pool
@@ -254,17 +260,17 @@ class Replicas:
         is_output = name == OUTPUTS
 
         def take(rows: Ids) -> Updates:
-            updates = merging.new_updates((len(copies), len(rows)), dim)
-            merging.take_updates(copies, base, rows, axis, fields(updates))
+            updates = new_updates((len(copies), len(rows)), dim)
+            take_updates(copies, base, rows, axis, fields(updates))
             return updates
 
         def merge(updates: Updates) -> Updates:
             merged, scratch = np.empty_like(updates[0]), np.empty(dim + 1, np.float32)
-            merging.merge_updates(fields(updates), is_output, _MERGE_GAIN, scratch, fields(merged))
+            merge_updates(fields(updates), is_output, _MERGE_GAIN, scratch, fields(merged))
             return merged
 
         def apply(rows: Ids, merged: Updates) -> None:
-            merging.apply_updates(fields(merged), axis, rows, base, copies)
+            apply_updates(fields(merged), axis, rows, base, copies)
 
         batches = np.array_split(due, 1 + len(due) * len(copies) // _ROWS_IN_CACHE)
         if all_reduce is None:  # one pass through memory

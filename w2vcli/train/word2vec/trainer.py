@@ -8,23 +8,35 @@ from typing import Self
 import numpy as np
 
 from w2v_kernels.simd.matrices import fixed, zero_matrix
-from w2v_kernels.word2vec import sampling
 from w2v_kernels.word2vec.cbow import cbow, centres
 from w2v_kernels.word2vec.hierarchical import hierarchical_softmax
 from w2v_kernels.word2vec.loss import Loss
 from w2v_kernels.word2vec.negative_sampling import NegativeSampling
 from w2v_kernels.word2vec.rows import HotRows, Inputs, Outputs, cbow_limits, skipgram_limits
-from w2v_kernels.word2vec.sampling import OFFSETS, Adjacent, Reach, Windows
+from w2v_kernels.word2vec.sampling import (
+    OFFSETS,
+    Adjacent,
+    Reach,
+    Windows,
+    alias_table,
+    draw_windows,
+    words_to_rows,
+)
 from w2v_kernels.word2vec.skipgram import contexts, skipgram
 from w2v_kernels.word2vec.softmax import Softmax
 from w2vcli.arrays import Floats, Ids, Longs
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.train.loop import Job, Outcome, require_rows
 from w2vcli.train.settings import keep_probabilities
-from w2vcli.train.word2vec import updates
 from w2vcli.train.word2vec.ngrams import NgramTable
 from w2vcli.train.word2vec.settings import Word2VecSettings
-from w2vcli.train.word2vec.updates import BatchDescent, SharedMatrix, hot_row_count
+from w2vcli.train.word2vec.updates import (
+    BatchDescent,
+    SharedMatrix,
+    hot_row_count,
+    input_rates,
+    output_rates,
+)
 
 BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut under 1% of pairs.
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
@@ -52,8 +64,8 @@ class Word2VecTrainer:
         self.untrained_loss = self.loss.untrained
         self._step_size = _step_size(self.loss, noise, settings)
         ever = corpus.lifetime_counts * keep_probabilities(corpus.lifetime_counts, settings.sample)
-        self.input_rates = updates.input_rates(ever / ever.sum(), ngrams, settings)
-        self.output_rates = updates.output_rates(ever / ever.sum(), noise, settings)
+        self.input_rates = input_rates(ever / ever.sum(), ngrams, settings)
+        self.output_rates = output_rates(ever / ever.sum(), noise, settings)
 
         # How often an epoch meets each row of each matrix.
         inputs = np.concatenate([kept, ngrams.uses(kept)])
@@ -121,7 +133,7 @@ class Word2VecTrainer:
         beside = np.empty((room, len(OFFSETS)), np.int32) if settings.adjacent_words else None
         after = settings.window if settings.context == "symmetric" else 0
         reach = Reach(settings.window, after, settings.architecture == "skipgram" and after > 0)
-        count = sampling.draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
+        count = draw_windows(ids, blocks, self._keep, reach, job.seed, buffer, beside)
         windows = Windows(*(column[:count] for column in buffer))
         return windows, None if beside is None else beside[:count]
 
@@ -150,7 +162,7 @@ class Word2VecTrainer:
 
         adjacent, reach = None, settings.window
         if beside is not None:
-            sampling.words_to_rows(beside, settings.adjacent_words, own["adjacent"])
+            words_to_rows(beside, settings.adjacent_words, own["adjacent"])
             adjacent = Adjacent(fixed(whole["adjacent"]), beside, _ADJACENT_RATE)
         limits = cbow_limits(words, step.block_size + 2 * round(context), size)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
@@ -175,7 +187,7 @@ def _noise_shares(counts: Longs, keep: Floats, settings: Word2VecSettings) -> np
 
 def new_loss(counts: Longs, kept: Floats, noise: np.ndarray, settings: Word2VecSettings) -> Loss:
     if settings.loss == "negative":
-        table = sampling.alias_table(noise)
+        table = alias_table(noise)
         return NegativeSampling(table, settings.negative, *settings.sharing())
     if settings.loss == "hierarchical":
         return hierarchical_softmax(counts, kept)
