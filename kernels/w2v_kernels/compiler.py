@@ -22,6 +22,8 @@ _WORD, _POINTER = ir.IntType(64), cgutils.voidptr_t
 _ARRAY_OBJECT = ir.LiteralStructType(
     [ir.ArrayType(ir.IntType(8), object.__basicsize__), _POINTER, ir.IntType(32), *[_POINTER] * 2]
 )
+# Numba's passes for closures, array expressions and `with`, none of which a kernel has.
+_NEEDLESS = "inline_closure_likes", "nopython_rewrites", "inline_overloads", "with_lifting"
 
 
 class _PlainLibrary(JITCodeLibrary):
@@ -53,7 +55,9 @@ class _PlainLibrary(JITCodeLibrary):
 class _PlainCompiler(Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = _PlainLibrary(self.state.targetctx.codegen(), "kernel")
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _NEEDLESS]
+        return [pipeline]
 
 
 class _Dispatcher(CPUDispatcher):

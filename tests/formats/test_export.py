@@ -103,7 +103,7 @@ def test_a_projector_folder_has_an_index_that_is_replaced_only_by_force(w2v):
 def test_training_for_the_projector_spares_a_file_that_it_was_not_given(w2v):
     Path("corpus.txt").write_text("a b c d e f\n" * 50)
     Path("out.metadata.tsv").write_text("my notes")
-    command = ("train", "corpus.txt", "-o", "out.tsv", "--model", "cbow")
+    command = ("train", "corpus.txt", "-o", "out.tsv", "--model", "lsa")
     assert w2v(*command).fails_with("out.metadata.tsv exists", "--force")
     assert w2v(*command, "out.metadata.tsv", "--force").fails_with("is an input")
     assert w2v("train-senses", *command[1:4]).fails_with("out.metadata.tsv exists")

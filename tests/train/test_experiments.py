@@ -11,6 +11,7 @@ def test_experiments_draw_and_are_not_run_twice(planted, monkeypatch, capsys):
         "--similarity pairs.txt -o out --words 4000 --epochs 1 --only words matrices optimizer"
     )
     monkeypatch.setattr(sys, "argv", ["experiments.py", *map(str, arguments), *options.split()])
+    monkeypatch.setitem(experiments.SMALL, "dim", 24)
     experiments.main()
     tables = capsys.readouterr().out
     assert all(f"| {label} |" in tables for label in (500, 4000, "glove, concat", "batch"))

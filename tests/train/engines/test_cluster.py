@@ -257,7 +257,7 @@ def test_workers_read_what_the_driver_would_and_a_lost_part_is_read_again(
     w2v, client, address, shared_files, planted, monkeypatch
 ):
     in_cycle(monkeypatch, 3, psutil.Process(client.cluster.workers[0].pid).kill)
-    run = w2v("train", shared_files, "--epochs", 12, "--cluster", address, "-o", "far")
+    run = w2v("train", shared_files, "--epochs", 12, "--dim", 24, "--cluster", address, "-o", "far")
     for told in "workers read the corpus", "b.jsonl.gz as", "Passed over", "worker was lost":
         assert told in run.err
     assert "5 of 25 rows have no text" in run.err
@@ -298,7 +298,7 @@ def test_a_run_whose_workers_read_resumes(w2v, address, shared_files, monkeypatc
 
 def test_text_is_sent_to_workers_that_have_other_files(w2v, address, shared_files, monkeypatch):
     monkeypatch.setattr("w2vcli.corpus.text._stamp", lambda path: (path.stat().st_size, 0))
-    run = w2v("train", shared_files, "--epochs", 1, "--cluster", address)
+    run = w2v("train", shared_files, "--epochs", 1, "--dim", 24, "--cluster", address)
     assert run.code == 0 and "workers read" not in run.err
 
 
