@@ -42,6 +42,7 @@ BLOCK = 1000  # ids. Shuffling such blocks gains 1 to 2 points; their edges cut 
 _CHUNK_WORK = 4 * 10**8  # multiply-adds in a job; at a quarter of this, handing it out costs 20%
 # A job has one rate and one thread, so even a small corpus needs so many in a run and in an epoch.
 _LEAST_JOBS, _LEAST_CHUNKS = 64, 8
+_SHORT_JOB = 12  # blocks; for fewer, another thread is not worth the handing out
 _ADJACENT_RATE = 0.05  # of the learning rate; their rows are added whole, where words are averaged
 _FEW_NOISE_WORDS = 16
 
@@ -78,7 +79,7 @@ class Word2VecTrainer:
         true_words = settings.window // 2 + 1 if settings.architecture == "skipgram" else 2
         work = BLOCK * 3 * max(settings.dim, 32) * self.loss.scores(true_words)
         blocks = (corpus.kept_tokens + corpus.lines) // BLOCK + 1
-        fewest = max(_LEAST_JOBS // settings.epochs, _LEAST_CHUNKS)
+        fewest = max(_LEAST_JOBS // settings.epochs, min(_LEAST_CHUNKS, 1 + blocks // _SHORT_JOB))
         self._per_chunk = max(1, min(_CHUNK_WORK // work, -(-blocks // fewest)))
         self.chunks = -(-blocks // self._per_chunk)
 
