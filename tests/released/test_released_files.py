@@ -108,7 +108,7 @@ def test_a_model_learns_on(w2v, query, nearest):
 def test_a_checkpoint_resumes(w2v, checkpoint):
     before = api.load(checkpoint).losses
     run = w2v("train", "corpus.txt", "--resume", checkpoint, "-o", "done.w2v", "--threads", 1)
-    assert run.code == 0 and re.search("Resuming at 3[34]%", run.err), run.err
+    assert run.code == 0 and re.search("Resuming at 3[234]%", run.err), run.err  # whole jobs
     after = api.load("done.w2v").losses
     assert after[: len(before) - 1] == pytest.approx(before[:-1])
     assert after[-1] < before[-2 if len(before) > 1 else 0]
