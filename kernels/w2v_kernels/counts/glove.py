@@ -9,18 +9,51 @@ the rate is inside S and the biases have none. Unlike it, a vector has one S and
 dimension, which spares D square roots and divisions, and `_damping` guards high learning rates.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from w2v_kernels.counts.cooccurrence import Cells
 from w2v_kernels.jit import inlined, kernel
-from w2v_kernels.simd.matrices import Floats, prefetch_rows
+from w2v_kernels.simd.matrices import Floats, Longs, prefetch_rows
 from w2v_kernels.simd.operations import LANES, load, prefetch, store, total, width, zeros
+from w2v_kernels.simd.rng import below, random_bits
 
+WORD_CLASSES, CONTEXT_CLASSES = 4, 128
+PATCHES = WORD_CLASSES * CONTEXT_CLASSES
 BIAS, BIAS_SQUARES, VECTOR_SQUARES = range(3)  # the columns of `scalars`: b, T and S
 _MAX_GAIN, _MIN_DAMPING = np.float32(1.5), np.float32(0.25)
 _AHEAD = 8  # how many cells early their rows are prefetched
+
+
+@kernel
+def deal_patches(cells: Cells, seed: int, ends: Longs, dealt: Cells) -> None:
+    """A counting sort of `cells` (N,) by patch into `dealt`, and a shuffle of each patch back.
+
+    A patch holds few words and few contexts, so that their vectors stay in the cache.
+    `ends` (PATCHES,) starts as zeros, and gets where each patch ends.
+    """
+    for cell in cells:
+        ends[_patch_of(cell)] += 1
+    start = 0
+    for patch in range(len(ends)):
+        start, ends[patch] = start + ends[patch], start
+    for cell in cells:
+        dealt[ends[_patch_of(cell)]] = cell
+        ends[_patch_of(cell)] += 1
+    start = 0
+    for end in ends:  # Fisher and Yates's shuffle, inside out
+        for k in range(start, end):
+            other = start + below(random_bits(seed, k), k - start + 1)
+            cells[k] = cells[other]
+            cells[other] = dealt[k]
+        start = end
+
+
+@inlined
+def _patch_of(cell: Any) -> int:
+    word_class, context_class = cell["word"] % WORD_CLASSES, cell["context"] % CONTEXT_CLASSES
+    return int(context_class * WORD_CLASSES + word_class)
 
 
 class GloveRows(NamedTuple):
@@ -95,7 +128,9 @@ def _damping(gain: np.float32) -> np.float32:
 
     The factor that caps the gain has a floor, so that an absurd rate still fails visibly.
     """
-    return np.float32(1) if gain <= _MAX_GAIN else max(_MAX_GAIN / gain, _MIN_DAMPING)
+    if gain <= _MAX_GAIN:
+        return np.float32(1)
+    return max(_MAX_GAIN / gain, _MIN_DAMPING)
 
 
 @inlined

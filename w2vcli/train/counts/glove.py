@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from w2v_kernels.counts.cooccurrence import CELL, Cells, DistanceWeights
-from w2v_kernels.counts.glove import BIAS, GloveRows, learn_cells
+from w2v_kernels.counts.glove import BIAS, PATCHES, GloveRows, deal_patches, learn_cells
 from w2v_kernels.simd.matrices import fixed, zero_matrix
 from w2vcli.arrays import Floats
 from w2vcli.corpus.corpus import Corpus
@@ -24,8 +24,7 @@ from w2vcli.train.settings import GloveSettings, combined_model
 from w2vcli.vectors.vectors import Model
 
 WEIGHT_POWER = 0.75
-PATCHES_PER_TILE = 16
-WORD_CLASSES, CONTEXT_CLASSES = 4, 128
+TILES_PER_STRIP = 32
 _INDEX_SHARE = 0.2  # of the budget
 
 
@@ -33,7 +32,7 @@ class Tiles(ExitStack):
     """The counts in shuffled tiles, in memory up to a budget and in a nameless file beyond it.
 
     A tile holds the cells of some thousand random words against some thousand contexts, as 16
-    patches, whose vectors fit in the cache. Tiles in random order teach as well as one shuffle.
+    patches. Tiles in random order teach as well as one shuffle of all cells.
     """
 
     def __init__(self) -> None:
@@ -56,13 +55,9 @@ class Tiles(ExitStack):
 
     def _add(self, strip: Cells, seed: int, memory: int) -> None:
         self.cells += len(strip)
-        patches = strip["context"] % CONTEXT_CLASSES * WORD_CLASSES + strip["word"] % WORD_CLASSES
-        # One sort of 64-bit keys does it all: a cell's patch, then 22 random bits, then its place.
-        noise = np.random.default_rng(seed).integers(1 << 22, size=len(strip), dtype=np.int32)
-        keys = (patches << 22 | noise).astype(np.int64) << 32 | np.arange(len(strip))
-        keys.sort()
-        firsts = np.arange(0, WORD_CLASSES * CONTEXT_CLASSES, PATCHES_PER_TILE) << 54
-        tiles = filter(len, np.split(strip.take(keys & 0xFFFFFFFF), keys.searchsorted(firsts)))
+        ends = np.zeros(PATCHES, np.int64)
+        deal_patches(strip, seed, ends, np.empty_like(strip))
+        tiles = filter(len, np.split(strip, ends.reshape(TILES_PER_STRIP, -1)[:-1, -1]))
         self._tiles += tiles if self.cells * CELL.itemsize <= memory else map(self._spill, tiles)
 
     def __len__(self) -> int:
