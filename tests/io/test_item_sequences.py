@@ -83,6 +83,14 @@ def test_items_that_look_like_columns_are_still_items(lines, gap):
     assert read("\n".join(lines).replace(" ", gap)) == lines
 
 
+@pytest.mark.parametrize("gap", " ,")
+@pytest.mark.parametrize("place", [0, 7])
+def test_a_basket_with_two_names_of_columns_is_no_header(place, gap):
+    baskets = ["tea milk jam rye", "jam rye oil tea", "rye tea milk oil"] * 4
+    baskets.insert(place, "book basket tea jam")
+    assert read("\n".join(baskets).replace(" ", gap)) == baskets
+
+
 def test_walks_of_one_length_are_not_a_table():
     walks = [f"{n % 7} {n % 5} {n % 3} {n % 4} {n % 6}" for n in range(40)]
     assert read("\n".join(walks).replace(" ", ","), "walks.csv") == walks

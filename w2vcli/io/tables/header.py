@@ -7,7 +7,7 @@ those below it. A cell that comes again in its column is data, and no name.
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from w2vcli.io.tables.cells import KNOWN_NAMES, TEXT_NAMES, is_number, is_prose, spaced_share
@@ -104,6 +104,10 @@ def regularity(rows: Cells) -> float:
 def _named_columns(row: list[str], rows: Cells, expected: Expected) -> list[int]:
     known = [at for at, cell in enumerate(row) if expected.is_name(cell)] if filled(row) > 1 else []
     others = [other for other in rows if other != row] if known else []
+    # A basket of words may hold `books` and `group`, but several of its words recur in other rows.
+    words = {cell for cell in row if cell.isalpha()} if expected.cells else set()
+    if len(words.intersection(chain.from_iterable(others))) > max(1, filled(row) / 4):
+        return []
     return [at for at in known if row[at] not in _column(others, at)]
 
 
