@@ -229,9 +229,9 @@ def test_a_run_that_is_cut_into_other_jobs_resumes_at_the_same_share():
 
 
 def test_more_shards_make_another_file_that_is_as_good(w2v, corpus, planted):
-    for shards in 4, 16:
-        w2v("train", corpus, *SHARDED, "--shards", shards, "-o", shards)
-    assert (load_model("4").vectors.matrix != load_model("16").vectors.matrix).any()
-    score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 16, "--json")
+    for shards in 4, 12:
+        w2v("train", corpus, *SHARDED, "--shards", shards, "--threads", 1, "-o", shards)
+    assert (load_model("4").vectors.matrix != load_model("12").vectors.matrix).any()
+    score = w2v("evaluate-analogy", planted / "synthetic-questions.txt", "--vectors", 12, "--json")
     assert score.json["accuracy"] > 0.9
     assert w2v("train", corpus, "--shards", 8).fails_with("does not use --shards", code=2)

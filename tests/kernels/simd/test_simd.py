@@ -81,14 +81,14 @@ packing._multiply_add = multiply_add
 
 
 @pytest.mark.parametrize(
-    ("features", "shape", "model"),
+    ("features", "shape", "case"),
     [
-        ("", (8, 1), "skipgram"),
-        ("+avx512f", (16, 1), "cbow"),
-        ("+avx512f,+avx512bf16", (16, 2), "skipgram"),
+        ("", (8, 1), "large-groups-skipgram"),
+        ("+avx512f", (16, 1), "last-panel-nearly-empty-cbow"),
+        ("+avx512f,+avx512bf16", (16, 2), "standard-skipgram"),
     ],
 )
-def test_kernels_are_right_in_each_form_on_a_plain_cpu(features, shape, model, tmp_path):
+def test_kernels_are_right_in_each_form_on_a_plain_cpu(features, shape, case, tmp_path):
     """Without AVX, LLVM splits each vector into 128-bit halves, as it does on Arm."""
     oracle_tests = Path(__file__).parents[1] / "word2vec/test_word2vec.py"
     script = f"""
@@ -99,7 +99,7 @@ from w2v_kernels.simd.operations import LANES, PACKED
 assert (LANES, PACKED) == {shape}
 jit.CPU_FEATURES = ""
 {EMULATED_BFLOAT16 if "bf16" in features else ""}
-sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", "standard-{model}"]))
+sys.exit(pytest.main([{str(oracle_tests)!r}, "-k", {case!r}]))
 """
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(

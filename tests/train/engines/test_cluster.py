@@ -288,7 +288,7 @@ def test_the_driver_reads_if_a_worker_is_killed_while_reading(
 @pytest.mark.parametrize("on_cluster", [True, False])
 def test_a_run_whose_workers_read_resumes(w2v, address, shared_files, monkeypatch, on_cluster):
     in_cycle(monkeypatch, 2, lambda: signal.raise_signal(signal.SIGINT))
-    assert w2v("train", shared_files, "--epochs", 4, "--cluster", address).code == 130
+    assert w2v("train", shared_files, "--epochs", 4, "--dim", 24, "--cluster", address).code == 130
     run = w2v(
         "train", shared_files, "--resume", "vectors.w2v", *["--cluster", address] * on_cluster
     )
