@@ -28,7 +28,7 @@ def examples(page):
 def stand_ins(tmp_path_factory, w2v):
     """Synthetic files under the names that the manual uses."""
     folder = tmp_path_factory.mktemp("manual")
-    synthetic.write(folder, lines=600, reviews=150)
+    synthetic.write(folder, lines=400, reviews=150)
     names = {
         "corpus.txt": "corpus.txt",
         "more.txt": "corpus.txt",

@@ -143,7 +143,10 @@ def prediction(name: str, random: np.random.Generator) -> Problem:
         rates, limits = (np.ones(len(each), np.float32) for each in (model["inputs"], beside))
         shared = ngrams if subwords else None
         inputs = Inputs(model["inputs"], first, shared, rates, sums=sums.get("inputs"))
-        step = learner.step(Outputs(model["outputs"], sums=sums.get("outputs")), true, 0)
+        is_rated = isinstance(learner, NegativeSampling) and not sums  # as in training
+        factors = np.ones((WORDS, 1), np.float32) if is_rated else None
+        outputs = Outputs(model["outputs"], sums=sums.get("outputs"), rates=factors)
+        step = learner.step(outputs, true, 0)
         if not is_cbow:
             skipgram(inputs, step, windows.words, rate, limits)
         else:

@@ -10,6 +10,7 @@ from w2v_kernels.jit import kernel
 from w2v_kernels.simd.matrices import zero_matrix
 from w2v_kernels.simd.operations import (
     LANES,
+    PACKED,
     absolute,
     add_to,
     load,
@@ -80,15 +81,16 @@ packing._multiply_add = multiply_add
 """
 
 
-@pytest.mark.parametrize(
-    ("features", "shape", "case"),
-    [
-        ("", (8, 1), "large-groups-skipgram"),
-        ("+avx512f", (16, 1), "last-panel-nearly-empty-cbow"),
-        ("+avx512f,+avx512bf16", (16, 2), "standard-skipgram"),
-    ],
-)
-def test_kernels_are_right_in_each_form_on_a_plain_cpu(features, shape, case, tmp_path):
+FORMS = [
+    ("", (8, 1), "large-groups-skipgram"),
+    ("+avx512f", (16, 1), "last-panel-nearly-empty-cbow"),
+    ("+avx512f,+avx512bf16", (16, 2), "standard-skipgram"),
+]
+OTHER_FORMS = [form for form in FORMS if form[1] != (LANES, PACKED)]  # than all other tests run
+
+
+@pytest.mark.parametrize(("features", "shape", "case"), OTHER_FORMS)
+def test_kernels_are_right_in_other_forms_on_a_plain_cpu(features, shape, case, tmp_path):
     """Without AVX, LLVM splits each vector into 128-bit halves, as it does on Arm."""
     oracle_tests = Path(__file__).parents[1] / "word2vec/test_word2vec.py"
     script = f"""

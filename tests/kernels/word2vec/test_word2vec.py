@@ -111,7 +111,8 @@ class Problem:
         self.limits = random.uniform(0.5, 1, count).astype(np.float32)
         self.beside = random.integers(len(self.table), size=(count, 4), dtype=np.int32)
         self.adjacent = Adjacent(self.table, self.beside, ADJACENT_RATE) if recipe else None
-        self.output_rates = ROW_RATES[-WORDS:, None].copy() if recipe else None
+        has_rates = isinstance(loss, NegativeSampling) and dim < 100  # as in a small vocabulary
+        self.output_rates = ROW_RATES[-WORDS:, None].copy() if has_rates else None
 
     def step(self, model, copied=0):
         outputs = Outputs(self.outputs, HotRows(copied, WORDS), rates=self.output_rates)
@@ -212,6 +213,8 @@ def test_copies_learn_in_place_of_their_rows(model, loss):
     before = plain.inputs[:3].copy(), plain.outputs[:3].copy()
     copied.inputs = np.vstack([copied.inputs, before[0]])
     copied.outputs = np.vstack([copied.outputs, before[1]])
+    if plain.output_rates is not None:
+        copied.output_rates = np.vstack([plain.output_rates, plain.output_rates[:3]])
     assert copied.run(model, 0.01, copied=3) == plain.run(model, 0.01)
     pairs = (copied.inputs, plain.inputs), (copied.outputs, plain.outputs)
     for (got, want), untouched in zip(pairs, before, strict=True):

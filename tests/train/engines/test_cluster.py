@@ -337,7 +337,16 @@ def test_no_scheduler_no_dask_and_no_workers_are_named(w2v, corpus, monkeypatch)
 
 
 def test_ctrl_c_in_a_terminal_leaves_a_checkpoint_and_no_traceback(corpus):
-    options = ["--cluster", "local:2", "--epochs", "10000", "--checkpoint-every", "0"]
+    options = [
+        "--cluster",
+        "local:2",
+        "--epochs",
+        "10000",
+        "--checkpoint-every",
+        "0",
+        "--dim",
+        "24",
+    ]
     command = [sys.executable, "-m", "w2vcli", "train", corpus, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         while process.poll() is None and not Path("vectors.w2v.checkpoint").exists():
