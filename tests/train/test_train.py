@@ -123,12 +123,18 @@ def test_the_default_rate_survives_long_runs_of_one_word(train, planted, options
     assert np.abs(model.vectors.matrix).max() < 10
 
 
-@pytest.mark.parametrize(("words", "window", "negative"), [(20, 20, 15), (35, 50, 5)])
-def test_cbows_rate_survives_a_wide_window_over_few_words(w2v, words, window, negative):
+@pytest.mark.parametrize(
+    ("words", "negative", "options"),
+    [(20, 15, "--model cbow --window 20"), (35, 5, "--model cbow --window 50"),
+     (100, 5, "--model cbow --window 100"), (35, 5, "--model skipgram --window 100"),
+     (300, 5, "--model cbow --subwords --ngram-sizes 2-4"),
+     (300, 5, "--model skipgram --subwords --ngram-sizes 2-4 --window 50")],
+)  # fmt: skip
+def test_the_default_rate_survives_inputs_that_share_few_rows(w2v, words, negative, options):
     Path("few.txt").write_text(
         " ".join(f"w{k}" for k in np.random.default_rng(0).choice(words, 10**5))
     )
-    options = ["--model", "cbow", "--window", window, "--negative", negative, "--epochs", 2]
+    options = [*options.split(), "--negative", negative, "--epochs", 2]
     losses = w2v("train", "few.txt", *options, "--json").json["loss"]
     assert losses[-1] < 0.7 * (1 + negative) * math.log(2)
 

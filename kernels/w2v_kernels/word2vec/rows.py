@@ -122,25 +122,29 @@ def prefetch_input(inputs: Inputs, ngrams: Ids | None, words: Ids, position: int
         prefetch(inputs.first_ngram, 0, words[min(position + 3 * AHEAD, last)])
 
 
-def skipgram_limits(words: Ids, span: int, step: float) -> Floats:
+def skipgram_limits(words: Ids, span: int, step: float, overlap: float) -> Floats:
     """Factors of the learning rate that keep an input's step safe, whatever the text and window.
 
-        1 / max(1, step m / 6), for a word that comes m times in the `span` positions around it
+        1 / max(1, step m / 6, step span overlap / 6)
 
-    `step` is the learning rate times the dot products that one occurrence takes part in. The m
-    occurrences in a block all compute their updates from one vector, so they act like one step at
-    m times the rate. In a run of one word, or with a very wide window and many negatives, that
-    would overshoot. In ordinary text at ordinary settings nearly every factor is 1.
+    `step` is the learning rate times the dot products that one occurrence takes part in. A word
+    that comes m times in the `span` positions around it computes m updates from one vector, which
+    act like one step at m times the rate. So do all positions for what their inputs share, which
+    `overlap` measures. In ordinary text at ordinary settings nearly every factor is 1.
     """
-    m = np.arange(span + 2, dtype=np.float32)
+    m = np.maximum(np.arange(span + 2, dtype=np.float32), span * overlap)
     return _by_repeats(words, span, 1 / np.maximum(step / _SAFE_STEP * m, 1))
 
 
-def cbow_limits(words: Ids, span: int, step: float) -> Floats:
-    """The same for CBOW: 1 / max(1, step / 20, step m s / 6), if a share s of a mean repeats."""
+def cbow_limits(words: Ids, span: int, step: float, overlap: float) -> Floats:
+    """The same for CBOW, where the word that repeats is a share s of a mean:
+
+    1 / max(1, step m s / 6, step (1 + span overlap) / 20)
+    """
     m = np.arange(span + 2, dtype=np.float32)
     loads = step / _SAFE_STEP * m * np.maximum(m / span, _LEAST_SHARE)
-    return _by_repeats(words, span, 1 / np.maximum(loads, max(1, step / _SAFE_SHARED_STEP)))
+    shared = step / _SAFE_SHARED_STEP * (1 + span * overlap)
+    return _by_repeats(words, span, 1 / np.maximum(loads, max(1, shared)))
 
 
 def _by_repeats(words: Ids, span: int, table: Floats) -> Floats:

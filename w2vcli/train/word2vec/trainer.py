@@ -110,8 +110,10 @@ class Word2VecTrainer:
     def _learn_on(self, matrices: dict[str, Floats], threads: int) -> None:
         self._shared = {k: SharedMatrix(m, len(self.uses[k]), threads) for k, m in matrices.items()}
         self.parameters = {name: matrix.rows for name, matrix in self._shared.items()}
-        rates, outputs = self.output_rates, self._shared.get("outputs")  # a plan has no matrices
-        self._rates = outputs.with_copies(rates) if outputs and rates is not None else None
+        if matrices:  # a plan has none
+            rates, shares = self.output_rates, self.uses["inputs"] / self.windows
+            self._rates = None if rates is None else self._shared["outputs"].with_copies(rates)
+            self._overlap = self._shared["inputs"].overlap(shares, self.input_rates)
 
     def state(self) -> dict[str, Floats]:
         model = {name: rows[:, : self.settings.dim] for name, rows in self.parameters.items()}
@@ -158,14 +160,14 @@ class Word2VecTrainer:
         context = int((windows.stops - windows.starts - 1).sum()) / max(len(words), 1)
         size = rate * context * self._step_size
         if settings.architecture == "skipgram":
-            limits = skipgram_limits(words, step.block_size, size)
+            limits = skipgram_limits(words, step.block_size, size, self._overlap)
             return skipgram(inputs, step, words, rate, limits), len(true.words)
 
         adjacent, reach = None, settings.window
         if beside is not None:
             words_to_rows(beside, settings.adjacent_words, own["adjacent"])
             adjacent = Adjacent(fixed(whole["adjacent"]), beside, _ADJACENT_RATE)
-        limits = cbow_limits(words, step.block_size + 2 * round(context), size)
+        limits = cbow_limits(words, step.block_size + 2 * round(context), size, self._overlap)
         return cbow(inputs, step, windows, reach, rate, limits, adjacent), len(true.words)
 
 

@@ -14,7 +14,7 @@ from w2vcli.train.word2vec.settings import Word2VecSettings
 
 _FULL_RATE_SHARE = 3.5e-5  # of the tokens
 _SAFE_NOISE_SHARE = 0.03
-_USUAL_LOAD = 25  # CBOW's window times its negatives; with more, the safe share is smaller
+_USUAL_LOAD = 25  # the window times the negatives; with more, the safe share is smaller
 _MOMENTUM, _NORM_DECAY = 0.8, 0.5
 _LEAST_USES = 10_000  # by each thread; a rarer word would learn too little from averaged updates
 _LEAST_USES_IN_A_JOB = 12  # or the copying costs more than it saves
@@ -51,8 +51,7 @@ def output_rates(
     """
     rates = damped_rates(shares, settings.output_damping, settings.highest_rate)
     if settings.is_usual_form:
-        load = settings.window * settings.negative if settings.architecture == "cbow" else 0
-        safe = _SAFE_NOISE_SHARE / max(load / _USUAL_LOAD, 1) ** 0.5
+        safe = _SAFE_NOISE_SHARE / max(settings.window * settings.negative / _USUAL_LOAD, 1) ** 0.5
         rates *= safe / np.maximum(noise, safe)
     return None if (rates == 1).all() else rates
 
@@ -115,6 +114,16 @@ class SharedMatrix:
     def with_copies(self, values: Floats) -> Floats:
         """From a value for each of the model's rows, a column with one for each row of `whole`."""
         return np.concatenate([values, *[values[: self._hot]] * self._threads]).reshape(-1, 1)
+
+    def overlap(self, shares: np.ndarray, rates: Floats) -> float:
+        """How far one position's update moves another's input, summed over the threads.
+
+        A row is in a share s of the inputs, and an input is the mean of Σs rows. So this is
+        Σ s² rate / Σs, where a row without copies counts once for each thread. It is large if
+        there are few words, or if most have the same n-grams.
+        """
+        each = shares**2 * rates / shares.sum()
+        return float(each[: self._hot].sum() + self._threads * each[self._hot :].sum())
 
     @contextmanager
     def lend_copies(self) -> Iterator[HotRows]:
