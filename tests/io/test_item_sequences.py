@@ -91,6 +91,13 @@ def test_a_basket_with_two_names_of_columns_is_no_header(place, gap):
     assert read("\n".join(baskets).replace(" ", gap)) == baskets
 
 
+@pytest.mark.parametrize("gap", " ,")
+@pytest.mark.parametrize("others", [[], ["tea jam", "rye oil", "jam rye"]])
+def test_a_row_that_is_wider_than_the_others_or_alone_is_no_header(others, gap):
+    baskets = [*others, "flight from rome to oslo", *others]
+    assert read("\n".join(baskets).replace(" ", gap)) == baskets
+
+
 def test_walks_of_one_length_are_not_a_table():
     walks = [f"{n % 7} {n % 5} {n % 3} {n % 4} {n % 6}" for n in range(40)]
     assert read("\n".join(walks).replace(" ", ","), "walks.csv") == walks

@@ -16,6 +16,7 @@ from w2vcli.report import listing, note
 
 MAX_TITLE_ROWS = 20
 _LONGEST_NAME = 80
+_COMPOUND = r"[a-z][A-Z_ ]"  # `user_id` and `InvoiceNo` are no items
 _DATE = r"\d+[-/.]\d+[-/.]\d+"
 _NOTE_NAME = r"(?i):$|^(exported|generated|printed|prepared) (by|on|at|from)$"
 _QUALTRICS_NAMES = {("StartDate", "Start Date"), ("ResponseId", "Response ID")}
@@ -104,11 +105,19 @@ def regularity(rows: Cells) -> float:
 def _named_columns(row: list[str], rows: Cells, expected: Expected) -> list[int]:
     known = [at for at, cell in enumerate(row) if expected.is_name(cell)] if filled(row) > 1 else []
     others = [other for other in rows if other != row] if known else []
-    # A basket of words may hold `books` and `group`, but several of its words recur in other rows.
-    words = {cell for cell in row if cell.isalpha()} if expected.cells else set()
-    if len(words.intersection(chain.from_iterable(others))) > max(1, filled(row) / 4):
+    if known and expected.cells and _is_basket(row, others, {row[at] for at in known}):
         return []
     return [at for at in known if row[at] not in _column(others, at)]
+
+
+def _is_basket(row: list[str], others: Cells, names: set[str]) -> bool:
+    """It may hold `from` and `books`, but its words recur, or the rows have other widths."""
+    uses = Counter(chain(row, *others))
+    if sum(cell.isalpha() and uses[cell] > 1 for cell in set(row)) > max(1, filled(row) / 4):
+        return True
+    is_sure = 3 * len(names) > 2 * filled(row) or any(re.search(_COMPOUND, n) for n in names)
+    fitting = sum(filled(row) <= len(other) <= len(row) + 1 for other in others)
+    return not is_sure and 2 * fitting <= len(others)
 
 
 def _agrees_with_its_name(rows: Cells, named: int, expected: Expected) -> bool:
