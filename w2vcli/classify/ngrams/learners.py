@@ -223,10 +223,12 @@ class FeatureLearner(Learner):
         kinds, squares, width = features.buckets >> KIND_BITS, LEAST_SQUARES, output.width
         if output.codes is None:
             self._count_classes(rows, counts, rng)
-            telling = relevance(counts[1:], output.priors, self.smoothing)
+            # Shares of the features, not of the rows: a class of long texts has more of them all.
+            shares = np.einsum("rc->c", counts[1:, :width]) + 1
+            telling = relevance(counts[1:], shares, self.smoothing)
             if self.bayes:
-                bayes, priors = np.zeros_like(counts), output.priors / output.priors.mean()
-                logs = np.log1p(counts[1:, :width] / (self.smoothing * priors))
+                bayes = np.zeros_like(counts)
+                logs = np.log1p(counts[1:, :width] / (self.smoothing * shares / shares.mean()))
                 logs -= np.einsum("rc->r", logs)[:, None] / width
                 bayes[1:, :width] = logs * (telling * KIND_BAYES[kinds])[:, None]
                 # Naive Bayes does best with few rows for each class.
