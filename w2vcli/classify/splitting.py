@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from w2vcli.arrays import Ids, Longs
+from w2vcli.arrays import Longs
 from w2vcli.classify.settings import MOST_CLASSES, ClassifierSettings
 from w2vcli.errors import W2vError
 from w2vcli.io.containers import as_folders
@@ -161,10 +161,10 @@ def _copy_groups(examples: Examples, strata: Longs, key: Literal["whole", "patte
     return groups
 
 
-def _firsts(codes: Ids) -> Longs:
-    """The first row with each row's code. A blank, whose code is negative, is its own first."""
+def _firsts(codes: Longs) -> Longs:
+    """The first row with each row's code. A blank, whose code is 0, is its own first."""
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
-    return np.where(codes < 0, np.arange(len(codes)), firsts[places])
+    return np.where(codes == 0, np.arange(len(codes)), firsts[places])
 
 
 def _is_id(firsts: Longs, labels: Longs) -> bool:

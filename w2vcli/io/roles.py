@@ -191,8 +191,8 @@ def _among_prose(table: Table, found: list[Column]) -> list[Column]:
 
 
 def _labelled_texts(table: Table, free: list[Column]) -> list[Column]:
-    """Beside labels, texts may be of one word, such as names."""
-    worded = [column for column in free if column.texts and not column.is_numeric]
+    """Beside labels, texts may be of one word, such as names. Dates are no texts."""
+    worded = [c for c in free if not (c.is_numeric or all(map(re.compile(_DATE).search, c.texts)))]
     return worded if len(worded) == 1 else _texts(table, free)
 
 
@@ -292,9 +292,9 @@ def _split(table: Table, free: list[Column]) -> list[Column]:
 
 
 def _groups(table: Table, free: list[Column]) -> list[Column]:
-    """Those that may be ids of groups: values repeat, and the name is not like `subcategory`."""
+    """Those that may be ids of groups, unlike `subcategory`. Only later rows may repeat an id."""
     ids = [column for column in free if not column.key.endswith((*_LABEL_WORDS, *OTHER_NAMES))]
-    return [column for column in ids if 1 < len(column.distinct) < column.filled]
+    return [c for c in ids if c.filled and (not c.is_prose or len(c.distinct) < c.filled)]
 
 
 def other_prose(table: Table, taken: Sequence[int] = ()) -> list[str]:
@@ -325,4 +325,5 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     return find_roles(table, options, label=(), text=_texts)[1]
 
 
+ONE_CLASS = {"text": _texts, "group": _groups}
 LABELLED = {"label": _labels, "text": _labelled_texts, "split": _split, "group": _groups}

@@ -235,6 +235,12 @@ def test_parallel_files_keep_their_lines_in_step(texts, labels):
         read("d")
 
 
+def test_dates_are_not_taken_for_the_missing_texts():
+    write("d.csv", {"day": [f"2024-03-{n:02}" for n in range(1, 31)], "label": "ab"})
+    with pytest.raises(W2vError, match="no text column"):
+        read("d.csv")
+
+
 def test_parallel_tables_must_agree_on_their_ids():
     write("d/X.csv", {"id": range(60), "text": TEXTS})
     write("d/y.csv", {"id": range(60), "label": "ab"})
@@ -348,9 +354,7 @@ def test_rows_keep_their_numbers_groups_and_cells():
     data = read_dataset([write("d.csv", columns)], LabelOptions(), whole_rows=True)
     assert (len(data.train), len(data.unlabelled), data.text_columns) == (40, 20, ["text"])
     assert data.train.numbers[:3].tolist() == [1, 3, 4] and data.unlabelled.numbers[0] == 2
-    assert {name: codes[:4].tolist() for name, codes in data.train.groups.items()} == {
-        "doc": [0, -1, 1, 0]
-    }
+    assert data.train.groups["doc"][:4].tolist() == list(map(hash, ["x", "", "y", "x"]))
     names, rows = data.train.take([2, 0]).whole_rows()
     assert names == ["row", *columns]
     assert rows == [[4, "y", TEXTS[3], "a", "3"], [1, "x", TEXTS[0], "a", "0"]]

@@ -58,6 +58,18 @@ def test_the_training_file_is_scored_by_its_folds(w2v, write_csv):
     assert run.json["accuracy"] > fair + 0.1 and "warning: 200 of these 200" in run.err
 
 
+def test_the_class_that_has_more_long_texts_does_not_win_every_common_word():
+    def mixed(rows, seed):
+        rng, labels, texts = np.random.default_rng(seed), [0, 1] * (rows // 2), []
+        for label, size in zip(labels, rng.choice([8, 8, 8, 300], rows), strict=True):
+            is_cue, cues = rng.random(size) < 0.15, 20 * label + rng.integers(20, size=size)
+            texts.append(" ".join(WORDS[np.where(is_cue, cues, rng.integers(40, 900, size=size))]))
+        return {"texts": texts, "labels": labels}
+
+    classifier = api.train_classifier(**mixed(40, seed=2))
+    assert api.confusion_matrix(classifier, **mixed(200, seed=99)).accuracy > 0.78
+
+
 def test_labels_that_mean_nothing_score_no_better_than_chance():
     scores = [api.train_classifier(**noisy(100, seed, cues=0)).report for seed in range(6)]
     assert np.mean([report.test_accuracy for report in scores]) < 0.55
@@ -91,6 +103,15 @@ def test_an_id_that_settles_the_label_keeps_its_rows_together(w2v, write_csv):
     assert "same report stay in one part (60 groups)" in run.err
     assert run.json["test_accuracy"] < 0.65 and leaking.json["test_accuracy"] > 0.95
     assert np.ptp(run.json["interval"]) > 0.18  # as for 60 rows, and not for 360
+
+
+@pytest.mark.parametrize("names", ["abcdef", ["yes", "no"]])
+def test_ids_are_found_across_files_and_in_files_of_one_class(w2v, write_csv, names):
+    rows = documents(30)
+    for at, name in enumerate(names):
+        own = [row[:2] for row in rows if row[2] == name] or rows[at::6]
+        write_csv(f"{name}.csv", own, ("report", "text", "label")[: len(own[0])])
+    assert "(30 groups)" in w2v("classify", *(f"{name}.csv" for name in names)).err
 
 
 def test_a_document_under_two_ids_stays_together(w2v, write_csv):

@@ -17,7 +17,7 @@ import numpy as np
 from w2vcli.arrays import Ids, Longs
 from w2vcli.io.opening import needing_room
 from w2vcli.io.tables.labelled_lines import Phrase, tree_phrases
-from w2vcli.io.tables.table import CodedColumn
+from w2vcli.io.tables.table import CodedColumn, name_key
 from w2vcli.text.copies import FINGERPRINT, fingerprints
 
 IN_MEMORY_BYTES = 1 << 24
@@ -64,7 +64,7 @@ class Collector:
     def __init__(self) -> None:
         self.texts, self.prints, self.labels = TextStore(), bytearray(), CodedColumn()
         # A reader of files fills in the rest.
-        self.files, self.groups = CodedColumn(), dict[str, CodedColumn]()
+        self.files, self.groups = CodedColumn(), dict[str, "array[int]"]()
         self.trees: dict[int, str] = {}  # by row
         self.records = TextStore()  # each row's columns as JSON, if they were asked for
         self.header: dict[str, None] = {}  # the names of those columns
@@ -77,6 +77,13 @@ class Collector:
         self.texts.add(texts)
         self.prints += fingerprints(texts).tobytes()
         self.labels.add(labels)
+
+    def add_ids(self, column: str, cells: list[str]) -> None:
+        """Of the rows that are added next. Hashes take little memory, and a blank's is 0."""
+        name = next((own for own in self.groups if name_key(own) == name_key(column)), column)
+        hashes = self.groups.setdefault(name, array("q"))
+        hashes.extend([0] * (len(self) - len(hashes)))  # for tables without this column
+        hashes[len(self) :] = array("q", map(hash, map(str.strip, cells)))
 
     def finish(self) -> "Examples":
         sets = [(own,) if isinstance(own, str) else own for own in self.labels.values]
@@ -193,10 +200,10 @@ class Examples:
         return self.rows + 1 - starts[np.searchsorted(starts, self.rows, "right") - 1]
 
     @property
-    def groups(self) -> dict[str, Ids]:
-        """For each column of groups, a code for each row's cell; -1 if it is blank."""
-        columns = self.store.groups.items()
-        return {name: np.asarray(column.codes)[self.rows] - 1 for name, column in columns}
+    def groups(self) -> dict[str, Longs]:
+        """For each column of groups, the hash of each row's cell; 0 if it is blank."""
+        columns, rows = self.store.groups.items(), len(self.store)
+        return {name: np.pad(own, (0, rows - len(own)))[self.rows] for name, own in columns}
 
     def whole_rows(self) -> tuple[list[str], list[list[Any]]]:
         """A header, and each row's file (if there are several), number and cells."""

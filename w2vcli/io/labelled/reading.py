@@ -200,10 +200,12 @@ class _Reader:
 
     def _add_class(self, table: Table) -> Table:
         """Its rows are labelled with its path, until the names of all the classes are known."""
-        texts = roles.text_columns(table, self._options) if table.header else range(table.width)
+        texts, groups = list(range(table.width)), list[int]()
+        if table.header:
+            texts, groups = roles.find_roles(table, self._options, **roles.ONE_CLASS)
         if table.prose and table.first and name_key(table.first.values(0)[0]) in TEXT_NAMES:
             table.first.values(0)[0] = ""  # the name of its one column
-        self._add(table, str(table.path), texts)
+        self._add(table, str(table.path), texts, groups=groups)
         return table
 
     def _add_labelled(self, table: Table) -> Table:
@@ -224,7 +226,7 @@ class _Reader:
         return table
 
     def _columns(self, table: Table) -> list[list[int]]:
-        """Of the labels, the texts and the split. Those of the first table are tried first."""
+        """Of the labels, texts, split and groups. Those of the first table are tried first."""
         likely = self._likely
         if self._first:
             is_narrower = table.width < self._first.width
@@ -241,21 +243,23 @@ class _Reader:
         except NotTextError as error:  # among sheets, it may be a summary
             is_spare = table.width == 1 or (table.format == "excel" and not table.is_alone)
             raise NoLabelsError(f"{table.name} is {error.kind}") if is_spare else error from None
-        labels, texts, _, groups = ([table.names[at] for at in own] for own in found)
         if not self._first:
+            labels, texts = ([table.names[at] for at in own] for own in found[:2])
             self._first = table
             self._chosen = ReadOptions(text_column=texts, label_column=",".join(labels))
-        for name in groups:  # any table may be the first to show that a column's ids repeat
-            if name_key(name) not in map(name_key, self._store.groups):
-                self._store.groups[name] = CodedColumn()
-                self._store.groups[name].add([""], len(self._store))
-        return found[:3]
+        return found
 
-    def _add(self, table: Table, label: _Places | str, text: _Places, split: _Places = ()) -> None:
+    def _add(
+        self,
+        table: Table,
+        label: _Places | str,
+        text: _Places,
+        split: _Places = (),
+        groups: _Places = (),
+    ) -> None:
         """All its rows. A warning names those that have a text or a label, but not both."""
         store, start = self._store, len(self._store)
         names = ["text"] if table.prose else table.names
-        by_key = {name_key(name): at for at, name in enumerate(names)}
         unit = {"lists": "index", "documents": "file"}.get(table.format, "line")
         sheet = table.path.name if table.format == "excel" else ""
         lacking = {"label": list[int](), "text": list[int]()}
@@ -272,9 +276,8 @@ class _Reader:
                 for line, own, its in zip(batch.lines, texts, labels, strict=True):
                     if bool(own) == (its == ""):
                         lacking["label" if own else "text"].append(line)
-            for name, column in store.groups.items():
-                at = by_key.get(name_key(name))
-                column.add([""] * len(batch) if at is None else map(str.strip, batch.cells(at)))
+            for at in groups:
+                store.add_ids(names[at], batch.cells(at))
             sections = batch.cells(split[0]) if split else batch.sections
             own_files = batch.values(1) if unit == "file" else ()
             self._sections.add(sections or [sheet], 1 if sections else len(batch))
