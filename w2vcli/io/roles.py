@@ -325,5 +325,8 @@ def text_columns(table: Table, options: ReadOptions) -> list[int]:
     return find_roles(table, options, label=(), text=_texts)[1]
 
 
-ONE_CLASS = {"text": _texts, "group": _groups}
+def group_columns(table: Table, options: ReadOptions) -> list[int]:
+    return find_roles(table, options, text=_texts, group=_groups)[1]
+
+
 LABELLED = {"label": _labels, "text": _labelled_texts, "split": _split, "group": _groups}

@@ -132,7 +132,7 @@ def skipgram_limits(words: Ids, span: int, step: float, overlap: float) -> Float
     act like one step at m times the rate. So do all positions for what their inputs share, which
     `overlap` measures. In ordinary text at ordinary settings nearly every factor is 1.
     """
-    m = np.maximum(np.arange(span + 2, dtype=np.float32), span * overlap)
+    m = np.arange(span + 2, dtype=np.float32).clip(span * overlap)
     return _by_repeats(words, span, 1 / np.maximum(step / _SAFE_STEP * m, 1))
 
 

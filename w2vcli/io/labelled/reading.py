@@ -200,9 +200,8 @@ class _Reader:
 
     def _add_class(self, table: Table) -> Table:
         """Its rows are labelled with its path, until the names of all the classes are known."""
-        texts, groups = list(range(table.width)), list[int]()
-        if table.header:
-            texts, groups = roles.find_roles(table, self._options, **roles.ONE_CLASS)
+        texts = roles.text_columns(table, self._options) if table.header else range(table.width)
+        groups = roles.group_columns(table, self._options) if table.header else []
         if table.prose and table.first and name_key(table.first.values(0)[0]) in TEXT_NAMES:
             table.first.values(0)[0] = ""  # the name of its one column
         self._add(table, str(table.path), texts, groups=groups)
