@@ -109,3 +109,11 @@ def test_forms_of_a_word_are_one_term_and_codes_are_not():
 def test_a_blob_is_no_telling_word():
     found = api.topics([f"soup bread {'x' * 3000}", "engine wheel"] * 5, k=2)
     assert sorted(sorted(t.words) for t in found.topics) == [["bread", "soup"], ["engine", "wheel"]]
+
+
+@pytest.mark.parametrize(("rows", "first"), [(4, "getriebe"), (400, "öl")])
+def test_a_short_word_needs_more_rows_to_be_telling(rows, first):
+    cars = ["autos,öl getriebe"] * (rows * 3 // 4) + ["autos,öl"] * (rows // 4)
+    lines = ["kind,text", *cars, *["essen,kartoffeln zwiebeln"] * rows]
+    Path("rows.csv").write_text("\n".join(lines), "utf-8")
+    assert api.topics("rows.csv", by="kind").topics[0].words[0] == first

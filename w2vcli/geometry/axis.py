@@ -11,7 +11,6 @@ import numpy as np
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UnknownWordError, UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
-from w2vcli.io.atomic import note_saved
 from w2vcli.io.benchmarks import read_words
 from w2vcli.io.opening import Source, check_one_stream, paths_among
 from w2vcli.io.options import ReadOptions
@@ -71,8 +70,7 @@ def axis(
     """
     if not (poles := [_split(pair) for pair in pairs]):
         raise UsageError("Give at least one pair of words, such as he:she.")
-    if output is not None:
-        check_picture(output, paths_among(vectors, words))
+    check_picture(output, paths_among(vectors, words))
     check_one_stream(*paths_among(vectors, words))
     loaded = as_vectors(vectors, limit)
     warn_of_teacher(loaded)
@@ -97,7 +95,6 @@ def axis(
     found = Axis(poles, direction, ranked, counts, spelt, unknown)
     if output is not None:
         draw_axis(poles, found.rows(), output)
-        note_saved(output)
     return found
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from w2vcli.arrays import Longs
 from w2vcli.errors import UsageError, W2vError
-from w2vcli.io.atomic import check_output, replacing
+from w2vcli.io.atomic import check_output, note_saved, replacing
 from w2vcli.io.opening import Source, is_standard_stream
 from w2vcli.report import note
 
@@ -47,10 +47,11 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def check_picture(path: Source, inputs: Iterable[Source] = ()) -> None:
+def check_picture(path: Source | None, inputs: Iterable[Source] = ()) -> None:
     """Refuse a picture's path before any work starts. Matplotlib is not imported."""
-    _format_of(path)
-    check_output(path, inputs)
+    if path is not None:
+        _format_of(path)
+        check_output(path, inputs)
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
@@ -78,6 +79,7 @@ def drawing(
         if path is not None:
             with replacing(path) as scratch:
                 figure.savefig(scratch, format=kind, **_SAVING[kind])
+            note_saved(path)
 
 
 def _format_of(path: Source) -> str:

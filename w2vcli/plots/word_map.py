@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from w2vcli.arrays import Floats, unit_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_model, as_vectors
-from w2vcli.io.atomic import note_saved
 from w2vcli.io.opening import Source, paths_among
 from w2vcli.plots.charts import check_picture, draw_losses, drawing, label
 from w2vcli.report import busy, progress
@@ -98,22 +97,17 @@ def plot(
         raise UsageError(
             "Give only one of `analogy`, `arrows`, `loss`, `n`; `loss` has no `method`."
         )
-    if output is not None:
-        check_picture(output, paths_among(vectors, *(words if loss else ())))
+    check_picture(output, paths_among(vectors, *(words if loss else ())))
     if loss:
         curves = {
             str(model) if paths_among(model) else f"model {k}": as_model(model).losses
             for k, model in enumerate([vectors, *words], 1)
         }
-        picture = Plot("Training loss", list(curves), draw_losses(curves, output))
-    else:
-        loaded, asked = as_vectors(vectors, limit), [check("words", word, str) for word in words]
-        chosen = _arrows(loaded, asked, analogy) if analogy or arrows else _words(loaded, asked, n)
-        figure = _draw(chosen, output, method, seed)
-        picture = Plot(chosen.title, [term.word for term in chosen.terms], figure)
-    if output is not None:
-        note_saved(output)
-    return picture
+        return Plot("Training loss", list(curves), draw_losses(curves, output))
+    loaded, asked = as_vectors(vectors, limit), [check("words", word, str) for word in words]
+    chosen = _arrows(loaded, asked, analogy) if analogy or arrows else _words(loaded, asked, n)
+    figure = _draw(chosen, output, method, seed)
+    return Plot(chosen.title, [term.word for term in chosen.terms], figure)
 
 
 def _words(vectors: Vectors, words: Sequence[str], n: int | None) -> Selection:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from w2v_kernels.senses.clusters import spherical_kmeans
+from w2v_kernels.simd.operations import LANES
 from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.errors import UsageError, W2vError
 from w2vcli.formats.loading import VectorsSource, as_vectors
-from w2vcli.io.atomic import note_saved
 from w2vcli.io.opening import Source, paths_among
 from w2vcli.io.options import ReadOptions
 from w2vcli.plots.charts import check_picture, draw_topics
@@ -32,7 +33,8 @@ MOST_CLASSES = 1000
 SAMPLE_CHARACTERS = 10_000_000  # from which topics are learned and described
 DIM = 64  # of the vectors that are learned
 WHITENING = (0.5, 0.5, 0.5, 0.5, 0.3)  # in each round; the last lets the main directions stand out
-KMEANS_ROUNDS, KMEANS_TRIALS = 12, 20
+KMEANS_POWER, KMEANS_TRIALS = 2, 5
+_SHORTNESS = 3  # what a word of half the usual length loses of its score
 _ENGLISH = """about above across after again against all almost along already also although always
 am among an and another any anyone anything around as at be because been before behind being below
 between both but by can cannot down during each either else enough even ever every everything few
@@ -86,8 +88,7 @@ def topics(
     if by and k:
         raise UsageError("The classes of `by` are the topics, so leave out `k`.")
     check_files(output, vectors, texts)
-    if plot:
-        check_picture(plot, paths_among(vectors, texts))
+    check_picture(plot, paths_among(vectors, texts))
     loaded = None if by or vectors is None else as_vectors(vectors)
     rows = Rows(texts, ReadOptions.of(reading))
     names, labels = _classes(rows, by) if by else ([], np.zeros(0, np.int32))
@@ -121,7 +122,6 @@ def topics(
     if plot:
         titles = [f"{topic.topic}: {', '.join(topic.words[:4])}" for topic in found]
         draw_topics(titles, [topic.size for topic in found], plot)
-        note_saved(plot)
     return Topics(found, labels)
 
 
@@ -173,7 +173,8 @@ def _cluster(
     with busy("Clustering"):
         if given:
             Lookup.of(words, given).coverage.require_enough()
-            summands = np.pad(word_summands(words.distinct, given), [(0, 1), (0, 0)])
+            padding = (0, 1), (0, -given.dim % LANES)
+            summands = np.pad(word_summands(words.distinct, given), padding)
             sums = postings.pooled(directions(texts, summands)[0], power=0)
             summands = unit_rows(summands) * _topicality(sums, postings.sizes)
         else:
@@ -223,26 +224,12 @@ def _topicality(sums: Floats, counts: np.ndarray) -> Floats:
 
 
 def _centres(points: Floats, k: int | None, random: Generator) -> Floats:
-    """Spherical k-means, from a greedy k-means++. Importing scikit-learn's would take longer."""
     keys = np.einsum("ij,j", points, random.random(points.shape[1]))  # equal only for equal points
-    different = random.permutation(np.unique(keys, return_index=True)[1])
-    if len(different) < (k or 2):
-        raise W2vError(
-            f"Different texts with known words: {len(different)}, too few for {k or 2} topics."
-        )
-    k = k or min(len(different), max(2, round(len(points) ** (1 / 3))), MOST_DEFAULT_TOPICS)
-    some = points[different[: max(40 * k, 1000)]]
-    centres, nearest = np.empty_like(some[:k]), np.full(len(some), -1, np.float32)
-    for centre in centres:
-        gaps = np.maximum(1 - nearest, 1e-9, dtype=float)
-        trials = some[random.choice(len(some), KMEANS_TRIALS, p=gaps / gaps.sum())]
-        cosines = np.maximum(trials @ some.T, nearest)
-        best = cosines.sum(axis=1).argmax()
-        centre[:], nearest = trials[best], cosines[best]
-    for _ in range(KMEANS_ROUNDS):
-        members = Postings.invert(Bags(np.arange(len(points) + 1), _nearest(points, centres)), k)
-        centres = unit_rows(members.pooled(points, power=0))
-    return centres
+    different = len(np.unique(keys))
+    k = k or max(2, min(different, round(len(points) ** (1 / 3)), MOST_DEFAULT_TOPICS))
+    if different < k:
+        raise W2vError(f"Different texts with known words: {different}, too few for {k} topics.")
+    return spherical_kmeans(points, k, random, KMEANS_POWER, KMEANS_TRIALS)[0]
 
 
 def _nearest(points: Floats, centres: Floats) -> Ids:
@@ -255,13 +242,17 @@ def _describe(
 ) -> Iterator[tuple[list[str], str]]:
     """Each topic's telling words, and its row whose tf-idf has most of them.
 
-    A word in the share p of a topic's rows and q of the others scores √p · log(p / q).
+    A word in the share p of a topic's rows and q of the others scores √(its rows) · log(p / q).
+    In a few rows, a function word can score well by chance. Those are short in any language, so a
+    short word needs a higher score.
     """
     postings = Postings.invert(words.bags, len(words.distinct))
     present, having, size = Postings.invert(postings, len(texts)), postings.sizes, len(texts)
     heads = (word.partition("'")[0] for word in words.distinct)
     can_tell = np.array([not (head.isdigit() or head in STOP_WORDS) for head in heads])
-    can_tell &= [len(word) <= LONGEST_WORD for word in words.distinct]  # not a hash or a blob
+    letters = np.array(list(map(len, words.distinct)))
+    can_tell &= letters <= LONGEST_WORD  # not a hash or a blob
+    doubts = _SHORTNESS * np.maximum(np.median(letters) / letters, 1)
     idf = np.log((size + 1) / having)
     lengths = np.sqrt(totals(present, idf**2)).clip(1e-9)
     for label in wanted:
@@ -271,7 +262,8 @@ def _describe(
         lift = np.maximum((counts - 0.5) / len(own) / outside, 1)  # a lone use tells little
         scores = can_tell[used] * np.sqrt(counts) * np.log(lift)
         stems: dict[str, str] = {}  # `charge` adds nothing to `charged`
-        for at in used[np.argsort(-scores, kind="stable")[: min(50, np.count_nonzero(scores))]]:
+        order = np.argsort(doubts[used] - scores, kind="stable")
+        for at in used[order[scores[order] > 0][:50]]:
             stems.setdefault(_stem(words.distinct[at]), words.distinct[at])
         told = np.bincount(own.owners, (idf[used] * scores)[places], len(own))
         typical = members[np.argmax(told / lengths[members])]

@@ -7,8 +7,7 @@ from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 
-from w2v_kernels.senses.clusters import refine_centres, seed_centres
-from w2v_kernels.simd.matrices import zero_matrix
+from w2v_kernels.senses.clusters import spherical_kmeans
 from w2vcli.arrays import Floats, Ids, Longs, unit_rows
 from w2vcli.corpus.corpus import Corpus, spans
 from w2vcli.corpus.text import Texts
@@ -35,7 +34,7 @@ from w2vcli.vectors.vectors import Model
 LEAST_USES = 80  # a rarer word has too few contexts to tell its senses from chance
 LEAST_SUPPORT = 20  # contexts behind a sense
 MOST_SENSES = 12
-ROUNDS = 10
+POWER = 8  # of k-means++: a high one gives a rare sense a good chance of a centre
 SAME_SENSE = 0.4  # centres with a higher cosine are merged
 LEAST_LIFT = 4.0
 GENERAL_SHARE = 0.2  # with so many of the contexts, the clusters without lift make one sense
@@ -114,10 +113,10 @@ def _induce(text: SharedText, fixed: int | None, recipe: RecipeSettings) -> Sens
         if not fixed:
             found = supported_senses(contexts, background, random)
         elif len(contexts) >= fixed:
-            found = spherical_kmeans(contexts, fixed, random)
-        if found is None or len(shares := found.sizes / len(contexts)) < 2:
+            found = Clusters(*spherical_kmeans(contexts, fixed, random, POWER))
+        if found is None or (used := np.count_nonzero(shares := found.sizes / len(contexts))) < 2:
             return []
-        return [(word, found.centres[k], shares[k]) for k in np.argsort(-shares, kind="stable")]
+        return [(word, found.centres[k], shares[k]) for k in (-shares).argsort(stable=True)[:used]]
 
     senses = []
     with one_blas_thread(), progress("Clustering", int(wanted.sum()), "words") as advance:
@@ -144,19 +143,6 @@ class Clusters(NamedTuple):
         members = self.labels == np.arange(len(self.centres))[:, None]
         return members.astype(np.float32) @ contexts
 
-    def without_empty(self) -> "Clusters":
-        used = self.sizes > 0
-        return Clusters(self.centres[used], (np.cumsum(used, dtype=np.int32) - 1)[self.labels])
-
-
-def spherical_kmeans(contexts: Floats, count: int, random: np.random.Generator) -> Clusters:
-    """Rows are unit vectors, padded as kernels need. Clusters that end up empty are dropped."""
-    found = Clusters(zero_matrix(count, contexts.shape[1]), np.full(len(contexts), -1, np.int32))
-    draws, distances = random.random(count, np.float32), np.empty(len(contexts), np.float32)
-    seed_centres(contexts, draws, found.centres, distances)
-    refine_centres(contexts, *found, ROUNDS)
-    return found.without_empty()
-
 
 def supported_senses(
     contexts: Floats, background: Floats, random: np.random.Generator
@@ -169,7 +155,7 @@ def supported_senses(
     if len(contexts) < LEAST_USES:
         return None
     count = min(MOST_SENSES, len(contexts) // LEAST_SUPPORT)
-    found = _merge_alike(contexts, spherical_kmeans(contexts, count, random))
+    found = _merge_alike(contexts, Clusters(*spherical_kmeans(contexts, count, random, POWER)))
     sizes, sums = found.sizes, found.sums(contexts)
     specific = (sizes >= LEAST_SUPPORT) & _are_specific(contexts, found, sums, background)
     centres = found.centres[specific]
@@ -178,18 +164,19 @@ def supported_senses(
     if len(centres) < 2:
         return None
     # No more k-means: the pooled contexts would shift a rare sense's centre.
-    return Clusters(centres, (contexts @ centres.T).argmax(axis=1)).without_empty()
+    return Clusters(centres, (contexts @ centres.T).argmax(axis=1))
 
 
 def _merge_alike(contexts: Floats, found: Clusters) -> Clusters:
-    sums, group = found.sums(contexts), np.arange(len(found.centres))
+    """Clusters without members are dropped too."""
+    sums, group = found.sums(contexts), found.labels.copy()
     while True:
         units = unit_rows(sums)
         cosines = np.triu(units @ units.T, 1)
         kept, gone = divmod(int(cosines.argmax()), len(sums))
         if cosines[kept, gone] < SAME_SENSE:
             left, numbers = np.unique(group, return_inverse=True)
-            return Clusters(units[left], numbers.astype(np.int32)[found.labels])
+            return Clusters(units[left], numbers.astype(np.int32))
         sums[kept] += sums[gone]
         sums[gone] = 0
         group[group == gone] = kept

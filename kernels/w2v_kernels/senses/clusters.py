@@ -1,4 +1,4 @@
-"""The contexts of a word's occurrences, and their clusters by spherical k-means.
+"""The contexts of a word's occurrences, and spherical k-means, which also finds topics.
 
     context = unit(Σ table[neighbour] / distance)
 
@@ -21,7 +21,10 @@ from w2v_kernels.simd.matrices import (
     dot,
     normalise,
     prefetch_rows,
+    zero_matrix,
 )
+
+ROUNDS = 10
 
 
 class Text(NamedTuple):
@@ -58,24 +61,40 @@ def gather_contexts(text: Text, positions: Longs, out: Floats) -> int:
     return count
 
 
+def spherical_kmeans(
+    points: Floats, count: int, random: np.random.Generator, power: int, trials: int = 1
+) -> tuple[Floats, Ids]:
+    """The centres, and each point's label. Points are unit rows, padded. A cluster may be empty."""
+    centres, labels = zero_matrix(count, points.shape[1]), np.full(len(points), -1, np.int32)
+    draws = random.random((count, trials), np.float32)
+    seed_centres(points, draws, power, centres, np.full(len(points), 2, np.float32))
+    refine_centres(points, centres, labels, ROUNDS)
+    return centres, labels
+
+
 @kernel
-def seed_centres(points: Floats, draws: Floats, centres: Floats, distances: Floats) -> None:
-    """k-means++. points (N, D), draws (K,) in [0, 1), centres (K, D): zeros, distances (N,).
+def seed_centres(points: Floats, draws: Floats, power: int, centres: Floats, gaps: Floats) -> None:
+    """Greedy k-means++. points (N, D), draws (K, T) in [0, 1), centres (K, D): 0, gaps (N,): 2.
 
-        P(x is the next centre) ∝ min over the centres c so far of (1 - x·c)^8
+        gap(x) = min over the centres c so far of 1 - x·c      P(x is tried) ∝ gap(x)^power
 
-    The high power gives a rare sense a good chance of a centre.
+    Of T trials, the one that leaves the least Σ gap is the next centre.
     """
-    for i in range(len(points)):
-        distances[i] = 2**8
-    for k in range(len(centres)):
-        left, chosen = draws[k] * distances.sum(), 0
-        while chosen < len(points) - 1 and left >= distances[chosen]:
-            left -= distances[chosen]
-            chosen += 1
-        add_row(centres, k, points, chosen, 1.0)
+    for k, trials in enumerate(draws):
+        whole, best, least = np.float32(0), 0, np.inf
+        for gap in gaps:
+            whole += gap**power
+        for draw in trials:
+            left, tried, rest = draw * whole, 0, 0.0
+            while tried < len(points) - 1 and left >= gaps[tried] ** power:
+                left, tried = left - gaps[tried] ** power, tried + 1
+            for i in range(len(points) if len(trials) > 1 else 0):
+                rest += min(gaps[i], 1 - dot(points, i, points, tried))
+            if rest < least:
+                best, least = tried, rest
+        add_row(centres, k, points, best, 1.0)
         for i in range(len(points)):
-            distances[i] = min(distances[i], (1 - dot(points, i, centres, k)) ** 8)
+            gaps[i] = min(gaps[i], 1 - dot(points, i, centres, k))
 
 
 @kernel

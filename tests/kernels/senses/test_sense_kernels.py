@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from w2v_kernels.senses.clusters import Text, gather_contexts, refine_centres
+from w2v_kernels.senses.clusters import (
+    ROUNDS,
+    Text,
+    gather_contexts,
+    refine_centres,
+    seed_centres,
+    spherical_kmeans,
+)
 from w2v_kernels.simd.matrices import zero_matrix
 from w2vcli.arrays import unit_rows
 from w2vcli.corpus.corpus import Corpus
@@ -114,25 +121,39 @@ def test_a_sample_is_spread_evenly_over_a_words_occurrences(monkeypatch):
 def test_k_means_matches_lloyds_algorithm_on_the_sphere(size, count):
     points = padded(unit_rows(np.random.default_rng(size).normal(size=(size, DIM))))
     centres = points[:count].astype(np.float64)
-    for _ in range(training.ROUNDS):
+    for _ in range(ROUNDS):
         labels = (points @ centres.T).argmax(axis=1)
         centres = unit_rows(
             np.array([points[labels == k].sum(axis=0) for k in range(count)], float)
         )
     found = training.Clusters(points[:count].copy(), np.full(size, -1, np.int32))
-    refine_centres(points, *found, training.ROUNDS)
+    refine_centres(points, *found, ROUNDS)
     assert list(found.labels) == list(labels)
     np.testing.assert_allclose(found.centres, centres, atol=1e-5)
+
+
+@pytest.mark.parametrize(("power", "trials"), [(8, 1), (2, 5)])
+def test_seeding_matches_greedy_k_means_plus_plus(power, trials):
+    random = np.random.default_rng(power)
+    points = padded(unit_rows(random.normal(size=(150, DIM))))
+    draws, chosen = random.random((9, trials), np.float32), []
+    distances, gaps = 1 - points.astype(float) @ points.T, np.full(len(points), 2.0)
+    for row in draws:
+        tried = np.searchsorted(np.cumsum(gaps**power), row * np.sum(gaps**power))
+        chosen.append(tried[np.minimum(gaps, distances[tried]).sum(axis=1).argmin()])
+        gaps = np.minimum(gaps, distances[chosen[-1]])
+    centres = zero_matrix(len(draws), DIM)
+    seed_centres(points, draws, power, centres, np.full(len(points), 2, np.float32))
+    np.testing.assert_array_equal(centres, points[chosen])
 
 
 def test_seeding_finds_a_small_distant_cluster_and_survives_identical_points():
     random = np.random.default_rng(0)
     points = np.eye(DIM)[[0] * 495 + [1] * 5] + random.normal(0, 0.05, (500, DIM))
-    assert sorted(training.spherical_kmeans(padded(unit_rows(points)), 2, random).sizes) == [
-        5,
-        495,
-    ]
-    assert list(training.spherical_kmeans(padded(np.eye(DIM)[[0] * 9]), 3, random).sizes) == [9]
+    _, labels = spherical_kmeans(padded(unit_rows(points)), 2, random, training.POWER)
+    assert sorted(np.bincount(labels)) == [5, 495]
+    _, labels = spherical_kmeans(padded(np.eye(DIM)[[0] * 9]), 3, random, training.POWER)
+    assert not labels.any()
 
 
 def test_clusters_that_any_word_would_have_are_no_senses():
