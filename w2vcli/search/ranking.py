@@ -16,7 +16,7 @@ import numpy as np
 from w2v_kernels.search.postings import K1, Index, add_postings, list_texts, score_texts
 from w2vcli.arrays import Floats, Ids, Longs, row_blocks, unit_rows
 from w2vcli.errors import W2vError
-from w2vcli.machine import usable_cores
+from w2vcli.machine import trim_heap, usable_cores
 from w2vcli.report import note
 from w2vcli.text.subwords import WordPieces
 from w2vcli.text.terms import FACTOR, Hashes
@@ -131,7 +131,9 @@ class Ranker:
             raise W2vError("There is nothing to search: not one word was found in the texts.")
         with one_blas_thread(), Pool() as pool:
             pool.start(self._index_spellings, words)
-            self._meanings, self._mean = directions(words.bags, self._summands(words), None, _SHORT)
+            summands = self._summands(words)
+            trim_heap()  # before the peak
+            self._meanings, self._mean = directions(words.bags, summands, None, _SHORT)
             pool.wait()
         if vectors is not None:
             # A teacher's pieces hold many whole words that its corpus lacked.
