@@ -14,6 +14,7 @@ from w2vcli.io.tables.table import Batch, Table
 LINE_FORMATS = ("fasttext", "labelled", "trees")
 _FASTTEXT_LINE = r"(^|\s)__label__[^\s,;|]+(\s|$)"  # not such a cell of a CSV file
 _FASTTEXT_LABEL = r"__label__(?<!\S__label__)(\S+)"
+_FASTTEXT_START = r"\n__label__(\S+(?: __label__\S+)*) ?"
 # `1 a fine film`, TREC's `LOC:city Where …`, and the Financial PhraseBank's `Sales rose@positive`.
 _LABEL_AT_AN_END = [
     r"(?P<label>[-+]?\d\d?) (?P<text>.*)",
@@ -77,12 +78,12 @@ def _matched_line(pattern: re.Pattern[str], line: str) -> tuple[str, str]:
 
 
 def _fasttext_lines(block: str) -> list[list[Any]]:
-    """Most files start each line with its only label, and one search then cuts the whole block."""
-    above, *parts = re.split(r"\n__label__(\S+) ?", "\n" + block.removesuffix("\n"))
-    texts = "".join(parts[1::2])
-    if above or "\n" in texts or ("_" in texts and "__label__" in texts):
+    """Most files start each line with its labels, and one search then cuts the whole block."""
+    above, *parts = re.split(_FASTTEXT_START, "\n" + block.removesuffix("\n"))
+    if above or "\n" in (texts := "".join(parts[1::2])) or ("_" in texts and "__label__" in texts):
         return _each(_fasttext_line, block)
-    return [parts[1::2], parts[::2]]
+    labels = [tuple(dict.fromkeys(x.split(" __label__"))) if " " in x else x for x in parts[::2]]
+    return [parts[1::2], labels]
 
 
 def _fasttext_line(line: str) -> tuple[str, Any]:
