@@ -208,6 +208,10 @@ def test_audit_finds_changed_labels_and_keeps_their_rows(w2v, write_csv):
     assert w2v("audit", data, "-o", data).fails_with("is an input")
 
 
+def test_audit_seldom_doubts_right_labels_among_many_classes():
+    assert api.audit(**noisy(300, shares=[1 / 30] * 30, cues=0.6)).probably_wrong < 10
+
+
 def test_audit_names_the_file_among_several(w2v, write_csv):
     texts, labels = noisy(120, cues=1).values()
     labels[66] = 1 - labels[66]

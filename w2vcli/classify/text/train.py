@@ -34,7 +34,7 @@ from w2vcli.threads import one_blas_thread
 from w2vcli.vectors.embedding import Coverage
 from w2vcli.vectors.vectors import Vectors
 
-LEAST_ODDS = 20  # against a label that is probably wrong
+LEAST_ODDS = 20  # against a label that is probably wrong, for two classes
 MOST_ROWS_TO_REPEAT = 30_000  # the mean over two draws of folds is steadier
 FEWEST_UNLABELLED, MOST_UNLABELLED_CHARACTERS = 500, 20_000_000
 # A class shows in a whole text, and in rare words too.
@@ -278,7 +278,8 @@ def audit(
     split = split_dataset(data, settings.seed, reading.group_column, draw=False)
     own, rival, suggested = _judge(split, vectors_for(data, vectors, settings), settings)
     order = np.lexsort([rival, own])
-    wrong = order[(rival >= LEAST_ODDS * own)[order]]
+    odds = LEAST_ODDS * (len(split.labels) - 1) ** 0.5  # among many, right labels are unlikely too
+    wrong = order[(rival >= odds * own)[order]]
     note(
         f"{len(wrong):,} of {len(own):,} labels are probably wrong, by classifiers that agree "
         f"with {np.mean(rival <= own):.0%} of the labels."
