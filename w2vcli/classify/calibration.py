@@ -21,8 +21,9 @@ _MOST_STEPS, _LEAST_GAIN, _PLATT_STEPS = 12, 1e-4, 4
 
 def label_bags(examples: Examples, classes: list[str]) -> Bags:
     """Each row's labels as places in `classes`, less those that are not there."""
-    labels = Bags(*examples.label_ids(classes))
-    return labels.without(labels.rows < 0)
+    places = {label: at for at, label in enumerate(classes)}
+    sets = Bags.of([places[x] for x in labels if x in places] for labels in examples.label_sets)
+    return sets.take(examples.codes)
 
 
 def indicators(labels: Bags, classes: int) -> Floats:

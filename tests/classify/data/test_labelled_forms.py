@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from w2vcli.classify.calibration import label_bags
 from w2vcli.classify.splitting import split_dataset
 from w2vcli.errors import W2vError, W2vWarning
 from w2vcli.io.labelled import reading
@@ -156,8 +157,8 @@ def test_a_row_may_have_none_of_the_labels():
         read(path)
     examples = read(path, label_column="a,b,c").train
     assert label_sets(examples)[:3] == [{"a", "b"}, {"c"}, set()]
-    starts, ids = examples.label_ids(["c", "a"])
-    assert (starts[:4].tolist(), ids[:3].tolist()) == ([0, 2, 3, 3], [1, -1, 0])
+    bags = label_bags(examples, ["c", "a"])
+    assert (bags.starts[:4].tolist(), bags.rows[:2].tolist()) == ([0, 1, 2, 2], [1, 0])
     assert (
         label_sets(examples_of(["a", "b", "c"], [["b", "a"], "c", []])) == label_sets(examples)[:3]
     )

@@ -5,7 +5,7 @@ import pytest
 from w2vcli.classify.settings import ClassifierSettings
 from w2vcli.classify.splitting import given_split, split_dataset
 from w2vcli.errors import W2vError
-from w2vcli.io.labelled.examples import Dataset, Example, Examples, labels_of, texts_of
+from w2vcli.io.labelled.examples import Collector, Dataset, Example, labels_of, texts_of
 from w2vcli.io.labelled.labels import in_order, two_sides
 
 
@@ -14,8 +14,14 @@ def spelled(text):
     return text.translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
+def collected(examples):
+    found, collector = list(examples), Collector()
+    collector.add(texts_of(found), labels_of(found))
+    return collector.finish()
+
+
 def rows(**sizes):
-    return Examples.of(
+    return collected(
         Example(spelled(f"{k} row {n}"), k) for k, size in sizes.items() for n in range(size)
     )
 
@@ -31,7 +37,7 @@ def test_the_split_is_stratified_seeded_and_whole():
 
 
 def test_copies_of_a_text_stay_together():
-    split = split_dataset(Dataset(Examples.of([*rows(a=30, b=30)] * 3)), seed=1)
+    split = split_dataset(Dataset(collected([*rows(a=30, b=30)] * 3)), seed=1)
     assert set(texts_of(split.train)).isdisjoint(texts_of(split.dev + split.test))
 
 
@@ -64,7 +70,7 @@ def test_data_that_cannot_be_learned(data, message):
 )
 def test_a_scale_has_an_order_and_two_sides(scale):
     assert in_order(reversed(scale)) == scale
-    sides = two_sides(Dataset(Examples.of(Example("text", label) for label in scale)))
+    sides = two_sides(Dataset(collected(Example("text", label) for label in scale)))
     assert [sides[label] for label in scale] == ["negative"] * 2 + [None] + ["positive"] * 2
 
 
@@ -82,7 +88,7 @@ def test_topics_have_no_sides():
 def test_near_copies_stay_together_even_beside_a_class_of_one_text(form):
     first = [*rows(a=50, b=50), *[Example("again", "c")] * 5]
     copies = [example._replace(text=form.format(example.text)) for example in first]
-    split = split_dataset(Dataset(Examples.of(first + copies)), seed=1)
+    split = split_dataset(Dataset(collected(first + copies)), seed=1)
     for part in (split.dev, split.test):
         texts = [example.text for example in part if example.label != "c"]
         assert texts[10:] == list(map(form.format, texts[:10]))
@@ -94,7 +100,7 @@ def test_rare_classes_among_many_stay_in_training():
 
 
 def test_folds_share_out_each_class_and_keep_copies_together():
-    split = given_split(Dataset(Examples.of([*rows(a=20, b=10)] * 2)))
+    split = given_split(Dataset(collected([*rows(a=20, b=10)] * 2)))
     folds = split.folds(ClassifierSettings(folds=5, seed=1))
     assert sorted(row for fold in folds for row in fold) == list(range(60))
     for part in map(split.train.take, folds):

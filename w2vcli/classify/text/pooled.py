@@ -29,10 +29,10 @@ from w2vcli.classify.text.classifier import Classifier
 from w2vcli.classify.text.heads import Head, PooledModel, TermEmbedding, TextTerms
 from w2vcli.classify.text.report import Sweep, Trial
 from w2vcli.errors import W2vError
-from w2vcli.io.labelled.examples import UNKNOWN_LABEL, Example, texts_of
+from w2vcli.io.labelled.examples import Example, texts_of
 from w2vcli.report import note, progress
 from w2vcli.threads import one_blas_thread
-from w2vcli.vectors.embedding import Bags, Lookup, Words
+from w2vcli.vectors.embedding import ABSENT, Bags, Lookup, Words
 from w2vcli.vectors.vectors import Vectors
 
 
@@ -50,7 +50,7 @@ class EncodedSplit:
         ends = np.cumsum([len(split.train), len(split.dev)])
         self.train, self.dev, self.phrases = np.split(np.arange(len(examples)), ends)
         index = {label: at for at, label in enumerate(self.labels)}
-        self.targets = np.array([index.get(e.label, UNKNOWN_LABEL) for e in examples], np.int64)
+        self.targets = np.array([index.get(e.label, ABSENT) for e in examples], np.int64)
         self.texts = texts_of(examples)
         self.words = Words.cut(self.texts, vectors.text_tokenizer)
         self.lookup = lookup = Lookup.of(self.words, vectors)

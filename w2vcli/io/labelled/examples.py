@@ -23,7 +23,6 @@ from w2vcli.text.copies import FINGERPRINT, fingerprints
 IN_MEMORY_BYTES = 1 << 24
 BATCH_BYTES = 1 << 20
 Labels = tuple[str, ...]  # of one row
-UNKNOWN_LABEL = -1
 # What a label becomes: another, a list of several, or None to be left out.
 Relabelling = Mapping[str, Any]
 
@@ -98,7 +97,7 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Examples:
-    """Rows whose texts stay on disk. `text_batches` and `label_ids` make no object for a row."""
+    """Rows whose texts stay on disk. `text_batches` makes no object for a row."""
 
     store: Collector
     rows: Longs  # in the store
@@ -106,12 +105,6 @@ class Examples:
     label_sets: list[Labels]
     renamings: tuple[Relabelling, ...] = ()  # all so far, for the labels of phrases
     column: str = ""  # of the labels, if they came from a table
-
-    @staticmethod
-    def of(examples: Iterable[Example] = ()) -> "Examples":
-        found, collector = list(examples), Collector()
-        collector.add(texts_of(found), labels_of(found))
-        return collector.finish()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -154,15 +147,6 @@ class Examples:
     def text_batches(self) -> Iterator[list[str]]:
         """The texts in order, about a megabyte at a time."""
         return self.store.texts.batches(self.rows)
-
-    def label_ids(self, classes: Sequence[str]) -> tuple[Longs, Ids]:
-        """Row n has the labels `ids[starts[n] : starts[n + 1]]` of `classes`, or UNKNOWN_LABEL."""
-        places = {label: at for at, label in enumerate(classes)}
-        ids = [places.get(label, UNKNOWN_LABEL) for labels in self.label_sets for label in labels]
-        sizes = np.array(list(map(len, self.label_sets)), np.int64)
-        starts = np.r_[0, np.cumsum(sizes[self.codes])]
-        shifts = np.repeat((np.cumsum(sizes) - sizes)[self.codes] - starts[:-1], np.diff(starts))
-        return starts, np.array(ids, np.int32)[np.arange(starts[-1]) + shifts]
 
     @cached_property
     def set_sizes(self) -> Counter[Labels]:
@@ -219,9 +203,9 @@ class Dataset:
     """Data without a split of its own is all in `train`."""
 
     train: Examples
-    dev: Examples = field(default_factory=Examples.of)
-    test: Examples = field(default_factory=Examples.of)
-    unlabelled: Examples = field(default_factory=Examples.of)
+    dev: Examples = field(default_factory=lambda: Collector().finish())
+    test: Examples = field(default_factory=lambda: Collector().finish())
+    unlabelled: Examples = field(default_factory=lambda: Collector().finish())
     text_columns: Sequence[str] = ()  # as the header of the first table names them
 
     @property
