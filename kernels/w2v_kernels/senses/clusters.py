@@ -81,11 +81,11 @@ def seed_centres(points: Floats, draws: Floats, power: int, centres: Floats, gap
     Of T trials, the one that leaves the least Σ gap is the next centre.
     """
     for k, trials in enumerate(draws):
-        whole, best, least = np.float32(0), 0, np.inf
+        whole, best, least = np.float32(0), 0, np.float64(np.inf)
         for gap in gaps:
             whole += gap**power
         for draw in trials:
-            left, tried, rest = draw * whole, 0, 0.0
+            left, tried, rest = draw * whole, 0, np.float64(0)
             while tried < len(points) - 1 and left >= gaps[tried] ** power:
                 left, tried = left - gaps[tried] ** power, tried + 1
             for i in range(len(points) if len(trials) > 1 else 0):
