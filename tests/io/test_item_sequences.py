@@ -98,6 +98,16 @@ def test_a_row_that_is_wider_than_the_others_or_alone_is_no_header(others, gap):
     assert read("\n".join(baskets).replace(" ", gap)) == baskets
 
 
+@pytest.mark.parametrize("end", ["", ",,,,,"])
+def test_events_may_leave_out_their_last_cells_or_add_empty_ones(end):
+    rows = [f"u{n // 2},p{n}{end}" for n in range(4)]
+    assert read("\n".join(["user,item,coupon,comment,shop", *rows])) == ["p0 p1", "p2 p3"]
+
+
+def test_a_header_without_rows_is_no_basket():
+    assert read("user,item,price\n") == []
+
+
 def test_walks_of_one_length_are_not_a_table():
     walks = [f"{n % 7} {n % 5} {n % 3} {n % 4} {n % 6}" for n in range(40)]
     assert read("\n".join(walks).replace(" ", ","), "walks.csv") == walks

@@ -16,7 +16,7 @@ from w2vcli.report import listing, note
 
 MAX_TITLE_ROWS = 20
 _LONGEST_NAME = 80
-_COMPOUND = r"[a-z][A-Z_ ]"  # `user_id` and `InvoiceNo` are no items
+_COMPOUND = r"_|[a-z][A-Z ]"  # `user_id` and `InvoiceNo` are no items
 _DATE = r"\d+[-/.]\d+[-/.]\d+"
 _NOTE_NAME = r"(?i):$|^(exported|generated|printed|prepared) (by|on|at|from)$"
 _QUALTRICS_NAMES = {("StartDate", "Start Date"), ("ResponseId", "Response ID")}
@@ -105,19 +105,23 @@ def regularity(rows: Cells) -> float:
 def _named_columns(row: list[str], rows: Cells, expected: Expected) -> list[int]:
     known = [at for at, cell in enumerate(row) if expected.is_name(cell)] if filled(row) > 1 else []
     others = [other for other in rows if other != row] if known else []
-    if known and expected.cells and _is_basket(row, others, {row[at] for at in known}):
+    if known and expected.cells and _is_basket(row, others, known, expected):
         return []
     return [at for at in known if row[at] not in _column(others, at)]
 
 
-def _is_basket(row: list[str], others: Cells, names: set[str]) -> bool:
+def _is_basket(row: list[str], others: Cells, known: list[int], expected: Expected) -> bool:
     """It may hold `from` and `books`, but its words recur, or the rows have other widths."""
     uses = Counter(chain(row, *others))
     if sum(cell.isalpha() and uses[cell] > 1 for cell in set(row)) > max(1, filled(row) / 4):
         return True
-    is_sure = 3 * len(names) > 2 * filled(row) or any(re.search(_COMPOUND, n) for n in names)
-    fitting = sum(filled(row) <= len(other) <= len(row) + 1 for other in others)
-    return not is_sure and 2 * fitting <= len(others)
+    names = {row[at] for at in known}
+    if any(re.search(_COMPOUND, name) or name in expected.asked for name in names):
+        return False
+    # Most rows of a table may leave out the same last cells, or end in the same empty ones.
+    widths = {*range(filled(row), len(row) + 2), max(usual_width(others), known[-1] + 1)}
+    fitting = sum(len(other) in widths for other in others)
+    return 2 * len(names) < filled(row) and 2 * fitting <= len(others)
 
 
 def _agrees_with_its_name(rows: Cells, named: int, expected: Expected) -> bool:
