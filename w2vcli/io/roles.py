@@ -192,7 +192,8 @@ def _among_prose(table: Table, found: list[Column]) -> list[Column]:
 
 def _labelled_texts(table: Table, free: list[Column]) -> list[Column]:
     """Beside labels, texts may be of one word, such as names. Dates are no texts."""
-    worded = [c for c in free if not (c.is_numeric or all(map(re.compile(_DATE).search, c.texts)))]
+    is_date = re.compile(rf"\d*({_DATE})[-+.:\dTZ ]*([AP]M|UTC)?").fullmatch
+    worded = [c for c in free if not (c.is_numeric or all(map(is_date, c.texts)))]
     return worded if len(worded) == 1 else _texts(table, free)
 
 

@@ -242,6 +242,12 @@ def test_dates_are_not_taken_for_the_missing_texts():
         read("d.csv")
 
 
+def test_texts_may_start_with_a_date():
+    texts = [f"2024-03-07 10:54:00 {text}" for text in TEXTS]
+    write("d.csv", {"host": "xyz", "message": texts, "label": "ab"})
+    assert read("d.csv").text_columns == ["message"]
+
+
 def test_parallel_tables_must_agree_on_their_ids():
     write("d/X.csv", {"id": range(60), "text": TEXTS})
     write("d/y.csv", {"id": range(60), "label": "ab"})
