@@ -112,11 +112,12 @@ def _row_groups(examples: Examples, column: str | None) -> Longs:
     """The first row of each row's group: of the rows that ids and near-copies link to it."""
     rows, strata = np.arange(len(examples)), _rarest_labels(examples)
     groups = _copy_groups(examples, strata, "whole" if column == "none" else "pattern")
-    ids = {name: _firsts(codes) for name, codes in examples.groups.items()}
-    ids = {name: firsts for name, firsts in ids.items() if column or _is_id(firsts, strata)}
-    if not ids:
+    codes = {name: own if column else _ids(own, strata) for name, own in examples.groups.items()}
+    if not (ids := {name: _firsts(own) for name, own in codes.items() if column or own.any()}):
         return groups
-    name = min(ids, key=lambda name: (ids[name] == rows).sum())
+    # The coarsest within files: a row's number repeats too, but only in other files.
+    files = np.asarray(examples.store.files.codes, np.int64)[examples.rows]
+    name = min(ids, key=lambda name: len(np.unique(files * len(rows) + ids[name])))
     if (count := np.count_nonzero(ids[name] == rows)) < FEWEST_GROUPS:
         raise W2vError(f"The column {name} has too few groups to split. Check `group_column`.")
     why = "" if column else " It settles their labels; `group_column='none'` turns this off."
@@ -167,14 +168,18 @@ def _firsts(codes: Longs) -> Longs:
     return np.where(codes == 0, np.arange(len(codes)), firsts[places])
 
 
-def _is_id(firsts: Longs, labels: Longs) -> bool:
-    """Whether a column's values are many, repeat, and settle the label, by Cohen's kappa."""
-    repeats, shares = firsts != np.arange(len(firsts)), np.bincount(labels) / len(labels)
-    fewest = max(FEWEST_IDS, 2 * np.count_nonzero(shares))
-    if repeats.mean() < LEAST_REPEATS or (~repeats).sum() < fewest:
-        return False
-    differing = (labels != labels[firsts])[repeats].mean()
-    return bool(differing <= (1 - LEAST_KAPPA) * (1 - shares @ shares))
+def _ids(codes: Longs, labels: Longs) -> Longs:
+    """The codes if they are many, repeat, and settle the label by Cohen's kappa. Else all blank."""
+    firsts, rows, sizes = _firsts(codes), np.arange(len(codes)), np.bincount(labels)
+    uses, values = np.bincount(firsts)[firsts], (firsts == rows) & (codes != 0)
+    if values.sum() < max(FEWEST_IDS, 2 * np.count_nonzero(sizes)):
+        return 0 * codes
+    # A refund of 0 in most rows of a class is a default. As a group, it could not be split.
+    is_default = uses > np.maximum(sizes[labels[firsts]] / 2, 10 * np.median(uses[values]))
+    repeats, shares = (firsts != rows) & ~is_default, sizes / len(rows)
+    most_differing = (1 - LEAST_KAPPA) * (1 - shares @ shares) * repeats.sum()
+    is_settled = (labels != labels[firsts])[repeats].sum() <= most_differing
+    return np.where(is_default, 0, codes) * (is_settled and repeats.mean() >= LEAST_REPEATS)
 
 
 def _number_groups(groups: Longs, strata: Longs) -> tuple[Longs, Longs]:

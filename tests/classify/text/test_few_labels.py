@@ -8,8 +8,11 @@ import pytest
 from scipy.stats import binomtest
 
 from w2vcli import api
+from w2vcli.classify.splitting import split_dataset
 from w2vcli.classify.text import fitting, train
 from w2vcli.errors import W2vWarning
+from w2vcli.io.labelled.reading import read_dataset
+from w2vcli.io.options import LabelOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore:This is no more accurate")
 WORDS = np.array(
@@ -112,6 +115,23 @@ def test_ids_are_found_across_files_and_in_files_of_one_class(w2v, write_csv, na
         own = [row[:2] for row in rows if row[2] == name] or rows[at::6]
         write_csv(f"{name}.csv", own, ("report", "text", "label")[: len(own[0])])
     assert "(30 groups)" in w2v("classify", *(f"{name}.csv" for name in names)).err
+
+
+def test_the_numbers_of_each_files_rows_do_not_displace_an_id(w2v, write_csv):
+    rows = sorted(documents(60), key=lambda row: row[2])
+    for at in range(10):
+        own = [*rows[18 * at :][:18], *rows[180 + 18 * at :][:18]]
+        numbered = [(n, *row) for n, row in enumerate(own)]
+        write_csv(f"batch{at}.csv", numbered, ("row", "report", "text", "label"))
+    assert "same report stay" in w2v("classify", *Path().glob("batch*.csv")).err
+
+
+@pytest.mark.parametrize(("default", "others"), [("yes", [""]), (0, range(1, 100))])
+def test_a_default_value_keeps_no_class_out_of_the_test_part(write_csv, default, others):
+    pairs = enumerate(zip(*noisy(400).values(), strict=True))
+    rows = [(default if y else others[n % len(others)], x, y) for n, (x, y) in pairs]
+    data = read_dataset([write_csv("d.csv", rows, ("refund", "text", "label"))], LabelOptions())
+    assert min(split_dataset(data, seed=1).test.class_sizes[label] for label in "01") > 10
 
 
 def test_a_document_under_two_ids_stays_together(w2v, write_csv):
