@@ -1,5 +1,6 @@
 """`w2v ner -o`, and the tagger on raw text."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,12 @@ def test_a_saved_tagger_answers_as_the_trained_one(tagger):
     assert list(api.predict(loaded, texts)) == list(tagger.predict(texts))
     assert sum(map(len, tagger.predict(texts))) >= 400 and len(loaded.predict([])) == 0
     assert loaded.labels == ["LOC", "PER"] and tagger.report.test.f1 > 0.95
+
+
+def test_a_tagger_without_a_type_of_entity_is_damaged(w2v, tagger):
+    replace(tagger, tags=["O"]).save("tagger.w2v")
+    Path("texts").write_text("the story\n", "utf-8")
+    assert w2v("predict", "tagger.w2v", "texts").fails_with("tags are not BIO")
 
 
 def test_a_taggers_small_products_take_one_blas_thread(tagger, monkeypatch):

@@ -257,7 +257,7 @@ def unpack_tagger(container: Container) -> Tagger:
     record = container.record["tagger"]
     features = term_rows(container.array("tagger.features", None, dtype="uint64"))
     tags = check_names(record["tags"])
-    if tags[0] != "O" or not all(tag.startswith(("B-", "I-")) for tag in tags[1:]):
+    if tags[0] != "O" or not tags[1:] or not all(tag[:2] in ("B-", "I-") for tag in tags[1:]):
         raise ValueError("its tags are not BIO")
     layers = unpack_layers(container, _LAYER_ARRAYS, record["layers"])
     if len(layers[-1].bias) != len(tags):
