@@ -224,6 +224,7 @@ def _topicality(sums: Floats, counts: np.ndarray) -> Floats:
 
 
 def _centres(points: Floats, k: int | None, random: Generator) -> Floats:
+    """By our own k-means, as importing scikit-learn's would take longer than clustering."""
     keys = np.einsum("ij,j", points, random.random(points.shape[1]))  # equal only for equal points
     different = len(np.unique(keys))
     k = k or max(2, min(different, round(len(points) ** (1 / 3)), MOST_DEFAULT_TOPICS))
